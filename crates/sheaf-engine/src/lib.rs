@@ -1,0 +1,3 @@
+//! Batches, sorting, workers and iterations.
+//!
+//! Internal to Sheaf: this interface may change in any release.

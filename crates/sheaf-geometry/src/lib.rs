@@ -1,0 +1,3 @@
+//! Tessellation, BVHs, entry points and traversal.
+//!
+//! Internal to Sheaf: this interface may change in any release.

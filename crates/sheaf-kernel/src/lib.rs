@@ -1,0 +1,3 @@
+//! Surfaces, closures, lights, cameras and shader bytecode.
+//!
+//! Internal to Sheaf: this interface may change in any release.

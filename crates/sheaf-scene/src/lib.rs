@@ -1,0 +1,85 @@
+//! The scene description: what importers produce and the engine consumes.
+//!
+//! Invariant: a description is cheap. Meshes and images are [`Asset`]s, read when they are needed.
+//! Colours are linear Rec. 709, and transforms are `f64`.
+//!
+//! Internal to Sheaf: this interface may change in any release.
+
+mod asset;
+mod camera;
+mod diagnostic;
+mod image;
+mod light;
+pub mod limits;
+mod material;
+mod object;
+mod settings;
+mod texture;
+
+pub use asset::Asset;
+pub use camera::{Camera, Projection, Window};
+pub use diagnostic::{Diagnostic, Diagnostics, Error, Result};
+pub use image::{Encoding, Image, Pixels};
+pub use light::{DomeImage, DomeLayout, Light, LightKind};
+pub use material::{Coat, Emission, Material, Metal, Relief, Roughness, Surface};
+pub use object::{Content, Group, Mesh, Object, Quadric, Shape, Visibility};
+pub use settings::{DebugSettings, Filter, FilterKind, PathClass, Settings, Simd};
+pub use texture::{Channel, Interpolation, Mapping, Space, Texture, Value, Wrap};
+
+/// A linear Rec. 709 colour.
+pub type Rgb = glam::Vec3;
+
+/// Everything that a frame is rendered from.
+#[derive(Clone, Debug, Default)]
+pub struct Scene {
+    /// Without one, the engine frames the objects.
+    pub camera: Option<Camera>,
+    /// How to render.
+    pub settings: Settings,
+    /// The objects placed in the world.
+    pub objects: Vec<Object>,
+    /// Lights that are not surfaces.
+    pub lights: Vec<Light>,
+    /// Instanced sets of objects. A group refers only to groups before it.
+    pub groups: Vec<Group>,
+    /// Geometry, in object space.
+    pub shapes: Vec<Shape>,
+    /// Materials.
+    pub materials: Vec<Material>,
+    /// Texture nodes. A node refers only to nodes before it.
+    pub textures: Vec<Texture>,
+    /// The images of textures and lights.
+    pub images: Vec<Asset<Image>>,
+}
+
+macro_rules! tables {
+    ($($id:ident, $add:ident, $table:ident, $item:ty;)*) => {$(
+        #[doc = concat!("An index into [`Scene::", stringify!($table), "`].")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $id(pub u32);
+
+        impl Scene {
+            #[doc = concat!("Appends to [`Scene::", stringify!($table), "`].")]
+            pub fn $add(&mut self, item: $item) -> $id {
+                self.$table.push(item);
+                $id(self.$table.len() as u32 - 1)
+            }
+        }
+
+        impl std::ops::Index<$id> for Scene {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$table[id.0 as usize]
+            }
+        }
+    )*};
+}
+
+tables! {
+    GroupId, add_group, groups, Group;
+    ShapeId, add_shape, shapes, Shape;
+    MaterialId, add_material, materials, Material;
+    TextureId, add_texture, textures, Texture;
+    ImageId, add_image, images, Asset<Image>;
+}

@@ -1,0 +1,24 @@
+//! Sizes past which input is refused. Each lies well above real use.
+
+/// Files included within files.
+pub const INCLUDE_DEPTH: usize = 64;
+/// Pixels along one side of a frame or an image.
+pub const IMAGE_SIDE: u32 = 65_536;
+/// Pixels in a frame or an image.
+pub const IMAGE_PIXELS: u64 = 1 << 29;
+/// Vertices, or triangles, in one mesh, after subdivision.
+pub const MESH_ELEMENTS: usize = 1 << 28;
+/// Instances within instances.
+pub const INSTANCE_DEPTH: usize = 16;
+/// Surfaces in a scene, counting every instance.
+pub const INSTANCES: u64 = u32::MAX as u64 - 1;
+/// Emitting triangles in a scene, counting every instance.
+pub const EMITTERS: usize = 1 << 26;
+/// Samples a pixel.
+pub const SAMPLES: u32 = 1 << 20;
+/// Scattering events on a path.
+pub const PATH_DEPTH: u32 = 1 << 20;
+/// Rays in a sorted batch.
+pub const BATCH: u32 = 1 << 25;
+/// Worker threads.
+pub const THREADS: u32 = 4096;

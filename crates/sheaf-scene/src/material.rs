@@ -1,0 +1,145 @@
+//! Materials.
+
+use std::sync::Arc;
+
+use crate::{Rgb, Value};
+
+/// Everything about how a surface looks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Material {
+    /// What messages call it.
+    pub name: Arc<str>,
+    /// How it scatters.
+    pub surface: Surface,
+    /// What it emits.
+    pub emission: Option<Emission>,
+    /// The fraction of rays that meet the surface at all. It scales emission too.
+    pub opacity: Value,
+}
+
+impl Material {
+    /// An opaque material that emits nothing.
+    pub fn new(name: impl Into<Arc<str>>, surface: Surface) -> Self {
+        Self { name: name.into(), surface, emission: None, opacity: 1.0.into() }
+    }
+}
+
+/// Light that leaves a surface, equally in all directions.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Emission {
+    /// Radiance.
+    pub radiance: Rgb,
+    /// Multiplies `radiance`.
+    pub pattern: Value,
+    /// Otherwise only the front emits.
+    pub two_sided: bool,
+}
+
+/// How a surface scatters. Both sides behave alike, except that a dielectric is entered from the
+/// front.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Surface {
+    /// Lambertian, with an optional coat.
+    Diffuse {
+        /// The fraction reflected.
+        reflectance: Value,
+        /// The layer on top.
+        coat: Option<Coat>,
+    },
+    /// Lambertian on both sides.
+    Translucent {
+        /// The fraction reflected.
+        reflectance: Value,
+        /// The fraction transmitted.
+        transmittance: Value,
+    },
+    /// Metal, with an optional coat.
+    Conductor {
+        /// Its colour, as it would be in air.
+        metal: Metal,
+        /// Its microfacets.
+        roughness: Roughness,
+        /// The layer on top.
+        coat: Option<Coat>,
+    },
+    /// The boundary of glass or water.
+    Dielectric {
+        /// The index of refraction behind, over the one in front.
+        ior: Value,
+        /// Its microfacets.
+        roughness: Roughness,
+    },
+    /// A smooth pane with both of its faces.
+    ThinDielectric {
+        /// Its index of refraction.
+        ior: Value,
+    },
+    /// A blend of two surfaces.
+    Mix {
+        /// The share of the second.
+        amount: Value,
+        /// The two, shared so that blends of blends stay small.
+        surfaces: [Arc<Surface>; 2],
+    },
+    /// A surface with a perturbed normal.
+    Relief(Relief, Arc<Surface>),
+}
+
+impl Surface {
+    /// A bare Lambertian surface.
+    pub fn diffuse(reflectance: impl Into<Value>) -> Self {
+        Self::Diffuse { reflectance: reflectance.into(), coat: None }
+    }
+}
+
+/// A way to perturb the shading normal.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Relief {
+    /// A height along the normal, in world units.
+    Bump(Value),
+    /// A tangent-space normal, stored as `(n + 1) / 2`, with +X along u and +Y along v.
+    NormalMap(Value),
+}
+
+/// The colour of a metal.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Metal {
+    /// A complex index of refraction.
+    Index {
+        /// The real part.
+        eta: Value,
+        /// The imaginary part.
+        k: Value,
+    },
+    /// Its reflectance at normal incidence.
+    Reflectance(Value),
+}
+
+/// The width of a GGX distribution: alpha is the roughness raised to `exponent`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Roughness {
+    /// Along u.
+    pub u: Value,
+    /// Along v.
+    pub v: Value,
+    /// 2 for artists' roughness, 1 for alpha itself, 0.5 for pbrt's remapping.
+    pub exponent: f32,
+}
+
+impl Roughness {
+    /// The same alpha in every direction.
+    pub fn alpha(alpha: f32) -> Self {
+        Self { u: alpha.into(), v: alpha.into(), exponent: 1.0 }
+    }
+}
+
+/// A clear layer, such as varnish.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Coat {
+    /// Its index of refraction.
+    pub ior: Value,
+    /// Its microfacets.
+    pub roughness: Roughness,
+    /// Light that crosses it once, at right angles, keeps `exp(-optical_depth)`.
+    pub optical_depth: Value,
+}

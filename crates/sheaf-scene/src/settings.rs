@@ -1,0 +1,172 @@
+//! Render settings.
+
+use std::path::PathBuf;
+
+use crate::{Error, Result, limits};
+
+/// How to render a scene.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// Width and height of the frame, in pixels.
+    pub resolution: [u32; 2],
+    /// Render only the pixels `[x0, y0, x1, y1]`, from the top left, without `x1` and `y1`.
+    pub crop: Option<[u32; 4]>,
+    /// Samples a pixel.
+    pub spp: u32,
+    /// Chooses the noise.
+    pub seed: u32,
+    /// The most scattering events on a path: 0 shows only emitters, 1 adds direct light.
+    pub max_depth: u32,
+    /// The pixel filter.
+    pub filter: Filter,
+    /// Multiplies the picture.
+    pub gain: f32,
+    /// The most that one contribution may add to a channel of one sample.
+    pub clamp: Option<f32>,
+    /// Turns off whatever is biased.
+    pub reference: bool,
+    /// The image that the scene asks for.
+    pub output: Option<PathBuf>,
+    /// Worker threads; by default, one for each core. Never changes a pixel.
+    pub threads: Option<u32>,
+    /// Rays in a batch; by default it follows the scene. Never changes a pixel.
+    pub batch: Option<u32>,
+    /// Switches for tests and benchmarks.
+    pub debug: DebugSettings,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            resolution: [1280, 720],
+            crop: None,
+            spp: 64,
+            seed: 0,
+            max_depth: 64,
+            filter: Filter { kind: FilterKind::Gaussian { sigma: 0.5 }, radius: [1.5; 2] },
+            gain: 1.0,
+            clamp: None,
+            reference: false,
+            output: None,
+            threads: None,
+            batch: None,
+            debug: DebugSettings::default(),
+        }
+    }
+}
+
+impl Settings {
+    /// The pixels to render, as `[x0, y0, x1, y1]`.
+    pub fn region(&self) -> [u32; 4] {
+        self.crop.unwrap_or([0, 0, self.resolution[0], self.resolution[1]])
+    }
+
+    /// Refuses values that make no sense or pass a limit.
+    pub fn validate(&self) -> Result<()> {
+        let within = |name: &str, value: u32, least: u32, most: u32| {
+            if (least..=most).contains(&value) {
+                return Ok(());
+            }
+            Err(Error::at(name, format!("{value} is outside the limits of {least} to {most}")))
+        };
+        let positive = |name: &str, value: f32| {
+            if value > 0.0 && value.is_finite() {
+                return Ok(());
+            }
+            Err(Error::at(name, format!("{value} is not a positive number")))
+        };
+        let [width, height] = self.resolution;
+        within("resolution", width, 1, limits::IMAGE_SIDE)?;
+        within("resolution", height, 1, limits::IMAGE_SIDE)?;
+        if u64::from(width) * u64::from(height) > limits::IMAGE_PIXELS {
+            let limit = limits::IMAGE_PIXELS;
+            let cause = format!("{width}x{height} is over the limit of {limit} pixels");
+            return Err(Error::at("resolution", cause));
+        }
+        let [x0, y0, x1, y1] = self.region();
+        if x0 >= x1 || y0 >= y1 || x1 > width || y1 > height {
+            let cause = format!("{x0},{y0},{x1},{y1} is not a region of a {width}x{height} frame");
+            return Err(Error::at("crop", cause));
+        }
+        within("spp", self.spp, 1, limits::SAMPLES)?;
+        within("max_depth", self.max_depth, 0, limits::PATH_DEPTH)?;
+        within("threads", self.threads.unwrap_or(1), 1, limits::THREADS)?;
+        within("batch", self.batch.unwrap_or(1), 1, limits::BATCH)?;
+        positive("filter radius", self.filter.radius[0])?;
+        positive("filter radius", self.filter.radius[1])?;
+        positive("gain", self.gain)?;
+        positive("clamp", self.clamp.unwrap_or(1.0))
+    }
+}
+
+/// A separable pixel filter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Filter {
+    /// Its profile.
+    pub kind: FilterKind,
+    /// Its reach in x and y, in pixels.
+    pub radius: [f32; 2],
+}
+
+/// The profile of a pixel filter, as pbrt-v4 defines each.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "each variant names its fields")]
+pub enum FilterKind {
+    /// Flat.
+    Box,
+    /// Falls linearly to zero at the radius.
+    Triangle,
+    /// A Gaussian of `sigma` pixels, less its value at the radius.
+    Gaussian { sigma: f32 },
+    /// Mitchell and Netravali's cubic with parameters `b` and `c`, stretched to the radius.
+    Mitchell { b: f32, c: f32 },
+    /// `sinc(x) sinc(x / tau)`.
+    Lanczos { tau: f32 },
+}
+
+/// Switches for tests and benchmarks. `None` lets the engine choose. Only `class` changes pixels.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DebugSettings {
+    /// Gathers rays into large batches and sorts them.
+    pub sort: Option<bool>,
+    /// Crosses the top level in cone packets.
+    pub cones: Option<bool>,
+    /// Opens overlapping objects into entry points.
+    pub entry_points: Option<bool>,
+    /// The instruction set.
+    pub simd: Option<Simd>,
+    /// Starts each iteration with every page absent, so that rays have to park.
+    pub page_faults: bool,
+    /// Keeps only the light of one class of path.
+    pub class: Option<PathClass>,
+}
+
+/// An instruction set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Simd {
+    /// One lane, on any processor.
+    Portable,
+    /// Eight lanes.
+    Avx2,
+    /// Sixteen lanes.
+    Avx512,
+}
+
+/// The seven classes of path (Burley et al. 2018, section 5.3.6). Every path is in exactly one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PathClass {
+    /// A light seen from the camera.
+    LightSource,
+    /// One diffuse event.
+    DirectDiffuse,
+    /// A diffuse event, then more, the last of them not specular.
+    IndirectDiffuse,
+    /// One specular or glossy event.
+    DirectSpecular,
+    /// A specular or glossy event, then more.
+    IndirectSpecular,
+    /// A diffuse event, then more, the last of them specular or glossy.
+    Caustic,
+    /// An event in a volume first.
+    Volumetric,
+}

@@ -1,0 +1,3 @@
+//! Materials, textures and lights, compiled for the kernels.
+//!
+//! Internal to Sheaf: this interface may change in any release.

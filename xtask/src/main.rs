@@ -1,0 +1,3 @@
+//! Corpus runs, benchmarks and build checks.
+
+fn main() {}
