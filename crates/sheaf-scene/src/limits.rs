@@ -2,6 +2,10 @@
 
 /// Files included within files.
 pub const INCLUDE_DEPTH: usize = 64;
+/// Files included in all, counting each time.
+pub const INCLUDES: usize = 1 << 16;
+/// Corners of one polygon.
+pub const POLYGON_CORNERS: usize = 1 << 14;
 /// Pixels along one side of a frame or an image.
 pub const IMAGE_SIDE: u32 = 65_536;
 /// Pixels in a frame or an image.

@@ -1,0 +1,108 @@
+//! Image files.
+//!
+//! Invariant: an image's size is checked before its pixels are allocated, and every texel that
+//! comes out is finite.
+
+mod openexr;
+mod pfm;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use sheaf_scene::{Asset, Diagnostics, Encoding, Error, Image, Pixels, Result, limits};
+
+/// Why a file cannot be decoded.
+type Fault = Box<dyn std::error::Error>;
+
+/// What an infinite texel becomes at least: the largest half, which is what overflowed.
+const HALF_MAX: f32 = 65_504.0;
+
+/// The image in the file `path`, read when it is needed. `encoding` says what integer samples
+/// mean, and is sRGB by default. Floating-point samples are always linear.
+pub fn asset(path: impl Into<PathBuf>, encoding: Option<Encoding>) -> Asset<Image> {
+    let path = path.into();
+    Asset::lazy(path.display().to_string(), move |diagnostics| {
+        read(&path, encoding.unwrap_or(Encoding::Srgb), diagnostics)
+    })
+}
+
+/// Reads a PNG, JPEG, TGA, BMP, QOI, Radiance, PFM or OpenEXR file. Integer samples are sRGB.
+pub fn read_image(path: &Path, diagnostics: &Diagnostics) -> Result<Image> {
+    read(path, Encoding::Srgb, diagnostics)
+}
+
+fn read(path: &Path, encoding: Encoding, diagnostics: &Diagnostics) -> Result<Image> {
+    let warn = |message: &str| diagnostics.warn(path.display(), message);
+    let decode = || -> Result<Image, Fault> {
+        let mut file = BufReader::new(File::open(path)?);
+        match file.fill_buf()? {
+            [0x76, 0x2f, 0x31, 0x01, ..] => openexr::decode(file, &warn),
+            [b'P', b'F' | b'f', ..] => pfm::decode(file, &warn),
+            _ => decode_common(file, path, encoding, &warn),
+        }
+    };
+    decode().map_err(|cause| Error::at(path.display(), format!("cannot read the image: {cause}")))
+}
+
+fn decode_common(
+    file: BufReader<File>,
+    path: &Path,
+    encoding: Encoding,
+    warn: &dyn Fn(&str),
+) -> Result<Image, Fault> {
+    let mut reader = ImageReader::new(file);
+    // TGA has no signature, so it is known only by its extension.
+    if let Ok(format) = ImageFormat::from_path(path) {
+        reader.set_format(format);
+    }
+    let decoder = reader.with_guessed_format()?.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    check_size(width as usize, height as usize)?;
+    let colour = decoder.color_type();
+    let decoded = DynamicImage::from_decoder(decoder)?;
+    let pixels = match colour.bytes_per_pixel() / colour.channel_count() {
+        1 => Pixels::Bytes(decoded.into_rgba8().as_chunks().0.to_vec(), encoding),
+        2 => {
+            let linear = |stored: &[u16; 4]| {
+                let [r, g, b, a] = stored.map(|value| f32::from(value) / 65_535.0);
+                [encoding.decode(r), encoding.decode(g), encoding.decode(b), a]
+            };
+            Pixels::Floats(decoded.into_rgba16().as_chunks().0.iter().map(linear).collect())
+        }
+        _ => {
+            let mut pixels = decoded.into_rgba32f().as_chunks().0.to_vec();
+            repair(&mut pixels, warn);
+            Pixels::Floats(pixels)
+        }
+    };
+    Ok(Image { width, height, has_alpha: colour.has_alpha(), pixels })
+}
+
+fn check_size(width: usize, height: usize) -> Result<(), Fault> {
+    let (side, area) = (limits::IMAGE_SIDE as usize, limits::IMAGE_PIXELS);
+    if width == 0 || height == 0 {
+        return Err("it has no pixels".into());
+    }
+    if width > side || height > side || width as u64 * height as u64 > area {
+        let limit = format!("{side} pixels a side and {area} in all");
+        return Err(format!("{width}x{height} is over the limit of {limit}").into());
+    }
+    Ok(())
+}
+
+/// Makes texels finite. An overflowed sun stays the brightest thing in its sky.
+fn repair(pixels: &mut [[f32; 4]], warn: &dyn Fn(&str)) {
+    let count = pixels.iter().filter(|pixel| !pixel.iter().all(|value| value.is_finite())).count();
+    if count == 0 {
+        return;
+    }
+    let values = pixels.as_flattened_mut();
+    let brightest = values.iter().copied().filter(|v| v.is_finite()).fold(HALF_MAX, f32::max);
+    for (index, value) in values.iter_mut().enumerate().filter(|(_, value)| !value.is_finite()) {
+        let most = if index % 4 == 3 { 1.0 } else { brightest };
+        *value = if *value > 0.0 { most } else { 0.0 };
+    }
+    warn(&format!("{count} texels are not finite: infinity becomes {brightest}, the rest 0"));
+}

@@ -1,0 +1,194 @@
+//! PLY meshes, read straight into the mesh's arrays with no allocation for a record.
+//!
+//! Invariant: memory follows the size of the file, whatever its header claims.
+
+mod header;
+mod numbers;
+
+use std::path::{Path, PathBuf};
+
+use sheaf_scene::{Asset, Diagnostics, Error, Mesh, Result, limits};
+
+use self::header::{Element, Format, Header, Property};
+use self::numbers::{Binary, Numbers, Text};
+use crate::polygon;
+use crate::source::{Source, read_bytes};
+
+const UV_NAMES: [[&str; 2]; 4] =
+    [["u", "v"], ["s", "t"], ["texture_u", "texture_v"], ["texture_s", "texture_t"]];
+
+/// The mesh in the file `path`, read when it is needed.
+pub fn asset(path: impl Into<PathBuf>) -> Asset<Mesh> {
+    let path = path.into();
+    Asset::lazy(path.display().to_string(), move |diagnostics| {
+        parse(&path, &read_bytes(&path)?, diagnostics)
+    })
+}
+
+/// The mesh in `bytes`, which are the contents of `path`.
+pub fn parse(path: &Path, bytes: &[u8], diagnostics: &Diagnostics) -> Result<Mesh> {
+    let in_text = |offset: usize, cause: String| {
+        let start = String::from_utf8_lossy(&bytes[..offset]).len();
+        Source::new(path, String::from_utf8_lossy(bytes)).error(start..start + 1, cause)
+    };
+    let header = Header::parse(bytes).map_err(|(offset, cause)| in_text(offset, cause))?;
+    let body = &bytes[header.body..];
+    let mut reader = Reader { path, diagnostics, mesh: Mesh::default(), polygons: Vec::new() };
+    let outcome = match header.format {
+        Format::Ascii => reader.body(&header, Text(body)),
+        Format::LittleEndian => reader.body(&header, Binary::<false>(body)),
+        Format::BigEndian => reader.body(&header, Binary::<true>(body)),
+    };
+    outcome.map_err(|(remaining, cause)| match header.format {
+        Format::Ascii => in_text(bytes.len() - remaining, cause),
+        _ => Error::at(path.display(), cause),
+    })?;
+    reader.finish()
+}
+
+struct Reader<'a> {
+    path: &'a Path,
+    diagnostics: &'a Diagnostics,
+    mesh: Mesh,
+    /// Faces that are not triangles, each as its length and its corners. They wait for the
+    /// positions, which may come later in the file.
+    polygons: Vec<u32>,
+}
+
+impl Reader<'_> {
+    /// Reads every element. A fault comes with the number of bytes after it.
+    fn body(&mut self, header: &Header, mut numbers: impl Numbers) -> Result<(), (usize, String)> {
+        let first = |name| header.elements.iter().position(|element| element.name == name);
+        let (Some(vertices), Some(faces)) = (first("vertex"), first("face")) else {
+            return Err((numbers.remaining(), "a mesh needs `vertex` and `face` elements".into()));
+        };
+        for (index, element) in header.elements.iter().enumerate() {
+            let outcome = if index == vertices {
+                self.vertices(element, &mut numbers)
+            } else if index == faces {
+                self.faces(element, header.elements[vertices].count, &mut numbers)
+            } else {
+                self.warn(format!("PLY `{}` elements are ignored", element.name));
+                let records = if element.properties.is_empty() { 0 } else { element.count };
+                (0..records).try_for_each(|_| skip(&element.properties, &mut numbers))
+            };
+            outcome.map_err(|cause| (numbers.remaining(), cause))?;
+        }
+        Ok(())
+    }
+
+    fn vertices(&mut self, element: &Element, numbers: &mut impl Numbers) -> Result<(), String> {
+        let properties = &element.properties;
+        let column = |name| properties.iter().position(|p| p.name == name && p.length.is_none());
+        let triple = |[x, y, z]: [_; 3]| Some([column(x)?, column(y)?, column(z)?]);
+        let position = triple(["x", "y", "z"]).ok_or("the vertices need `x`, `y` and `z`")?;
+        let normal = triple(["nx", "ny", "nz"]);
+        let uv = UV_NAMES.iter().find_map(|[u, v]| Some([column(u)?, column(v)?]));
+        if column("red").is_some() {
+            self.warn("vertex colours are ignored");
+        }
+
+        let mesh = &mut self.mesh;
+        mesh.positions.reserve_exact(element.count);
+        mesh.normals.reserve_exact(normal.map_or(0, |_| element.count));
+        mesh.uvs.reserve_exact(uv.map_or(0, |_| element.count));
+        let mut row = vec![0.0; properties.len()];
+        for _ in 0..element.count {
+            for (value, property) in row.iter_mut().zip(properties) {
+                match property.length {
+                    None => *value = numbers.next(property.scalar)? as f32,
+                    Some(_) => skip(std::slice::from_ref(property), numbers)?,
+                }
+            }
+            mesh.positions.push(position.map(|column| row[column]));
+            mesh.normals.extend(normal.map(|columns| columns.map(|column| row[column])));
+            mesh.uvs.extend(uv.map(|columns| columns.map(|column| row[column])));
+        }
+        Ok(())
+    }
+
+    fn faces(
+        &mut self,
+        element: &Element,
+        vertices: usize,
+        numbers: &mut impl Numbers,
+    ) -> Result<(), String> {
+        let properties = &element.properties;
+        let is_corners = |p: &Property| {
+            p.length.is_some() && matches!(&*p.name, "vertex_indices" | "vertex_index")
+        };
+        let column = properties.iter().position(is_corners);
+        let column = column.ok_or("the faces need a list called `vertex_indices`")?;
+        let (before, list, after) =
+            (&properties[..column], &properties[column], &properties[column + 1..]);
+        if properties.iter().any(|property| property.name == "texcoord") {
+            self.warn("texture coordinates on PLY faces are ignored");
+        }
+
+        self.mesh.triangles.reserve_exact(element.count);
+        for face in 0..element.count {
+            skip(before, numbers)?;
+            let count = length(list, numbers)?;
+            let mut corner = || -> Result<u32, String> {
+                let value = numbers.next(list.scalar)?;
+                whole(value).filter(|&index| (index as usize) < vertices).ok_or_else(|| {
+                    format!("face {face} has index {value}, out of range for {vertices} vertices")
+                })
+            };
+            if count == 3 {
+                self.mesh.triangles.push([corner()?, corner()?, corner()?]);
+            } else {
+                polygon::check_corners(count as usize)?;
+                self.polygons.push(count);
+                for _ in 0..count {
+                    self.polygons.push(corner()?);
+                }
+            }
+            skip(after, numbers)?;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Mesh> {
+        let mut rest = &self.polygons[..];
+        while let [count, tail @ ..] = rest {
+            let corners;
+            (corners, rest) = tail.split_at(*count as usize);
+            if corners.len() < 3 {
+                self.warn("faces with fewer than three corners are ignored");
+            }
+            polygon::triangulate(&self.mesh.positions, corners, &mut self.mesh.triangles);
+        }
+        if self.mesh.triangles.len() > limits::MESH_ELEMENTS {
+            let cause = format!("over the limit of {} triangles", limits::MESH_ELEMENTS);
+            return Err(Error::at(self.path.display(), cause));
+        }
+        Ok(self.mesh)
+    }
+
+    fn warn(&self, message: impl std::fmt::Display) {
+        self.diagnostics.warn(self.path.display(), message);
+    }
+}
+
+/// How many numbers of `property` come next.
+#[inline(always)]
+fn length(property: &Property, numbers: &mut impl Numbers) -> Result<u32, &'static str> {
+    let Some(scalar) = property.length else { return Ok(1) };
+    whole(numbers.next(scalar)?).ok_or("the length of a list is not a count")
+}
+
+#[inline(always)]
+fn skip(properties: &[Property], numbers: &mut impl Numbers) -> Result<(), String> {
+    for property in properties {
+        for _ in 0..length(property, numbers)? {
+            numbers.next(property.scalar)?;
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn whole(value: f64) -> Option<u32> {
+    Some(value as u32).filter(|&whole| f64::from(whole) == value)
+}

@@ -1,0 +1,44 @@
+//! Polygons as triangles.
+//!
+//! Invariant: the triangles of a simple polygon cover it exactly, and run the way it does.
+
+use glam::{DVec3, Vec3};
+use sheaf_scene::limits;
+
+/// Refuses a polygon that is too large to triangulate quickly.
+pub fn check_corners(count: usize) -> Result<(), String> {
+    let limit = limits::POLYGON_CORNERS;
+    if count > limit {
+        return Err(format!("a face with {count} corners is over the limit of {limit}"));
+    }
+    Ok(())
+}
+
+/// Appends the triangles of the polygon whose `corners` index `positions`. A convex polygon
+/// becomes a fan about its first corner.
+pub fn triangulate(positions: &[[f32; 3]], corners: &[u32], triangles: &mut Vec<[u32; 3]>) {
+    let count = corners.len();
+    if count < 4 {
+        triangles.extend(<[u32; 3]>::try_from(corners));
+        return;
+    }
+    let at = |index: usize| Vec3::from(positions[corners[index] as usize]).as_dvec3();
+    let point = |index: usize| at(index) - at(0);
+    let fan_area = |index: usize| point(index).cross(point(index + 1));
+    let normal: DVec3 = (1..count - 1).map(fan_area).sum();
+
+    // The fan is right unless one of its triangles faces backwards. A polygon with a corner that
+    // is not a number has none that does, and its faces are dropped with the mesh's other such.
+    if (1..count - 1).any(|index| fan_area(index).dot(normal) < 0.0) && normal.is_finite() {
+        let (x, y) = normal.normalize().any_orthonormal_pair();
+        let flat: Vec<f64> = (0..count).flat_map(|i| [point(i).dot(x), point(i).dot(y)]).collect();
+        if let Ok(ears) = earcutr::earcut(&flat, &[], 2) {
+            for &[a, b, c] in ears.as_chunks().0 {
+                let forwards = (at(b) - at(a)).cross(at(c) - at(a)).dot(normal) >= 0.0;
+                triangles.push(if forwards { [a, b, c] } else { [a, c, b] }.map(|i| corners[i]));
+            }
+            return;
+        }
+    }
+    triangles.extend(corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]));
+}
