@@ -1,3 +1,18 @@
 //! Pixel sums, image files and image comparison.
 //!
+//! A contribution becomes an integer through a [`FixedPoint`], joins the [`TileSums`] of its work
+//! unit, and reaches the [`Film`] when that unit completes. The film develops into a [`Picture`].
+//!
 //! Internal to Sheaf: this interface may change in any release.
+
+mod compare;
+mod file;
+mod film;
+mod fixed;
+mod picture;
+
+pub use compare::{Comparison, Difference, compare};
+pub use file::{check_writable, write_atomically};
+pub use film::{Film, TILE, TILE_PIXELS, Tile, TileSums};
+pub use fixed::{Fault, FixedPoint, quantize_alpha};
+pub use picture::{Format, Picture};

@@ -1,0 +1,307 @@
+//! Pixel sums, in two half-buffers (Burley et al. 2018, section 5.1.6).
+//!
+//! Invariant: arrival order never changes a sum. Contributions are integers, and a sum that leaves
+//! the range of `i64` carries: saturating would depend on the order of its positive and negative
+//! terms. Test: `order_never_changes_a_sum`.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use sheaf_scene::{Result, Settings};
+
+use crate::compare::relative_squared_error;
+use crate::{FixedPoint, Picture};
+
+/// Pixels along a side of a tile.
+pub const TILE: u32 = 16;
+/// Pixels in a tile.
+pub const TILE_PIXELS: usize = (TILE * TILE) as usize;
+
+/// Quanta by pixel (`y * TILE + x`, from the tile's origin), half-buffer and channel (RGBA). They
+/// are signed because filters have negative lobes.
+pub type TileSums = [[[i64; 4]; 2]; TILE_PIXELS];
+
+/// A square of the frame's grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tile {
+    /// Its top left pixel in the frame: multiples of [`TILE`].
+    pub origin: [u32; 2],
+    /// The part of it to render, as `[x0, y0, x1, y1]` in the frame, without `x1` and `y1`.
+    pub rect: [u32; 4],
+}
+
+impl Tile {
+    /// The pixels to render, row by row: the index in [`TileSums`] and the place in the frame.
+    pub fn pixels(self) -> impl Iterator<Item = (usize, [u32; 2])> {
+        let [x0, y0, x1, y1] = self.rect;
+        (y0..y1).flat_map(move |y| {
+            (x0..x1).map(move |x| ((y % TILE * TILE + x % TILE) as usize, [x, y]))
+        })
+    }
+}
+
+/// What a tile has gathered.
+#[derive(Debug)]
+struct Totals {
+    /// The sums, modulo 2^64.
+    sums: TileSums,
+    /// The multiples of 2^64 that they lack, by pixel, half and channel. None is zero.
+    carries: BTreeMap<[u8; 3], i64>,
+    samples: [[u32; 2]; TILE_PIXELS],
+}
+
+impl Totals {
+    fn empty() -> Box<Self> {
+        let (sums, samples) = ([[[0; 4]; 2]; TILE_PIXELS], [[0; 2]; TILE_PIXELS]);
+        Box::new(Self { sums, carries: BTreeMap::new(), samples })
+    }
+
+    fn add(&mut self, pixel: usize, half: usize, quanta: [i64; 4]) {
+        for (channel, term) in quanta.into_iter().enumerate() {
+            let sum = &mut self.sums[pixel][half][channel];
+            let wrapped;
+            (*sum, wrapped) = sum.overflowing_add(term);
+            if wrapped {
+                let key = [pixel as u8, half as u8, channel as u8];
+                let carry = self.carries.remove(&key).unwrap_or(0) + term.signum();
+                if carry != 0 {
+                    self.carries.insert(key, carry);
+                }
+            }
+        }
+    }
+
+    fn sum(&self, pixel: usize, half: usize, channel: usize) -> f64 {
+        let low = self.sums[pixel][half][channel] as f64;
+        match self.carries.get(&[pixel as u8, half as u8, channel as u8]) {
+            Some(&carry) => low + (i128::from(carry) << 64) as f64,
+            None => low,
+        }
+    }
+
+    /// `units` is what a quantum of each channel is worth.
+    fn estimate(&self, pixel: usize, units: [f64; 4]) -> Estimate {
+        let [n0, n1] = self.samples[pixel].map(f64::from);
+        let per_sample = (n0 + n1).max(1.0).recip();
+        let halves = [0, 1, 2, 3].map(|c| [0, 1].map(|half| self.sum(pixel, half, c) * units[c]));
+        // The means of the halves differ with variance s²(1/n0 + 1/n1), and the mean of both has
+        // variance s²/(n0 + n1), where s² is that of one sample.
+        let variance = (n0 > 0.0 && n1 > 0.0).then(|| {
+            let weight = per_sample * per_sample / (n0 * n1);
+            [0, 1, 2].map(|c| (halves[c][0] * n1 - halves[c][1] * n0).powi(2) * weight)
+        });
+        Estimate { mean: halves.map(|[a, b]| (a + b) * per_sample), variance }
+    }
+}
+
+struct Estimate {
+    mean: [f64; 4],
+    /// Of the mean; unknown until each half has a sample.
+    variance: Option<[f64; 3]>,
+}
+
+/// The sums of a frame. Any thread may add to it.
+#[derive(Debug)]
+pub struct Film {
+    resolution: [u32; 2],
+    region: [u32; 4],
+    scale: FixedPoint,
+    gain: f32,
+    tiles: Vec<Tile>,
+    /// One for each tile, allocated when it is first added to.
+    totals: Vec<Mutex<Option<Box<Totals>>>>,
+}
+
+impl Film {
+    /// An empty film for the pixels `[x0, y0, x1, y1]` of a frame. `gain` multiplies its colours.
+    pub fn new(
+        resolution: [u32; 2],
+        region: [u32; 4],
+        scale: FixedPoint,
+        gain: f32,
+    ) -> Result<Self> {
+        Settings { resolution, crop: Some(region), gain, ..Settings::default() }.validate()?;
+        let [x0, y0, x1, y1] = region;
+        let starts = |from: u32, to: u32| (from / TILE * TILE..to).step_by(TILE as usize);
+        let mut tiles: Vec<_> = starts(y0, y1)
+            .flat_map(|y| starts(x0, x1).map(move |x| [x, y]))
+            .map(|[x, y]| Tile {
+                origin: [x, y],
+                rect: [x.max(x0), y.max(y0), (x + TILE).min(x1), (y + TILE).min(y1)],
+            })
+            .collect();
+        tiles.sort_by_cached_key(|tile| z_order(tile.origin));
+        let totals = tiles.iter().map(|_| Mutex::default()).collect();
+        Ok(Self { resolution, region, scale, gain, tiles, totals })
+    }
+
+    /// The scale that sums must be counted in.
+    pub fn fixed_point(&self) -> FixedPoint {
+        self.scale
+    }
+
+    /// The tiles that touch the region, in Z-order.
+    pub fn tiles(&self) -> &[Tile] {
+        &self.tiles
+    }
+
+    /// Adds a completed work unit, which gave each pixel of [`Tile::rect`] `samples[h]` samples in
+    /// half `h`. `tile_index` counts in [`Film::tiles`].
+    pub fn add(&self, tile_index: usize, sums: &TileSums, samples: [u32; 2]) {
+        let mut totals = self.lock(tile_index);
+        let totals = totals.get_or_insert_with(Totals::empty);
+        for (pixel, _) in self.tiles[tile_index].pixels() {
+            for half in 0..2 {
+                totals.add(pixel, half, sums[pixel][half]);
+                let count = &mut totals.samples[pixel][half];
+                *count = count.saturating_add(samples[half]);
+            }
+        }
+    }
+
+    /// A hash of the sums, the sample counts and their scale, as 32 hexadecimal digits.
+    pub fn digest(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(&self.scale.quantum().to_le_bytes());
+        for (index, tile) in self.tiles.iter().enumerate() {
+            let Some(totals) = &*self.lock(index) else { continue };
+            hasher.update(bytemuck::bytes_of(&totals.sums));
+            hasher.update(bytemuck::bytes_of(&totals.samples));
+            hasher.update(bytemuck::bytes_of(&tile.rect));
+            for (key, carry) in &totals.carries {
+                hasher.update(key).update(&carry.to_le_bytes());
+            }
+        }
+        hasher.finalize().to_hex()[..32].to_owned()
+    }
+
+    /// The mean of each pixel's samples so far, and its variance. Without samples, both are zero.
+    pub fn picture(&self) -> Picture {
+        let narrow = |value: f64| (value as f32).clamp(f32::MIN, f32::MAX);
+        let mut picture = Picture::black(self.resolution, self.region);
+        let width = picture.size()[0] as usize;
+        picture.variance = vec![[0.0; 3]; picture.pixels.len()];
+        self.for_each_estimate(|[x, y], estimate| {
+            let index = (y - self.region[1]) as usize * width + (x - self.region[0]) as usize;
+            picture.pixels[index] = estimate.mean.map(narrow);
+            picture.variance[index] = estimate.variance.unwrap_or_default().map(narrow);
+        });
+        picture
+    }
+
+    /// What [`Comparison::relative_mse`](crate::Comparison::relative_mse) is expected to be against
+    /// the converged picture. `None` until some pixel has a sample in each half.
+    pub fn mean_relative_variance(&self) -> Option<f64> {
+        let (mut total, mut count) = (0.0, 0u64);
+        self.for_each_estimate(|_, Estimate { mean, variance }| {
+            for (variance, mean) in variance.into_iter().flatten().zip(mean) {
+                total += relative_squared_error(variance, mean);
+                count += 1;
+            }
+        });
+        (count > 0).then(|| total / count as f64)
+    }
+
+    fn for_each_estimate(&self, mut visit: impl FnMut([u32; 2], Estimate)) {
+        let colour = self.scale.quantum() * f64::from(self.gain);
+        let units = [colour, colour, colour, FixedPoint::ALPHA.quantum()];
+        for (index, tile) in self.tiles.iter().enumerate() {
+            if let Some(totals) = &*self.lock(index) {
+                tile.pixels().for_each(|(pixel, at)| visit(at, totals.estimate(pixel, units)));
+            }
+        }
+    }
+
+    fn lock(&self, tile_index: usize) -> MutexGuard<'_, Option<Box<Totals>>> {
+        self.totals[tile_index].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The bits of `x` and `y`, interleaved.
+fn z_order([x, y]: [u32; 2]) -> u64 {
+    let spread = |v: u32| (0..32).map(|bit| u64::from(v >> bit & 1) << (2 * bit)).sum::<u64>();
+    spread(x) | spread(y) << 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ONE: i64 = 1 << 30;
+
+    fn film(resolution: [u32; 2], region: [u32; 4], gain: f32) -> Film {
+        Film::new(resolution, region, FixedPoint::for_level(1.0), gain).unwrap()
+    }
+
+    fn flat(halves: [i64; 2]) -> TileSums {
+        [halves.map(|sum| [sum; 4]); TILE_PIXELS]
+    }
+
+    #[test]
+    fn tiles_follow_the_frame_in_z_order() {
+        let film = film([64, 40], [5, 3, 40, 20], 1.0);
+        let origins: Vec<_> = film.tiles().iter().map(|tile| tile.origin).collect();
+        assert_eq!(origins, [[0, 0], [16, 0], [0, 16], [16, 16], [32, 0], [32, 16]]);
+        assert_eq!(film.tiles()[0].rect, [5, 3, 16, 16]);
+        assert_eq!(film.tiles()[5].rect, [32, 16, 40, 20]);
+        assert!(Film::new([8, 8], [0, 0, 9, 8], film.fixed_point(), 1.0).is_err());
+    }
+
+    #[test]
+    fn a_crop_keeps_pixels_in_place_and_gain_spares_alpha() {
+        let film = film([64, 40], [5, 3, 40, 20], 3.0);
+        for (index, tile) in film.tiles().iter().enumerate() {
+            let mut sums = flat([0, 0]);
+            for (pixel, halves) in sums.iter_mut().enumerate() {
+                let [x, y] = tile.origin.map(i64::from);
+                let [x, y] = [x + pixel as i64 % 16, y + pixel as i64 / 16];
+                *halves = [[x * ONE, y * ONE, -ONE, ONE / 2]; 2];
+            }
+            film.add(index, &sums, [1, 1]);
+        }
+        let row = |y| (5..40).map(move |x| [3.0 * x as f32, 3.0 * y as f32, -3.0, 0.5]);
+        assert_eq!(film.picture().pixels, (3..20).flat_map(row).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn order_never_changes_a_sum() {
+        let total = |terms: &[i64]| {
+            let film = film([1, 1], [0, 0, 1, 1], 1.0);
+            terms.iter().for_each(|&term| film.add(0, &flat([term, 0]), [1, 0]));
+            (film.digest(), film.picture().pixels[0][0])
+        };
+        let big = 3 << 61;
+        let wrapping = total(&[big, big, -big, -big, 5 * ONE]);
+        assert_eq!(wrapping, total(&[big, -big, 5 * ONE, big, -big]));
+        assert_eq!(wrapping.1, 1.0);
+        assert_eq!(total(&[big; 8]).1, (big / ONE) as f32);
+        assert_ne!(total(&[big; 8]).0, total(&[0; 8]).0);
+        assert_ne!(total(&[1]).0, total(&[2]).0);
+        assert_ne!(total(&[1]).0, total(&[1, 0]).0);
+    }
+
+    /// The 256 pixels hold every outcome of eight tosses of a coin, so their mean is an expectation.
+    #[test]
+    fn variance_is_unbiased_for_unequal_halves() {
+        for first in 1..8 {
+            let film = film([16, 16], [0, 0, 16, 16], 2.0);
+            let sums = std::array::from_fn(|tosses| {
+                let heads = [tosses % (1 << first), tosses >> first].map(usize::count_ones);
+                heads.map(|count| [i64::from(count) * ONE; 4])
+            });
+            film.add(0, &sums, [first, 8 - first]);
+            let mean = film.picture().variance.iter().map(|v| f64::from(v[1])).sum::<f64>() / 256.0;
+            assert!((mean - 2.0 * 2.0 * 0.25 / 8.0).abs() < 1e-7, "{first}: {mean}");
+        }
+    }
+
+    #[test]
+    fn relative_variance_needs_both_halves() {
+        let film = film([20, 4], [0, 0, 20, 4], 1.0);
+        film.add(0, &flat([ONE, 0]), [1, 0]);
+        assert_eq!(film.mean_relative_variance(), None);
+        film.add(0, &flat([0, 3 * ONE]), [0, 1]);
+        assert!((film.mean_relative_variance().unwrap() - 1.0 / 4.01).abs() < 1e-12);
+        assert_eq!(film.picture().pixels[15..17], [[2.0; 4], [0.0; 4]]);
+    }
+}

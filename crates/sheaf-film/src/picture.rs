@@ -1,0 +1,164 @@
+//! Finished pixels, and their files.
+//!
+//! Invariant: an EXR holds the pixels bit for bit, and a PNG shows the same colours.
+
+use std::io::{self, Seek, Write};
+use std::path::Path;
+
+use exr::meta::attribute::Chromaticities;
+use exr::prelude::{self as openexr, AttributeValue, IntegerBounds, Vec2, WritableImage};
+use sheaf_scene::{Encoding, Error, Result};
+
+use crate::write_atomically;
+
+const SOFTWARE: &str = concat!("Sheaf ", env!("CARGO_PKG_VERSION"));
+
+/// ITU-R BT.709.
+const REC_709: Chromaticities = Chromaticities {
+    red: Vec2(0.64, 0.33),
+    green: Vec2(0.30, 0.60),
+    blue: Vec2(0.15, 0.06),
+    white: Vec2(0.3127, 0.3290),
+};
+
+/// A kind of image file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// OpenEXR: linear RGBA in 32-bit floats. A crop keeps its place in the frame.
+    Exr,
+    /// 8-bit sRGB. It is opaque, because the colour where alpha is 0 holds the dome.
+    Png,
+}
+
+impl Format {
+    /// The format that the extension of `path` names, in either letter case.
+    pub fn of(path: &Path) -> Result<Self> {
+        match path.extension() {
+            Some(extension) if extension.eq_ignore_ascii_case("exr") => Ok(Self::Exr),
+            Some(extension) if extension.eq_ignore_ascii_case("png") => Ok(Self::Png),
+            _ => Err(Error::at(path.display(), "an image's name must end in .exr or .png")),
+        }
+    }
+}
+
+/// A region of a frame, in linear Rec. 709.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Picture {
+    /// Width and height of the whole frame.
+    pub resolution: [u32; 2],
+    /// The pixels held, as `[x0, y0, x1, y1]`, without `x1` and `y1`.
+    pub region: [u32; 4],
+    /// Premultiplied RGBA, in rows from the top of the region.
+    pub pixels: Vec<[f32; 4]>,
+    /// The variance of each pixel's RGB; empty if the picture did not come from a film.
+    pub variance: Vec<[f32; 3]>,
+}
+
+impl Picture {
+    pub(crate) fn black(resolution: [u32; 2], region: [u32; 4]) -> Self {
+        let mut picture = Self { resolution, region, pixels: Vec::new(), variance: Vec::new() };
+        let [width, height] = picture.size();
+        picture.pixels = vec![[0.0; 4]; width as usize * height as usize];
+        picture
+    }
+
+    /// Width and height of the region.
+    pub fn size(&self) -> [u32; 2] {
+        let [x0, y0, x1, y1] = self.region;
+        [x1 - x0, y1 - y0]
+    }
+
+    /// Writes the picture in the [`Format`] that `path` names.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        match Format::of(path)? {
+            Format::Exr => write_atomically(path, |file| self.write_exr(file)),
+            Format::Png => write_atomically(path, |file| self.write_png(file)),
+        }
+    }
+
+    fn write_exr(&self, file: impl Write + Seek) -> io::Result<()> {
+        let [width, height] = self.size().map(|side| side as usize);
+        let mut attributes = openexr::LayerAttributes {
+            layer_position: Vec2(self.region[0] as i32, self.region[1] as i32),
+            ..Default::default()
+        };
+        for (name, text) in [("Software", SOFTWARE), ("colorInteropID", "lin_rec709_scene")] {
+            attributes.other.insert(name.into(), AttributeValue::Text(text.into()));
+        }
+        let channels = openexr::SpecificChannels::rgba(|Vec2(x, y): Vec2<usize>| {
+            <(f32, f32, f32, f32)>::from(self.pixels[y * width + x])
+        });
+        let encoding = openexr::Encoding {
+            compression: openexr::Compression::ZIP16,
+            blocks: openexr::Blocks::ScanLines,
+            line_order: openexr::LineOrder::Increasing,
+        };
+        let layer = openexr::Layer::new((width, height), attributes, encoding, channels);
+        let mut image = openexr::Image::from_layer(layer);
+        let frame = Vec2(self.resolution[0] as usize, self.resolution[1] as usize);
+        image.attributes.display_window = IntegerBounds::from_dimensions(frame);
+        image.attributes.chromaticities = Some(REC_709);
+        image.write().to_buffered(file).map_err(io::Error::other)
+    }
+
+    fn write_png(&self, file: impl Write) -> io::Result<()> {
+        let byte =
+            |linear: f32| (Encoding::Srgb.encode(linear.clamp(0.0, 1.0)) * 255.0 + 0.5) as u8;
+        let rgb: Vec<_> = self.pixels.iter().map(|&[r, g, b, _]| [r, g, b].map(byte)).collect();
+        let [width, height] = self.size();
+        let mut encoder = png::Encoder::new(file, width, height);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+        encoder.set_compression(png::Compression::Fast);
+        encoder.add_text_chunk("Software".into(), SOFTWARE.into())?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(rgb.as_flattened())?;
+        Ok(writer.finish()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+
+    use super::*;
+
+    #[test]
+    fn an_exr_keeps_the_bits_and_the_place_of_a_crop() {
+        let mut picture = Picture::black([64, 48], [5, 7, 42, 45]);
+        for (index, pixel) in picture.pixels.iter_mut().enumerate() {
+            *pixel = [(index as f32).sqrt(), -1e-30, 1e30, (index % 3) as f32 / 2.0];
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("crop.EXR");
+        picture.write(&path).unwrap();
+
+        let image = openexr::read_first_rgba_layer_from_file(
+            &path,
+            |size, _| vec![[0.0; 4]; size.area()],
+            |pixels, Vec2(x, y), rgba: (f32, f32, f32, f32)| pixels[y * 37 + x] = rgba.into(),
+        )
+        .unwrap();
+        assert_eq!(image.layer_data.channel_data.pixels, picture.pixels);
+        assert_eq!(image.layer_data.absolute_bounds(), IntegerBounds::new((5, 7), (37, 38)));
+        assert_eq!(image.attributes.display_window, IntegerBounds::new((0, 0), (64, 48)));
+        assert_eq!(image.attributes.chromaticities, Some(REC_709));
+    }
+
+    #[test]
+    fn a_png_is_tagged_srgb_and_shows_colour_where_alpha_is_zero() {
+        let mut picture = Picture::black([2, 1], [0, 0, 2, 1]);
+        picture.pixels = vec![[0.18, 0.5, 0.002, 0.0], [-1.0, 1.0, 1e30, 0.5]];
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.png");
+        picture.write(&path).unwrap();
+
+        let file = io::BufReader::new(File::open(path).unwrap());
+        let mut reader = png::Decoder::new(file).read_info().unwrap();
+        let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+        reader.next_frame(&mut bytes).unwrap();
+        assert_eq!(bytes, [118, 188, 7, 0, 255, 255]);
+        assert!(reader.info().srgb.is_some());
+        assert!(picture.write(&folder.path().join("a.jpg")).is_err());
+    }
+}
