@@ -6,9 +6,11 @@
 
 pub mod context;
 pub mod image;
+mod pbrt;
 pub mod ply;
 mod polygon;
 pub mod source;
+mod spectrum;
 
 use std::path::{Path, PathBuf};
 
@@ -37,8 +39,9 @@ pub fn load(paths: &[PathBuf], overrides: &[String], diagnostics: &Diagnostics) 
 }
 
 /// Appends the file `path`, which the caller has entered, to `scene`.
-fn read(path: &Path, scene: &mut Scene, _context: &mut Context) -> Result<()> {
+fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
     match source::format_of(path).as_str() {
+        "pbrt" => pbrt::read(path, scene, context),
         "ply" => {
             let shape = scene.add_shape(Shape::Mesh(ply::asset(path)));
             let material = scene.add_material(Material::new("neutral", Surface::diffuse(0.5)));

@@ -1,0 +1,171 @@
+//! Resolves names, once the whole file is read, and places objects in the scene.
+//!
+//! Invariant: only what is placed joins the scene's shapes, materials and groups, each once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use glam::DAffine3;
+use sheaf_scene::{
+    Content, Emission, Error, Group, GroupId, Material, MaterialId, Object, Result, Scene,
+    TextureId, Value, Visibility,
+};
+
+use super::files::Files;
+use super::material::{self, MaterialRef, Surfaces};
+use super::parameters::Place;
+use super::shape::Shapes;
+use super::texture::{self, Input, Textures};
+
+/// A `Shape` statement, with the state that was in force.
+pub(super) struct Placed {
+    pub name: Arc<str>,
+    pub place: Place,
+    /// Its index in [`Shapes`].
+    pub shape: usize,
+    /// The whole transform, even within `ObjectBegin`: an instance's own applies on top of it.
+    pub transform: DAffine3,
+    pub flipped: bool,
+    pub material: MaterialRef,
+    pub emission: Option<Emission>,
+    pub alpha: Input,
+}
+
+/// An `ObjectInstance` statement.
+pub(super) struct Instance {
+    pub name: Arc<str>,
+    pub place: Place,
+    pub transform: DAffine3,
+}
+
+/// What lies between `ObjectBegin` and `ObjectEnd`.
+pub(super) enum Definition {
+    Pending(Vec<Placed>),
+    /// `None` if all of it is left out.
+    Built(Option<GroupId>),
+}
+
+/// All that a file says about surfaces.
+#[derive(Default)]
+pub(super) struct World {
+    pub textures: texture::Declarations,
+    pub materials: material::Declarations,
+    pub shapes: Shapes,
+    pub placed: Vec<Placed>,
+    pub definitions: HashMap<Arc<str>, Definition>,
+    pub instances: Vec<Instance>,
+}
+
+impl World {
+    pub fn assemble(mut self, files: &mut Files, scene: &mut Scene) -> Result<()> {
+        let mut textures = self.textures.build(files, scene)?;
+        let surfaces = self.materials.build(&mut textures)?;
+        let mut assembler =
+            Assembler { textures, surfaces, shapes: self.shapes, materials: HashMap::new() };
+        let mut objects = assembler.objects(self.placed)?;
+        for Instance { name, place, transform } in self.instances {
+            let Some(definition) = self.definitions.get_mut(&name) else {
+                return Err(Error::at(place, format_args!("there is no object \"{name}\"")));
+            };
+            if let Some(group) = assembler.group(definition)? {
+                objects.push(Object::instance(name, finite(transform, &place)?, group));
+            }
+        }
+        scene.objects.append(&mut objects);
+        Ok(())
+    }
+}
+
+fn finite(transform: DAffine3, place: &Place) -> Result<DAffine3> {
+    Some(transform)
+        .filter(DAffine3::is_finite)
+        .ok_or_else(|| Error::at(place, "the transform overflows"))
+}
+
+/// A [`Value`] that can be hashed.
+#[derive(PartialEq, Eq, Hash)]
+enum Bits {
+    Constant([u32; 3]),
+    Texture(TextureId),
+}
+
+impl From<Value> for Bits {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Constant(colour) => Self::Constant(colour.to_array().map(f32::to_bits)),
+            Value::Texture(id) => Self::Texture(id),
+        }
+    }
+}
+
+/// What makes a material distinct.
+#[derive(PartialEq, Eq, Hash)]
+struct MaterialKey {
+    surface: usize,
+    opacity: Bits,
+    emission: Option<(Bits, Bits, bool)>,
+}
+
+struct Assembler<'b, 'c, 'd> {
+    textures: Textures<'b, 'c, 'd>,
+    surfaces: Surfaces,
+    shapes: Shapes,
+    materials: HashMap<MaterialKey, MaterialId>,
+}
+
+impl Assembler<'_, '_, '_> {
+    fn group(&mut self, definition: &mut Definition) -> Result<Option<GroupId>> {
+        let group = match definition {
+            Definition::Built(group) => *group,
+            Definition::Pending(placed) => {
+                let objects = self.objects(std::mem::take(placed))?;
+                (!objects.is_empty()).then(|| self.textures.scene.add_group(Group { objects }))
+            }
+        };
+        *definition = Definition::Built(group);
+        Ok(group)
+    }
+
+    fn objects(&mut self, placed: Vec<Placed>) -> Result<Vec<Object>> {
+        placed.into_iter().filter_map(|placed| self.object(placed).transpose()).collect()
+    }
+
+    fn object(&mut self, placed: Placed) -> Result<Option<Object>> {
+        let Placed { name, place, shape, transform, flipped, material, emission, alpha } = placed;
+        let Some(surface) = self.surfaces.find(&material, &place)? else {
+            if emission.is_some() {
+                let message = "as in pbrt, an area light with the interface material is left out";
+                self.textures.files.warn(&place, message);
+            }
+            return Ok(None);
+        };
+        let (opacity, visibility) = match self.textures.resolve(&alpha, &place)? {
+            Value::Constant(alpha) if alpha.x > 0.0 => (alpha.x.min(1.0).into(), Visibility::ALL),
+            // This is how pbrt hides a light and keeps it shining.
+            Value::Constant(_) if emission.is_some() => (1.0.into(), Visibility::NONE),
+            Value::Constant(_) => return Ok(None),
+            texture => (texture, Visibility::ALL),
+        };
+        let material = self.material(surface, emission, opacity);
+        let shape = self.shapes.id(shape, self.textures.scene);
+        let content = Content::Surface { shape, material, flipped };
+        Ok(Some(Object { name, transform: finite(transform, &place)?, content, visibility }))
+    }
+
+    fn material(
+        &mut self,
+        surface: usize,
+        emission: Option<Emission>,
+        opacity: Value,
+    ) -> MaterialId {
+        let light = emission.as_ref().map(|light| {
+            (Value::from(light.radiance).into(), light.pattern.into(), light.two_sided)
+        });
+        let key = MaterialKey { surface, opacity: opacity.into(), emission: light };
+        *self.materials.entry(key).or_insert_with(|| {
+            let entry = &self.surfaces.entries[surface];
+            let (name, surface) = (entry.name.clone(), (*entry.surface).clone());
+            self.textures.scene.add_material(Material { name, surface, emission, opacity })
+        })
+    }
+}

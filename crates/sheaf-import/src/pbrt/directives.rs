@@ -1,0 +1,473 @@
+//! Runs the statements of a file and those it includes, keeping pbrt's graphics state.
+//!
+//! Invariant: only includes recurse, and both their depth and their number are limited.
+
+use std::collections::HashMap;
+use std::mem;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use glam::{DAffine3, DMat4, DVec3, DVec4};
+use sheaf_scene::{Error, Result, Scene, Shape};
+
+use super::assemble::{Definition, Instance, Placed, World};
+use super::files::Files;
+use super::lexer::{Fault, Lexer, Token};
+use super::light::{self, AreaLight};
+use super::material::MaterialRef;
+use super::parameters::{Defaults, Kind, Parameters, Place};
+use super::settings::Header;
+use super::shape::{self, Geometry};
+use super::texture::{Input, TextureKind};
+use crate::source::Source;
+use crate::spectrum::ColourSpace;
+
+/// Reads `path`. Lights go straight into `scene`; the rest waits for its names.
+pub(super) fn parse(path: &Path, files: &mut Files, scene: &mut Scene) -> Result<(Header, World)> {
+    let mut parser = Parser {
+        header: Header::new(Place { file: path.display().to_string().into(), line: 1 }),
+        files,
+        scene,
+        world: World::default(),
+        state: State::default(),
+        blocks: Vec::new(),
+        definition: None,
+        systems: HashMap::new(),
+        in_world: false,
+        statements: 0,
+    };
+    parser.file(path)?;
+    if let Some(block) = parser.blocks.last() {
+        let cause = "this block is never closed; the file may be cut short";
+        return Err(Error::at(&block.place, cause));
+    }
+    Ok((parser.header, parser.world))
+}
+
+/// What `AttributeBegin` saves.
+#[derive(Clone, Default)]
+struct State {
+    /// The transform at the start of the shutter.
+    transform: DAffine3,
+    /// Whether transforms apply only to the end of the shutter.
+    end_time_only: bool,
+    reversed: bool,
+    space: ColourSpace,
+    material: MaterialRef,
+    area_light: Option<Rc<AreaLight>>,
+    shape_defaults: Defaults,
+    light_defaults: Defaults,
+    material_defaults: Defaults,
+    texture_defaults: Defaults,
+}
+
+/// An open `AttributeBegin` or `ObjectBegin`.
+struct Block {
+    saved: State,
+    is_object: bool,
+    place: Place,
+}
+
+/// Why a statement failed.
+enum Failure {
+    /// Still to be shown with the text of its file.
+    Text(Fault),
+    Other(Error),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::Text(fault)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+type Outcome<T = ()> = Result<T, Failure>;
+
+/// A statement whose first word has been read.
+struct Statement<'s, 't> {
+    directive: Token<'t>,
+    lexer: &'s mut Lexer<'t>,
+    place: Place,
+    space: ColourSpace,
+}
+
+impl Statement<'_, '_> {
+    fn parameters(&mut self) -> Result<Parameters, Fault> {
+        Parameters::parse(self.lexer, self.place.clone(), self.space)
+    }
+
+    fn name(&mut self) -> Result<Arc<str>, Fault> {
+        Ok(self.lexer.string()?.into())
+    }
+
+    fn failure(&self, cause: impl Into<String>) -> Failure {
+        self.directive.fault(cause).into()
+    }
+}
+
+struct Parser<'p, 'c, 'd> {
+    files: &'p mut Files<'c, 'd>,
+    scene: &'p mut Scene,
+    header: Header,
+    world: World,
+    state: State,
+    blocks: Vec<Block>,
+    /// The object being defined.
+    definition: Option<(Arc<str>, Vec<Placed>)>,
+    systems: HashMap<Arc<str>, DAffine3>,
+    in_world: bool,
+    statements: usize,
+}
+
+impl Parser<'_, '_, '_> {
+    fn file(&mut self, path: &Path) -> Result<()> {
+        let source = Source::read(path, self.files.diagnostics())?;
+        let outcome = self.text(&source.text, path.display().to_string().into());
+        outcome.map_err(|failure| match failure {
+            Failure::Text(fault) => source.error(fault.span, fault.cause),
+            Failure::Other(error) => error,
+        })
+    }
+
+    fn text(&mut self, text: &str, file: Arc<str>) -> Outcome {
+        let lexer = &mut Lexer::new(text);
+        while lexer.peek().is_some() {
+            let directive = lexer.token()?;
+            let place = Place { file: file.clone(), line: directive.line };
+            self.statement(&mut Statement { directive, lexer, place, space: self.state.space })?;
+            self.statements += 1;
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, s: &mut Statement) -> Outcome {
+        match s.directive.text {
+            "Include" => self.include(s)?,
+            "Import" => {
+                let saved = self.state.clone();
+                self.include(s)?;
+                self.state = saved;
+            }
+            "WorldBegin" => self.begin_world(s)?,
+            "WorldEnd" => {
+                return Err(s.failure("this is a pbrt-v3 file; convert it with `pbrt --upgrade`"));
+            }
+            "Camera" | "Film" | "PixelFilter" | "Sampler" | "Integrator" | "Accelerator" => {
+                self.setting(s)?;
+            }
+            "Option" => {
+                let name = s.lexer.string()?;
+                self.header.option(&name, s.lexer.token()?, &s.place, self.files)?;
+            }
+            "ColorSpace" => self.state.space = colour_space(s.lexer.token()?)?,
+
+            // pbrt-v4 treats the two pairs alike.
+            "AttributeBegin" | "TransformBegin" => self.open(s, false),
+            "AttributeEnd" | "TransformEnd" => self.close(s, false)?,
+            "Attribute" => self.attribute(s)?,
+            "ReverseOrientation" => self.state.reversed ^= true,
+
+            "Identity" => self.set_transform(DAffine3::IDENTITY),
+            "Transform" => self.set_transform(self.matrix(s)?),
+            "ConcatTransform" => self.concatenate(self.matrix(s)?),
+            "Translate" => self.concatenate(DAffine3::from_translation(s.lexer.numbers()?.into())),
+            "Scale" => self.concatenate(DAffine3::from_scale(s.lexer.numbers()?.into())),
+            "Rotate" => self.concatenate(rotation(s)?),
+            "LookAt" => self.concatenate(look_at(s)?),
+            "CoordinateSystem" => {
+                self.systems.insert(s.name()?, self.state.transform);
+            }
+            "CoordSysTransform" => self.restore_system(s)?,
+            "ActiveTransform" => self.active_transform(s)?,
+            "TransformTimes" => {
+                s.lexer.numbers::<2>()?;
+            }
+
+            "Texture" => self.texture(s)?,
+            "Material" => {
+                let material = s.parameters()?.or(&self.state.material_defaults);
+                self.state.material = self.world.materials.declare(material);
+            }
+            "MakeNamedMaterial" => {
+                let material = s.parameters()?.or(&self.state.material_defaults);
+                self.world.materials.declare_named(material)?;
+            }
+            "NamedMaterial" => self.state.material = MaterialRef::Named(s.name()?),
+            "MakeNamedMedium" => {
+                s.parameters()?;
+                self.files.warn(&s.place, "participating media are left out");
+            }
+            "MediumInterface" => {
+                s.lexer.string()?;
+                if s.lexer.peek() == Some(b'"') {
+                    s.lexer.string()?;
+                }
+            }
+            "LightSource" => {
+                let list = s.parameters()?.or(&self.state.light_defaults);
+                let light = light::read(&list, self.state.transform, self.files, self.scene)?;
+                self.scene.lights.push(light);
+            }
+            "AreaLightSource" => {
+                let list = s.parameters()?.or(&self.state.light_defaults);
+                self.state.area_light =
+                    Some(AreaLight::read(&list, self.files, self.scene)?.into());
+            }
+            "Shape" => self.shape(s)?,
+            "ObjectBegin" => self.begin_object(s)?,
+            "ObjectEnd" => {
+                self.close(s, true)?;
+                if let Some((name, shapes)) = self.definition.take() {
+                    self.world.definitions.insert(name, Definition::Pending(shapes));
+                }
+            }
+            "ObjectInstance" if self.definition.is_some() => {
+                return Err(s.failure("pbrt allows no instance inside ObjectBegin"));
+            }
+            "ObjectInstance" => {
+                let (name, transform) = (s.name()?, self.state.transform);
+                self.world.instances.push(Instance { name, transform, place: s.place.clone() });
+            }
+            _ => return Err(s.failure("expected a directive, such as Shape")),
+        }
+        Ok(())
+    }
+
+    fn include(&mut self, s: &mut Statement) -> Outcome {
+        let written = s.lexer.string()?;
+        if let Some(path) = self.files.find(&written, &s.place) {
+            self.files.context.enter(&path, &s.place)?;
+            self.file(&path)?;
+            self.files.context.leave();
+        }
+        Ok(())
+    }
+
+    fn begin_world(&mut self, s: &Statement) -> Outcome {
+        if mem::replace(&mut self.in_world, true) {
+            return Err(s.failure("the world has already begun"));
+        }
+        self.header.is_present |= self.statements > 0;
+        self.state.transform = DAffine3::IDENTITY;
+        self.state.end_time_only = false;
+        self.systems.insert("world".into(), DAffine3::IDENTITY);
+        Ok(())
+    }
+
+    fn setting(&mut self, s: &mut Statement) -> Outcome {
+        if self.in_world {
+            return Err(s.failure("this must come before WorldBegin"));
+        }
+        let list = s.parameters()?;
+        self.header.is_present = true;
+        match s.directive.text {
+            "Camera" => {
+                self.header.camera_to_world = invert(self.state.transform, &list)?;
+                self.header.camera = list;
+                self.systems.insert("camera".into(), self.header.camera_to_world);
+            }
+            "Film" => self.header.film = list,
+            "PixelFilter" => self.header.filter = list,
+            "Sampler" => self.header.sampler = list,
+            "Integrator" => self.header.integrator = list,
+            // The accelerator never changes the picture.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, s: &Statement, is_object: bool) {
+        self.blocks.push(Block { saved: self.state.clone(), is_object, place: s.place.clone() });
+    }
+
+    fn close(&mut self, s: &Statement, is_object: bool) -> Outcome {
+        match self.blocks.pop() {
+            Some(block) if block.is_object == is_object => self.state = block.saved,
+            Some(block) => {
+                return Err(s.failure(format!("the block from {} is still open", block.place)));
+            }
+            None if is_object => return Err(s.failure("there is no ObjectBegin to end")),
+            None => self.files.warn(&s.place, "an AttributeEnd that ends nothing is ignored"),
+        }
+        Ok(())
+    }
+
+    fn attribute(&mut self, s: &mut Statement) -> Outcome {
+        let list = s.parameters()?;
+        let defaults = match &*list.class {
+            "shape" => &mut self.state.shape_defaults,
+            "light" => &mut self.state.light_defaults,
+            "material" => &mut self.state.material_defaults,
+            "texture" => &mut self.state.texture_defaults,
+            "medium" => return Ok(()),
+            _ => return Err(list.unknown("attribute target").into()),
+        };
+        Ok(list.store(defaults)?)
+    }
+
+    fn set_transform(&mut self, transform: DAffine3) {
+        if !self.state.end_time_only {
+            self.state.transform = transform;
+        }
+    }
+
+    fn concatenate(&mut self, transform: DAffine3) {
+        self.set_transform(self.state.transform * transform);
+    }
+
+    fn matrix(&self, s: &mut Statement) -> Outcome<DAffine3> {
+        let matrix = DMat4::from_cols_array(&s.lexer.numbers()?);
+        let w = matrix.w_axis.w;
+        if w == 0.0 {
+            return Err(s.failure("the last element of this matrix is zero"));
+        }
+        if !(matrix.row(3) / w).abs_diff_eq(DVec4::W, 1e-6) {
+            self.files.warn(&s.place, "the projective part of a transform is ignored");
+        }
+        Ok(DAffine3::from_mat4(matrix / w))
+    }
+
+    fn restore_system(&mut self, s: &mut Statement) -> Outcome {
+        let name = s.name()?;
+        match self.systems.get(&name) {
+            Some(&transform) => self.state.transform = transform,
+            None => {
+                let message = format_args!("the unknown coordinate system \"{name}\" is ignored");
+                self.files.warn(&s.place, message);
+            }
+        }
+        Ok(())
+    }
+
+    fn active_transform(&mut self, s: &mut Statement) -> Outcome {
+        let time = s.lexer.token()?;
+        match time.text {
+            "All" => {}
+            "StartTime" | "EndTime" => {
+                self.files.warn(&s.place, "motion is left out: things stay where they start");
+            }
+            _ => return Err(time.fault("expected All, StartTime or EndTime").into()),
+        }
+        self.state.end_time_only = time.text == "EndTime";
+        Ok(())
+    }
+
+    fn texture(&mut self, s: &mut Statement) -> Outcome {
+        let name = s.name()?;
+        let token = s.lexer.token()?;
+        let kind = match &*token.string()? {
+            "float" => TextureKind::Float,
+            "spectrum" => TextureKind::Spectrum,
+            _ => return Err(token.fault("expected \"float\" or \"spectrum\"").into()),
+        };
+        let list = s.parameters()?.or(&self.state.texture_defaults);
+        self.world.textures.declare(name, kind, self.state.transform, list);
+        Ok(())
+    }
+
+    fn begin_object(&mut self, s: &mut Statement) -> Outcome {
+        let name = s.name()?;
+        if self.definition.is_some() {
+            return Err(s.failure("pbrt allows no ObjectBegin inside another"));
+        }
+        if self.world.definitions.contains_key(&name) {
+            return Err(s.failure(format!("the object \"{name}\" is defined twice")));
+        }
+        self.open(s, true);
+        self.definition = Some((name, Vec::new()));
+        Ok(())
+    }
+
+    fn shape(&mut self, s: &mut Statement) -> Outcome {
+        let list = s.parameters()?.or(&self.state.shape_defaults);
+        let Some(geometry) = shape::read(&list, self.files, &mut self.world.shapes)? else {
+            return Ok(());
+        };
+        let state = &self.state;
+        let emission = state.area_light.as_ref().map(|light| {
+            if self.definition.is_some() {
+                self.files.warn(&s.place, "instanced area lights shine, though not in pbrt");
+            }
+            light.emission(|| geometry.emitting_area(state.transform, &list, self.files))
+        });
+        let alpha = match list.find("alpha", &[Kind::Float, Kind::Texture]) {
+            Some(alpha) => Input::number(&list, alpha)?,
+            None => Input::Constant(1.0),
+        };
+        list.report_unused("shape", self.files.diagnostics());
+        let placed = Placed {
+            flipped: state.reversed ^ self.is_inside_out(&geometry, &s.place),
+            name: geometry.name,
+            shape: geometry.index,
+            transform: state.transform,
+            material: state.material.clone(),
+            emission: emission.transpose()?,
+            alpha,
+            place: list.place,
+        };
+        match &mut self.definition {
+            Some((_, shapes)) => shapes.push(placed),
+            None => self.world.placed.push(placed),
+        }
+        Ok(())
+    }
+
+    /// pbrt turns a mirrored quadric inside out where rays hit it (`flipNormal` in shapes.h), but
+    /// not where it samples it as a light. A mirrored mesh keeps its front.
+    fn is_inside_out(&self, geometry: &Geometry, place: &Place) -> bool {
+        let mirrored = self.state.transform.matrix3.determinant() < 0.0;
+        if !(mirrored && matches!(geometry.shape, Shape::Quadric(_))) {
+            return false;
+        }
+        let emits = self.state.area_light.is_some();
+        if emits {
+            let message = "pbrt shows a mirrored quadric light on one side and shines it from \
+                           the other; here the side that shines does both";
+            self.files.warn(place, message);
+        }
+        !emits
+    }
+}
+
+/// The inverse of the transform that is in force at the statement `list`.
+pub(super) fn invert(transform: DAffine3, list: &Parameters) -> Result<DAffine3> {
+    let inverse = Some(transform.inverse()).filter(DAffine3::is_finite);
+    inverse.ok_or_else(|| list.error("the transform here has no inverse"))
+}
+
+fn colour_space(name: Token) -> Result<ColourSpace, Fault> {
+    match &*name.string()?.to_ascii_lowercase() {
+        "srgb" => Ok(ColourSpace::Rec709),
+        "dci-p3" => Ok(ColourSpace::P3),
+        "rec2020" => Ok(ColourSpace::Rec2020),
+        "aces2065-1" => Ok(ColourSpace::Aces),
+        _ => Err(name.fault("expected srgb, dci-p3, rec2020 or aces2065-1")),
+    }
+}
+
+fn rotation(s: &mut Statement) -> Outcome<DAffine3> {
+    let [degrees, x, y, z] = s.lexer.numbers()?;
+    match DVec3::new(x, y, z).try_normalize() {
+        Some(axis) => Ok(DAffine3::from_axis_angle(axis, degrees.to_radians())),
+        None if degrees == 0.0 => Ok(DAffine3::IDENTITY),
+        None => Err(s.failure("the axis has no length")),
+    }
+}
+
+/// From the world to a camera that looks along +Z.
+fn look_at(s: &mut Statement) -> Outcome<DAffine3> {
+    let numbers: [f64; 9] = s.lexer.numbers()?;
+    let [eye, target, up] = [0, 3, 6].map(|at| DVec3::from_slice(&numbers[at..]));
+    let forward = (target - eye).normalize_or_zero();
+    let Some(right) = up.cross(forward).try_normalize() else {
+        return Err(s.failure("the view has no direction, or runs along the up vector"));
+    };
+    Ok(DAffine3::from_cols(right, forward.cross(right), forward, eye).inverse())
+}

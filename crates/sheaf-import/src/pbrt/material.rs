@@ -1,0 +1,339 @@
+//! Materials (pbrt-v4's materials.cpp).
+//!
+//! Invariant: equal surfaces are one entry. Named materials are built first, in order, and a mix
+//! sees only those before it, so there are no cycles.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use sheaf_scene::{Coat, Error, Metal, Relief, Result, Rgb, Roughness, Surface, Value};
+
+use super::files::SPECTRA;
+use super::parameters::{Kind, Parameters, Place};
+use super::texture::{COLOURS, Textures};
+use crate::spectrum::{self, Spectrum, luminance};
+
+/// Mixes within mixes.
+const MIX_DEPTH: u32 = 64;
+
+/// The material in force.
+#[derive(Clone, Default)]
+pub(super) enum MaterialRef {
+    /// pbrt's grey, before any statement.
+    #[default]
+    Initial,
+    Unnamed(usize),
+    Named(Arc<str>),
+}
+
+/// The `Material` and `MakeNamedMaterial` statements of a file.
+#[derive(Default)]
+pub(super) struct Declarations {
+    unnamed: Vec<Parameters>,
+    named: Vec<(Arc<str>, Parameters)>,
+}
+
+impl Declarations {
+    pub fn declare(&mut self, list: Parameters) -> MaterialRef {
+        self.unnamed.push(list);
+        MaterialRef::Unnamed(self.unnamed.len() - 1)
+    }
+
+    /// Takes a statement that has its name where others have their class.
+    pub fn declare_named(&mut self, mut list: Parameters) -> Result<()> {
+        let class = list.required("type")?.to_owned();
+        self.named.push((std::mem::replace(&mut list.class, class).into(), list));
+        Ok(())
+    }
+
+    pub fn build(self, textures: &mut Textures) -> Result<Surfaces> {
+        let mut surfaces = Surfaces::default();
+        let grey = Surface::diffuse(0.5);
+        surfaces.intern(
+            format!("{grey:?}"),
+            Entry { name: "default".into(), surface: grey.into(), depth: 0 },
+        );
+        for (name, list) in self.named {
+            let index = surfaces.add(name.clone(), &list, textures)?;
+            if surfaces.named.insert(name.clone(), index).is_some() {
+                return Err(list.error(format_args!("the material \"{name}\" is defined twice")));
+            }
+        }
+        for list in self.unnamed {
+            let index = surfaces.add(list.place.short_name(), &list, textures)?;
+            surfaces.unnamed.push(index);
+        }
+        Ok(surfaces)
+    }
+}
+
+/// A distinct surface, under the name of its first statement.
+pub(super) struct Entry {
+    pub name: Arc<str>,
+    pub surface: Arc<Surface>,
+    depth: u32,
+}
+
+/// The surfaces of a file. An index of `None` is the `interface` material, which is no surface.
+#[derive(Default)]
+pub(super) struct Surfaces {
+    pub entries: Vec<Entry>,
+    /// Floats cannot be hashed, but their debug text is exact.
+    by_description: HashMap<String, usize>,
+    unnamed: Vec<Option<usize>>,
+    named: HashMap<Arc<str>, Option<usize>>,
+}
+
+impl Surfaces {
+    pub fn find(&self, material: &MaterialRef, place: &Place) -> Result<Option<usize>> {
+        match material {
+            MaterialRef::Initial => Ok(Some(0)),
+            MaterialRef::Unnamed(index) => Ok(self.unnamed[*index]),
+            MaterialRef::Named(name) => self.named(name, place),
+        }
+    }
+
+    fn named(&self, name: &str, place: &Place) -> Result<Option<usize>> {
+        let missing = || Error::at(place, format_args!("there is no material \"{name}\""));
+        self.named.get(name).copied().ok_or_else(missing)
+    }
+
+    fn intern(&mut self, description: String, entry: Entry) -> usize {
+        *self.by_description.entry(description).or_insert_with(|| {
+            self.entries.push(entry);
+            self.entries.len() - 1
+        })
+    }
+
+    fn add(
+        &mut self,
+        name: Arc<str>,
+        list: &Parameters,
+        textures: &mut Textures,
+    ) -> Result<Option<usize>> {
+        let (description, surface, depth) = match &*list.class {
+            "interface" | "none" | "" => return Ok(None),
+            "mix" => {
+                let amount = textures.number_or(list, "amount", 0.5)?;
+                let parts = self.mixed(list)?;
+                let [a, b] = parts.map(|index| &self.entries[index]);
+                let surfaces = [a.surface.clone(), b.surface.clone()];
+                let mix = Surface::Mix { amount, surfaces };
+                (format!("{parts:?} {amount:?}"), mix, 1 + a.depth.max(b.depth))
+            }
+            _ => {
+                let surface = Reader { list, textures }.surface()?;
+                (format!("{surface:?}"), surface, 0)
+            }
+        };
+        if depth > MIX_DEPTH {
+            return Err(list.error(format_args!("mixes nest past the limit of {MIX_DEPTH}")));
+        }
+        list.report_unused("material", textures.files.diagnostics());
+        Ok(Some(self.intern(description, Entry { name, surface: surface.into(), depth })))
+    }
+
+    fn mixed(&self, list: &Parameters) -> Result<[usize; 2]> {
+        let Some([a, b]) = list.find("materials", &[Kind::String]).map(|names| &names.strings[..])
+        else {
+            return Err(list.error("a mix needs two names in \"string materials\""));
+        };
+        match (self.named(a, &list.place)?, self.named(b, &list.place)?) {
+            (Some(a), Some(b)) => Ok([a, b]),
+            _ => Err(list.error("an interface material cannot be mixed")),
+        }
+    }
+}
+
+/// Reads one statement that is not a mix.
+struct Reader<'r, 'b, 'c, 'd> {
+    list: &'r Parameters,
+    textures: &'r mut Textures<'b, 'c, 'd>,
+}
+
+impl Reader<'_, '_, '_, '_> {
+    fn warn(&self, message: &str) {
+        self.textures.files.warn(&self.list.place, message);
+    }
+
+    fn surface(&mut self) -> Result<Surface> {
+        let list = self.list;
+        let surface = match &*list.class {
+            "diffuse" => Surface::diffuse(self.albedo("reflectance", 0.5)?),
+            "coateddiffuse" => Surface::Diffuse {
+                reflectance: self.albedo("reflectance", 0.5)?,
+                coat: Some(self.coat("")?),
+            },
+            "diffusetransmission" => {
+                let scale = list.float("scale", 1.0)?;
+                Surface::Translucent {
+                    reflectance: self.scaled_albedo("reflectance", 0.25, scale)?,
+                    transmittance: self.scaled_albedo("transmittance", 0.25, scale)?,
+                }
+            }
+            "conductor" => Surface::Conductor {
+                metal: self.metal("")?,
+                roughness: self.roughness("")?,
+                coat: None,
+            },
+            "coatedconductor" => Surface::Conductor {
+                metal: self.metal("conductor.")?,
+                roughness: self.roughness("conductor.")?,
+                coat: Some(self.coat("interface.")?),
+            },
+            "dielectric" => {
+                Surface::Dielectric { ior: self.ior("eta", 1.5)?, roughness: self.roughness("")? }
+            }
+            "thindielectric" => Surface::ThinDielectric { ior: self.ior("eta", 1.5)? },
+            "subsurface" => self.subsurface()?,
+            "hair" => self.hair()?,
+            "measured" => {
+                self.warn("measured materials are replaced by diffuse grey");
+                list.accept(&["filename"]);
+                Surface::diffuse(0.5)
+            }
+            _ => return Err(list.unknown("material")),
+        };
+        Ok(match self.relief()? {
+            Some(relief) => Surface::Relief(relief, surface.into()),
+            None => surface,
+        })
+    }
+
+    /// A normal map wins over a bump, and a constant height tilts nothing.
+    fn relief(&mut self) -> Result<Option<Relief>> {
+        let height = self.textures.number(self.list, "displacement")?;
+        Ok(match self.list.string("normalmap")? {
+            Some(file) => self.textures.normal_map(file, &self.list.place).map(Relief::NormalMap),
+            None => height.filter(|height| matches!(height, Value::Texture(_))).map(Relief::Bump),
+        })
+    }
+
+    fn albedo(&mut self, name: &str, default: f32) -> Result<Value> {
+        self.scaled_albedo(name, default, 1.0)
+    }
+
+    fn scaled_albedo(&mut self, name: &str, default: f32, scale: f32) -> Result<Value> {
+        let value = self.textures.colour(self.list, name)?.unwrap_or(default.into());
+        let value = self.textures.product(value, scale.max(0.0).into());
+        let Value::Constant(colour) = value else { return Ok(value) };
+        if colour.max_element() > 1.001 {
+            self.warn("a reflectance above one is lowered to one");
+        }
+        Ok(colour.min(Rgb::ONE).into())
+    }
+
+    fn roughness(&self, prefix: &str) -> Result<Roughness> {
+        let number = |name: &str| self.textures.number(self.list, &format!("{prefix}{name}"));
+        let along = |name: &str| -> Result<Value> {
+            let value = match number(name)? {
+                Some(value) => Some(value),
+                None => number("roughness")?,
+            };
+            Ok(value.unwrap_or(0.0.into()))
+        };
+        let exponent = if self.list.flag("remaproughness", true)? { 0.5 } else { 1.0 };
+        Ok(Roughness { u: along("uroughness")?, v: along("vroughness")?, exponent })
+    }
+
+    /// Given an index that varies with wavelength, pbrt follows one wavelength a path.
+    fn ior(&mut self, name: &str, default: f32) -> Result<Value> {
+        let list = self.list;
+        let ior = match list.find(name, &SPECTRA) {
+            None => list.float(name, default)?,
+            Some(parameter) => {
+                let spectrum = self.textures.files.spectrum(list, parameter)?;
+                if !spectrum.is_flat() {
+                    self.warn("dispersion is left out: the index of refraction is its mean");
+                }
+                luminance(spectrum.reflectance())
+            }
+        };
+        if ior < 0.0 {
+            return Err(list.error("the index of refraction is negative"));
+        }
+        Ok(if ior == 0.0 { 1.0 } else { ior }.into())
+    }
+
+    fn coat(&mut self, prefix: &str) -> Result<Coat> {
+        self.list.accept(&["g", "maxdepth", "nsamples"]);
+        if self.albedo("albedo", 0.0)? != Value::from(0.0) {
+            self.warn("scattering within a coat (\"albedo\") is left out");
+        }
+        Ok(Coat {
+            ior: self.ior(&format!("{prefix}eta"), 1.5)?,
+            roughness: self.roughness(prefix)?,
+            optical_depth: self.textures.number_or(self.list, "thickness", 0.01)?,
+        })
+    }
+
+    fn metal(&mut self, prefix: &str) -> Result<Metal> {
+        let list = self.list;
+        let (eta_name, k_name) = (format!("{prefix}eta"), format!("{prefix}k"));
+        if list.find("reflectance", &COLOURS).is_some() {
+            if list.find(&eta_name, &COLOURS).or(list.find(&k_name, &COLOURS)).is_some() {
+                return Err(
+                    list.error("a metal takes \"reflectance\" or \"eta\" and \"k\", not both")
+                );
+            }
+            return Ok(Metal::Reflectance(self.albedo("reflectance", 1.0)?));
+        }
+        let [copper_eta, copper_k] = spectrum::copper();
+        let eta = self.spectrum_or(&eta_name, copper_eta)?;
+        let k = self.spectrum_or(&k_name, copper_k)?;
+        let [eta, k] = spectrum::conductor(&eta, &k);
+        Ok(Metal::Index { eta: self.texture_or(&eta_name, eta)?, k: self.texture_or(&k_name, k)? })
+    }
+
+    /// The parameter, unless it is absent or a texture.
+    fn spectrum_or(&mut self, name: &str, default: Spectrum) -> Result<Spectrum> {
+        match self.list.find(name, &SPECTRA) {
+            Some(parameter) => self.textures.files.spectrum(self.list, parameter),
+            None => Ok(default),
+        }
+    }
+
+    /// The parameter, if it is a texture.
+    fn texture_or(&mut self, name: &str, default: Rgb) -> Result<Value> {
+        let texture = match self.list.find(name, &[Kind::Texture]) {
+            Some(_) => self.textures.colour(self.list, name)?,
+            None => None,
+        };
+        Ok(texture.unwrap_or(default.into()))
+    }
+
+    fn constant_or(&mut self, name: &str, default: Rgb) -> Result<Rgb> {
+        Ok(self.spectrum_or(name, Spectrum::rec709(default))?.reflectance().max(Rgb::ZERO))
+    }
+
+    fn subsurface(&mut self) -> Result<Surface> {
+        self.warn("subsurface scattering is replaced by a coated diffuse surface");
+        self.list.accept(&["mfp", "scale"]);
+        let absorption = self.constant_or("sigma_a", Rgb::new(0.0011, 0.0024, 0.014))?;
+        let scattering = self.constant_or("sigma_s", Rgb::new(2.55, 3.21, 3.77))?
+            * (1.0 - self.list.float("g", 0.0)?.clamp(-1.0, 1.0));
+        let albedo = scattering / (scattering + absorption).max(Rgb::splat(f32::MIN_POSITIVE));
+        // The dipole's total reflectance (Jensen et al. 2001), with the boundary left to the coat.
+        let decay = (3.0 * (1.0 - albedo)).map(f32::sqrt);
+        let total = 0.5 * albedo * (1.0 + (-4.0 / 3.0 * decay).exp()) * (-decay).exp();
+        let reflectance = self.textures.colour(self.list, "reflectance")?.unwrap_or(total.into());
+        let (ior, roughness) = (self.ior("eta", 1.33)?, self.roughness("")?);
+        let coat = Some(Coat { ior, roughness, optical_depth: 0.0.into() });
+        Ok(Surface::Diffuse { reflectance, coat })
+    }
+
+    /// Inverts the fit from colour to absorption of Chiang et al. 2016, at the default roughness.
+    /// The constants are those of pbrt's `HairBxDF`.
+    fn hair(&mut self) -> Result<Surface> {
+        self.warn("the hair material is replaced by a diffuse one");
+        let list = self.list;
+        list.accept(&["eta", "beta_m", "beta_n", "alpha"]);
+        let red = list.float("pheomelanin", 0.0)?;
+        let brown = list.float("eumelanin", if red > 0.0 { 0.0 } else { 1.3 })?;
+        let pigment = brown * Rgb::new(0.419, 0.697, 1.37) + red * Rgb::new(0.187, 0.4, 1.05);
+        let colour = (-5.888 * self.constant_or("sigma_a", pigment)?.map(f32::sqrt)).exp();
+        let given =
+            self.textures.colour(list, "reflectance")?.or(self.textures.colour(list, "color")?);
+        Ok(Surface::diffuse(given.unwrap_or(colour.into())))
+    }
+}

@@ -1,0 +1,33 @@
+//! pbrt-v4 scenes.
+//!
+//! Invariant: a scene means what it means to pbrt-v4, quirks included, or a diagnostic says how it
+//! differs. As in pbrt, names are resolved once the whole file is read, so textures, materials and
+//! instances may be used before they are defined.
+
+mod assemble;
+mod camera;
+mod directives;
+mod files;
+mod lexer;
+mod light;
+mod material;
+mod parameters;
+mod patch;
+mod settings;
+mod shape;
+mod texture;
+
+use std::path::Path;
+
+use sheaf_scene::{Result, Scene};
+
+use crate::context::Context;
+
+/// Appends the file's contents to `scene`. If the file has anything before `WorldBegin`, its camera
+/// and settings replace the scene's.
+pub(crate) fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
+    let mut files = files::Files::new(path, context);
+    let (header, world) = directives::parse(path, &mut files, scene)?;
+    header.apply(&mut files, scene)?;
+    world.assemble(&mut files, scene)
+}

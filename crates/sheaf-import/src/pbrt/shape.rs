@@ -1,0 +1,239 @@
+//! Shapes (pbrt-v4's shapes.cpp).
+//!
+//! Invariant: every index is checked here, and a PLY file is one shape however often it is named.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use glam::{DAffine3, Vec3};
+use sheaf_scene::{Asset, Mesh, Quadric, Result, Scene, Shape, ShapeId, limits};
+
+use super::files::Files;
+use super::parameters::{Kind, Parameters};
+use super::patch;
+
+/// The shapes read so far. Each joins the scene only when an object places it.
+#[derive(Default)]
+pub(super) struct Shapes {
+    entries: Vec<(Shape, Option<ShapeId>)>,
+    by_file: HashMap<PathBuf, usize>,
+}
+
+impl Shapes {
+    pub fn id(&mut self, index: usize, scene: &mut Scene) -> ShapeId {
+        let (shape, id) = &mut self.entries[index];
+        *id.get_or_insert_with(|| scene.add_shape(shape.clone()))
+    }
+
+    fn push(&mut self, shape: Shape) -> usize {
+        self.entries.push((shape, None));
+        self.entries.len() - 1
+    }
+}
+
+/// The geometry of one `Shape` statement.
+pub(super) struct Geometry {
+    pub name: Arc<str>,
+    pub shape: Shape,
+    /// Its place in [`Shapes`].
+    pub index: usize,
+    /// How many triangles here make one of pbrt's primitives.
+    triangles_per_primitive: f64,
+}
+
+/// `None` if the shape is left out.
+pub(super) fn read(
+    list: &Parameters,
+    files: &mut Files,
+    shapes: &mut Shapes,
+) -> Result<Option<Geometry>> {
+    let asset = |mesh| Asset::ready(list.place.to_string(), mesh);
+    let mut triangles_per_primitive = 1.0;
+    let shape = match &*list.class {
+        "plymesh" => return ply(list, files, shapes),
+        "curve" => {
+            files.warn(&list.place, "curves are left out");
+            return Ok(None);
+        }
+        "trianglemesh" => {
+            let vertices = vertices(list, files)?;
+            let triangles = faces(list, vertices.positions.len())?;
+            if list.find("S", &[Kind::Vector3]).is_some() {
+                files.warn(&list.place, "the tangents \"S\" are ignored: shading follows u");
+            }
+            Shape::Mesh(asset(Mesh { triangles, ..vertices }))
+        }
+        "bilinearmesh" => {
+            // It only guides pbrt's sampling.
+            list.accept(&["emissionfilename"]);
+            let vertices = vertices(list, files)?;
+            let patches = faces(list, vertices.positions.len())?;
+            let mesh = patch::dice(&vertices, &patches);
+            triangles_per_primitive = mesh.triangles.len() as f64 / patches.len() as f64;
+            Shape::Mesh(asset(mesh))
+        }
+        "loopsubdiv" => {
+            list.accept(&["scheme"]);
+            let positions = positions(list)?;
+            let triangles = faces(list, positions.len())?;
+            let levels = list.count("levels", 3)?;
+            triangles_per_primitive = 0.25_f64.powf(levels.into());
+            if triangles.len() as f64 / triangles_per_primitive > limits::MESH_ELEMENTS as f64 {
+                let limit = limits::MESH_ELEMENTS;
+                return Err(
+                    list.error(format!("{levels} levels pass the limit of {limit} triangles"))
+                );
+            }
+            Shape::Loop { cage: asset(Mesh { positions, triangles, ..Mesh::default() }), levels }
+        }
+        "sphere" | "cylinder" | "disk" => {
+            let quadric = quadric(list)?;
+            if area(quadric) <= 0.0 {
+                files.warn(&list.place, format_args!("a {} with no area is left out", list.class));
+                return Ok(None);
+            }
+            Shape::Quadric(quadric)
+        }
+        _ => return Err(list.unknown("shape")),
+    };
+    let index = shapes.push(shape.clone());
+    Ok(Some(Geometry { name: list.place.short_name(), shape, index, triangles_per_primitive }))
+}
+
+impl Geometry {
+    /// The area over which a light's `power` is spread. pbrt gives the whole power to each
+    /// triangle or patch, so this is their mean area; and it measures a quadric before scaling it.
+    pub fn emitting_area(
+        &self,
+        transform: DAffine3,
+        list: &Parameters,
+        files: &Files,
+    ) -> Result<f32> {
+        let mesh = match &self.shape {
+            Shape::Quadric(quadric) => return Ok(area(*quadric)),
+            Shape::Mesh(mesh) | Shape::Loop { cage: mesh, .. } => mesh.load(files.diagnostics())?,
+        };
+        let triangle_area = |triangle: &[u32; 3]| {
+            let [a, b, c] = triangle.map(|index| Vec3::from(mesh.positions[index as usize]));
+            let [u, v] = [b - a, c - a].map(|edge| transform.transform_vector3(edge.as_dvec3()));
+            Some(0.5 * u.cross(v).length()).filter(|area| *area > 0.0 && area.is_finite())
+        };
+        let areas: Vec<f64> = mesh.triangles.iter().filter_map(triangle_area).collect();
+        let mean = areas.iter().sum::<f64>() / areas.len() as f64;
+        if areas.iter().any(|area| (area - mean).abs() > 0.01 * mean) {
+            let message = "pbrt gives a light's \"power\" to each face, so small ones are \
+                           brighter; here their total is spread evenly";
+            files.warn(&list.place, message);
+        }
+        Ok((mean * self.triangles_per_primitive) as f32)
+    }
+}
+
+fn ply(list: &Parameters, files: &mut Files, shapes: &mut Shapes) -> Result<Option<Geometry>> {
+    let Some(path) = files.find(list.required("filename")?, &list.place) else { return Ok(None) };
+    list.accept(&["edgelength"]);
+    if list.find("displacement", &[Kind::Texture]).is_some() {
+        files.warn(&list.place, "the displacement of PLY meshes is left out");
+    }
+    let file = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = file.trim_end_matches(".gz");
+    let name = name.rsplit_once('.').map_or(name, |(stem, _)| stem).into();
+    let index = match shapes.by_file.get(&path) {
+        Some(&index) => index,
+        None => shapes.push(Shape::Mesh(crate::ply::asset(&path))),
+    };
+    shapes.by_file.insert(path, index);
+    let shape = shapes.entries[index].0.clone();
+    Ok(Some(Geometry { name, shape, index, triangles_per_primitive: 1.0 }))
+}
+
+fn floats<const N: usize>(list: &Parameters, name: &str, kind: Kind) -> Result<Vec<[f32; N]>> {
+    let groups = list.groups::<N>(name, kind)?;
+    Ok(groups.iter().map(|group| group.map(|value| value as f32)).collect())
+}
+
+fn positions(list: &Parameters) -> Result<Vec<[f32; 3]>> {
+    let positions = floats(list, "P", Kind::Point3)?;
+    if positions.is_empty() {
+        return Err(list.error("\"point3 P\" is missing"));
+    }
+    Ok(positions)
+}
+
+/// A mesh without its faces.
+fn vertices(list: &Parameters, files: &Files) -> Result<Mesh> {
+    fn one_each<T>(values: Vec<T>, count: usize, report: impl FnOnce()) -> Vec<T> {
+        if values.is_empty() || values.len() == count {
+            return values;
+        }
+        report();
+        Vec::new()
+    }
+    let report = |name: &str| {
+        files.warn(&list.place, format_args!("\"{name}\" is ignored: it is not as long as \"P\""));
+    };
+    list.accept(&["faceIndices"]);
+    let positions = positions(list)?;
+    let normals = one_each(floats(list, "N", Kind::Normal)?, positions.len(), || report("N"));
+    let uvs = one_each(floats(list, "uv", Kind::Point2)?, positions.len(), || report("uv"));
+    Ok(Mesh { positions, normals, uvs, triangles: Vec::new() })
+}
+
+/// Faces of `N` corners. A single one needs no indices.
+fn faces<const N: usize>(list: &Parameters, vertices: usize) -> Result<Vec<[u32; N]>> {
+    let faces = list.groups::<N>("indices", Kind::Integer)?;
+    if faces.is_empty() && vertices == N {
+        return Ok(vec![std::array::from_fn(|corner| corner as u32)]);
+    }
+    if faces.is_empty() {
+        return Err(list.error("\"integer indices\" is missing"));
+    }
+    if vertices.max(faces.as_flattened().len() * (N - 2) / N) > limits::MESH_ELEMENTS {
+        let limit = limits::MESH_ELEMENTS;
+        return Err(list.error(format!("the mesh is over the limit of {limit} elements")));
+    }
+    let range = 0.0..vertices as f64;
+    if let Some(index) = faces.as_flattened().iter().find(|index| !range.contains(*index)) {
+        return Err(
+            list.error(format!("index {index} is out of range: \"P\" has {vertices} points"))
+        );
+    }
+    Ok(faces.iter().map(|face| face.map(|index| index as u32)).collect())
+}
+
+fn quadric(list: &Parameters) -> Result<Quadric> {
+    let radius = list.float("radius", 1.0)?;
+    if radius < 0.0 {
+        return Err(list.error("the radius is negative"));
+    }
+    let sweep = list.float("phimax", 360.0)?.clamp(0.0, 360.0).to_radians();
+    let heights = |reach: f32| -> Result<[f32; 2]> {
+        let (a, b) = (list.float("zmin", -reach)?, list.float("zmax", reach)?);
+        Ok([a.min(b), a.max(b)])
+    };
+    Ok(match &*list.class {
+        "sphere" => {
+            let [z_min, z_max] = heights(radius)?.map(|z| z.clamp(-radius, radius));
+            Quadric::Sphere { radius, z_min, z_max, sweep }
+        }
+        "cylinder" => {
+            let [z_min, z_max] = heights(1.0)?;
+            Quadric::Cylinder { radius, z_min, z_max, sweep }
+        }
+        _ => {
+            let inner_radius = list.float("innerradius", 0.0)?.clamp(0.0, radius);
+            Quadric::Disk { radius, inner_radius, height: list.float("height", 0.0)?, sweep }
+        }
+    })
+}
+
+fn area(quadric: Quadric) -> f32 {
+    match quadric {
+        Quadric::Sphere { radius, z_min, z_max, sweep }
+        | Quadric::Cylinder { radius, z_min, z_max, sweep } => sweep * radius * (z_max - z_min),
+        Quadric::Disk { radius, inner_radius, sweep, .. } => {
+            0.5 * sweep * (radius - inner_radius) * (radius + inner_radius)
+        }
+    }
+}
