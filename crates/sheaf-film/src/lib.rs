@@ -9,6 +9,7 @@ mod compare;
 mod file;
 mod film;
 mod fixed;
+mod openexr;
 mod picture;
 
 pub use compare::{Comparison, Difference, compare};

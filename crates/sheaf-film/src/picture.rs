@@ -2,24 +2,14 @@
 //!
 //! Invariant: an EXR holds the pixels bit for bit, and a PNG shows the same colours.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
-use exr::meta::attribute::Chromaticities;
-use exr::prelude::{self as openexr, AttributeValue, IntegerBounds, Vec2, WritableImage};
 use sheaf_scene::{Encoding, Error, Result};
 
-use crate::write_atomically;
+use crate::{openexr, write_atomically};
 
-const SOFTWARE: &str = concat!("Sheaf ", env!("CARGO_PKG_VERSION"));
-
-/// ITU-R BT.709.
-const REC_709: Chromaticities = Chromaticities {
-    red: Vec2(0.64, 0.33),
-    green: Vec2(0.30, 0.60),
-    blue: Vec2(0.15, 0.06),
-    white: Vec2(0.3127, 0.3290),
-};
+pub(crate) const SOFTWARE: &str = concat!("Sheaf ", env!("CARGO_PKG_VERSION"));
 
 /// A kind of image file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,34 +61,9 @@ impl Picture {
     /// Writes the picture in the [`Format`] that `path` names.
     pub fn write(&self, path: &Path) -> Result<()> {
         match Format::of(path)? {
-            Format::Exr => write_atomically(path, |file| self.write_exr(file)),
+            Format::Exr => write_atomically(path, |file| openexr::write(self, file)),
             Format::Png => write_atomically(path, |file| self.write_png(file)),
         }
-    }
-
-    fn write_exr(&self, file: impl Write + Seek) -> io::Result<()> {
-        let [width, height] = self.size().map(|side| side as usize);
-        let mut attributes = openexr::LayerAttributes {
-            layer_position: Vec2(self.region[0] as i32, self.region[1] as i32),
-            ..Default::default()
-        };
-        for (name, text) in [("Software", SOFTWARE), ("colorInteropID", "lin_rec709_scene")] {
-            attributes.other.insert(name.into(), AttributeValue::Text(text.into()));
-        }
-        let channels = openexr::SpecificChannels::rgba(|Vec2(x, y): Vec2<usize>| {
-            <(f32, f32, f32, f32)>::from(self.pixels[y * width + x])
-        });
-        let encoding = openexr::Encoding {
-            compression: openexr::Compression::ZIP16,
-            blocks: openexr::Blocks::ScanLines,
-            line_order: openexr::LineOrder::Increasing,
-        };
-        let layer = openexr::Layer::new((width, height), attributes, encoding, channels);
-        let mut image = openexr::Image::from_layer(layer);
-        let frame = Vec2(self.resolution[0] as usize, self.resolution[1] as usize);
-        image.attributes.display_window = IntegerBounds::from_dimensions(frame);
-        image.attributes.chromaticities = Some(REC_709);
-        image.write().to_buffered(file).map_err(io::Error::other)
     }
 
     fn write_png(&self, file: impl Write) -> io::Result<()> {
@@ -122,28 +87,6 @@ mod tests {
     use std::fs::File;
 
     use super::*;
-
-    #[test]
-    fn an_exr_keeps_the_bits_and_the_place_of_a_crop() {
-        let mut picture = Picture::black([64, 48], [5, 7, 42, 45]);
-        for (index, pixel) in picture.pixels.iter_mut().enumerate() {
-            *pixel = [(index as f32).sqrt(), -1e-30, 1e30, (index % 3) as f32 / 2.0];
-        }
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("crop.EXR");
-        picture.write(&path).unwrap();
-
-        let image = openexr::read_first_rgba_layer_from_file(
-            &path,
-            |size, _| vec![[0.0; 4]; size.area()],
-            |pixels, Vec2(x, y), rgba: (f32, f32, f32, f32)| pixels[y * 37 + x] = rgba.into(),
-        )
-        .unwrap();
-        assert_eq!(image.layer_data.channel_data.pixels, picture.pixels);
-        assert_eq!(image.layer_data.absolute_bounds(), IntegerBounds::new((5, 7), (37, 38)));
-        assert_eq!(image.attributes.display_window, IntegerBounds::new((0, 0), (64, 48)));
-        assert_eq!(image.attributes.chromaticities, Some(REC_709));
-    }
 
     #[test]
     fn a_png_is_tagged_srgb_and_shows_colour_where_alpha_is_zero() {

@@ -1,0 +1,126 @@
+//! Writing OpenEXR.
+//!
+//! Invariant: the file holds the picture's pixels bit for bit.
+//!
+//! `exr` lays out the file, but the blocks are packed here. It deflates at a fixed level 4, which on
+//! noisy floats takes nearly four times as long as level 1 to save 1%, and a file is written after
+//! every iteration.
+
+use std::io::{self, Seek, Write};
+
+use exr::block::chunk::{Chunk, CompressedBlock, CompressedScanLineBlock};
+use exr::block::writer::ChunksWriter;
+use exr::compression::Compression;
+use exr::math::Vec2;
+use exr::meta::BlockDescription;
+use exr::meta::attribute::{
+    AttributeValue, ChannelDescription, Chromaticities, IntegerBounds, LineOrder, SampleType,
+};
+use exr::meta::header::Header;
+
+use crate::Picture;
+use crate::picture::SOFTWARE;
+
+const COMPRESSION: Compression = Compression::ZIP16;
+/// In the file's order, which is alphabetical, each with its index in a pixel.
+const CHANNELS: [(&str, usize); 4] = [("A", 3), ("B", 2), ("G", 1), ("R", 0)];
+
+/// ITU-R BT.709.
+const REC_709: Chromaticities = Chromaticities {
+    red: Vec2(0.64, 0.33),
+    green: Vec2(0.30, 0.60),
+    blue: Vec2(0.15, 0.06),
+    white: Vec2(0.3127, 0.3290),
+};
+
+pub(crate) fn write(picture: &Picture, file: impl Write + Seek) -> io::Result<()> {
+    let width = picture.size()[0] as usize;
+    let rows = COMPRESSION.scan_lines_per_block();
+    exr::block::write(file, vec![header(picture)].into(), true, |_, writer| {
+        picture.pixels.chunks(rows * width).enumerate().try_for_each(|(index, pixels)| {
+            let compressed_block = CompressedBlock::ScanLine(CompressedScanLineBlock {
+                y_coordinate: picture.region[1] as i32 + (index * rows) as i32,
+                compressed_pixels_le: zip(planar(pixels, width)),
+            });
+            writer.write_chunk(index, Chunk { layer_index: 0, compressed_block })
+        })
+    })
+    .map_err(io::Error::other)
+}
+
+fn header(picture: &Picture) -> Header {
+    let size = |[width, height]: [u32; 2]| Vec2(width as usize, height as usize);
+    let channels =
+        CHANNELS.iter().map(|&(name, _)| ChannelDescription::named(name, SampleType::F32));
+    let mut header = Header::new("".into(), size(picture.size()), channels.collect())
+        .with_encoding(COMPRESSION, BlockDescription::ScanLines, LineOrder::Increasing);
+    let (shared, own) = (&mut header.shared_attributes, &mut header.own_attributes);
+    shared.display_window = IntegerBounds::from_dimensions(size(picture.resolution));
+    shared.chromaticities = Some(REC_709);
+    own.layer_name = None;
+    own.layer_position = Vec2(picture.region[0] as i32, picture.region[1] as i32);
+    for (name, text) in [("Software", SOFTWARE), ("colorInteropID", "lin_rec709_scene")] {
+        own.other.insert(name.into(), AttributeValue::Text(text.into()));
+    }
+    header
+}
+
+/// The samples of a block: row by row, and within a row channel by channel.
+fn planar(pixels: &[[f32; 4]], width: usize) -> Vec<u8> {
+    let mut samples = Vec::with_capacity(4 * pixels.len());
+    for row in pixels.chunks(width) {
+        for (_, channel) in CHANNELS {
+            samples.extend(row.iter().map(|pixel| pixel[channel].to_le_bytes()));
+        }
+    }
+    samples.into_flattened()
+}
+
+/// OpenEXR's ZIP: the even bytes and then the odd, each less the one before and plus 128, deflated.
+/// A block that does not shrink must be stored as it is; readers tell by its size.
+fn zip(raw: Vec<u8>) -> Vec<u8> {
+    let pairs = raw.as_chunks::<2>().0;
+    let mut split = Vec::with_capacity(1 + raw.len());
+    // The first byte stays as it is.
+    split.push(128);
+    split.extend(pairs.iter().map(|pair| pair[0]));
+    split.extend(pairs.iter().map(|pair| pair[1]));
+    let delta = |(byte, before): (&u8, &u8)| byte.wrapping_sub(*before).wrapping_add(128);
+    let deltas: Vec<_> = split[1..].iter().zip(&split).map(delta).collect();
+    let packed = miniz_oxide::deflate::compress_to_vec_zlib(&deltas, 1);
+    if packed.len() < raw.len() { packed } else { raw }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exr_keeps_the_bits_and_the_place_of_a_crop() {
+        let mut picture = Picture::black([64, 48], [5, 7, 42, 45]);
+        for (index, pixel) in picture.pixels.iter_mut().enumerate() {
+            *pixel = [(index as f32).sqrt(), -1e-30, 1e30, (index % 3) as f32 / 2.0];
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("crop.EXR");
+        picture.write(&path).unwrap();
+
+        let image = exr::prelude::read_first_rgba_layer_from_file(
+            &path,
+            |size, _| vec![[0.0; 4]; size.area()],
+            |pixels, Vec2(x, y), rgba: (f32, f32, f32, f32)| pixels[y * 37 + x] = rgba.into(),
+        )
+        .unwrap();
+        assert_eq!(image.layer_data.channel_data.pixels, picture.pixels);
+        assert_eq!(image.layer_data.absolute_bounds(), IntegerBounds::new((5, 7), (37, 38)));
+        assert_eq!(image.attributes.display_window, IntegerBounds::new((0, 0), (64, 48)));
+        assert_eq!(image.attributes.chromaticities, Some(REC_709));
+    }
+
+    #[test]
+    fn a_block_is_stored_unless_it_shrinks() {
+        let pixel = planar(&[[0.1, 0.2, 0.3, 1.0]], 1);
+        assert_eq!(zip(pixel.clone()), pixel);
+        assert!(zip(pixel.repeat(256)).len() < 1024);
+    }
+}
