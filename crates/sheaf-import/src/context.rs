@@ -9,7 +9,7 @@ use std::fmt::{Display, Write};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use sheaf_scene::{Diagnostics, Error, Result, limits};
+use sheaf_scene::{Diagnostics, Encoding, Error, ImageId, Result, Scene, limits};
 
 /// The state of one load.
 pub struct Context<'a> {
@@ -23,6 +23,8 @@ pub struct Context<'a> {
     /// The files being read, outermost first.
     stack: Vec<PathBuf>,
     includes: usize,
+    /// The images added so far, by their file and whether they hold colours.
+    images: HashMap<(PathBuf, bool), ImageId>,
 }
 
 impl<'a> Context<'a> {
@@ -35,6 +37,7 @@ impl<'a> Context<'a> {
             listings: HashMap::new(),
             stack: Vec::new(),
             includes: 0,
+            images: HashMap::new(),
         }
     }
 
@@ -83,6 +86,14 @@ impl<'a> Context<'a> {
             }
         }
         if found.is_file() { Ok(found) } else { Err("is not a file") }
+    }
+
+    /// Adds the image `path` to `scene`, once. Integer samples are sRGB if `is_colour`, else linear.
+    pub fn image(&mut self, scene: &mut Scene, path: PathBuf, is_colour: bool) -> ImageId {
+        *self.images.entry((path, is_colour)).or_insert_with_key(|(path, _)| {
+            let encoding = if is_colour { Encoding::Srgb } else { Encoding::Linear };
+            scene.add_image(crate::image::asset(path.clone(), Some(encoding)))
+        })
     }
 
     /// Notes that `place` starts to read the file `path`. Pair it with [`Self::leave`].

@@ -5,50 +5,91 @@
 //! Internal to Sheaf: this interface may change in any release.
 
 pub mod context;
+mod defaults;
 pub mod image;
+mod obj;
 mod pbrt;
 pub mod ply;
 mod polygon;
+mod shot;
 pub mod source;
 mod spectrum;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use glam::DAffine3;
-use sheaf_scene::{Diagnostics, Error, Material, Object, Result, Scene, Shape, Surface};
+use sheaf_scene::{Diagnostics, Error, Object, Result, Scene, Shape};
 
 pub use self::context::Context;
 pub use self::image::read_image;
+pub use self::shot::schema as shot_schema;
+use self::source::{Source, format_of};
 
 /// Reads `paths` into one scene, then applies `overrides`, each a `KEY=VALUE` of a shot file.
+/// [`Error::is_usage`] tells a bad override from a bad file.
 pub fn load(paths: &[PathBuf], overrides: &[String], diagnostics: &Diagnostics) -> Result<Scene> {
-    if let Some(first) = overrides.first() {
-        return Err(Error::at(first, "unknown key"));
-    }
     let mut context = Context::new(diagnostics);
     let mut scene = Scene::default();
-    let outcome = paths.iter().try_for_each(|path| {
-        context.enter(path, path.display())?;
-        read(path, &mut scene, &mut context)?;
-        context.leave();
-        Ok(())
-    });
+    let outcome = shot::load(paths, overrides, &mut scene, &mut context);
     context.finish(outcome)?;
+    defaults::light_if_dark(&mut scene, diagnostics);
     scene.settings.validate()?;
     Ok(scene)
 }
 
-/// Appends the file `path`, which the caller has entered, to `scene`.
+/// Appends the file `path`, which the caller has entered, to `scene`. It is not a shot file.
 fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
-    match source::format_of(path).as_str() {
+    match format_of(path).as_str() {
         "pbrt" => pbrt::read(path, scene, context),
+        "obj" => obj::read(&Source::read(path, context.diagnostics)?, scene, context),
         "ply" => {
             let shape = scene.add_shape(Shape::Mesh(ply::asset(path)));
-            let material = scene.add_material(Material::new("neutral", Surface::diffuse(0.5)));
-            let name = path.display().to_string();
-            scene.objects.push(Object::surface(name, DAffine3::IDENTITY, shape, material));
+            let material = scene.add_material(defaults::material());
+            scene.objects.push(Object::surface("", DAffine3::IDENTITY, shape, material));
             Ok(())
         }
         _ => Err(Error::at(path.display(), "not a scene: expected .toml, .pbrt, .obj or .ply")),
     }
+}
+
+/// Reads a file as it is. The parts of a model are named under the model's own name.
+fn include(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
+    let first = scene.objects.len();
+    read(path, scene, context)?;
+    if format_of(path) != "pbrt" {
+        let model = path.file_prefix().unwrap_or_default().to_string_lossy();
+        for object in &mut scene.objects[first..] {
+            object.name = child_name(&model, &object.name);
+        }
+    }
+    Ok(())
+}
+
+/// Reads only the objects of a file that `place` names, and leaves the caller to place them.
+fn read_objects(
+    path: &Path,
+    place: impl Display,
+    scene: &mut Scene,
+    context: &mut Context,
+) -> Result<Vec<Object>> {
+    let (objects, lights) = (scene.objects.len(), scene.lights.len());
+    let (camera, settings) = (scene.camera.take(), scene.settings.clone());
+    context.enter(path, &place)?;
+    read(path, scene, context)?;
+    context.leave();
+    if scene.camera.is_some() || scene.lights.len() > lights {
+        let message = "the camera, settings and lights of a placed file are ignored";
+        context.diagnostics.warn(place, message);
+    }
+    scene.lights.truncate(lights);
+    (scene.camera, scene.settings) = (camera, settings);
+    Ok(scene.objects.split_off(objects))
+}
+
+/// `parent/child`, or the one of them that is not empty.
+fn child_name(parent: &str, child: &str) -> Arc<str> {
+    let separator = if parent.is_empty() || child.is_empty() { "" } else { "/" };
+    [parent, separator, child].concat().into()
 }

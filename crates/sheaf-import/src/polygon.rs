@@ -9,20 +9,24 @@ use sheaf_scene::limits;
 pub fn check_corners(count: usize) -> Result<(), String> {
     let limit = limits::POLYGON_CORNERS;
     if count > limit {
-        return Err(format!("a face with {count} corners is over the limit of {limit}"));
+        return Err(format!("a face is over the limit of {limit} corners"));
     }
     Ok(())
 }
 
-/// Appends the triangles of the polygon whose `corners` index `positions`. A convex polygon
-/// becomes a fan about its first corner.
-pub fn triangulate(positions: &[[f32; 3]], corners: &[u32], triangles: &mut Vec<[u32; 3]>) {
+/// Appends the triangles of the polygon with these `corners`. A convex polygon becomes a fan
+/// about its first corner.
+pub fn triangulate<T: Copy>(
+    corners: &[T],
+    position: impl Fn(T) -> [f32; 3],
+    triangles: &mut Vec<[T; 3]>,
+) {
     let count = corners.len();
     if count < 4 {
-        triangles.extend(<[u32; 3]>::try_from(corners));
+        triangles.extend(<[T; 3]>::try_from(corners));
         return;
     }
-    let at = |index: usize| Vec3::from(positions[corners[index] as usize]).as_dvec3();
+    let at = |index: usize| Vec3::from(position(corners[index])).as_dvec3();
     let point = |index: usize| at(index) - at(0);
     let fan_area = |index: usize| point(index).cross(point(index + 1));
     let normal: DVec3 = (1..count - 1).map(fan_area).sum();

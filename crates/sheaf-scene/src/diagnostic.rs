@@ -12,18 +12,31 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a scene cannot be rendered, in words for its author.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    is_usage: bool,
+}
 
 impl Error {
     /// A message that already says where the fault is.
     pub fn new(message: impl Display) -> Self {
-        Self(message.to_string())
+        Self { message: message.to_string(), is_usage: false }
     }
 
     /// A fault at `place`: a file, a `file:line`, an object or a setting.
     pub fn at(place: impl Display, cause: impl Display) -> Self {
-        Self(format!("{place}: {cause}"))
+        Self::new(format_args!("{place}: {cause}"))
+    }
+
+    /// A fault in the command-line argument `argument`.
+    pub fn usage(argument: impl Display, cause: impl Display) -> Self {
+        Self { is_usage: true, ..Self::at(argument, cause) }
+    }
+
+    /// Whether the fault is in an argument, and not in a file.
+    pub fn is_usage(&self) -> bool {
+        self.is_usage
     }
 }
 

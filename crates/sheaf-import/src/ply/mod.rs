@@ -157,7 +157,8 @@ impl Reader<'_> {
             if corners.len() < 3 {
                 self.warn("faces with fewer than three corners are ignored");
             }
-            polygon::triangulate(&self.mesh.positions, corners, &mut self.mesh.triangles);
+            let position = |index: u32| self.mesh.positions[index as usize];
+            polygon::triangulate(corners, position, &mut self.mesh.triangles);
         }
         if self.mesh.triangles.len() > limits::MESH_ELEMENTS {
             let cause = format!("over the limit of {} triangles", limits::MESH_ELEMENTS);

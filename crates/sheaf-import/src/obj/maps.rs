@@ -1,0 +1,96 @@
+//! The texture statements of MTL files: options, then a file.
+//!
+//! Invariant: whatever follows the last option is the file's name, spaces included.
+
+use std::path::Path;
+
+use glam::Vec2;
+use sheaf_scene::{Channel, Interpolation, Mapping, Result, Scene, Texture, Value, Wrap};
+
+use super::statement::Statement;
+use crate::Context;
+
+/// What a map's texels mean.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage {
+    Colour,
+    Data,
+    Opacity,
+    /// A height, of this much for a texel of 1.
+    Height(f32),
+}
+
+/// The texture of `statement` in the library `beside`, unless its file is missing.
+pub fn texture(
+    mut statement: Statement,
+    beside: &Path,
+    usage: Usage,
+    scene: &mut Scene,
+    context: &mut Context,
+) -> Result<Option<Value>> {
+    let (mut repeat, mut offset) = (Vec2::ONE, Vec2::ZERO);
+    let mut range = Vec2::new(0.0, 1.0);
+    let mut strength = 1.0;
+    let mut wrap = Wrap::Repeat;
+    let mut channel = if usage == Usage::Opacity { Channel::Mask } else { Channel::Colour };
+    let place = statement.place();
+    let s = &mut statement;
+    while let Some(option) = s.peek().filter(|word| word.starts_with('-')) {
+        s.word();
+        let ignore = || context.diagnostics.warn(&place, format!("MTL `{option}` is ignored"));
+        match option {
+            "-s" => repeat = numbers(s, Vec2::ONE)?,
+            "-o" => offset = numbers(s, Vec2::ZERO)?,
+            "-mm" => range = numbers(s, range)?,
+            "-bm" => strength = numbers(s, Vec2::ONE)?.x,
+            "-clamp" => wrap = if s.word() == Some("on") { Wrap::Clamp } else { Wrap::Repeat },
+            "-imfchan" => match s.word() {
+                Some("m") => channel = Channel::Mask,
+                Some("l") => channel = Channel::Colour,
+                _ => ignore(),
+            },
+            "-t" => {
+                numbers(s, Vec2::ZERO)?;
+                ignore();
+            }
+            "-blendu" | "-blendv" | "-boost" | "-cc" | "-colorspace" | "-texres" | "-type" => {
+                s.word();
+                ignore();
+            }
+            _ => return Err(s.error(option, "not an option of a texture")),
+        }
+    }
+    if s.name().is_empty() {
+        context.diagnostics.warn(&place, "a texture that names no file is ignored");
+        return Ok(None);
+    }
+    let Some(path) = context.resolve(beside, s.name(), &place) else { return Ok(None) };
+    let image = context.image(scene, path, usage == Usage::Colour);
+    let scale = if let Usage::Height(unit) = usage { unit * strength } else { 1.0 };
+    let mapping = Mapping::Uv { scale: repeat, offset };
+    let interpolation = Interpolation::Linear;
+    let texture =
+        Texture::Image { image, mapping, wrap, interpolation, channel, scale, invert: false };
+    let mut amount = scene.add_texture(texture).into();
+    if range != Vec2::Y {
+        // `-mm base gain` gives `base + gain * texel`.
+        let (a, b) = (range.x.into(), (range.x + range.y).into());
+        amount = scene.add_texture(Texture::Mix { a, b, amount }).into();
+    }
+    Ok(Some(amount))
+}
+
+/// Reads one to three numbers, and returns the first two.
+fn numbers(statement: &mut Statement, default: Vec2) -> Result<Vec2> {
+    let mut values = default.extend(0.0);
+    for index in 0..3 {
+        if index > 0 && statement.peek().is_none_or(|word| word.parse::<f32>().is_err()) {
+            break;
+        }
+        values[index] = statement.number()?;
+    }
+    if !values.is_finite() {
+        return Err(statement.error(statement.keyword, "an option is not a finite number"));
+    }
+    Ok(values.truncate())
+}

@@ -1,0 +1,77 @@
+//! The `[camera]` table.
+//!
+//! Invariant: an included camera keeps whatever the table does not mention, its handedness too, so
+//! that moving it never mirrors the picture.
+
+use glam::{DAffine3, DMat3, DVec3};
+use sheaf_scene::{self as scene, Projection, Result, Window};
+
+use super::key::{Key, Vector, table};
+use super::stack::{Bounds, NOT_NEGATIVE, POSITIVE, Stack};
+
+const DEFAULT_FOV: f64 = 40.0;
+const FOV: Bounds = Bounds(1e-6..=179.999, "an angle between 0 and 180");
+
+table! {
+    /// A camera.
+    Camera {
+        /// Where it is.
+        position: Vector,
+        /// The point at the centre of the picture.
+        target: Vector,
+        /// The direction that is up in the picture.
+        up: Vector,
+        /// Perspective: the angle across the frame's shorter side.
+        fov: f64,
+        /// Orthographic: the length across the frame's shorter side.
+        orthographic: f64,
+        /// The radius of the lens. Zero is a pinhole.
+        lens_radius: f64,
+        /// The distance that is sharp; by default, that of the target.
+        focus_distance: f64,
+    }
+}
+
+/// Creates or changes `camera` as `table` says.
+pub fn apply(stack: &Stack, table: &Key<Camera>, camera: &mut Option<scene::Camera>) -> Result<()> {
+    let Some(keys) = table.peek() else { return Ok(()) };
+    let vector = |key: &Key<Vector>| stack.get(key).map(|vector| DVec3::from(vector.0));
+    let mut target = vector(&keys.target);
+    if camera.is_none() {
+        stack.required(table, "position", &keys.position)?;
+        target.get_or_insert(DVec3::ZERO);
+    }
+    let camera = camera.get_or_insert(scene::Camera {
+        transform: DAffine3::from_scale(DVec3::new(1.0, 1.0, -1.0)),
+        projection: Projection::Perspective { fov: DEFAULT_FOV },
+        window: Window::ShorterSide,
+        lens_radius: 0.0,
+        focus_distance: 1.0,
+    });
+
+    let DAffine3 { matrix3: axes, translation: position } = &mut camera.transform;
+    *position = vector(&keys.position).unwrap_or(*position);
+    let up = vector(&keys.up);
+    if target.is_some() || up.is_some() {
+        let view = target.map_or(axes.z_axis, |target| target - *position);
+        let forward = view.try_normalize();
+        let forward = forward.ok_or_else(|| stack.error(table, "the camera is at its target"))?;
+        let side = up.unwrap_or(axes.y_axis).cross(forward).try_normalize();
+        let side =
+            side.ok_or_else(|| stack.error(table, "the camera looks along `up`: give another"))?;
+        *axes = DMat3::from_cols(side * axes.determinant().signum(), forward.cross(side), forward);
+    }
+    let focus = target.map_or(camera.focus_distance, |target| target.distance(*position));
+    camera.focus_distance = stack.number(&keys.focus_distance, focus, &POSITIVE)?;
+    camera.lens_radius = stack.number(&keys.lens_radius, camera.lens_radius, &NOT_NEGATIVE)?;
+
+    if keys.orthographic.order() > keys.fov.order() {
+        let scale = stack.number(&keys.orthographic, 1.0, &POSITIVE)? / 2.0;
+        (camera.projection, camera.window) =
+            (Projection::Orthographic { scale }, Window::ShorterSide);
+    } else if keys.fov.peek().is_some() {
+        let fov = stack.number(&keys.fov, DEFAULT_FOV, &FOV)?;
+        (camera.projection, camera.window) = (Projection::Perspective { fov }, Window::ShorterSide);
+    }
+    Ok(())
+}

@@ -1,0 +1,199 @@
+//! The forms that a value takes in a shot file.
+//!
+//! Invariant: every value keeps its span, which gives the file and line that wrote it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+use toml::Spanned;
+
+/// A key that may be absent. Every key may be, because another file may give it.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct Key<T>(pub Option<Spanned<T>>);
+
+impl<T> Key<T> {
+    /// Its value, without counting it as used.
+    pub fn peek(&self) -> Option<&T> {
+        self.0.as_ref().map(Spanned::get_ref)
+    }
+
+    /// Where it is in the stack. Later keys compare greater, and absent ones least.
+    pub fn order(&self) -> Option<usize> {
+        self.0.as_ref().map(|value| value.span().start)
+    }
+}
+
+impl<T> Default for Key<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+/// Exactly `N` values. A plain array would let TOML's deserializer drop any more in silence.
+#[derive(Clone, Copy)]
+pub struct Array<T, const N: usize>(pub [T; N]);
+
+impl<'de, T: Deserialize<'de>, const N: usize> Deserialize<'de> for Array<T, N> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let values = Vec::<T>::deserialize(deserializer)?;
+        let cause = format!("expected {N} numbers, found {}", values.len());
+        values.try_into().map(Self).map_err(|_| de::Error::custom(cause))
+    }
+}
+
+/// A point or a direction.
+pub type Vector = Array<f64, 3>;
+
+/// `N` numbers, or one that stands for them all.
+#[derive(Clone, Copy)]
+pub struct Spread<const N: usize>(pub [f64; N]);
+
+impl<'de, const N: usize> Deserialize<'de> for Spread<N> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(SpreadVisitor)
+    }
+}
+
+struct SpreadVisitor<const N: usize>;
+
+impl<'de, const N: usize> Visitor<'de> for SpreadVisitor<N> {
+    type Value = Spread<N>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a number or {N} numbers")
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Self::Value, E> {
+        self.visit_f64(value as f64)
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Self::Value, E> {
+        Ok(Spread([value; N]))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Self::Value, A::Error> {
+        Array::deserialize(SeqAccessDeserializer::new(seq)).map(|Array(values)| Spread(values))
+    }
+}
+
+/// A number, a colour, or the table `T` of a texture. An untagged enum would lose the spans.
+pub enum Varying<T> {
+    Constant(Spread<3>),
+    Table(Box<T>),
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Varying<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(VaryingVisitor(PhantomData))
+    }
+}
+
+struct VaryingVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for VaryingVisitor<T> {
+    type Value = Varying<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a number, a colour, or a texture such as { file = \"wood.png\" }")
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Self::Value, E> {
+        self.visit_f64(value as f64)
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Self::Value, E> {
+        SpreadVisitor.visit_f64(value).map(Varying::Constant)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Self::Value, A::Error> {
+        SpreadVisitor.visit_seq(seq).map(Varying::Constant)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        Box::deserialize(MapAccessDeserializer::new(map)).map(Varying::Table)
+    }
+}
+
+/// A string, or a list of them.
+pub struct Strings(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Strings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected a path or a list of paths")]
+        enum Form {
+            One(String),
+            Many(Vec<String>),
+        }
+        Ok(Self(match Form::deserialize(deserializer)? {
+            Form::One(one) => vec![one],
+            Form::Many(many) => many,
+        }))
+    }
+}
+
+/// Gives each form its JSON Schema.
+macro_rules! schemas {
+    ($([$($generics:tt)*] $type:ty = |$generator:ident| $schema:expr;)*) => {$(
+        impl<$($generics)*> JsonSchema for $type {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> Cow<'static, str> {
+                std::any::type_name::<Self>().into()
+            }
+
+            fn json_schema($generator: &mut SchemaGenerator) -> Schema {
+                $schema
+            }
+        }
+    )*};
+}
+
+schemas! {
+    [T: JsonSchema] Key<T> = |g| g.subschema_for::<T>();
+    [T: JsonSchema, const N: usize] Array<T, N> = |g| json_schema!({
+        "type": "array", "items": g.subschema_for::<T>(), "minItems": N, "maxItems": N
+    });
+    [const N: usize] Spread<N> = |_g| json_schema!({
+        "type": ["number", "array"], "items": { "type": "number" }, "minItems": N, "maxItems": N
+    });
+    [T: JsonSchema] Varying<T> = |g| json_schema!({
+        "anyOf": [g.subschema_for::<Spread<3>>(), g.subschema_for::<T>()]
+    });
+    [] Strings = |_g| json_schema!({ "type": ["string", "array"], "items": { "type": "string" } });
+}
+
+/// Declares a table of the shot file, whose fields are all [`Key`]s. Its documentation becomes
+/// the schema's.
+macro_rules! table {
+    ($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $key:ident: $type:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(default, deny_unknown_fields, expecting = "a table")]
+        pub struct $name {
+            $($(#[$meta])* pub $key: $crate::shot::key::Key<$type>,)*
+        }
+    };
+}
+
+/// Declares a choice among words.
+macro_rules! words {
+    ($name:ident { $($word:ident),* $(,)? }) => {
+        #[derive(Clone, Copy, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "snake_case")]
+        #[schemars(inline)]
+        pub enum $name {
+            $($word,)*
+        }
+    };
+}
+
+pub(super) use {table, words};

@@ -1,0 +1,150 @@
+//! Shot files: TOML that includes scenes and adds to them or overrides them.
+//!
+//! Invariant: other formats are read as they are met, and the merged shot is applied after them
+//! all, so it has the last word. Each table is declared beside the code that reads it, and
+//! `docs/shot.schema.json` is generated from those declarations.
+
+mod camera;
+mod key;
+mod lights;
+mod materials;
+mod named;
+mod objects;
+mod overrides;
+mod primitives;
+mod settings;
+mod stack;
+mod textures;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use sheaf_scene::{Result, Scene};
+
+use self::key::{Key, Strings, table};
+use self::stack::{Layer, Stack};
+use crate::Context;
+use crate::source::{Source, format_of};
+
+/// Tables with names of the author's choosing.
+type Named<T> = BTreeMap<String, Key<T>>;
+
+table! {
+    /// A Sheaf shot file. The world is right-handed with Y up, angles are in degrees, and colours are linear Rec. 709.
+    Shot {
+        /// Scenes, models and other shot files, which this file overrides.
+        include: Strings,
+        /// How to render.
+        settings: settings::Settings,
+        /// Switches for tests and benchmarks.
+        debug: settings::Debug,
+        /// The camera, or changes to an included one.
+        camera: camera::Camera,
+        /// Lights, by name.
+        lights: Named<lights::Light>,
+        /// Materials, by name.
+        materials: Named<materials::Material>,
+        /// Objects in the world, by name.
+        objects: Named<objects::Object>,
+        /// Sets of objects to instance, by name.
+        groups: Named<objects::Group>,
+        /// Changes to the objects whose names match a pattern with `*` and `?`.
+        overrides: Named<overrides::Override>,
+    }
+}
+
+impl Shot {
+    /// The keys above. Any other key of a `--set` argument is a setting.
+    const SECTIONS: [&str; 9] = [
+        "include",
+        "settings",
+        "debug",
+        "camera",
+        "lights",
+        "materials",
+        "objects",
+        "groups",
+        "overrides",
+    ];
+}
+
+/// The JSON Schema of a shot file.
+pub fn schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Shot).as_value())
+}
+
+/// The entries of a section of named tables.
+fn entries<T>(section: &Key<Named<T>>) -> impl Iterator<Item = (&str, &Key<T>, &T)> {
+    let all = section.peek().into_iter().flatten();
+    all.filter_map(|(name, key)| Some((name.as_str(), key, key.peek()?)))
+}
+
+/// Reads `paths` into `scene`, then applies the shot files among them, and `arguments`.
+pub fn load(
+    paths: &[PathBuf],
+    arguments: &[String],
+    scene: &mut Scene,
+    context: &mut Context,
+) -> Result<()> {
+    // A slip in an argument shows before a large scene is read.
+    let arguments: Vec<_> =
+        arguments.iter().map(|text| Layer::from_argument(text)).collect::<Result<_>>()?;
+    let mut loader = Loader { scene, context, stack: Stack::default(), seen: HashSet::new() };
+    for path in paths {
+        loader.include(path, &path.display())?;
+    }
+    for layer in arguments {
+        loader.push(layer)?;
+    }
+
+    let Loader { scene, context, stack, .. } = loader;
+    stack.read(context.diagnostics, |shot| {
+        settings::apply(&stack, shot, &mut scene.settings)?;
+        camera::apply(&stack, &shot.camera, &mut scene.camera)?;
+        let materials = materials::add(&stack, shot, scene, context)?;
+        objects::add(&stack, shot, &materials, scene, context)?;
+        overrides::apply(&stack, shot, &materials, scene, context.diagnostics)?;
+        // Last, so that an override of `*` does not put out the area lights.
+        lights::add(&stack, shot, scene, context)
+    })
+}
+
+struct Loader<'a, 'b> {
+    scene: &'a mut Scene,
+    context: &'a mut Context<'b>,
+    stack: Stack,
+    seen: HashSet<PathBuf>,
+}
+
+impl Loader<'_, '_> {
+    /// Reads a file of any format, unless it has been read: two shots may share one set.
+    fn include(&mut self, path: &Path, place: &dyn Display) -> Result<()> {
+        self.context.enter(path, place)?;
+        if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
+            let message = format!("{} is already included, and is read once", path.display());
+            self.context.diagnostics.warn(place, message);
+        } else if format_of(path) == "toml" {
+            self.push(Layer::new(Source::read(path, self.context.diagnostics)?, None)?)?;
+        } else {
+            crate::include(path, self.scene, self.context)?;
+        }
+        self.context.leave();
+        Ok(())
+    }
+
+    /// Stacks what `layer` includes, then the layer.
+    fn push(&mut self, layer: Layer) -> Result<()> {
+        let include = &layer.shot.include;
+        if let (Some(Strings(files)), Some(offset)) = (include.peek(), include.order()) {
+            let place = layer.place(offset);
+            for written in files {
+                if let Some(path) = self.context.resolve(layer.path(), written, &place) {
+                    self.include(&path, &place)?;
+                }
+            }
+        }
+        self.stack.push(layer);
+        Ok(())
+    }
+}

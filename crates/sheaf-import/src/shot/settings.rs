@@ -1,0 +1,196 @@
+//! The `[settings]` and `[debug]` tables.
+//!
+//! Invariant: a key changes only its own setting, except that a crop keeps its share of the frame.
+
+use sheaf_scene::{self as scene, FilterKind, Result};
+
+use super::Shot;
+use super::key::{Array, Key, Spread, table, words};
+use super::stack::{ANY, POSITIVE, Stack};
+use crate::context::join;
+
+table! {
+    /// How to render.
+    Settings {
+        /// Width and height in pixels.
+        resolution: Array<u32, 2>,
+        /// Render only the pixels `[x0, y0, x1, y1]`, from the top left, without `x1` and `y1`.
+        crop: Array<u32, 4>,
+        /// Samples a pixel.
+        spp: u32,
+        /// Chooses the noise.
+        seed: u32,
+        /// The most scattering events on a path: 0 shows only emitters, 1 adds direct light.
+        max_depth: u32,
+        /// The pixel filter.
+        filter: Filter,
+        /// Multiplies the picture.
+        gain: f32,
+        /// The most that one contribution may add to a channel of one sample.
+        clamp: f32,
+        /// Turns off whatever is biased.
+        reference: bool,
+        /// The image to write.
+        output: String,
+        /// Worker threads.
+        threads: u32,
+        /// Rays in a batch.
+        batch: u32,
+    }
+}
+
+words!(FilterType { Box, Triangle, Gaussian, Mitchell, Lanczos });
+
+table! {
+    /// A pixel filter.
+    Filter {
+        /// Its profile. Giving it discards the filter of an included scene.
+        r#type: FilterType,
+        /// Its reach in pixels.
+        radius: Spread<2>,
+        /// Gaussian: the standard deviation in pixels.
+        sigma: f32,
+        /// Mitchell: the parameter B.
+        b: f32,
+        /// Mitchell: the parameter C.
+        c: f32,
+        /// Lanczos: the width of the window.
+        tau: f32,
+    }
+}
+
+words!(Simd { Portable, Avx2, Avx512 });
+words!(Class {
+    LightSource,
+    DirectDiffuse,
+    IndirectDiffuse,
+    DirectSpecular,
+    IndirectSpecular,
+    Caustic,
+    Volumetric,
+});
+
+table! {
+    /// Switches for tests and benchmarks. Only `class` changes pixels.
+    Debug {
+        /// Gathers rays into large batches and sorts them.
+        sort: bool,
+        /// Crosses the top level in cone packets.
+        cones: bool,
+        /// Opens overlapping objects into entry points.
+        entry_points: bool,
+        /// The instruction set.
+        simd: Simd,
+        /// Starts each iteration with every page absent.
+        page_faults: bool,
+        /// Keeps only the light of one class of path.
+        class: Class,
+    }
+}
+
+/// Changes `settings` as `shot` says.
+pub fn apply(stack: &Stack, shot: &Shot, settings: &mut scene::Settings) -> Result<()> {
+    if let Some(keys) = shot.debug.peek() {
+        debug(stack, keys, &mut settings.debug);
+    }
+    let Some(keys) = shot.settings.peek() else { return Ok(()) };
+    frame(stack, keys, settings)?;
+    set(stack, &keys.spp, settings, |s, spp| s.spp = spp)?;
+    set(stack, &keys.seed, settings, |s, seed| s.seed = seed)?;
+    set(stack, &keys.max_depth, settings, |s, depth| s.max_depth = depth)?;
+    set(stack, &keys.gain, settings, |s, gain| s.gain = gain)?;
+    set(stack, &keys.clamp, settings, |s, clamp| s.clamp = Some(clamp))?;
+    set(stack, &keys.reference, settings, |s, reference| s.reference = reference)?;
+    set(stack, &keys.threads, settings, |s, threads| s.threads = Some(threads))?;
+    set(stack, &keys.batch, settings, |s, batch| s.batch = Some(batch))?;
+    if let Some(written) = stack.get(&keys.output) {
+        settings.output = Some(join(stack.writer(&keys.output), written));
+    }
+    keys.filter.peek().map_or(Ok(()), |keys| filter(stack, keys, &mut settings.filter))
+}
+
+/// Applies `key`, having tried it on the defaults so that a bad value is blamed on its own line.
+fn set<T: Copy>(
+    stack: &Stack,
+    key: &Key<T>,
+    settings: &mut scene::Settings,
+    change: impl Fn(&mut scene::Settings, T),
+) -> Result<()> {
+    let Some(&value) = stack.get(key) else { return Ok(()) };
+    let mut trial = scene::Settings::default();
+    change(&mut trial, value);
+    trial.validate().map_err(|cause| stack.error(key, cause))?;
+    change(settings, value);
+    Ok(())
+}
+
+/// Applies the resolution and the crop.
+fn frame(stack: &Stack, keys: &Settings, settings: &mut scene::Settings) -> Result<()> {
+    // The resolution that the crop was written for.
+    let mut original = settings.resolution;
+    set(stack, &keys.resolution, settings, |s, Array(size)| s.resolution = size)?;
+    if keys.crop.peek().is_some() {
+        let mut known = stack.known_to(&keys.crop).rev();
+        let written = known.find_map(|layer| layer.shot.settings.peek()?.resolution.peek());
+        original = written.map_or(original, |size| size.0);
+        let resolution = settings.resolution;
+        set(stack, &keys.crop, settings, |s, Array(crop)| {
+            (s.resolution, s.crop) = (original, Some(crop))
+        })?;
+        settings.resolution = resolution;
+    }
+    for (index, edge) in settings.crop.iter_mut().flatten().enumerate() {
+        let scaled = u64::from(*edge) * u64::from(settings.resolution[index % 2]);
+        let from = u64::from(original[index % 2].max(1));
+        // Outwards, so that a crop never becomes empty.
+        *edge = if index < 2 { scaled / from } else { scaled.div_ceil(from) } as u32;
+    }
+    Ok(())
+}
+
+fn filter(stack: &Stack, keys: &Filter, filter: &mut scene::Filter) -> Result<()> {
+    if let Some(profile) = stack.get(&keys.r#type) {
+        // The defaults of pbrt-v4 (filters.cpp).
+        let (kind, radius) = match profile {
+            FilterType::Box => (FilterKind::Box, 0.5),
+            FilterType::Triangle => (FilterKind::Triangle, 2.0),
+            FilterType::Gaussian => (FilterKind::Gaussian { sigma: 0.5 }, 1.5),
+            FilterType::Mitchell => (FilterKind::Mitchell { b: 1.0 / 3.0, c: 1.0 / 3.0 }, 2.0),
+            FilterType::Lanczos => (FilterKind::Lanczos { tau: 3.0 }, 4.0),
+        };
+        *filter = scene::Filter { kind, radius: [radius; 2] };
+    }
+    if keys.radius.peek().is_some() {
+        filter.radius = stack.numbers(&keys.radius, 1.0, &POSITIVE)?.map(|radius| radius as f32);
+    }
+    match &mut filter.kind {
+        FilterKind::Box | FilterKind::Triangle => {}
+        FilterKind::Gaussian { sigma } => *sigma = stack.number(&keys.sigma, *sigma, &POSITIVE)?,
+        FilterKind::Lanczos { tau } => *tau = stack.number(&keys.tau, *tau, &POSITIVE)?,
+        FilterKind::Mitchell { b, c } => {
+            (*b, *c) = (stack.number(&keys.b, *b, &ANY)?, stack.number(&keys.c, *c, &ANY)?);
+        }
+    }
+    Ok(())
+}
+
+fn debug(stack: &Stack, keys: &Debug, debug: &mut scene::DebugSettings) {
+    debug.sort = stack.get(&keys.sort).copied();
+    debug.cones = stack.get(&keys.cones).copied();
+    debug.entry_points = stack.get(&keys.entry_points).copied();
+    debug.page_faults = stack.or(&keys.page_faults, false);
+    debug.simd = stack.get(&keys.simd).map(|simd| match simd {
+        Simd::Portable => scene::Simd::Portable,
+        Simd::Avx2 => scene::Simd::Avx2,
+        Simd::Avx512 => scene::Simd::Avx512,
+    });
+    debug.class = stack.get(&keys.class).map(|class| match class {
+        Class::LightSource => scene::PathClass::LightSource,
+        Class::DirectDiffuse => scene::PathClass::DirectDiffuse,
+        Class::IndirectDiffuse => scene::PathClass::IndirectDiffuse,
+        Class::DirectSpecular => scene::PathClass::DirectSpecular,
+        Class::IndirectSpecular => scene::PathClass::IndirectSpecular,
+        Class::Caustic => scene::PathClass::Caustic,
+        Class::Volumetric => scene::PathClass::Volumetric,
+    });
+}
