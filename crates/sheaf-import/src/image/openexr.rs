@@ -29,9 +29,6 @@ pub fn decode(file: impl Read + Seek, warn: &dyn Fn(&str)) -> Result<Image, Faul
     if reader.headers().len() > 1 {
         warn("only the first part of a multi-part image is read");
     }
-    if header.deep {
-        return Err("deep images are not supported".into());
-    }
     let Vec2(width, height) = header.layer_size;
     check_size(width, height)?;
     if header.data_window() != header.shared_attributes.display_window {
