@@ -17,6 +17,9 @@ mod settings;
 mod shape;
 mod texture;
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
 use sheaf_scene::{Result, Scene};

@@ -4,12 +4,13 @@
 //! it is silent. A file without one never disturbs what an earlier file chose.
 
 use glam::DAffine3;
-use sheaf_scene::{Filter, FilterKind, Result, Scene, Settings};
+use sheaf_scene::{Error, Filter, FilterKind, Result, Scene, Settings};
 
 use super::camera;
 use super::files::Files;
 use super::lexer::{Fault, Token};
 use super::parameters::{Kind, Parameters, Place};
+use crate::spectrum::ColourSpace;
 
 /// The last statement of each kind.
 pub(super) struct Header {
@@ -75,6 +76,7 @@ impl Header {
         settings.filter = self.read_filter()?;
         self.read_sampler(settings)?;
         self.read_integrator(files, settings)?;
+        settings.validate().map_err(|cause| Error::at(&self.film.place.file, cause))?;
         let diagonal = self.film.double("diagonal", 35.0)?;
         if self.is_present {
             let film = camera::Film { diagonal, resolution: settings.resolution };
@@ -113,6 +115,9 @@ impl Header {
         if let Some(sensor) = film.string("sensor")?.filter(|&sensor| sensor != "cie1931") {
             files.warn(&film.place, format_args!("the sensor {sensor} is replaced by cie1931"));
         }
+        if film.space != ColourSpace::Rec709 {
+            files.warn(&film.place, "the picture is in Rec. 709, not in the film's colour space");
+        }
         if film.float("whitebalance", 0.0)? != 0.0 {
             files.warn(&film.place, "white balance is left out");
         }
@@ -146,21 +151,22 @@ impl Header {
 
     fn read_filter(&self) -> Result<Filter> {
         let list = &self.filter;
+        let width = |name: &str, default| match list.float(name, default)? {
+            width if width > 0.0 => Ok(width),
+            _ => Err(list.error(format_args!("\"float {name}\" must be positive"))),
+        };
         let (kind, radius) = match &*list.class {
             "box" => (FilterKind::Box, 0.5),
             "triangle" => (FilterKind::Triangle, 2.0),
-            "gaussian" => (FilterKind::Gaussian { sigma: list.float("sigma", 0.5)? }, 1.5),
+            "gaussian" => (FilterKind::Gaussian { sigma: width("sigma", 0.5)? }, 1.5),
             "mitchell" => {
                 let (b, c) = (list.float("B", 1.0 / 3.0)?, list.float("C", 1.0 / 3.0)?);
                 (FilterKind::Mitchell { b, c }, 2.0)
             }
-            "sinc" => (FilterKind::Lanczos { tau: list.float("tau", 3.0)? }, 4.0),
+            "sinc" => (FilterKind::Lanczos { tau: width("tau", 3.0)? }, 4.0),
             _ => return Err(list.unknown("filter")),
         };
-        Ok(Filter {
-            kind,
-            radius: [list.float("xradius", radius)?, list.float("yradius", radius)?],
-        })
+        Ok(Filter { kind, radius: [width("xradius", radius)?, width("yradius", radius)?] })
     }
 
     fn read_sampler(&self, settings: &mut Settings) -> Result<()> {
