@@ -12,6 +12,8 @@ use std::fs;
 use sheaf_scene::{Content, Diagnostics, Material, Object, Result, Scene};
 use tempfile::TempDir;
 
+use crate::Context;
+
 /// A PLY file of one triangle.
 const PLY: &[u8] = b"ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\n\
     property float z\nelement face 1\nproperty list uchar int vertex_indices\nend_header\n\
@@ -40,9 +42,16 @@ impl Folder {
 
     /// The scene of these files, and its diagnostics' messages.
     fn load(&self, names: &[&str]) -> Result<(Scene, Vec<String>)> {
-        let paths: Vec<_> = names.iter().map(|name| self.0.path().join(name)).collect();
         let diagnostics = Diagnostics::default();
-        let scene = crate::load(&paths, &[], &diagnostics)?;
+        let (mut scene, mut context) = (Scene::default(), Context::new(&diagnostics));
+        let outcome = names.iter().try_for_each(|name| {
+            let path = self.0.path().join(name);
+            context.enter(&path, name)?;
+            super::read(&path, &mut scene, &mut context)?;
+            context.leave();
+            Ok(())
+        });
+        context.finish(outcome)?;
         Ok((scene, diagnostics.take().into_iter().map(|note| note.message).collect()))
     }
 
