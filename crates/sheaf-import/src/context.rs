@@ -3,7 +3,7 @@
 //! Invariant: every file that a scene names is looked for before rendering starts, and all that
 //! are missing are reported together.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fmt::{Display, Write};
 use std::fs;
@@ -15,6 +15,8 @@ use sheaf_scene::{Diagnostics, Encoding, Error, ImageId, Result, Scene, limits};
 pub struct Context<'a> {
     /// Where to record what is ignored, approximated or repaired.
     pub diagnostics: &'a Diagnostics,
+    /// Every file that has been found or entered.
+    pub files: BTreeSet<PathBuf>,
     /// One line of the final error for each missing file.
     missing: Vec<String>,
     missing_paths: HashSet<PathBuf>,
@@ -32,6 +34,7 @@ impl<'a> Context<'a> {
     pub fn new(diagnostics: &'a Diagnostics) -> Self {
         Self {
             diagnostics,
+            files: BTreeSet::new(),
             missing: Vec::new(),
             missing_paths: HashSet::new(),
             listings: HashMap::new(),
@@ -52,12 +55,14 @@ impl<'a> Context<'a> {
     ) -> Option<PathBuf> {
         let path = join(beside, written);
         if path.is_file() {
+            self.files.insert(path.clone());
             return Some(path);
         }
         let cause = match self.match_case(&path) {
             Ok(found) => {
                 let message = format!("using {} for \"{written}\"", found.display());
                 self.diagnostics.warn(place, format!("{message}, whose letter case differs"));
+                self.files.insert(found.clone());
                 return Some(found);
             }
             Err(cause) => cause,
@@ -110,6 +115,7 @@ impl<'a> Context<'a> {
             return refuse(format!("is past the limit of {} includes in all", limits::INCLUDES));
         }
         self.includes += 1;
+        self.files.insert(path.to_owned());
         self.stack.push(identity);
         Ok(())
     }

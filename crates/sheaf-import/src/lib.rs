@@ -33,6 +33,7 @@ pub fn load(paths: &[PathBuf], overrides: &[String], diagnostics: &Diagnostics) 
     let mut context = Context::new(diagnostics);
     let mut scene = Scene::default();
     let outcome = shot::load(paths, overrides, &mut scene, &mut context);
+    scene.files.extend(context.files.iter().cloned());
     context.finish(outcome)?;
     defaults::light_if_dark(&mut scene, diagnostics);
     scene.settings.validate()?;

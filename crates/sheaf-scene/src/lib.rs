@@ -50,6 +50,8 @@ pub struct Scene {
     pub textures: Vec<Texture>,
     /// The images of textures and lights.
     pub images: Vec<Asset<Image>>,
+    /// Every file that it was, or will be, read from. No output may replace one.
+    pub files: Vec<std::path::PathBuf>,
 }
 
 macro_rules! tables {
