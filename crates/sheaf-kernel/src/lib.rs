@@ -1,3 +1,12 @@
 //! Surfaces, closures, lights, cameras and shader bytecode.
 //!
 //! Internal to Sheaf: this interface may change in any release.
+
+#![no_std]
+
+#[cfg(test)]
+extern crate std;
+
+pub mod closure;
+
+pub mod surface;
