@@ -9,4 +9,5 @@ extern crate std;
 
 pub mod closure;
 
+pub mod quadric;
 pub mod surface;

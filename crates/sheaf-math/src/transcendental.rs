@@ -121,6 +121,15 @@ pub fn acos<F: Real>(cosine: F) -> F {
     atan2((-cosine).mul_add(cosine, 1.0).safe_sqrt(), cosine)
 }
 
+/// The correctly rounded square root of an `f64`, which stable `core` lacks.
+#[inline(always)]
+pub fn sqrt_f64(x: f64) -> f64 {
+    #[cfg(target_arch = "nvptx64")]
+    return core::f64::math::sqrt(x);
+    #[cfg(not(target_arch = "nvptx64"))]
+    x.sqrt()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
