@@ -7,7 +7,9 @@
 #[cfg(test)]
 extern crate std;
 
+pub mod camera;
 pub mod closure;
+pub mod filter;
 
 pub mod quadric;
 pub mod surface;
