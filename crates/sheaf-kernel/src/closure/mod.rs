@@ -1,5 +1,23 @@
 //! Closures: the scattering models, and the sum of them that a surface is.
+//!
+//! Invariant: light is radiance, followed from the camera. A model works in a frame whose +Z is on
+//! the viewer's side, so only the dielectric can tell a surface's front from its back.
 
+mod bsdf;
+mod coat;
+mod coated_conductor;
+mod coated_diffuse;
+mod conductor;
 mod description;
+mod dielectric;
+mod diffuse;
+mod fresnel;
+mod ggx;
+mod part;
+mod scattering;
+mod tables;
 
+pub use bsdf::Bsdf;
 pub use description::{Closure, Coat, MAX_CLOSURES, Model, Register};
+pub use scattering::{Lobes, Response, Scatter};
+pub use tables::Tables;

@@ -1,0 +1,118 @@
+//! The weighted sum of a surface's closures.
+//!
+//! Invariant: a closure is picked in proportion to its estimated albedo, and a sample is weighed by
+//! every lobe of its group, which is the balance heuristic among them.
+
+use sheaf_math::{Mask, Real, Vec2, Vec3};
+
+use super::part::{Part, Site};
+use super::scattering::{Response, Scatter, fraction, rescale};
+use super::{Closure, Tables};
+use crate::surface::SurfacePoint;
+
+/// How a point on a surface scatters light towards one viewer.
+pub struct Bsdf<'a, F: Real = f32> {
+    site: Site<'a, F>,
+    /// Most surfaces have one closure, so the first is kept ready.
+    first: Part<'a, F>,
+    /// The others are read again when needed, which keeps this type small.
+    rest: &'a [Closure],
+    /// The sum of the estimated albedos, if there are several closures.
+    albedo: F,
+    wants_light: F::Mask,
+}
+
+impl<'a, F: Real> Bsdf<'a, F> {
+    /// The closures' parameters are in `registers`. `wo` is the unit vector towards the viewer.
+    #[inline(always)]
+    pub fn new(
+        closures: &'a [Closure],
+        registers: &'a [F],
+        tables: &Tables<'a>,
+        point: &SurfacePoint<F>,
+        wo: Vec3<F>,
+    ) -> Self {
+        let site = Site::new(registers, *tables, point, wo);
+        let (first, rest) = match closures {
+            [first, rest @ ..] => (Part::new(first, &site), rest),
+            [] => (Part::black(), closures),
+        };
+        let mut wants_light = first.wants_light();
+        let mut albedo = if rest.is_empty() { F::one() } else { first.albedo() };
+        for closure in rest {
+            let part = Part::new(closure, &site);
+            albedo += part.albedo();
+            wants_light |= part.wants_light();
+        }
+        Self { site, first, rest, albedo, wants_light }
+    }
+
+    /// Whether some lobe is neither delta nor black, so that sampling a light can be of use.
+    #[inline(always)]
+    pub fn wants_light(&self) -> F::Mask {
+        self.wants_light
+    }
+
+    /// The response to light from the unit direction `wi`.
+    #[inline(always)]
+    pub fn evaluate(&self, wi: Vec3<F>) -> Response<F> {
+        if self.rest.is_empty() {
+            return self.first.evaluate(&self.site, wi);
+        }
+        F::outlined(
+            #[inline(always)]
+            || {
+                let mut sum = self.share_of(&self.first, wi);
+                for closure in self.rest {
+                    sum = sum.plus(self.share_of(&Part::new(closure, &self.site), wi));
+                }
+                sum
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn share_of(&self, part: &Part<F>, wi: Vec3<F>) -> Response<F> {
+        part.evaluate(&self.site, wi).scaled(F::one(), fraction(part.albedo(), self.albedo))
+    }
+
+    /// Chooses a lobe by `pick` and a direction by `u`, each from 0 up to but not including 1.
+    #[inline(always)]
+    pub fn sample(&self, pick: F, u: Vec2<F>) -> Scatter<F> {
+        if self.rest.is_empty() {
+            return self.first.sample(&self.site, pick, u);
+        }
+        F::outlined(
+            #[inline(always)]
+            || self.sample_sum(pick * self.albedo, u),
+        )
+    }
+
+    /// Lays the albedos end to end, and samples the closure on which `target` falls.
+    #[inline(always)]
+    fn sample_sum(&self, target: F, u: Vec2<F>) -> Scatter<F> {
+        let mut start = self.first.albedo();
+        let mut scatter = self.sample_part(&self.first, start, target, u);
+        scatter.valid &= target.lt(start);
+        for closure in self.rest {
+            let part = Part::new(closure, &self.site);
+            let albedo = part.albedo();
+            let chosen = target.ge(start) & target.lt(start + albedo);
+            if chosen.any() {
+                scatter = self.sample_part(&part, albedo, target - start, u).or(chosen, scatter);
+            }
+            start += albedo;
+        }
+        if scatter.needs_weighing() {
+            scatter = scatter.weighed_by(self.evaluate(scatter.direction));
+        }
+        scatter
+    }
+
+    /// `offset` is how far into the part's `albedo` the target fell.
+    #[inline(always)]
+    fn sample_part(&self, part: &Part<F>, albedo: F, offset: F, u: Vec2<F>) -> Scatter<F> {
+        let scatter = part.sample(&self.site, rescale(offset, albedo), u);
+        Scatter { weight: scatter.weight * fraction(self.albedo, albedo), ..scatter }
+    }
+}
