@@ -148,3 +148,6 @@ pub fn framing_camera(bounds: [DVec3; 2], aspect: f64) -> scene::Camera {
         focus_distance: distance,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -134,3 +134,6 @@ fn evaluate(kind: FilterKind, radius: f64, x: f64) -> f64 {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
