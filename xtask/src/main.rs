@@ -1,3 +1,39 @@
-//! Corpus runs, benchmarks and build checks.
+//! Corpus runs, benchmarks and build checks: `cargo xtask COMMAND`.
+//!
+//! Invariant: a command that finds a fault, or nothing to check, fails.
 
-fn main() {}
+mod corpus;
+mod install_check;
+mod ptx;
+mod shell;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Sheaf's corpus runs, benchmarks and build checks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Render a folder of scenes, or compare some of them with reference images
+    Corpus(corpus::Arguments),
+    /// Install sheaf from git and from its packaged crates, and render with each
+    InstallCheck(install_check::Arguments),
+    /// Compile the kernels for NVIDIA GPUs, and check that their arithmetic is exact
+    Ptx,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Corpus(arguments) => corpus::run(&arguments),
+        Command::InstallCheck(arguments) => install_check::run(&arguments),
+        Command::Ptx => ptx::run(),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
