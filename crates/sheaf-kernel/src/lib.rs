@@ -11,5 +11,8 @@ pub mod camera;
 pub mod closure;
 pub mod filter;
 
+pub mod noise;
 pub mod quadric;
+pub mod shader;
 pub mod surface;
+pub mod texture;

@@ -6,3 +6,7 @@ mod camera;
 mod filter;
 
 pub use camera::{Camera, framing_camera};
+
+mod materials;
+
+pub use materials::Materials;

@@ -1,0 +1,160 @@
+//! The data-flow graph of one program, which folds constants and shares subexpressions as it grows.
+//!
+//! Invariant: its shape never depends on a parameter's value, so that materials which differ only
+//! in their parameters come out as one program. A node refers only to nodes before it.
+
+use std::collections::HashMap;
+
+use sheaf_kernel::shader::{MAX_INPUTS, MAX_OUTPUTS, Math, Op};
+
+/// One output of a node: a number in each lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Wire(u32);
+
+impl Wire {
+    fn new(node: usize, output: usize) -> Self {
+        Self((node * MAX_OUTPUTS + output) as u32)
+    }
+
+    /// The outputs of `node`, used or not.
+    pub fn outputs(node: usize) -> [Self; MAX_OUTPUTS] {
+        std::array::from_fn(|output| Self::new(node, output))
+    }
+
+    /// The node that it comes from.
+    pub fn node(self) -> usize {
+        self.index() / MAX_OUTPUTS
+    }
+
+    /// Its place in a table that has [`MAX_OUTPUTS`] entries for each node.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// An operation and its inputs.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Operation {
+    pub op: Op,
+    inputs: [Wire; MAX_INPUTS],
+    count: u8,
+}
+
+impl Operation {
+    fn new(op: Op, given: &[Wire]) -> Self {
+        let mut inputs = [Wire(0); MAX_INPUTS];
+        inputs[..given.len()].copy_from_slice(given);
+        Self { op, inputs, count: given.len() as u8 }
+    }
+
+    pub fn inputs(&self) -> &[Wire] {
+        &self.inputs[..self.count.into()]
+    }
+}
+
+pub enum Node {
+    /// A constant of the material.
+    Parameter(f32),
+    /// A step of the program.
+    Operation(Operation),
+}
+
+#[derive(Default)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    known: HashMap<Operation, usize>,
+}
+
+impl Graph {
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// A constant that may differ between the materials of one program.
+    pub fn parameter(&mut self, value: f32) -> Wire {
+        self.nodes.push(Node::Parameter(value));
+        Wire::new(self.nodes.len() - 1, 0)
+    }
+
+    /// A constant that is part of a formula.
+    pub fn literal(&mut self, value: f32) -> Wire {
+        let [wire] = self.apply(Op::Literal(value.to_bits()), &[]);
+        wire
+    }
+
+    /// The value of a wire that is the same at every point.
+    pub fn constant(&self, wire: Wire) -> Option<f32> {
+        match self.nodes[wire.node()] {
+            Node::Parameter(value) => Some(value),
+            Node::Operation(_) => self.as_literal(wire),
+        }
+    }
+
+    fn as_literal(&self, wire: Wire) -> Option<f32> {
+        match self.nodes[wire.node()] {
+            Node::Operation(Operation { op: Op::Literal(bits), .. }) => Some(f32::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    /// The outputs of `op`.
+    pub fn apply<const N: usize>(&mut self, op: Op, inputs: &[Wire]) -> [Wire; N] {
+        debug_assert_eq!(N, op.output_count());
+        let operation = Operation::new(op, inputs);
+        let folded = self.fold(&operation);
+        let node = *self.known.entry(operation).or_insert_with(|| {
+            self.nodes.push(folded.map_or(Node::Operation(operation), Node::Parameter));
+            self.nodes.len() - 1
+        });
+        std::array::from_fn(|output| Wire::new(node, output))
+    }
+
+    /// The result of arithmetic on constants, by the kernel's own formula.
+    fn fold(&self, operation: &Operation) -> Option<f32> {
+        let Op::Math(math) = operation.op else { return None };
+        let mut values = [0.0; 3];
+        for (value, &input) in values.iter_mut().zip(operation.inputs()) {
+            *value = self.constant(input)?;
+        }
+        Some(math.apply(values[0], values[1], values[2]))
+    }
+
+    /// The result of `math`.
+    pub fn math<const N: usize>(&mut self, math: Math, inputs: [Wire; N]) -> Wire {
+        match (math, &inputs[..]) {
+            (Math::Multiply, &[one, other]) if self.as_literal(one) == Some(1.0) => other,
+            (Math::Mean, &[a, b, c]) if a == b && b == c => a,
+            _ => self.apply::<1>(Op::Math(math), &inputs)[0],
+        }
+    }
+
+    pub fn multiply(&mut self, a: Wire, b: Wire) -> Wire {
+        self.math(Math::Multiply, [a, b])
+    }
+
+    /// `a * factor + term`, for numbers of a formula.
+    pub fn affine(&mut self, a: Wire, factor: f32, term: f32) -> Wire {
+        let inputs = [a, self.literal(factor), self.literal(term)];
+        self.math(Math::MultiplyAdd, inputs)
+    }
+
+    /// `1 - a`.
+    pub fn complement(&mut self, a: Wire) -> Wire {
+        let one = self.literal(1.0);
+        self.math(Math::Subtract, [one, a])
+    }
+
+    pub fn clamp(&mut self, a: Wire, low: f32, high: f32) -> Wire {
+        let inputs = [a, self.literal(low), self.literal(high)];
+        self.math(Math::Clamp, inputs)
+    }
+
+    pub fn dot<const N: usize>(&mut self, a: [Wire; N], b: [Wire; N]) -> Wire {
+        let first = self.multiply(a[0], b[0]);
+        (1..N).fold(first, |sum, axis| self.math(Math::MultiplyAdd, [a[axis], b[axis], sum]))
+    }
+
+    pub fn lerp(&mut self, a: [Wire; 3], b: [Wire; 3], amount: Wire) -> [Wire; 3] {
+        [0, 1, 2].map(|channel| self.math(Math::Lerp, [a[channel], b[channel], amount]))
+    }
+}

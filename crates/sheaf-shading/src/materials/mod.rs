@@ -1,0 +1,281 @@
+//! Compiles a scene's materials to shader bytecode.
+//!
+//! Invariant: materials that differ only in constants get one program, and programs are numbered
+//! in the order of the materials, whatever the number of threads.
+
+mod assemble;
+mod graph;
+mod images;
+mod mapping;
+mod surfaces;
+mod survey;
+mod textures;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+use sheaf_kernel::closure::{Closure, MAX_CLOSURES, Model};
+use sheaf_kernel::shader::{
+    self, CUT_OUT, EMITS, Instruction, PATTERNED, Program, REGISTERS, Shaders, Span, TWO_SIDED,
+};
+use sheaf_scene::{Diagnostics, Error, Material, MaterialId, Result, Scene, Value};
+
+use assemble::assemble;
+use graph::{Graph, Wire};
+use images::ImagePool;
+use textures::Textures;
+
+/// The most graph nodes in one program.
+const MATERIAL_OPERATIONS: usize = 1 << 20;
+/// The most graph nodes in all of a scene's programs, counting each material's.
+const SCENE_OPERATIONS: usize = 1 << 26;
+/// How many materials are compiled before their programs are merged.
+const CHUNK: usize = 1024;
+/// The least estimate of a pattern's channel, over its brightest: it may emit where its mean is 0.
+const LEAST_PATTERN: f32 = 1e-3;
+
+/// The limit that a material is past.
+#[derive(Clone, Copy, Debug)]
+enum Excess {
+    Closures,
+    Registers,
+    Operations,
+    SceneOperations,
+}
+
+impl Excess {
+    fn error(self, material: &Material) -> Error {
+        let cause = match self {
+            Self::Closures => format!("it mixes more than {MAX_CLOSURES} closures"),
+            Self::Registers => format!("it needs more than {REGISTERS} numbers at once"),
+            Self::Operations => format!("it needs more than {MATERIAL_OPERATIONS} operations"),
+            Self::SceneOperations => {
+                return Error::new(format_args!(
+                    "the materials need more than {SCENE_OPERATIONS} operations in all"
+                ));
+            }
+        };
+        Error::at(&material.name, format_args!("the material is too complex: {cause}"))
+    }
+}
+
+/// What every material is compiled against.
+struct Context<'a> {
+    scene: &'a Scene,
+    anchor: DVec3,
+    images: &'a ImagePool,
+    /// From [`survey::needs`].
+    needs: Vec<u32>,
+    /// From [`survey::means`].
+    means: Vec<Vec3>,
+    /// The graph nodes made so far.
+    operations: AtomicUsize,
+}
+
+/// A program without its constants: what materials share.
+#[derive(PartialEq, Eq, Hash)]
+struct Listing {
+    code: Vec<Instruction>,
+    closures: Vec<Closure>,
+    colour: [u8; 3],
+}
+
+/// A program, and one material's constants for it.
+type Bound = (Listing, Vec<[f32; 4]>);
+
+/// One material, before its programs are merged with the others'.
+struct Compiled {
+    surface: Bound,
+    emission: Option<Bound>,
+    opacity: Option<Bound>,
+    radiance: Vec3,
+    mean_emission: Vec3,
+    flags: u32,
+}
+
+impl Context<'_> {
+    fn compile(&self, material: &Material) -> Result<Compiled, Excess> {
+        let mut graph = Graph::default();
+        let (closures, results) = surfaces::lower(&mut graph, self, &material.surface)?;
+        let mut compiled = Compiled {
+            surface: self.bind(&graph, &results, closures)?,
+            emission: None,
+            opacity: None,
+            radiance: Vec3::ZERO,
+            mean_emission: Vec3::ZERO,
+            flags: 0,
+        };
+
+        if material.opacity != Value::from(1.0) {
+            let mut graph = Graph::default();
+            let mut textures = Textures::new(&mut graph, self, false);
+            let opacity = textures.number(&mut graph, material.opacity)?;
+            let program = self.bind(&graph, &[opacity; 3], Vec::new())?;
+            if !graph.constant(opacity).is_some_and(|opacity| opacity >= 1.0) {
+                compiled.opacity = Some(program);
+                compiled.flags |= CUT_OUT;
+            }
+        }
+
+        let Some(emission) = &material.emission else { return Ok(compiled) };
+        let mut graph = Graph::default();
+        let pattern =
+            Textures::new(&mut graph, self, false).colour(&mut graph, emission.pattern)?;
+        let program = self.bind(&graph, &pattern, Vec::new())?;
+        if let [Some(r), Some(g), Some(b)] = pattern.map(|channel| graph.constant(channel)) {
+            compiled.radiance = (emission.radiance * Vec3::new(r, g, b)).max(Vec3::ZERO);
+            compiled.mean_emission = compiled.radiance;
+        } else {
+            compiled.radiance = emission.radiance.max(Vec3::ZERO);
+            compiled.mean_emission = compiled.radiance * self.positive_mean(emission.pattern);
+            compiled.emission = Some(program).filter(|_| compiled.radiance != Vec3::ZERO);
+        }
+        if compiled.radiance != Vec3::ZERO {
+            compiled.flags |= EMITS;
+            compiled.flags |= if emission.two_sided { TWO_SIDED } else { 0 };
+            compiled.flags |= if compiled.emission.is_some() { PATTERNED } else { 0 };
+        }
+        Ok(compiled)
+    }
+
+    /// An estimate of a pattern's mean that is positive in every channel.
+    fn positive_mean(&self, pattern: Value) -> Vec3 {
+        let mean = match pattern {
+            Value::Constant(colour) => colour,
+            Value::Texture(id) => self.means[id.0 as usize],
+        };
+        let brightest = mean.abs().max_element();
+        if mean.is_finite() && brightest.is_normal() {
+            mean.abs().max(Vec3::splat(brightest * LEAST_PATTERN))
+        } else {
+            Vec3::splat(LEAST_PATTERN)
+        }
+    }
+
+    /// The program whose `results` are the parameters of `closures` or, without any, a colour.
+    fn bind(
+        &self,
+        graph: &Graph,
+        results: &[Wire],
+        mut closures: Vec<Closure>,
+    ) -> Result<Bound, Excess> {
+        self.operations.fetch_add(graph.nodes().len(), Ordering::Relaxed);
+        let assembly = assemble(graph, results)?;
+        closures.iter_mut().for_each(|closure| surfaces::relocate(closure, &assembly.results));
+        let colour = assembly.results[..].try_into().unwrap_or_default();
+        Ok((Listing { code: assembly.code, closures, colour }, assembly.constants))
+    }
+
+    fn check_total(&self) -> Result<(), Excess> {
+        let within = self.operations.load(Ordering::Relaxed) <= SCENE_OPERATIONS;
+        if within { Ok(()) } else { Err(Excess::SceneOperations) }
+    }
+}
+
+/// A scene's materials, compiled, and the images that they read.
+#[derive(Debug, Default)]
+pub struct Materials {
+    materials: Vec<shader::Material>,
+    mean_emissions: Vec<Vec3>,
+    programs: Vec<Program>,
+    code: Vec<Instruction>,
+    closures: Vec<Closure>,
+    constants: Vec<[f32; 4]>,
+    images: ImagePool,
+}
+
+impl Materials {
+    /// Compiles every material of `scene`, for positions that are relative to `anchor`.
+    ///
+    /// # Errors
+    /// If an image cannot be read, or a material is past a limit.
+    pub fn compile(scene: &Scene, diagnostics: &Diagnostics, anchor: DVec3) -> Result<Self> {
+        let needs = survey::needs(scene)?;
+        let images = ImagePool::load(scene, &survey::used_images(scene, diagnostics), diagnostics)?;
+        let (means, operations) = (survey::means(scene, &images), AtomicUsize::new(0));
+        let context = Context { scene, anchor, images: &images, needs, means, operations };
+
+        let (mut result, mut known) = (Self::default(), HashMap::new());
+        for chunk in scene.materials.chunks(CHUNK) {
+            let compile = |material| {
+                let compiled = context.check_total().and_then(|()| context.compile(material));
+                compiled.map_err(|excess| excess.error(material))
+            };
+            // The first fault in order, whichever thread meets one first.
+            let mut compiled = Vec::new();
+            chunk.par_iter().map(compile).collect_into_vec(&mut compiled);
+            context.check_total().map_err(|excess| excess.error(&chunk[0]))?;
+            for compiled in compiled {
+                result.add(compiled?, &mut known);
+            }
+        }
+        Ok(Self { images, ..result })
+    }
+
+    fn add(&mut self, compiled: Compiled, known: &mut HashMap<Listing, u32>) {
+        let mut link = |bound| self.link(bound, known);
+        let (surface, surface_constants) = link(compiled.surface);
+        let (emission, emission_constants) = compiled.emission.map(&mut link).unwrap_or_default();
+        let (opacity, opacity_constants) = compiled.opacity.map(&mut link).unwrap_or_default();
+        self.mean_emissions.push(compiled.mean_emission);
+        self.materials.push(shader::Material {
+            radiance: compiled.radiance.to_array().into(),
+            flags: compiled.flags,
+            surface,
+            emission,
+            opacity,
+            surface_constants,
+            emission_constants,
+            opacity_constants,
+        });
+    }
+
+    /// The index of a program, which is added if it is new, and where its constants start.
+    fn link(&mut self, bound: Bound, known: &mut HashMap<Listing, u32>) -> (u32, u32) {
+        let (listing, constants) = bound;
+        let program = *known.entry(listing).or_insert_with_key(|listing| {
+            self.programs.push(Program {
+                code: append(&mut self.code, &listing.code),
+                closures: append(&mut self.closures, &listing.closures),
+                colour: listing.colour,
+            });
+            self.programs.len() as u32 - 1
+        });
+        (program, append(&mut self.constants, &constants).start)
+    }
+
+    /// What kernels read.
+    pub fn view(&self) -> Shaders<'_> {
+        let Self { materials, programs, code, closures, constants, images, .. } = self;
+        Shaders { materials, programs, code, closures, constants, images: images.view() }
+    }
+
+    /// Whether any material has a coat.
+    pub fn has_coats(&self) -> bool {
+        self.closures.iter().any(|closure| {
+            matches!(closure.model, Model::CoatedDiffuse { .. } | Model::CoatedConductor { .. })
+        })
+    }
+
+    /// The memory that they take, with their images.
+    pub fn bytes(&self) -> u64 {
+        let Shaders { materials, programs, code, closures, constants, .. } = self.view();
+        let programs = size_of_val(programs) + size_of_val(code) + size_of_val(closures);
+        let own = size_of_val(materials) + size_of_val(&self.mean_emissions[..]);
+        (programs + own + size_of_val(constants) + self.images.bytes()) as u64
+    }
+
+    /// An estimate of a material's mean radiance, for choosing lights. It is positive in every
+    /// channel in which the material may emit.
+    pub fn mean_emission(&self, material: MaterialId) -> Vec3 {
+        self.mean_emissions[material.0 as usize]
+    }
+}
+
+fn append<T: Copy>(table: &mut Vec<T>, entries: &[T]) -> Span {
+    let start = table.len() as u32;
+    table.extend_from_slice(entries);
+    Span { start, end: table.len() as u32 }
+}

@@ -1,0 +1,164 @@
+//! What is known of a scene's textures before any material is compiled.
+//!
+//! Invariant: each texture and shared surface is visited once, and without recursion.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use glam::Vec3;
+use sheaf_kernel::noise::{MAX_OCTAVES, MEAN_MAGNITUDE};
+use sheaf_scene::{
+    Channel, Coat, Diagnostics, Error, Metal, Relief, Result, Scene, Surface, Texture, TextureId,
+    Value,
+};
+
+use super::images::ImagePool;
+
+/// The textures among a texture's inputs.
+pub fn inputs(texture: &Texture) -> Vec<TextureId> {
+    let values = match *texture {
+        Texture::Product(a, b)
+        | Texture::DirectionMix { a, b, .. }
+        | Texture::Checker { a, b, .. }
+        | Texture::Checker3d { a, b, .. }
+        | Texture::Dots { inside: a, outside: b, .. } => &[a, b][..],
+        Texture::Mix { a, b, amount } => &[a, b, amount],
+        Texture::Bilinear { ref corners, .. } => corners,
+        Texture::Image { .. }
+        | Texture::Fbm { .. }
+        | Texture::Windy { .. }
+        | Texture::Marble { .. } => &[],
+    };
+    values.iter().filter_map(texture_of).collect()
+}
+
+fn texture_of(value: &Value) -> Option<TextureId> {
+    match *value {
+        Value::Texture(id) => Some(id),
+        Value::Constant(_) => None,
+    }
+}
+
+/// For each texture, how many colours are held at once while it is evaluated, if the inputs that
+/// need most go first (Sethi and Ullman 1970).
+pub fn needs(scene: &Scene) -> Result<Vec<u32>> {
+    let mut needs = Vec::<u32>::with_capacity(scene.textures.len());
+    for (index, texture) in scene.textures.iter().enumerate() {
+        let below = inputs(texture).into_iter().map(|id| needs.get(id.0 as usize).copied());
+        let mut below = below.collect::<Option<Vec<_>>>().ok_or_else(|| {
+            Error::at(format_args!("texture {index}"), "it reads a texture that is not before it")
+        })?;
+        below.sort_unstable();
+        needs.push(below.iter().rev().zip(0..).map(|(need, held)| need + held).fold(1, u32::max));
+    }
+    Ok(needs)
+}
+
+/// For each image, whether a material reads it.
+pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
+    let mut users = vec![None; scene.textures.len()];
+    let (mut seen, mut pending, mut values) = (HashSet::new(), Vec::new(), Vec::new());
+    for material in &scene.materials {
+        values.push(material.opacity);
+        values.extend(material.emission.as_ref().map(|emission| emission.pattern));
+        pending.push(&material.surface);
+        while let Some(surface) = pending.pop() {
+            let parts = own_values(surface, &mut values).iter();
+            pending.extend(parts.filter(|part| seen.insert(Arc::as_ptr(part))).map(Arc::as_ref));
+        }
+        for id in values.drain(..).filter_map(|value| texture_of(&value)) {
+            users[id.0 as usize].get_or_insert(&material.name);
+        }
+    }
+    let mut used = vec![false; scene.images.len()];
+    for (index, texture) in scene.textures.iter().enumerate().rev() {
+        let Some(user) = users[index] else { continue };
+        for id in inputs(texture) {
+            users[id.0 as usize].get_or_insert(user);
+        }
+        match *texture {
+            Texture::Image { image, .. } => used[image.0 as usize] = true,
+            Texture::Fbm { octaves, .. } | Texture::Marble { octaves, .. }
+                if octaves > MAX_OCTAVES =>
+            {
+                diagnostics.warn(user, format_args!("noise is limited to {MAX_OCTAVES} octaves"));
+            }
+            _ => {}
+        }
+    }
+    used
+}
+
+/// Appends the parameters of `surface` itself, and returns the surfaces within it.
+fn own_values<'a>(surface: &'a Surface, values: &mut Vec<Value>) -> &'a [Arc<Surface>] {
+    let of_coat = |coat: &Coat| [coat.ior, coat.roughness.u, coat.roughness.v, coat.optical_depth];
+    match surface {
+        Surface::Diffuse { reflectance, coat } => {
+            values.push(*reflectance);
+            values.extend(coat.iter().flat_map(of_coat));
+        }
+        Surface::Translucent { reflectance, transmittance } => {
+            values.extend([reflectance, transmittance]);
+        }
+        Surface::Conductor { metal, roughness, coat } => {
+            match metal {
+                Metal::Index { eta, k } => values.extend([eta, k]),
+                Metal::Reflectance(reflectance) => values.push(*reflectance),
+            }
+            values.extend([roughness.u, roughness.v]);
+            values.extend(coat.iter().flat_map(of_coat));
+        }
+        Surface::Dielectric { ior, roughness } => values.extend([*ior, roughness.u, roughness.v]),
+        Surface::ThinDielectric { ior } => values.push(*ior),
+        Surface::Mix { amount, surfaces } => {
+            values.push(*amount);
+            return surfaces;
+        }
+        Surface::Relief(Relief::Bump(value) | Relief::NormalMap(value), inner) => {
+            values.push(*value);
+            return std::slice::from_ref(inner);
+        }
+    }
+    &[]
+}
+
+/// A rough mean of each texture that a material reads, as if its inputs were independent. Signed
+/// noise counts by its positive part, which is the part that emits.
+pub fn means(scene: &Scene, images: &ImagePool) -> Vec<Vec3> {
+    let mut means = Vec::with_capacity(scene.textures.len());
+    for texture in &scene.textures {
+        let of = |value| match value {
+            Value::Constant(colour) => colour,
+            Value::Texture(id) => means[id.0 as usize],
+        };
+        let grey = |colour: Vec3| colour.element_sum() / 3.0;
+        let mean = match *texture {
+            Texture::Image { image, channel, scale, invert, .. } => {
+                let entry = images.entry(image);
+                let mean = match channel {
+                    Channel::Colour => entry.mean.truncate(),
+                    Channel::Mask if entry.has_alpha => Vec3::splat(entry.mean.w),
+                    Channel::Mask => Vec3::splat(grey(entry.mean.truncate())),
+                };
+                if invert { (1.0 - mean * scale).max(Vec3::ZERO) } else { mean * scale }
+            }
+            Texture::Product(a, b) => of(a) * of(b),
+            Texture::Mix { a, b, amount } => of(a).lerp(of(b), grey(of(amount))),
+            Texture::DirectionMix { a, b, .. }
+            | Texture::Checker { a, b, .. }
+            | Texture::Checker3d { a, b, .. } => of(a).midpoint(of(b)),
+            Texture::Bilinear { corners, .. } => corners.into_iter().map(of).sum::<Vec3>() / 4.0,
+            // Half of the cells have a dot, which covers 0.38 of its cell.
+            Texture::Dots { inside, outside, .. } => of(outside).lerp(of(inside), 0.19),
+            Texture::Fbm { octaves, roughness, turbulent: true, .. } => {
+                let octaves = 0..=octaves.min(MAX_OCTAVES) as i32;
+                Vec3::splat(octaves.map(|octave| MEAN_MAGNITUDE * roughness.powi(octave)).sum())
+            }
+            Texture::Fbm { .. } => Vec3::splat(MEAN_MAGNITUDE / 2.0),
+            Texture::Windy { .. } => Vec3::splat(MEAN_MAGNITUDE * MEAN_MAGNITUDE / 2.0),
+            Texture::Marble { .. } => Vec3::splat(0.8),
+        };
+        means.push(mean);
+    }
+    means
+}

@@ -1,0 +1,195 @@
+//! Textures as graph nodes, by pbrt-v4's definitions (`textures.h`).
+//!
+//! Invariant: a texture is lowered once for each site, without recursion, and the inputs that need
+//! most registers go first, so that a chain of any length needs few.
+
+use std::collections::HashMap;
+
+use glam::DAffine3;
+use sheaf_kernel::shader::{Math, Op};
+use sheaf_kernel::texture::{self, Lookup};
+use sheaf_scene::{Channel, Interpolation, Space, Texture, TextureId, Value, Wrap};
+
+use super::graph::{Graph, Wire};
+use super::mapping::{Coordinates, Periodic, Site};
+use super::{Context, Excess, MATERIAL_OPERATIONS, survey};
+
+/// The textures that have been evaluated at one site.
+pub struct Textures<'a> {
+    context: &'a Context<'a>,
+    site: Site,
+    lowered: HashMap<TextureId, [Wire; 3]>,
+}
+
+impl<'a> Textures<'a> {
+    /// Textures at the shading point. Unless `filtered`, they ignore the footprint.
+    pub fn new(graph: &mut Graph, context: &'a Context, filtered: bool) -> Self {
+        let site = Site::new(graph, context.anchor, filtered);
+        Self { context, site, lowered: HashMap::new() }
+    }
+
+    /// Textures at the point `step` further along u, for axis 0, or along v.
+    pub fn shifted(&self, graph: &mut Graph, axis: usize, step: Wire) -> Self {
+        let site = self.site.shifted(graph, axis, step);
+        Self { context: self.context, site, lowered: HashMap::new() }
+    }
+
+    /// `value`, where a number is wanted.
+    pub fn number(&mut self, graph: &mut Graph, value: Value) -> Result<Wire, Excess> {
+        let colour = self.colour(graph, value)?;
+        Ok(graph.math(Math::Mean, colour))
+    }
+
+    /// `value`, where a colour is wanted.
+    pub fn colour(&mut self, graph: &mut Graph, value: Value) -> Result<[Wire; 3], Excess> {
+        let mut pending = Vec::new();
+        if let Value::Texture(id) = value {
+            pending.push(id);
+        }
+        loop {
+            if graph.nodes().len() > MATERIAL_OPERATIONS {
+                return Err(Excess::Operations);
+            }
+            let Some(&id) = pending.last() else { return Ok(self.ready(graph, value)) };
+            let texture = &self.context.scene[id];
+            let mut inputs = survey::inputs(texture);
+            inputs.retain(|input| !self.lowered.contains_key(input));
+            if inputs.is_empty() {
+                pending.pop();
+                if !self.lowered.contains_key(&id) {
+                    let colour = self.lower(graph, texture);
+                    self.lowered.insert(id, colour);
+                }
+            } else {
+                inputs.sort_by_key(|input| self.context.needs[input.0 as usize]);
+                pending.extend(inputs);
+            }
+        }
+    }
+
+    /// A constant, or a texture that has been lowered.
+    fn ready(&self, graph: &mut Graph, value: Value) -> [Wire; 3] {
+        match value {
+            Value::Constant(colour) => colour.to_array().map(|channel| graph.parameter(channel)),
+            Value::Texture(id) => self.lowered[&id],
+        }
+    }
+
+    fn blend(&self, graph: &mut Graph, a: Value, b: Value, amount: Wire) -> [Wire; 3] {
+        let [a, b] = [a, b].map(|value| self.ready(graph, value));
+        graph.lerp(a, b, amount)
+    }
+
+    fn lower(&self, graph: &mut Graph, texture: &Texture) -> [Wire; 3] {
+        match *texture {
+            Texture::Image { image, mapping, wrap, interpolation, channel, scale, invert } => {
+                let entry = self.context.images.entry(image);
+                let (wrap, periodic) = match wrap {
+                    Wrap::Repeat => (texture::Wrap::Repeat, Periodic::Yes),
+                    Wrap::Clamp => (texture::Wrap::Clamp, Periodic::No),
+                    Wrap::Black => (texture::Wrap::Black, Periodic::No),
+                };
+                let Coordinates { at: [s, t], width: [ds, dt] } =
+                    self.site.flat(graph, mapping, periodic);
+                let alpha = channel == Channel::Mask && entry.has_alpha;
+                let nearest = interpolation == Interpolation::Nearest;
+                let inputs = [s, t, ds, dt, graph.parameter(entry.index as f32)];
+                let texel = graph.apply(Op::Image(Lookup { wrap, nearest, alpha }), &inputs);
+                let texel = match channel {
+                    Channel::Colour => texel,
+                    Channel::Mask if alpha => [texel[0]; 3],
+                    Channel::Mask => [graph.math(Math::Mean, texel); 3],
+                };
+                let scale = graph.parameter(scale);
+                texel.map(|channel| {
+                    let scaled = graph.multiply(channel, scale);
+                    if !invert {
+                        return scaled;
+                    }
+                    let inputs = [graph.complement(scaled), graph.literal(0.0)];
+                    graph.math(Math::Max, inputs)
+                })
+            }
+            Texture::Product(a, b) => {
+                let [a, b] = [a, b].map(|value| self.ready(graph, value));
+                [0, 1, 2].map(|channel| graph.multiply(a[channel], b[channel]))
+            }
+            Texture::Mix { a, b, amount } => {
+                let amount = self.ready(graph, amount);
+                let amount = graph.math(Math::Mean, amount);
+                self.blend(graph, a, b, amount)
+            }
+            Texture::DirectionMix { a, b, direction } => {
+                let direction = direction.to_array().map(|axis| graph.parameter(axis));
+                let normal = graph.apply(Op::GeometricNormal, &[]);
+                let cosine = graph.dot(normal, direction);
+                let amount = graph.math(Math::Abs, [cosine]);
+                self.blend(graph, b, a, amount)
+            }
+            Texture::Bilinear { mapping, corners: [a, b, c, d] } => {
+                let [s, t] = self.site.flat(graph, mapping, Periodic::No).at;
+                let (bottom, top) = (self.blend(graph, a, b, s), self.blend(graph, c, d, s));
+                graph.lerp(bottom, top, t)
+            }
+            Texture::Checker { mapping, a, b } => {
+                let coordinates = self.site.flat(graph, mapping, Periodic::Yes);
+                let amount = checker(graph, coordinates);
+                self.blend(graph, a, b, amount)
+            }
+            Texture::Checker3d { space, a, b } => {
+                let coordinates = self.site.solid(graph, space, Periodic::Yes);
+                let amount = checker(graph, coordinates);
+                self.blend(graph, a, b, amount)
+            }
+            Texture::Dots { mapping, inside, outside } => {
+                let at = self.site.flat(graph, mapping, Periodic::No).at;
+                let [amount] = graph.apply(Op::Dots, &at);
+                self.blend(graph, outside, inside, amount)
+            }
+            Texture::Fbm { space, octaves, roughness, turbulent } => {
+                let point = self.noise_point(graph, space);
+                [fbm(graph, point, octaves, roughness, turbulent); 3]
+            }
+            Texture::Windy { space } => {
+                let point = self.noise_point(graph, space);
+                let broad = point.map(|wire| graph.affine(wire, 0.1, 0.0));
+                let wind = fbm(graph, broad, 3, 0.5, false);
+                let strength = graph.math(Math::Abs, [wind]);
+                let waves = fbm(graph, point, 6, 0.5, false);
+                [graph.multiply(strength, waves); 3]
+            }
+            Texture::Marble { space, octaves, roughness, scale, variation } => {
+                let scale = DAffine3::from_scale(glam::DVec3::splat(scale.into()));
+                let point = self.noise_point(graph, Space(scale * space.0));
+                let noise = fbm(graph, point, octaves, roughness, false);
+                let inputs = [noise, graph.parameter(variation), point[1]];
+                let phase = graph.math(Math::MultiplyAdd, inputs);
+                graph.apply(Op::Marble, &[phase])
+            }
+        }
+    }
+
+    /// The point in `space`, and the root mean square of the footprint's two axes there.
+    fn noise_point(&self, graph: &mut Graph, space: Space) -> [Wire; 4] {
+        let Coordinates { at: [x, y, z], width } = self.site.solid(graph, space, Periodic::No);
+        let sum = graph.dot(width, width);
+        let mean = graph.affine(sum, 0.5, 0.0);
+        [x, y, z, graph.math(Math::Sqrt, [mean])]
+    }
+}
+
+/// The share of a checkerboard's second colour.
+fn checker<const N: usize>(graph: &mut Graph, Coordinates { at, width }: Coordinates<N>) -> Wire {
+    let mut product = graph.literal(1.0);
+    for (at, width) in at.into_iter().zip(width) {
+        let wave = graph.math(Math::SquareWave, [at, width]);
+        product = graph.multiply(product, wave);
+    }
+    graph.affine(product, -0.5, 0.5)
+}
+
+fn fbm(graph: &mut Graph, point: [Wire; 4], octaves: u32, roughness: f32, turbulent: bool) -> Wire {
+    let [x, y, z, width] = point;
+    let inputs = [x, y, z, width, graph.parameter(octaves as f32), graph.parameter(roughness)];
+    graph.apply::<1>(Op::Fbm { turbulent }, &inputs)[0]
+}
