@@ -1,5 +1,7 @@
 //! Rays, taken back into the camera's own space and checked against the geometry there.
 
+use std::f32::consts::PI;
+
 use glam::{DQuat, DVec2};
 use sheaf_kernel::camera::CameraRay;
 use sheaf_math::{Isa, Lanes, Real, Task};
@@ -87,7 +89,7 @@ fn only_the_plane_of_focus_is_sharp() {
         // At three times the distance, the blur is a uniform disk of twice the lens's radius.
         let polar = |random: &mut Random| {
             let blur = blur(random, 15.0).as_vec2() / 0.5;
-            Some(Vec2::new(blur.length_squared() * 0.9999, blur.to_angle().abs() / 3.1416))
+            Some(Vec2::new(blur.length_squared() * 0.9999, blur.to_angle().abs() / PI))
         };
         let p = ChiSquare::default().rectangle(Vec2::all(0.0), Vec2::all(1.0), polar, |_| 1.0);
         assert!(p > bonferroni(2), "{projection:?}: p = {p}");
