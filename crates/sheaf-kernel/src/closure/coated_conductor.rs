@@ -26,6 +26,8 @@ pub(super) struct CoatedConductor<'a, F: Real> {
     mirror: Rgb<F>,
     /// The colour of the haze, but for the factors that depend on the light's direction.
     haze: Rgb<F>,
+    /// The share of the metal's light that never gets out, from above and from the horizon.
+    lost: [F; 2],
     albedo: F,
     coat_chance: F,
     metal_chance: F,
@@ -36,7 +38,7 @@ impl<'a, F: Real> CoatedConductor<'a, F> {
     /// The metal's index is relative to air.
     #[inline(always)]
     pub fn new(metal: Metal<F>, alpha: Vec2<F>, coat: Layer<'a, F>) -> Self {
-        let (ior, wo, view) = (coat.ior, coat.facets.wo, coat.view);
+        let (ior, wo) = (coat.ior, coat.facets.wo);
         let metal = Metal { eta: metal.eta / ior, k: metal.k / ior };
         let bare = Ggx::new(alpha, wo);
         // Near the normal, a slope s of the metal turns the ray by 2 s ior, and a slope of the coat
@@ -45,6 +47,8 @@ impl<'a, F: Real> CoatedConductor<'a, F> {
         let variance = (above * above).mul_add(0.5.into(), below * below);
         let facets = Ggx::new(Vec2::new(variance.x.sqrt(), variance.y.sqrt()), wo);
         let reflectance = metal.reflectance(fresnel::dielectric(wo.z, ior).cosine);
+        let lost = lost(&bare, &coat);
+        let view = dimmed(coat.view, lost, wo.z);
         let mirror = seen_through(reflectance, view, view);
 
         // The wider lobe masks more than the metal does. The excess stands for light that meets
@@ -72,12 +76,32 @@ impl<'a, F: Real> CoatedConductor<'a, F> {
             facets,
             mirror,
             haze: haze * spread,
+            lost,
             albedo,
             coat_chance: view.reflected * scale,
             metal_chance: on_metal * scale,
             haze_chance: on_haze * scale,
         }
     }
+}
+
+/// Roughness throws light past the critical angle, more so when it enters near it, and part of that
+/// is masked before it gets out. This is that part, from above and from the horizon. The constants
+/// are fitted to the random walk on gold under an index of 1.5.
+#[inline(always)]
+fn lost<F: Real>(metal: &Ggx<F>, coat: &Layer<F>) -> [F; 2] {
+    let square = coat.facets.mean_square().mul_add(6.25, metal.mean_square());
+    let (width, beyond_critical) = (square.sqrt(), coat.ior.squared().recip().complement());
+    let above = beyond_critical * 0.35 * square / (square + 0.4);
+    let horizon = (beyond_critical * 1.6 * width / (width + 0.3)).min(0.9);
+    select(metal.smooth & coat.facets.smooth, [F::zero(); 2], [above, horizon])
+}
+
+/// Shares what is [`lost`] evenly between the way in and the way out.
+#[inline(always)]
+fn dimmed<F: Real>(passage: Passage<F>, [above, horizon]: [F; 2], cosine: F) -> Passage<F> {
+    let kept = horizon.lerp(above, cosine).complement().safe_sqrt();
+    Passage { transmitted: passage.transmitted * kept, ..passage }
 }
 
 /// A reflectance under a coat, with the bounces that stay in the same lobe. Returning the lesser
@@ -105,9 +129,11 @@ impl<F: Real> Scattering<F> for CoatedConductor<'_, F> {
             #[inline(always)]
             || {
                 let Self { coat, facets, .. } = self;
-                let (normal, light) = (facets.halfway(wi), coat.passage(wi));
+                let normal = facets.halfway(wi);
+                let view = dimmed(coat.view, self.lost, facets.wo.z);
+                let light = dimmed(coat.passage(wi), self.lost, wi.z);
                 let inside = fresnel::dielectric(facets.wo.dot(normal), coat.ior).cosine;
-                let reflectance = seen_through(self.metal.reflectance(inside), coat.view, light);
+                let reflectance = seen_through(self.metal.reflectance(inside), view, light);
                 let metal = facets.reflection(wi, normal, reflectance);
                 let masked = coat.tables.masked(facets.width_towards(wi), wi.z);
                 let haze = lambert(self.haze * (light.through() * masked), wi.z);

@@ -16,6 +16,8 @@ mod ggx;
 mod part;
 mod scattering;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 pub use bsdf::Bsdf;
 pub use description::{Closure, Coat, MAX_CLOSURES, Model, Register};

@@ -13,9 +13,9 @@ use super::scattering::fraction;
 /// The greatest index that a coat may have. The least is 1.
 pub(super) const MAX_IOR: f32 = 4.0;
 
-// The nodes along each axis. They are even in the square root of the index less 1, of the width,
-// and of the cosine, since everything changes fastest where those are small.
-const IORS: usize = 16;
+// The nodes along each axis. They are even in the fourth root of the index less 1, and in the
+// square roots of width and cosine, since everything changes fastest where those are small.
+const IORS: usize = 32;
 const ALPHAS: usize = 16;
 const COSINES: usize = 32;
 /// The words of [`Crossing`]s, which the [`Means`] follow.
@@ -33,7 +33,7 @@ record! {
         pub reflected: F,
         /// The share that goes through.
         pub transmitted: F,
-        /// The mean length of its path to the base, in thicknesses.
+        /// The harmonic mean of its path to the base, in thicknesses: the short paths survive.
         pub path: F,
         /// The share that facets of this width would lose to masking if they were perfect mirrors.
         pub masked: F,
@@ -83,7 +83,7 @@ impl<'a> Tables<'a> {
         let (crossings, means) = numbers.split_at_mut(CROSSING_WORDS);
         let rows = bytemuck::cast_slice_mut(crossings).chunks_exact_mut(COSINES);
         for (at, (row, means)) in rows.zip(bytemuck::cast_slice_mut(means)).enumerate() {
-            let ior = 1.0 + (MAX_IOR - 1.0) * node((at / ALPHAS) as f32, IORS);
+            let ior = 1.0 + (MAX_IOR - 1.0) * node((at / ALPHAS) as f32, IORS).squared();
             *means = fill_row::<F>(ior, node((at % ALPHAS) as f32, ALPHAS), row);
         }
     }
@@ -94,7 +94,7 @@ impl<'a> Tables<'a> {
         F::outlined(
             #[inline(always)]
             || {
-                let (ior, alpha) = (Place::of_ior(ior), Place::new(alpha, ALPHAS));
+                let (ior, alpha) = (Place::of_ior(ior), Place::of_alpha(alpha));
                 let cosine = Place::new(cosine, COSINES);
                 let row = ior.node.times(ALPHAS as u32).plus(alpha.node);
                 let first = row.times(COSINES as u32).plus(cosine.node);
@@ -110,7 +110,7 @@ impl<'a> Tables<'a> {
     /// [`Crossing::masked`] alone, which does not depend on the index.
     #[inline(always)]
     pub(super) fn masked<F: Real>(&self, alpha: F, cosine: F) -> F {
-        let (alpha, cosine) = (Place::new(alpha, ALPHAS), Place::new(cosine, COSINES));
+        let (alpha, cosine) = (Place::of_alpha(alpha), Place::new(cosine, COSINES));
         let first = alpha.node.times(COSINES as u32).plus(cosine.node);
         let [.., masked] = bilinear(self.crossings, first, COSINES, alpha.amount, cosine.amount);
         masked
@@ -122,7 +122,7 @@ impl<'a> Tables<'a> {
         F::outlined(
             #[inline(always)]
             || {
-                let (ior, alpha) = (Place::of_ior(ior), Place::new(alpha, ALPHAS));
+                let (ior, alpha) = (Place::of_ior(ior), Place::of_alpha(alpha));
                 let first = ior.node.times(ALPHAS as u32).plus(alpha.node);
                 let [transmitted, unreturned, path, masked] =
                     bilinear(self.means, first, ALPHAS, ior.amount, alpha.amount);
@@ -152,9 +152,17 @@ impl<F: Real> Place<F> {
         Self { node: node.to_int(), amount: at - node }
     }
 
+    /// Between nodes it is linear in the width itself, since slight roughness has slight effect.
+    #[inline(always)]
+    fn of_alpha(alpha: F) -> Self {
+        let Self { node, amount } = Self::new(alpha, ALPHAS);
+        let twice = F::from_int(node) * 2.0;
+        Self { node, amount: amount * (twice + amount) / (twice + 1.0) }
+    }
+
     #[inline(always)]
     fn of_ior(ior: F) -> Self {
-        Self::new((ior - 1.0) * (1.0 / (MAX_IOR - 1.0)), IORS)
+        Self::new(((ior - 1.0) * (1.0 / (MAX_IOR - 1.0))).sqrt(), IORS)
     }
 }
 
@@ -248,7 +256,7 @@ fn integrate<F: Real>(ior: F, alpha: F, cosine: F) -> Sums<F> {
         let entered = split.reflected.complement() * clearing(&facets, wi, -wi.z) * step;
         sums.outside.reflected += split.reflected * kept;
         sums.outside.transmitted += entered;
-        sums.outside.path += entered * path(wi);
+        sums.outside.path += entered * wi.z.abs();
 
         let split = fresnel::dielectric(wo.dot(normal), inverse);
         let wi = refract(wo, normal, inverse, split);
@@ -258,7 +266,7 @@ fn integrate<F: Real>(ior: F, alpha: F, cosine: F) -> Sums<F> {
         sums.returned_path += returned * (path(wo) + path(mirrored));
         sums.lost += F::from(step) - returned - left;
     }
-    sums.outside.path = fraction(sums.outside.path, sums.outside.transmitted);
+    sums.outside.path = fraction(sums.outside.transmitted, sums.outside.path);
     sums.outside.masked = sums.outside.masked.max(0.0);
     sums
 }
