@@ -91,6 +91,12 @@ fn sometimes<T: Copy>(random: &mut Random, special: &[T], usual: T) -> T {
     special.get(at).copied().unwrap_or(usual)
 }
 
+/// A shading normal: mostly the true one, else any on the front, or one along the tangent.
+fn normal(random: &mut Random) -> Vec3 {
+    let any = random.direction();
+    sometimes(random, &[any.times_sign(any.z), POINT.dpdu.normalized()], POINT.normal)
+}
+
 fn question(random: &mut Random) -> Question {
     let (wo, wi) = (random.direction(), random.direction());
     let wo = sometimes(random, &[1.0, -1.0, 0.0, 1e-7, -1e-20, 1e-3].map(view), wo);
@@ -110,14 +116,10 @@ fn extreme_parameters_give_the_same_finite_bits_at_every_width() {
         let mut registers: Vec<Vec<f32>> = (material.registers.iter())
             .map(|&usual| (0..CASES).map(|_| sometimes(&mut random, &EXTREMES, usual)).collect())
             .collect();
-        for case in 0..CASES {
-            let any = random.direction();
-            let normal =
-                sometimes(&mut random, &[any.times_sign(any.z), POINT.dpdu / 3.0], POINT.normal);
-            for closure in &material.closures {
-                for (register, value) in closure.normal.into_iter().zip(normal.to_array()) {
-                    registers[usize::from(register)][case] = value;
-                }
+        for closure in &material.closures {
+            let normals: Vec<_> = (0..CASES).map(|_| normal(&mut random).to_array()).collect();
+            for (axis, register) in closure.normal.into_iter().enumerate() {
+                registers[usize::from(register)] = normals.iter().map(|n| n[axis]).collect();
             }
         }
         let questions: Vec<_> = (0..CASES).map(|_| question(&mut random)).collect();
