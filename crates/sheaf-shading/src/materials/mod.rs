@@ -9,6 +9,8 @@ mod images;
 mod mapping;
 mod surfaces;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod textures;
 
 use std::collections::HashMap;
