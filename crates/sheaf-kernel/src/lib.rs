@@ -10,7 +10,7 @@ extern crate std;
 pub mod camera;
 pub mod closure;
 pub mod filter;
-
+pub mod light;
 pub mod noise;
 pub mod quadric;
 pub mod shader;

@@ -4,9 +4,9 @@
 
 mod camera;
 mod filter;
-
-pub use camera::{Camera, framing_camera};
-
+mod lights;
 mod materials;
 
+pub use camera::{Camera, framing_camera};
+pub use lights::{Emitter, EmitterShape, Lights, Setting};
 pub use materials::Materials;

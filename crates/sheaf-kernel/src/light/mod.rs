@@ -1,0 +1,283 @@
+//! Sampling the lights, and the densities that multiple importance sampling needs.
+//!
+//! Invariant: a density is worked out by one function, whether the point or direction was sampled
+//! here or found by a scattered ray. Positions are relative to the anchor.
+
+mod choice;
+mod distant;
+pub mod distribution;
+mod dome;
+mod lamp;
+mod placed_quadric;
+mod triangle;
+
+use bytemuck::Zeroable;
+use sheaf_math::hash::{combine, unit_float};
+use sheaf_math::{
+    AreaPdf, Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, Vec3, record, select,
+};
+
+pub use choice::Choice;
+pub use distant::Distant;
+pub use dome::{Dome, DomeMaps, Texel};
+pub use lamp::Lamp;
+pub use placed_quadric::PlacedQuadric;
+pub use triangle::Triangle;
+
+use crate::surface::SurfacePoint;
+
+/// The bits of [`Entry::flags`]. Exactly one of the first five is set.
+pub mod flag {
+    /// A [`Triangle`](super::Triangle).
+    pub const TRIANGLE: u32 = 1;
+    /// A [`PlacedQuadric`](super::PlacedQuadric).
+    pub const QUADRIC: u32 = 1 << 1;
+    /// A [`Lamp`](super::Lamp).
+    pub const LAMP: u32 = 1 << 2;
+    /// A [`Distant`](super::Distant).
+    pub const DISTANT: u32 = 1 << 3;
+    /// A [`Dome`](super::Dome).
+    pub const DOME: u32 = 1 << 4;
+    /// Its back emits too.
+    pub const TWO_SIDED: u32 = 1 << 5;
+    /// Scattered rays cannot find it.
+    pub const EXCLUSIVE: u32 = 1 << 6;
+}
+
+record! {
+    /// What every light has.
+    pub struct Entry<F> {
+        /// See [`flag`].
+        pub flags: F::Uint,
+        /// Its place in the table of its kind.
+        pub slot: F::Uint,
+        /// The probability that it is chosen.
+        pub probability: F,
+        /// One over a triangle's area, or over a quadric's own area times its transform's volume.
+        pub per_area: F,
+    }
+}
+
+/// A scene's lights, as flat tables.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Lights<'a> {
+    /// Picks a light.
+    pub choice: Choice<'a>,
+    /// One for each light.
+    pub entries: &'a [Entry],
+    /// The lights that an escaping ray can find.
+    pub escapes: &'a [u32],
+    /// Emitting triangles.
+    pub triangles: &'a [Triangle],
+    /// Emitting quadrics.
+    pub quadrics: &'a [PlacedQuadric],
+    /// Point and spot lights.
+    pub lamps: &'a [Lamp],
+    /// Distant lights, and domes of one colour.
+    pub distants: &'a [Distant],
+    /// Domes with images.
+    pub domes: &'a [Dome],
+    /// Their images.
+    pub maps: DomeMaps<'a>,
+}
+
+/// A direction towards a light. Lanes that are not `valid` hold garbage.
+#[derive(Clone, Copy)]
+pub struct LightSample<F: Real = f32> {
+    /// The unit direction to the light.
+    pub direction: Vec3<F>,
+    /// Its density, choice included. For a light of no size, just the choice's probability.
+    pub pdf: SolidAnglePdf<F>,
+    /// What arrives from a light that is not a surface; from one of no size, as irradiance.
+    pub radiance: Rgb<F>,
+    /// The point on an emitter, or where a point or spot light is.
+    pub point: SurfacePoint<F>,
+    /// An emitter's material, which gives its radiance.
+    pub material: F::Uint,
+    /// Which light it is.
+    pub light: F::Uint,
+    /// Light may arrive this way, and the density is positive and finite.
+    pub valid: F::Mask,
+    /// The light is a surface.
+    pub emitter: F::Mask,
+    /// The light is infinitely far away.
+    pub infinite: F::Mask,
+    /// Scattered rays cannot find the light, so this sample has all the weight.
+    pub exclusive: F::Mask,
+}
+
+record! {
+    /// A sample of a light that has been chosen. Its density leaves the choice out.
+    struct Draw<F> {
+        direction: Vec3<F>,
+        density: F,
+        radiance: Rgb<F>,
+        point: SurfacePoint<F>,
+        material: F::Uint,
+    }
+}
+
+impl<F: Real> Draw<F> {
+    /// From a light at infinity.
+    #[inline(always)]
+    fn infinite(direction: Vec3<F>, radiance: Rgb<F>, density: F) -> Self {
+        Self { direction, density, radiance, ..Self::zeroed() }
+    }
+}
+
+/// The straight line from a shading point to a point on a light.
+#[derive(Clone, Copy)]
+struct Sight<F: Real> {
+    direction: Vec3<F>,
+    distance_squared: F,
+}
+
+impl<F: Real> Sight<F> {
+    #[inline(always)]
+    fn new(from: Vec3<F>, to: Vec3<F>) -> Self {
+        let offset = to - from;
+        Self { direction: offset.normalized(), distance_squared: offset.dot(offset) }
+    }
+
+    /// A density on an emitter, per steradian. It is zero on a side that does not emit.
+    #[inline(always)]
+    fn density(&self, per_area: F, normal: Vec3<F>, flags: F::Uint) -> F {
+        let cosine = self.direction.dot(normal);
+        let pdf = AreaPdf { per_area }.to_solid_angle(self.distance_squared, cosine);
+        select(cosine.lt(0.0) | flags.has(flag::TWO_SIDED), pdf.per_steradian, F::zero())
+    }
+}
+
+/// `1 - cos` of the angle between unit vectors, precise for tiny angles.
+#[inline(always)]
+fn versine<F: Real>(a: Vec3<F>, b: Vec3<F>) -> F {
+    ((a - b).dot(a - b) * 0.5).min(2.0)
+}
+
+impl Lights<'_> {
+    /// Whether nothing gives light.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.choice.is_empty()
+    }
+
+    /// Chooses a light, and a direction to it, from two 32-bit fractions. What the choice leaves of
+    /// the first is used again, so stratification spans all the lights.
+    #[inline(always)]
+    pub fn sample<F: Real>(&self, from: Vec3<F>, bits: [F::Uint; 2]) -> LightSample<F> {
+        let noise = combine(bits[0], bits[1]);
+        let (light, rest) = self.choice.choose::<F>(bits[0], noise);
+        let u = Vec2::new(rest, unit_float(bits[1]));
+        let entry = Entry::<F>::gather(self.entries, light);
+
+        let triangle = entry.flags.has(flag::TRIANGLE);
+        let mut draw = Draw::zeroed();
+        if triangle.any() {
+            draw = Triangle::<F>::gather(self.triangles, entry.slot).draw(&entry, from, u);
+        }
+        if !triangle.all() {
+            let other = F::outlined(
+                #[inline(always)]
+                || self.draw_other(&entry, from, u, bits[1], noise),
+            );
+            draw = select(triangle, draw, other);
+        }
+
+        let density = draw.density * entry.probability;
+        LightSample {
+            direction: draw.direction,
+            pdf: SolidAnglePdf::new(density),
+            radiance: draw.radiance,
+            point: draw.point,
+            material: draw.material,
+            light,
+            valid: density.gt(0.0) & density.lt(f32::INFINITY),
+            emitter: entry.flags.has(flag::TRIANGLE | flag::QUADRIC),
+            infinite: entry.flags.has(flag::DISTANT | flag::DOME),
+            exclusive: entry.flags.has(flag::EXCLUSIVE),
+        }
+    }
+
+    /// Samples the lights that are not triangles. `across` is `u.y` with all its bits.
+    #[inline(always)]
+    fn draw_other<F: Real>(
+        &self,
+        entry: &Entry<F>,
+        from: Vec3<F>,
+        u: Vec2<F>,
+        across: F::Uint,
+        noise: F::Uint,
+    ) -> Draw<F> {
+        let mut draw = Draw::zeroed();
+        let quadric = entry.flags.has(flag::QUADRIC);
+        if quadric.any() {
+            let placed = PlacedQuadric::<F>::gather(self.quadrics, entry.slot);
+            draw = select(quadric, placed.draw(entry, from, u), draw);
+        }
+        let lamp = entry.flags.has(flag::LAMP);
+        if lamp.any() {
+            draw = select(lamp, Lamp::<F>::gather(self.lamps, entry.slot).draw(from), draw);
+        }
+        let distant = entry.flags.has(flag::DISTANT);
+        if distant.any() {
+            draw = select(distant, Distant::<F>::gather(self.distants, entry.slot).draw(u), draw);
+        }
+        for (slot, dome) in self.domes.iter().enumerate() {
+            let chosen = entry.flags.has(flag::DOME) & entry.slot.equals(slot as u32);
+            if chosen.any() {
+                let direction = dome.direction(&self.maps, u.x, across, noise);
+                let (radiance, density) = dome.look(&self.maps, direction);
+                draw = select(chosen, Draw::infinite(direction, radiance, density), draw);
+            }
+        }
+        draw
+    }
+
+    /// The density with which [`Self::sample`] at `from` gives this point of this emitter. It is
+    /// zero in lanes that are not active, and infinite where the emitter is seen edge-on.
+    #[inline(always)]
+    pub fn emitter_pdf<F: Real>(
+        &self,
+        light: F::Uint,
+        from: Vec3<F>,
+        point: &SurfacePoint<F>,
+        active: F::Mask,
+    ) -> SolidAnglePdf<F> {
+        let entry = Entry::<F>::gather(self.entries, light);
+        let (sight, normal) = (Sight::new(from, point.position), point.geometric_normal);
+        let mut density = sight.density(entry.per_area, normal, entry.flags);
+        let quadric = active & entry.flags.has(flag::QUADRIC);
+        if quadric.any() {
+            let curved = F::outlined(
+                #[inline(always)]
+                || {
+                    let placed = PlacedQuadric::<F>::gather(self.quadrics, entry.slot);
+                    placed.density(&entry, from, &sight, normal)
+                },
+            );
+            density = select(quadric, curved, density);
+        }
+        // A light that is never chosen may have no area, which makes this NaN.
+        let density = (density * entry.probability).max(0.0);
+        SolidAnglePdf::new(select(active, density, F::zero()))
+    }
+
+    /// How many lights an escaping ray can find: the domes, and the distant lights that have a size.
+    #[inline(always)]
+    pub fn infinite_count(&self) -> u32 {
+        self.escapes.len() as u32
+    }
+
+    /// The radiance of one of those along a unit direction, and the density with which
+    /// [`Self::sample`] gives that light and direction.
+    #[inline(always)]
+    pub fn infinite<F: Real>(&self, which: u32, direction: Vec3<F>) -> (Rgb<F>, SolidAnglePdf<F>) {
+        let entry = Entry::<f32>::gather(self.entries, u32::gather(self.escapes, which));
+        let (radiance, density) = match self.domes.get(entry.slot as usize) {
+            Some(dome) if entry.flags.has(flag::DOME) => dome.look(&self.maps, direction),
+            _ => Distant::<F>::splat(Distant::<f32>::gather(self.distants, entry.slot))
+                .look(direction),
+        };
+        (radiance, SolidAnglePdf::new(density * entry.probability))
+    }
+}

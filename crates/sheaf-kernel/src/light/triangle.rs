@@ -1,0 +1,69 @@
+//! Emitting triangles.
+//!
+//! Invariant: samples are uniform by area.
+
+use sheaf_math::{Frame, Real, Rgb, Vec2, Vec3, record, select, warp};
+
+use super::{Draw, Entry, Sight};
+use crate::surface::SurfacePoint;
+
+record! {
+    /// A triangle with an emitting material.
+    pub struct Triangle<F> {
+        corner: Vec3<F>,
+        edges: [Vec3<F>; 2],
+        normal: Vec3<F>,
+        corner_uv: Vec2<F>,
+        uv_edges: [Vec2<F>; 2],
+        material: F::Uint,
+        error: F,
+    }
+}
+
+impl Triangle {
+    /// From its corners, its front's unit normal, and what goes into its points' `error`.
+    pub fn new(
+        [a, b, c]: [Vec3; 3],
+        normal: Vec3,
+        uvs: [Vec2; 3],
+        material: u32,
+        error: f32,
+    ) -> Self {
+        let (corner_uv, uv_edges) = (uvs[0], [uvs[1] - uvs[0], uvs[2] - uvs[0]]);
+        Self { corner: a, edges: [b - a, c - a], normal, corner_uv, uv_edges, material, error }
+    }
+}
+
+impl<F: Real> Triangle<F> {
+    #[inline(always)]
+    pub(super) fn draw(&self, entry: &Entry<F>, from: Vec3<F>, u: Vec2<F>) -> Draw<F> {
+        let ([e1, e2], [t1, t2], normal) = (self.edges, self.uv_edges, self.normal);
+        let weights = warp::triangle(u);
+        let position = e2.mul_add(weights.y, e1 * weights.x) + self.corner;
+        let uv = t2.mul_add(weights.y, t1.mul_add(weights.x, self.corner_uv));
+
+        let scale = (t1.x * t2.y - t1.y * t2.x).recip();
+        let (dpdu, dpdv) = ((e1 * t2.y - e2 * t1.y) * scale, (e2 * t1.x - e1 * t2.x) * scale);
+        let size = dpdu.abs().sum() * dpdv.abs().sum();
+        let frame = Frame::about(normal);
+        let [dpdu, dpdv] =
+            select(size.gt(0.0) & size.is_finite(), [dpdu, dpdv], [frame.x, frame.y]);
+
+        let (sight, error) = (Sight::new(from, position), self.error);
+        Draw {
+            direction: sight.direction,
+            density: sight.density(entry.per_area, normal, entry.flags),
+            radiance: Rgb::all(0.0),
+            point: SurfacePoint {
+                position,
+                error,
+                geometric_normal: normal,
+                normal,
+                dpdu,
+                dpdv,
+                uv,
+            },
+            material: self.material,
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Domes' images, and the distributions that they are sampled by.
+//!
+//! Invariant: every texel has a positive density, which is exactly that of the kernel's search.
+
+use std::f64::consts::PI;
+
+use glam::{DAffine3, Vec3};
+use rayon::prelude::*;
+use sheaf_kernel::light::{Dome, DomeMaps, Texel};
+use sheaf_math::Affine;
+use sheaf_math::transcendental::sin_cos_turns;
+use sheaf_scene::{Asset, Diagnostics, DomeImage, DomeLayout, Error, Image, Result};
+
+use super::{Strength, distribution, repaired, scaled};
+
+/// The share of samples that ignores the image. It keeps dark texels' intervals wide enough for a
+/// float to land in them evenly.
+const EVEN_SHARE: f64 = 1.0 / 128.0;
+
+/// What [`DomeMaps`] borrows.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Maps {
+    texels: Vec<Texel>,
+    columns: Vec<u32>,
+    rows: Vec<u32>,
+}
+
+impl Maps {
+    pub(super) fn view(&self) -> DomeMaps<'_> {
+        DomeMaps { texels: &self.texels, columns: &self.columns, rows: &self.rows }
+    }
+
+    /// Reads an image, and adds it times `colour`.
+    pub(super) fn add(
+        &mut self,
+        asset: &Asset<Image>,
+        map: &DomeImage,
+        colour: Vec3,
+        diagnostics: &Diagnostics,
+    ) -> Result<(Dome, Strength)> {
+        let image = asset.load(diagnostics)?;
+        let (first, count) = (self.texels.len(), image.width as usize * image.height as usize);
+        if u32::try_from(first + count).is_err() {
+            return Err(Error::at(
+                asset.name(),
+                "the domes' images have 2^32 pixels or more in all",
+            ));
+        }
+        let dome = Dome {
+            orientation: Affine::from_columns(DAffine3::from_mat3(map.orientation).to_cols_array()),
+            width: image.width,
+            height: image.height,
+            first_texel: first as u32,
+            first_row: self.rows.len() as u32,
+            equal_area: map.layout == DomeLayout::EqualArea,
+        };
+        let pixel = |index| Vec3::from_slice(&image.linear(index));
+        if (0..count).into_par_iter().any(|index| repaired(pixel(index)).is_some()) {
+            let message =
+                "a dome's image has values that are negative or not finite, which are taken as 0";
+            diagnostics.warn(asset.name(), message);
+        }
+        self.texels.par_extend((0..count).into_par_iter().map(pixel).map(|pixel| Texel {
+            radiance: scaled(repaired(pixel).unwrap_or(pixel), colour.as_dvec3()),
+            density: 0.0,
+        }));
+        Ok((dome, self.distribute(&dome)))
+    }
+
+    /// Adds the distributions of the last image, by luminance and solid angle.
+    fn distribute(&mut self, dome: &Dome) -> Strength {
+        let (width, height) = (dome.width as usize, dome.height as usize);
+        self.columns.resize(self.texels.len(), 0);
+        self.rows.resize(self.rows.len() + height, 0);
+        let texels = &mut self.texels[dome.first_texel as usize..];
+        let columns = &mut self.columns[dome.first_texel as usize..];
+        let rows = &mut self.rows[dome.first_row as usize..];
+
+        let sum = |row| luminances(dome, texels, row).iter().sum::<f64>();
+        let sums: Vec<f64> = (0..height).into_par_iter().map(sum).collect();
+        let total: f64 = (0..height).map(|row| sums[row] * solid_angle(dome, row)).sum();
+        let floor = if total > 0.0 { EVEN_SHARE * total / (4.0 * PI) } else { 1.0 };
+
+        let weight = |row| (sums[row] + floor * width as f64) * solid_angle(dome, row);
+        distribution::fill(rows, &(0..height).map(weight).collect::<Vec<_>>());
+        columns.par_chunks_mut(width).enumerate().for_each(|(row, starts)| {
+            let mut weights = luminances(dome, texels, row);
+            weights.iter_mut().for_each(|weight| *weight += floor);
+            distribution::fill(starts, &weights);
+        });
+        texels.par_chunks_mut(width).zip(columns.par_chunks(width)).enumerate().for_each(
+            |(row, (texels, starts))| {
+                let scale = distribution::probability(rows, row) / solid_angle(dome, row);
+                for (column, texel) in texels.iter_mut().enumerate() {
+                    texel.density = (scale * distribution::probability(starts, column)) as f32;
+                }
+            },
+        );
+        let peak = texels.par_iter().map(|texel| texel.radiance.max_component());
+        Strength { output: total / 4.0, peak: peak.reduce(|| 0.0, f32::max).into() }
+    }
+}
+
+/// The mean luminance that lookups give over each texel of a row.
+fn luminances(dome: &Dome, texels: &[Texel], row: usize) -> Vec<f64> {
+    let (width, height) = (dome.width as usize, dome.height as usize);
+    let at = |row: usize, column: usize| {
+        f64::from(texels[row * width + column].radiance.luminance().min(f32::MAX))
+    };
+    if dome.equal_area {
+        return (0..width).map(|column| at(row, column)).collect();
+    }
+    // Along each axis, bilinear lookups take an eighth from each neighbour.
+    let blur = |before: f64, own: f64, after: f64| 0.75 * own + 0.125 * (before + after);
+    let (above, below) = (row.saturating_sub(1), (row + 1).min(height - 1));
+    let line: Vec<f64> = (0..width).map(|x| blur(at(above, x), at(row, x), at(below, x))).collect();
+    (0..width)
+        .map(|x| blur(line[(x + width - 1) % width], line[x], line[(x + 1) % width]))
+        .collect()
+}
+
+/// The solid angle of each texel in a row.
+fn solid_angle(dome: &Dome, row: usize) -> f64 {
+    let (row, height) = (row as f32, dome.height as f32);
+    let share = if dome.equal_area {
+        f64::from(height).recip()
+    } else {
+        // Half the difference of the edges' cosines, as a product of sines.
+        let sine = |rows: f32| f64::from(sin_cos_turns(rows / (2.0 * height)).0);
+        sine((row + 0.5).min(height - row - 0.5)) * sine(0.5)
+    };
+    4.0 * PI * share / f64::from(dome.width)
+}
