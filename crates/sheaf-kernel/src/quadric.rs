@@ -220,3 +220,6 @@ fn turns_about_z<F: Real>(x: F, y: F) -> F {
     let turns = atan2(y, x) / TAU;
     select(turns.lt(0.0), turns + 1.0, turns)
 }
+
+#[cfg(test)]
+mod tests;

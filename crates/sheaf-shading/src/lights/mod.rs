@@ -8,6 +8,8 @@ mod distribution;
 mod dome;
 mod emitter;
 mod source;
+#[cfg(test)]
+mod tests;
 
 use glam::{DVec3, Vec3};
 use sheaf_kernel::light::{self as kernel, Entry, flag};
