@@ -14,5 +14,6 @@ pub mod light;
 pub mod noise;
 pub mod quadric;
 pub mod shader;
+pub mod ray;
 pub mod surface;
 pub mod texture;

@@ -1,6 +1,12 @@
 //! The geometry at a shading point.
+//!
+//! Invariant: there is no ray epsilon. A point carries a bound on its own rounding error, and rays
+//! leave from just beyond it, so no picture depends on the scene's scale.
 
-use sheaf_math::{Vec2, Vec3, record};
+use sheaf_math::{Affine, Frame, Mask, Real, Uint, Vec2, Vec3, record, select};
+
+/// A bound on the relative error of the short chains of operations here: eight roundings.
+pub const ROUNDING: f32 = 4.0 * f32::EPSILON;
 
 record! {
     /// A point on a surface. Vectors are in the world, and the position is relative to the anchor.
@@ -19,5 +25,109 @@ record! {
         pub dpdv: Vec3<F>,
         /// Texture coordinates.
         pub uv: Vec2<F>,
+    }
+}
+
+impl<F: Real> SurfacePoint<F> {
+    /// The nearest point that is surely on the side of the surface that `direction` points to.
+    #[inline(always)]
+    pub fn beside(&self, direction: Vec3<F>) -> Vec3<F> {
+        let offset = self.error.times_sign(self.geometric_normal.dot(direction));
+        self.geometric_normal.mul_add(offset, self.position)
+    }
+}
+
+/// In [`Facet::flags`]: front and back are swapped.
+pub const FLIPPED: u32 = 1 << 3;
+/// In [`Facet::flags`]: `normals` are given.
+pub const SMOOTH: u32 = 1 << 4;
+
+record! {
+    /// All that shading needs about a hit, copied out of its page, in object space. A quadric
+    /// appears as its tangent plane, so lanes need not agree on the kind of shape or the page.
+    pub struct Facet<F> {
+        /// The first corner.
+        pub corner: Vec3<F>,
+        /// From it to the other two.
+        pub edges: [Vec3<F>; 2],
+        /// How far along each edge the hit lies.
+        pub weights: Vec2<F>,
+        /// A length whose rounding error `corner` carries in every direction.
+        pub curvature_radius: F,
+        /// The three corners' normals.
+        pub normals: [Vec3<F>; 3],
+        /// The material.
+        pub material: F::Uint,
+        /// The light that it is, if the material emits.
+        pub light: F::Uint,
+        /// The kinds of ray that see it, [`FLIPPED`] and [`SMOOTH`].
+        pub flags: F::Uint,
+        /// The three corners' texture coordinates.
+        pub uvs: [Vec2<F>; 3],
+        /// A length in the world whose rounding error nested transforms add.
+        pub nesting_reach: F,
+        /// [`Cursor::instance`](crate::ray::Cursor::instance).
+        pub instance: F::Uint,
+        /// To the anchor's space.
+        pub transform: Affine<F>,
+    }
+}
+
+impl<F: Real> Facet<F> {
+    /// The shading point. Normals go by the inverse transpose, so a mirrored object keeps its front.
+    #[inline(always)]
+    pub fn point(&self) -> SurfacePoint<F> {
+        let (m, [e1, e2], Vec2 { x: u, y: v }) = (&self.transform, self.edges, self.weights);
+        let position = m.point(e2.mul_add(v, e1 * u) + self.corner);
+
+        // The inverse's rows. Columns are brought near unit size first, lest products overflow.
+        let unit = m.x.abs().max(m.y.abs()).max(m.z.abs()).max_component().recip();
+        let (x, y, z) = (m.x * unit, m.y * unit, m.z * unit);
+        let (yz, scale) = (y.cross(z), unit / x.dot(y.cross(z)));
+        let (zx, xy) = (z.cross(x) * scale, x.cross(y) * scale);
+        let normal_map = Affine { x: yz * scale, y: zx, z: xy, translation: Vec3::all(0.0) };
+
+        let mut plane = e1.rescaled().cross(e2.rescaled());
+        // A sliver's normal can round to nothing.
+        plane.z = select(plane.dot(plane).gt(0.0), plane.z, F::one());
+        plane = plane.rescaled();
+        let [n0, n1, n2] = self.normals;
+        let smooth = self.flags.has(SMOOTH);
+        let reversed = (smooth & plane.dot(n0 + n1 + n2).lt(0.0)) ^ self.flags.has(FLIPPED);
+        let mapped = normal_map.vector(select(reversed, -plane, plane));
+        let geometric_normal = mapped.rescaled().normalized();
+
+        let mut normal = geometric_normal;
+        if smooth.any() {
+            let blend = n2.mul_add(v, n1.mul_add(u, n0 * (u + v).complement()));
+            let blend = normal_map.vector(blend).rescaled().normalized();
+            let side = blend.dot(geometric_normal);
+            normal = select(smooth & side.is_finite(), blend.times_sign(side), normal);
+        }
+
+        // Errors arise in finding the point, in mapping it to the world, and in mapping a ray from
+        // there back again. Only their parts along the normal matter.
+        let reach = e2.abs().mul_add(v, e1.abs().mul_add(u, self.corner.abs()));
+        let reach = reach + self.curvature_radius;
+        let returned = normal_map.abs().transposed_vector(position.abs() + m.translation.abs());
+        let error = geometric_normal.abs().dot(m.abs().point(reach))
+            + plane.abs().dot(returned) / mapped.dot(geometric_normal)
+            + self.nesting_reach;
+
+        let [uv0, uv1, uv2] = self.uvs;
+        let (d1, d2) = (uv1 - uv0, uv2 - uv0);
+        let (w1, w2) = (m.vector(e1), m.vector(e2));
+        let inverse = (d1.x * d2.y - d1.y * d2.x).recip();
+        let mut dpdu = w1.mul_add(d2.y, w2 * -d1.y) * inverse;
+        let mut dpdv = w2.mul_add(d1.x, w1 * -d2.x) * inverse;
+        let (size_u, size_v) = (dpdu.dot(dpdu), dpdv.dot(dpdv));
+        let collapsed = !((size_u + size_v).is_finite() & size_u.min(size_v).gt(0.0));
+        if collapsed.any() {
+            let frame = Frame::about(geometric_normal);
+            (dpdu, dpdv) = (select(collapsed, frame.x, dpdu), select(collapsed, frame.y, dpdv));
+        }
+
+        let uv = d2.mul_add(v, d1.mul_add(u, uv0));
+        SurfacePoint { position, error: error * ROUNDING, geometric_normal, normal, dpdu, dpdv, uv }
     }
 }

@@ -1,0 +1,100 @@
+//! Rays, and what traversal says about them.
+//!
+//! Invariant: the hits along a ray are totally ordered by `(t, instance, primitive)`. Traversal
+//! returns the first one after the ray's cursor, whatever order it met them in.
+
+use sheaf_math::{Lanes, Real, Uint, Vec2, Vec3, record};
+
+/// Rays from the camera, as a bit of [`Ray::kind`] and of an object's visibility.
+pub const CAMERA: u32 = 1;
+/// Scattered rays.
+pub const INDIRECT: u32 = 2;
+/// Rays towards lights. Any opaque hit ends one, so it may not be the first.
+pub const SHADOW: u32 = 4;
+
+/// An index that names nothing.
+pub const NONE: u32 = u32::MAX;
+
+record! {
+    /// A place in the order of hits.
+    pub struct Cursor<F> {
+        /// The distance, in lengths of the direction.
+        pub t: F,
+        /// The surface's number among all instances, from which its nested path follows.
+        pub instance: F::Uint,
+        /// The triangle's number in its page; for a quadric, 0.
+        pub primitive: F::Uint,
+    }
+}
+
+record! {
+    /// A ray, relative to the anchor.
+    pub struct Ray<F> {
+        /// Where it starts.
+        pub origin: Vec3<F>,
+        /// Only hits with `0 < t < t_max` count.
+        pub t_max: F,
+        /// Its direction, of any length.
+        pub direction: Vec3<F>,
+        /// Its moment in the shutter, from 0 to 1.
+        pub time: F,
+        /// Hits up to this one have been dealt with. On a new ray, it is the triangle that the ray
+        /// leaves, at `t = 0`, which therefore needs no test.
+        pub after: Cursor<F>,
+        /// [`CAMERA`], [`INDIRECT`] or [`SHADOW`].
+        pub kind: F::Uint,
+    }
+}
+
+impl<F: Real> Ray<F> {
+    /// An endless ray that leaves no surface.
+    #[inline(always)]
+    pub fn new(origin: Vec3<F>, direction: Vec3<F>, kind: u32) -> Self {
+        let after = Cursor::splat(Cursor { t: 0.0, instance: NONE, primitive: NONE });
+        let (t_max, time) = (f32::INFINITY.into(), F::zero());
+        Self { origin, t_max, direction, time, after, kind: kind.into() }
+    }
+}
+
+record! {
+    /// The outcome of tracing a ray.
+    pub struct Hit<F> {
+        /// Where on the ray, and what.
+        pub at: Cursor<F>,
+        /// The weights of a triangle's second and third corners, or a quadric's coordinates.
+        pub uv: Vec2<F>,
+        /// The object of the world that the instance's path starts at.
+        pub root: F::Uint,
+        /// The object that the path ends at, which all its instances share; [`NONE`] for a miss.
+        pub object: F::Uint,
+        /// Unless it is [`NONE`], a page that is absent and might hold an earlier hit. The ray has
+        /// to wait for it.
+        pub awaits: F::Uint,
+    }
+}
+
+impl Hit {
+    /// Nothing was hit.
+    pub const MISS: Self = Self {
+        at: Cursor { t: f32::INFINITY, instance: 0, primitive: 0 },
+        uv: Vec2::new(0.0, 0.0),
+        root: NONE,
+        object: NONE,
+        awaits: NONE,
+    };
+}
+
+impl<F: Real> Hit<F> {
+    /// Whether nothing was hit.
+    #[inline(always)]
+    pub fn missed(&self) -> F::Mask {
+        self.object.equals(NONE)
+    }
+}
+
+impl AsRef<Ray> for Ray {
+    #[inline(always)]
+    fn as_ref(&self) -> &Ray {
+        self
+    }
+}
