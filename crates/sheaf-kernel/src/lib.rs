@@ -13,7 +13,7 @@ pub mod filter;
 pub mod light;
 pub mod noise;
 pub mod quadric;
-pub mod shader;
 pub mod ray;
+pub mod shader;
 pub mod surface;
 pub mod texture;

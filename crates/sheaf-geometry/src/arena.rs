@@ -1,0 +1,189 @@
+//! The one block of memory that traversal reads, and the records in it.
+//!
+//! Invariant: records start on cache lines, and a node names its children relative to itself, so a
+//! page can be copied anywhere.
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use memmap2::MmapMut;
+use sheaf_kernel::quadric::Quadric;
+use sheaf_math::Affine;
+use sheaf_scene::{Error, Result};
+
+/// Children of a node; triangles, and vertices, of a leaf.
+pub const FAN: usize = 16;
+
+/// In `flags`, beside the kinds of ray that see an object: it stops a shadow ray outright.
+pub const OPAQUE: u32 = 1 << 8;
+
+/// A cache line.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Line([u32; 16]);
+
+/// What a [`Link`] leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Node,
+    Leaf,
+    Entry,
+    Quadric,
+}
+
+/// A record's line, and in the two low bits its kind.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+pub struct Link(pub u32);
+
+impl Link {
+    pub fn new(line: usize, kind: Kind) -> Self {
+        Self((line as u32) << 2 | kind as u32)
+    }
+
+    #[inline(always)]
+    pub fn line(self) -> usize {
+        (self.0 >> 2) as usize
+    }
+
+    #[inline(always)]
+    pub fn kind(self) -> Kind {
+        [Kind::Node, Kind::Leaf, Kind::Entry, Kind::Quadric][self.0 as usize & 3]
+    }
+
+    /// The link to the same record once its page starts at `line`.
+    pub fn moved(self, line: usize) -> Self {
+        Self(self.0 + ((line as u32) << 2))
+    }
+}
+
+/// Up to sixteen boxes, on a grid of 255 steps along each axis.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Node {
+    /// For each axis, the children's low sides and then their high sides.
+    pub sides: [[u8; FAN]; 6],
+    pub origin: [f32; 3],
+    pub step: [f32; 3],
+    /// A bit for each child.
+    pub occupied: u32,
+    pub spare: u32,
+    /// What to add to this node's link to get each child's.
+    pub children: [u32; FAN],
+}
+
+/// The object that a hit belongs to.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Owner {
+    pub root: u32,
+    pub object: u32,
+    pub instance: u32,
+    pub flags: u32,
+}
+
+/// Up to sixteen triangles over up to sixteen vertices. Sharing vertices makes it small, and lets
+/// one vector operation shear them all.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Leaf {
+    pub coordinates: [[f32; FAN]; 3],
+    /// Three vertex numbers a triangle, four bits each.
+    pub corners: [u16; FAN],
+    /// The primitive number of its first triangle: [`FAN`] times its own number in the page.
+    pub first_primitive: u32,
+    /// The triangles in the page's earlier leaves.
+    pub first_triangle: u32,
+    /// A bit for each triangle.
+    pub occupied: u32,
+    pub spare: u32,
+    /// Set when the top level links straight into this page, with no [`Entry`] on the way.
+    pub owner: Owner,
+}
+
+impl Leaf {
+    /// The corners of one triangle.
+    #[inline(always)]
+    pub fn triangle(&self, slot: usize) -> [[f32; 3]; 3] {
+        let corners = usize::from(self.corners[slot % FAN]);
+        let [x, y, z] = &self.coordinates;
+        let (a, b, c) = (corners % FAN, (corners >> 4) % FAN, (corners >> 8) % FAN);
+        [[x[a], y[a], z[a]], [x[b], y[b], z[b]], [x[c], y[c], z[c]]]
+    }
+}
+
+/// A way into an object, at any place in its BVH.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Entry {
+    pub to_object: Affine,
+    pub target: Link,
+    pub object: u32,
+    /// The instances before this object's, within its group.
+    pub first_instance: u32,
+    pub flags: u32,
+}
+
+/// A quadric, filling a line.
+pub fn quadric_line(quadric: &Quadric) -> Line {
+    let mut line = Line::zeroed();
+    bytemuck::bytes_of_mut(&mut line)[..size_of::<Quadric>()]
+        .copy_from_slice(bytemuck::bytes_of(quadric));
+    line
+}
+
+/// The record at a link.
+#[inline(always)]
+pub fn read<T: Pod>(lines: &[Line], link: Link) -> &T {
+    let lines = &lines[link.line()..link.line() + lines_of::<T>()];
+    bytemuck::from_bytes(&cast_slice(lines)[..size_of::<T>()])
+}
+
+pub const fn lines_of<T>() -> usize {
+    size_of::<T>().div_ceil(size_of::<Line>())
+}
+
+/// Growable lines, on huge pages where the system has them: incoherent rays otherwise spend much of
+/// their time on address translation.
+pub struct Arena {
+    memory: MmapMut,
+    len: usize,
+}
+
+impl Arena {
+    /// As many lines as a [`Link`] can name: 64 GiB.
+    const LIMIT: usize = 1 << 30;
+
+    pub fn with_capacity(lines: usize) -> Result<Self> {
+        let bytes = lines.clamp(1, Self::LIMIT) * size_of::<Line>();
+        let memory = MmapMut::map_anon(bytes).map_err(|cause| {
+            Error::new(format!("cannot reserve {bytes} bytes for geometry: {cause}"))
+        })?;
+        // Only a hint: without it, rays are slower and nothing else changes.
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        Ok(Self { memory, len: 0 })
+    }
+
+    /// Appends lines, and returns the number of the first.
+    pub fn push(&mut self, lines: &[Line]) -> Result<usize> {
+        let (start, end) = (self.len, self.len + lines.len());
+        if end > Self::LIMIT {
+            return Err(Error::new("the scene's geometry is over the limit of 64 GiB"));
+        }
+        if end * size_of::<Line>() > self.memory.len() {
+            let mut larger = Self::with_capacity(2 * end)?;
+            larger.push(self.lines())?;
+            *self = larger;
+        }
+        self.len = end;
+        self.lines_mut()[start..].copy_from_slice(lines);
+        Ok(start)
+    }
+
+    pub fn lines(&self) -> &[Line] {
+        &cast_slice(&self.memory)[..self.len]
+    }
+
+    pub fn lines_mut(&mut self) -> &mut [Line] {
+        &mut cast_slice_mut(&mut self.memory)[..self.len]
+    }
+}

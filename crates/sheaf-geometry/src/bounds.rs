@@ -1,0 +1,77 @@
+//! Axis-aligned boxes.
+
+use glam::{DAffine3, DVec3, Vec3A};
+
+/// Boxes and ray origins are each widened by this much of their largest coordinate. That covers the
+/// rounding of the box test and of the triangle test, so no box hides a hit.
+pub const PADDING: f32 = 8.0 * f32::EPSILON;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    pub min: Vec3A,
+    pub max: Vec3A,
+}
+
+impl Bounds {
+    pub const EMPTY: Self = Self { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
+
+    pub fn point(point: impl Into<Vec3A>) -> Self {
+        let point = point.into();
+        Self { min: point, max: point }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    pub fn intersection(self, other: Self) -> Self {
+        Self { min: self.min.max(other.min), max: self.max.min(other.max) }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.min.cmpgt(self.max).any()
+    }
+
+    pub fn centre(self) -> Vec3A {
+        (self.min + self.max) * 0.5
+    }
+
+    /// Half the surface area, to which the chance that a ray meets the box is proportional.
+    pub fn area(self) -> f32 {
+        let size = (self.max - self.min).max(Vec3A::ZERO);
+        size.dot(Vec3A::new(size.y, size.z, size.x))
+    }
+
+    /// The magnitude of the largest coordinate.
+    pub fn reach(self) -> f32 {
+        self.min.abs().max(self.max.abs()).max_element()
+    }
+
+    pub fn widened(self, by: f32) -> Self {
+        Self { min: self.min - by, max: self.max + by }
+    }
+
+    /// The corners of the box around this one's image.
+    pub fn mapped(self, transform: &DAffine3) -> [DVec3; 2] {
+        let (min, max) = (self.min.as_dvec3(), self.max.as_dvec3());
+        let centre = transform.transform_point3((min + max) * 0.5);
+        let half = transform.matrix3.abs() * (max - min) * 0.5;
+        [centre - half, centre + half]
+    }
+
+    /// [`Self::mapped`], widened for the rounding of rays that are mapped the other way.
+    pub fn transformed(self, transform: &DAffine3) -> Self {
+        let [min, max] = self.mapped(transform);
+        let reach = transform.matrix3.abs() * DVec3::splat(self.reach().into());
+        let reach = (reach + transform.translation.abs()).max_element() as f32;
+        Self { min: min.as_vec3a(), max: max.as_vec3a() }.widened(reach * PADDING)
+    }
+}
+
+/// The point that something with these corners is stored relative to: zero, except along axes on
+/// which it lies so far out that `f32` rays would lose its detail. There, subtracting is exact.
+pub fn pivot([min, max]: [DVec3; 2]) -> DVec3 {
+    let centre = ((min + max) * 0.5).as_vec3().as_dvec3();
+    let far = centre.abs().cmpgt(DVec3::splat(64.0 * (max - min).max_element()));
+    DVec3::select(far & centre.is_finite_mask(), centre, DVec3::ZERO)
+}

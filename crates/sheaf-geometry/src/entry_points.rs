@@ -1,0 +1,132 @@
+//! Entry points (Burley et al. 2018, section 3.3): where objects overlap, the BVH over them is built
+//! on subtrees of theirs, so that a ray need not enter each from the top.
+//!
+//! Invariant: the entry points of an object cover it exactly once, so they change no hit.
+
+use glam::{DAffine3, Vec3A};
+use rayon::prelude::*;
+
+use crate::arena::{Kind, Line, Link, Node, read};
+use crate::bounds::Bounds;
+use crate::bvh::{Item, Packing, Tree, children};
+
+/// The cost of mapping a ray into an object, in node visits.
+const ENTERING: f32 = 2.0;
+/// Overlap is measured no further than this, which bounds the search.
+const CROWDED: f32 = 8.0;
+/// Each round opens one level.
+const ROUNDS: usize = 8;
+
+/// A subtree of one member of a group.
+#[derive(Clone, Copy)]
+pub struct EntryPoint {
+    pub member: u32,
+    pub target: Link,
+    /// In the group's space.
+    pub bounds: Bounds,
+}
+
+/// A member of a group.
+pub struct Member {
+    pub transform: DAffine3,
+    /// It shares the group's space, so entering it is free.
+    pub direct: bool,
+}
+
+/// What the choice rests on.
+pub struct Chooser<'a> {
+    pub lines: &'a [Line],
+    pub members: &'a [Member],
+    /// The most entry points to end with.
+    pub budget: usize,
+    /// The camera, if it is in this space.
+    pub eye: Option<Vec3A>,
+}
+
+struct OneEach;
+
+impl Packing for OneEach {
+    const USUAL: usize = 1;
+
+    fn fits(&self, items: &[Item]) -> bool {
+        items.len() == 1
+    }
+}
+
+impl Chooser<'_> {
+    /// Opens `points` while that pays, most worthwhile first. Returns a tree over the result, which
+    /// is in the tree's order.
+    pub fn choose(&self, mut points: Vec<EntryPoint>) -> (Tree, Vec<EntryPoint>) {
+        let mut round = 0;
+        loop {
+            let item = |(index, point): (u32, &EntryPoint)| Item { bounds: point.bounds, index };
+            let mut items: Vec<Item> = (0..).zip(&points).map(item).collect();
+            let tree = Tree::build(&mut items, &OneEach);
+            points = items.iter().map(|item| points[item.index as usize]).collect();
+            let count = points.len();
+            if round == ROUNDS || count >= self.budget {
+                return (tree, points);
+            }
+
+            let worth = |at| Some((self.worth(points[at], &points, &tree)?, at));
+            let mut ranked: Vec<_> = (0..count).into_par_iter().filter_map(worth).collect();
+            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+            for (_, at) in ranked {
+                let mut parts = self.parts(points[at]);
+                if points.len() + crate::arena::FAN <= self.budget {
+                    points[at] = parts.next().unwrap_or(points[at]);
+                    points.extend(parts);
+                }
+            }
+            if points.len() == count {
+                return (tree, points);
+            }
+            round += 1;
+        }
+    }
+
+    fn parts(&self, whole: EntryPoint) -> impl Iterator<Item = EntryPoint> {
+        let member = &self.members[whole.member as usize];
+        children(read::<Node>(self.lines, whole.target), whole.target).map(move |(target, own)| {
+            let bounds = if member.direct { own } else { own.transformed(&member.transform) };
+            EntryPoint { target, bounds: bounds.intersection(whole.bounds), ..whole }
+        })
+    }
+
+    /// The work that opening a point is expected to save a ray, if any.
+    fn worth(&self, point: EntryPoint, points: &[EntryPoint], tree: &Tree) -> Option<f32> {
+        if point.target.kind() != Kind::Node {
+            return None;
+        }
+        // How many others cover the same space. Much larger ones are for themselves to open.
+        let (area, mut overlap) = (point.bounds.area(), 0.0);
+        tree.touching(point.bounds, &mut |leaf| {
+            let other = &points[leaf.start];
+            if other.member != point.member && other.bounds.area() < 4.0 * area {
+                overlap += other.bounds.intersection(point.bounds).area() / area;
+            }
+            overlap < CROWDED
+        });
+        let direct = self.members[point.member as usize].direct;
+        // A node that is mostly empty is better merged with its neighbours, when that is free.
+        let sparse = read::<Node>(self.lines, point.target).occupied.count_ones() <= 8;
+        if direct && sparse {
+            overlap += 1.0;
+        }
+        if overlap < 0.5 {
+            return None;
+        }
+
+        // Closed, a ray that meets the box enters and visits the node. Opened, it enters the parts
+        // that it meets, and the node's work is shared with the objects that overlap it.
+        let entering = if direct { 0.0 } else { ENTERING };
+        let parts: f32 = self.parts(point).map(|part| part.bounds.area()).sum();
+        let saving = entering * (1.0 - parts / area) + overlap / (1.0 + overlap);
+
+        // Rays are spread through the scene, and concentrated where the camera looks.
+        let solid_angle = self
+            .eye
+            .map_or(0.0, |eye| area / (area + 8.0 * eye.distance_squared(point.bounds.centre())));
+        (saving > 0.0).then(|| saving * (area / tree.bounds.area() + solid_angle))
+    }
+}

@@ -1,0 +1,188 @@
+//! Groups: placed objects under one BVH. The world is the outermost.
+//!
+//! Invariant: surfaces, and emitters, are numbered depth first in the scene's order. One number
+//! therefore stands for a whole path through nested instances.
+
+use glam::{DAffine3, DVec3};
+use sheaf_kernel::ray::{CAMERA, INDIRECT, SHADOW};
+use sheaf_kernel::surface::FLIPPED;
+use sheaf_math::Affine;
+use sheaf_scene::{Content, Diagnostics, Error, Object, Result, Scene, limits};
+
+use crate::arena::{Entry, Kind, Leaf, Line, Link, OPAQUE, Owner, lines_of};
+use crate::bvh::write_nodes;
+use crate::entry_points::{Chooser, EntryPoint, Member};
+use crate::library::{Inside, Library, Placement, Traceable};
+use crate::page::REACH;
+use crate::world::Placing;
+
+/// The makings of a group.
+pub(crate) struct Assembly<'a> {
+    pub scene: &'a Scene,
+    pub objects: &'a [Object],
+    /// Where the group's space has its origin.
+    pub pivot: DVec3,
+    /// Given for the world.
+    pub top: Option<&'a Placing>,
+    pub diagnostics: &'a Diagnostics,
+}
+
+impl Assembly<'_> {
+    /// Adds the group's placements and BVH to the library; `None` if it is empty.
+    pub fn build(&self, library: &mut Library) -> Result<Option<Traceable>> {
+        let first = library.placements.len();
+        let (instances, emitters, depth) = self.place(library)?;
+        let range = first..library.placements.len();
+        if range.is_empty() {
+            return Ok(None);
+        }
+        let members = self.members(library, first);
+        let whole = |(member, placement): (u32, &Placement)| {
+            let traceable = &library.traceables[placement.traceable as usize];
+            let bounds = traceable.bounds.transformed(&placement.to_parent);
+            EntryPoint { member, target: traceable.root, bounds }
+        };
+        let chooser = Chooser {
+            lines: library.arena.lines(),
+            members: &members,
+            budget: self.budget(library, first),
+            eye: self.top.map(|top| (top.eye - self.pivot).as_vec3a()),
+        };
+        let (tree, points) =
+            chooser.choose((0..).zip(&library.placements[first..]).map(whole).collect());
+
+        let (base, mut lines) = (library.arena.lines().len(), Vec::<Line>::new());
+        let mut link = |point: &EntryPoint| {
+            if members[point.member as usize].direct {
+                return point.target;
+            }
+            let object = first as u32 + point.member;
+            let Placement { to_parent, first_instance, flags, .. } =
+                library.placements[object as usize];
+            let to_object = Affine::from_columns(to_parent.inverse().to_cols_array());
+            let entry = Entry { to_object, target: point.target, object, first_instance, flags };
+            lines.push(bytemuck::cast(entry));
+            Link::new(base + lines.len() - 1, Kind::Entry)
+        };
+        let links: Vec<Link> = points.iter().map(&mut link).collect();
+        let root = write_nodes(&tree, &mut lines, base, &|at| links[at]);
+        library.arena.push(&lines)?;
+        let inside = Inside::Group { members: range, emitters, entry_points: points.len() };
+        let (bounds, pivot) = (tree.bounds, self.pivot);
+        Ok(Some(Traceable { root, bounds, pivot, instances, depth, inside }))
+    }
+
+    /// Appends the placements, and returns the surfaces, emitters and levels of groups in them.
+    fn place(&self, library: &mut Library) -> Result<(u64, u64, usize)> {
+        let (mut instances, mut emitters, mut depth) = (0, 0, 0);
+        for object in self.objects {
+            let Some((index, transform)) = library.resolve(object) else { continue };
+            let traceable = &library.traceables[index as usize];
+            let to_parent = DAffine3::from_translation(-self.pivot) * transform;
+            if !is_usable(&to_parent) || traceable.bounds.transformed(&to_parent).reach() > REACH {
+                let message = "an object whose transform is singular or out of range is left out";
+                self.diagnostics.warn(&object.name, message);
+                continue;
+            }
+            let (material, flags, emits) = self.appearance(object);
+            let own_emitters = match &traceable.inside {
+                Inside::Page { attributes, .. } if emits => attributes.faces.len().max(1) as u64,
+                Inside::Page { .. } => 0,
+                Inside::Group { emitters, .. } => *emitters,
+            };
+            library.placements.push(Placement {
+                to_parent,
+                traceable: index,
+                first_instance: instances as u32,
+                first_emitter: emitters as u32,
+                emitters: own_emitters as u32,
+                material,
+                flags,
+            });
+            instances += traceable.instances;
+            emitters += own_emitters;
+            depth = depth.max(traceable.depth + usize::from(self.top.is_none()));
+            for (count, limit, what) in [
+                (instances, limits::INSTANCES, "instances"),
+                (emitters, limits::EMITTERS as u64, "emitting triangles"),
+                (depth as u64, limits::INSTANCE_DEPTH as u64, "levels of nested instances"),
+            ] {
+                if count > limit {
+                    let cause = format!("the scene is over the limit of {limit} {what}");
+                    return Err(Error::at(&object.name, cause));
+                }
+            }
+        }
+        Ok((instances, emitters, depth))
+    }
+
+    /// An object's material and flags, and whether it emits. The flags of a path's objects are
+    /// combined by AND, so a group has those that only surfaces decide.
+    fn appearance(&self, object: &Object) -> (u32, u32, bool) {
+        let bit = |set: bool, bit: u32| if set { bit } else { 0 };
+        let seen = object.visibility;
+        let seen =
+            bit(seen.camera, CAMERA) | bit(seen.indirect, INDIRECT) | bit(seen.shadow, SHADOW);
+        match object.content {
+            Content::Group(_) => (0, seen | OPAQUE | FLIPPED, false),
+            Content::Surface { material: id, flipped, .. } => {
+                let material = &self.scene[id];
+                let opaque = bit(material.opacity == 1.0.into(), OPAQUE);
+                (id.0, seen | opaque | bit(flipped, FLIPPED), material.emission.is_some())
+            }
+        }
+    }
+
+    /// Describes the placements from `first` on. A mesh that is modelled in the world's own space,
+    /// and always resident, has its leaves marked with their owner, and needs no entries.
+    fn members(&self, library: &mut Library, first: usize) -> Vec<Member> {
+        let may_link = self.top.is_some_and(|top| !top.paged);
+        let mut owned = vec![false; if may_link { library.traceables.len() } else { 0 }];
+        let describe = |(object, placement): (u32, &Placement)| {
+            let index = placement.traceable as usize;
+            let mut member = Member { transform: placement.to_parent, direct: false };
+            if let Inside::Page { first_line, attributes } = &library.traceables[index].inside
+                && may_link
+                && attributes.leaves > 0
+                && placement.to_parent == DAffine3::IDENTITY
+                && !std::mem::replace(&mut owned[index], true)
+            {
+                let (instance, flags) = (placement.first_instance, placement.flags);
+                let lines = &mut library.arena.lines_mut()[*first_line..];
+                let lines = &mut lines[..attributes.leaves * lines_of::<Leaf>()];
+                for leaf in bytemuck::cast_slice_mut::<_, Leaf>(lines) {
+                    leaf.owner = Owner { root: object, object, instance, flags };
+                }
+                member.direct = true;
+            }
+            member
+        };
+        (first as u32..).zip(&library.placements[first..]).map(describe).collect()
+    }
+
+    /// The most entry points. They may take memory in proportion to what the members already do.
+    fn budget(&self, library: &Library, first: usize) -> usize {
+        if !library.opens_entry_points {
+            return 0;
+        }
+        let mut distinct: Vec<_> =
+            library.placements[first..].iter().map(|p| p.traceable).collect();
+        let members = distinct.len();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let size = |index: u32| match &library.traceables[index as usize].inside {
+            Inside::Page { attributes, .. } => attributes.leaves / 4,
+            Inside::Group { entry_points, .. } => *entry_points,
+        };
+        let allowance = if self.top.is_some() { 1 << 18 } else { 64 };
+        allowance + 2 * members + distinct.into_iter().map(size).sum::<usize>()
+    }
+}
+
+/// Whether rays can be mapped into the object in `f32` and still tell its sides apart.
+fn is_usable(transform: &DAffine3) -> bool {
+    let largest = |m: glam::DMat3| m.to_cols_array().iter().fold(0.0, |most, x| x.abs().max(most));
+    let inverse = transform.inverse();
+    let (stretch, shrink) = (largest(transform.matrix3), largest(inverse.matrix3));
+    transform.is_finite() && inverse.is_finite() && stretch.max(shrink).max(stretch * shrink) < 1e15
+}
