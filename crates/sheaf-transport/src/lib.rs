@@ -1,3 +1,53 @@
 //! The integrator, as stages over a path record.
 //!
+//! Invariant: light sampling, MIS, roulette and path classes live here and nowhere else. A stage
+//! takes records and returns records; it never traces a ray, writes a pixel or waits. A path's
+//! records depend only on its own, so they may be processed in any order and any company.
+//!
 //! Internal to Sheaf: this interface may change in any release.
+
+#![no_std]
+
+pub mod class;
+mod direct;
+mod path;
+mod stages;
+
+use sheaf_kernel::camera::Camera;
+use sheaf_kernel::closure::Tables;
+use sheaf_kernel::light::Lights;
+use sheaf_kernel::shader::Shaders;
+
+pub use path::{Path, Seed, Shadow};
+pub use stages::Shaded;
+
+/// All that the stages read. It does not change within an iteration.
+#[derive(Clone, Copy)]
+pub struct Integrator<'a> {
+    /// The camera.
+    pub camera: Camera<'a>,
+    /// The materials.
+    pub shaders: Shaders<'a>,
+    /// The closures' tables.
+    pub tables: Tables<'a>,
+    /// The lights.
+    pub lights: Lights<'a>,
+    /// The settings.
+    pub rules: Rules,
+}
+
+/// The settings that affect paths.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    /// Chooses the noise.
+    pub seed: u32,
+    /// The most scattering events on a path.
+    pub max_depth: u32,
+    /// The most that one contribution may add to a channel; infinite for no limit.
+    pub clamp: f32,
+    /// A bit for each [`class`] whose light is kept.
+    pub classes: u32,
+    /// Filters textures by each ray's own cone, not by the camera's.
+    pub ray_cones: bool,
+}

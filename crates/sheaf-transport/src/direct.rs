@@ -1,0 +1,156 @@
+//! The two ways of finding light, and the weights that share it between them.
+//!
+//! Invariant: both see the same emission and opacity, and their weights for a direction sum to one
+//! within each group of lobes.
+
+use sheaf_kernel::closure::{Bsdf, Lobes};
+use sheaf_kernel::ray::{Cursor, Ray, SHADOW};
+use sheaf_kernel::shader::{EMITS, Material, REGISTERS, TWO_SIDED};
+use sheaf_kernel::surface::{ROUNDING, SurfacePoint};
+use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
+
+use crate::path::Purpose;
+use crate::{Integrator, Path, Shadow, class};
+
+/// The power heuristic (Veach 1997, chapter 9); `used` is positive. It divides first, because the
+/// square of an extreme density overflows.
+#[inline(always)]
+fn mis_weight<F: Real>(used: SolidAnglePdf<F>, other: SolidAnglePdf<F>) -> F {
+    // Both infinite is a NaN, which `max` turns into a weight of one.
+    let ratio = (other.per_steradian / used.per_steradian).max(0.0);
+    ratio.mul_add(ratio, 1.0).recip()
+}
+
+/// A light's offer to a shading point, before the surface has weighed it.
+pub(crate) struct Offer<F: Real> {
+    ray: Ray<F>,
+    direction: sheaf_math::Vec3<F>,
+    /// Radiance over density.
+    estimate: Rgb<F>,
+    pdf: SolidAnglePdf<F>,
+    exclusive: F::Mask,
+    light: F::Uint,
+    valid: F::Mask,
+}
+
+impl Integrator<'_> {
+    /// What a path gains from the surface that it has hit, and in which lanes that is anything.
+    #[inline(always)]
+    pub(crate) fn emitted<F: Real>(
+        &self,
+        path: &Path<F>,
+        (point, material, light): (&SurfacePoint<F>, &Material<F>, F::Uint),
+        active: F::Mask,
+        registers: &mut [F; REGISTERS],
+    ) -> (Rgb<F>, F::Mask) {
+        let facing = point.geometric_normal.dot(path.ray.direction).lt(0.0);
+        let lit = active & material.flags.has(EMITS) & (facing | material.flags.has(TWO_SIDED));
+        if !lit.any() {
+            return (Rgb::all(0.0), lit);
+        }
+        let radiance = self.shaders.emission(material, point, lit, registers);
+        let other = self.lights.emitter_pdf(light, path.ray.origin, point, lit);
+        let gain = self.limited(radiance * path.throughput * mis_weight(path.pdf, other));
+        (gain, lit & class::is_among::<F>(path.class, self.rules.classes))
+    }
+
+    /// What a path gains when its ray hits nothing, and in which lanes that is anything.
+    #[inline(always)]
+    pub fn escape<F: Real>(&self, path: &Path<F>) -> (Rgb<F>, F::Mask) {
+        let mut radiance = Rgb::all(0.0);
+        for which in 0..self.lights.infinite_count() {
+            let (more, other) = self.lights.infinite(which, path.ray.direction);
+            radiance = more.mul_add(mis_weight(path.pdf, other), radiance);
+        }
+        let lit = !radiance.max_component().le(0.0);
+        let kept = class::is_among::<F>(path.class, self.rules.classes);
+        (self.limited(radiance * path.throughput), lit & kept)
+    }
+
+    /// Samples a light, and aims a shadow ray at it.
+    #[inline(always)]
+    pub(crate) fn offer<F: Real>(
+        &self,
+        path: &Path<F>,
+        (point, leaving): (&SurfacePoint<F>, Cursor<F>),
+        active: F::Mask,
+        registers: &mut [F; REGISTERS],
+    ) -> Offer<F> {
+        let bits = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
+        let sample = self.lights.sample(point.beside(-path.ray.direction), bits);
+        let valid = active & sample.valid;
+
+        let mut radiance = sample.radiance;
+        let emitter = valid & sample.emitter;
+        if emitter.any() {
+            let material = Material::<F>::gather(self.shaders.materials, sample.material);
+            let emission = self.shaders.emission(&material, &sample.point, emitter, registers);
+            let opacity = self.shaders.opacity(&material, &sample.point, emitter, registers);
+            radiance = select(emitter, emission * opacity, radiance);
+        }
+
+        // The ray stops short of the light by the light's own error, and by that of its direction.
+        let origin = point.beside(sample.direction);
+        let span = (sample.point.position - origin).abs().sum();
+        let target =
+            SurfacePoint { error: span.mul_add(ROUNDING, sample.point.error), ..sample.point };
+        let to_target = target.beside(-sample.direction) - origin;
+        let ray = Ray {
+            origin,
+            t_max: select(sample.infinite, f32::INFINITY.into(), F::from(1.0 - ROUNDING)),
+            direction: select(sample.infinite, sample.direction, to_target),
+            time: path.ray.time,
+            after: leaving,
+            kind: SHADOW.into(),
+        };
+        let size = ray.direction.abs().sum();
+        Offer {
+            ray,
+            direction: sample.direction,
+            estimate: radiance * sample.pdf.per_steradian.recip(),
+            pdf: sample.pdf,
+            exclusive: sample.exclusive,
+            light: sample.light,
+            valid: valid & size.gt(0.0) & size.is_finite(),
+        }
+    }
+
+    /// The shadow ray for an offer, and the lanes in which it carries light.
+    #[inline(always)]
+    pub(crate) fn accept<F: Real>(
+        &self,
+        path: &Path<F>,
+        offer: &Offer<F>,
+        bsdf: &Bsdf<F>,
+    ) -> (Shadow<F>, F::Mask) {
+        let response = bsdf.evaluate(offer.direction);
+        let scattered = self.share(path, offer, &response.diffuse, true)
+            + self.share(path, offer, &response.specular, false);
+        let weight = self.limited(scattered * offer.estimate * path.throughput);
+        let shadow = Shadow { ray: offer.ray, weight, slot: path.slot, light: offer.light };
+        (shadow, offer.valid & !weight.abs().sum().le(0.0))
+    }
+
+    /// The part of one group of lobes that light sampling answers for.
+    #[inline(always)]
+    fn share<F: Real>(
+        &self,
+        path: &Path<F>,
+        offer: &Offer<F>,
+        lobes: &Lobes<F>,
+        diffuse: bool,
+    ) -> Rgb<F> {
+        let weight = select(offer.exclusive, F::one(), mis_weight(offer.pdf, lobes.pdf));
+        let class = class::after::<F>(path.class, F::Mask::splat(diffuse));
+        select(class::is_among::<F>(class, self.rules.classes), lobes.value * weight, Rgb::all(0.0))
+    }
+
+    /// A contribution, dimmed to the clamp without a change of hue.
+    #[inline(always)]
+    fn limited<F: Real>(&self, light: Rgb<F>) -> Rgb<F> {
+        if self.rules.clamp == f32::INFINITY {
+            return light;
+        }
+        light * (F::from(self.rules.clamp) / light.abs().max_component()).min(1.0)
+    }
+}

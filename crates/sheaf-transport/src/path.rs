@@ -1,0 +1,92 @@
+//! The records that pass between stages.
+
+use sheaf_kernel::ray::Ray;
+use sheaf_math::sampler::Sampler;
+use sheaf_math::{Real, Rgb, SolidAnglePdf, Uint, record};
+
+record! {
+    /// A camera sample that has yet to start.
+    pub struct Seed<F> {
+        /// The pixel's column and row.
+        pub pixel: [F::Uint; 2],
+        /// Its number in the pixel. The lowest bit is its half-buffer.
+        pub sample: F::Uint,
+        /// Where its light goes. The integrator only passes this on.
+        pub slot: F::Uint,
+    }
+}
+
+record! {
+    /// A path, between two vertices.
+    pub struct Path<F> {
+        /// Its next segment, with a unit direction.
+        pub ray: Ray<F>,
+        /// What light found by the ray is worth at the pixel.
+        pub throughput: Rgb<F>,
+        /// The density of the ray's direction; infinite where lights cannot be sampled instead.
+        pub pdf: SolidAnglePdf<F>,
+        /// Its random numbers.
+        pub sampler: Sampler<F>,
+        /// [`Seed::slot`].
+        pub slot: F::Uint,
+        /// Its scattering events so far.
+        pub depth: F::Uint,
+        /// Its [`class`](crate::class).
+        pub class: F::Uint,
+        /// What refraction has taken from the throughput, and will give back on the way out.
+        pub eta_squared: F,
+        /// The width of the ray's cone at its origin.
+        pub cone_width: F,
+        /// How fast that grows with distance.
+        pub cone_spread: F,
+    }
+}
+
+const _: () = assert!(size_of::<Path>() == 96);
+
+record! {
+    /// Light that reaches a pixel unless something is in its way.
+    pub struct Shadow<F> {
+        /// The way to the light.
+        pub ray: Ray<F>,
+        /// What gets through the hits up to the ray's cursor.
+        pub weight: Rgb<F>,
+        /// [`Seed::slot`].
+        pub slot: F::Uint,
+        /// The light that it aims at.
+        pub light: F::Uint,
+    }
+}
+
+/// What a pair of random numbers is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Filter,
+    Lens,
+    Light,
+    Direction,
+    LobeAndRoulette,
+    CutOut,
+}
+
+impl Purpose {
+    /// The sampler's dimension at a vertex. Room is left so that new purposes move no old one.
+    #[inline(always)]
+    pub(crate) fn at<F: Real>(self, depth: F::Uint) -> F::Uint {
+        (depth << 6).plus(self as u32)
+    }
+}
+
+impl AsRef<Ray> for Path {
+    #[inline(always)]
+    fn as_ref(&self) -> &Ray {
+        &self.ray
+    }
+}
+
+impl AsRef<Ray> for Shadow {
+    #[inline(always)]
+    fn as_ref(&self) -> &Ray {
+        &self.ray
+    }
+}
