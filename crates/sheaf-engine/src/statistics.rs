@@ -1,0 +1,90 @@
+//! What a render reports about itself.
+
+use serde::Serialize;
+
+/// The state of a render.
+#[derive(Clone, Debug, Serialize)]
+pub struct Statistics {
+    /// The instruction set.
+    pub simd: &'static str,
+    /// Worker threads.
+    pub threads: usize,
+    /// Whether rays are gathered into sorted batches.
+    pub sorted: bool,
+    /// Rays in a sorted batch, or else in a worker's stream.
+    pub batch: usize,
+    /// Triangles in memory: those of an instanced mesh count once.
+    pub triangles: u64,
+    /// Surfaces, counting every instance.
+    pub objects: u64,
+    /// The leaves of the top-level BVH.
+    pub entry_points: u64,
+    /// Lights, counting each emitting triangle.
+    pub lights: u64,
+    /// Memory for BVHs, vertices and their attributes.
+    pub geometry_bytes: u64,
+    /// Memory for materials, textures and lights.
+    pub shading_bytes: u64,
+    /// The work done.
+    pub counts: Counts,
+    /// The finished iterations.
+    pub iterations: Vec<Iteration>,
+}
+
+/// One finished iteration.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Iteration {
+    /// The samples that it added to each pixel.
+    pub spp: u32,
+    /// The samples that each pixel had after it.
+    pub total_spp: u32,
+    /// How long it took.
+    pub wall_seconds: f64,
+    /// The picture's mean relative variance after it, from the two half-buffers.
+    pub relative_variance: Option<f64>,
+}
+
+macro_rules! counts {
+    ($($(#[$doc:meta])* $name:ident,)+) => {
+        /// Tallies of work. Most of them depend on scheduling.
+        #[derive(Clone, Copy, Debug, Default, Serialize)]
+        pub struct Counts {
+            $($(#[$doc])* pub $name: u64,)+
+        }
+
+        impl Counts {
+            pub(crate) fn add(&mut self, other: &Self) {
+                $(self.$name += other.$name;)+
+            }
+        }
+    };
+}
+
+counts! {
+    /// Paths started.
+    camera_samples,
+    /// Segments of paths traced, camera rays included.
+    path_rays,
+    /// Shadow rays traced.
+    shadow_rays,
+    /// Rays that crossed the top level in a cone packet.
+    cone_rays,
+    /// Rays that went through a sorted batch.
+    sorted_rays,
+    /// Rays that had to wait for a page.
+    parked_rays,
+    /// BVH nodes tested.
+    node_visits,
+    /// BVH leaves tested.
+    leaf_visits,
+    /// Rays mapped into an object's space.
+    object_entries,
+    /// Hits shaded.
+    shaded_hits,
+    /// The lanes, busy or not, of the vectors that shaded them.
+    shading_lanes,
+    /// Contributions that were not numbers, and count as black.
+    nan_samples,
+    /// Contributions that were too bright for the film.
+    saturated_samples,
+}

@@ -1,0 +1,179 @@
+//! Work units: a tile and a range of samples, numbered within their iteration.
+//!
+//! Invariant: a unit's light joins the film all at once, when its last record has ended. The film
+//! therefore always holds whole units, whatever is still in flight.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use sheaf_film::{Film, FixedPoint, TILE, TILE_PIXELS, TileSums};
+use sheaf_transport::Seed;
+
+use crate::lock;
+use crate::sort::spread;
+
+/// Samples a pixel in a unit. With a tile's pixels, they fill a worker's stream several times.
+const UNIT_SAMPLES: u32 = 16;
+/// A path's slot is its account's number, and in this many low bits its pixel and half-buffer.
+const CELL_BITS: u32 = (2 * TILE_PIXELS).ilog2();
+/// The most units in flight. When all are, camera rays wait.
+const ACCOUNTS: usize = 1 << 16;
+
+/// The sums of a unit in flight.
+struct Account {
+    cells: Box<[[AtomicI64; 4]; 2 * TILE_PIXELS]>,
+    unit: AtomicUsize,
+    /// Its records that have yet to end.
+    live: AtomicI64,
+}
+
+/// The units of one iteration.
+pub struct Units<'a> {
+    film: &'a Film,
+    fixed_point: FixedPoint,
+    samples: Range<u32>,
+    count: usize,
+    accounts: Vec<OnceLock<Account>>,
+    issue: Mutex<Issue>,
+    completed: AtomicUsize,
+    abandoned: AtomicBool,
+    /// Paths move between workers, so that several may add to one account.
+    shared: bool,
+    progress: &'a (dyn Fn(u64) + Sync),
+}
+
+struct Issue {
+    next_unit: usize,
+    /// Accounts not in use, with the most recently used last.
+    free: Vec<u32>,
+}
+
+impl<'a> Units<'a> {
+    pub fn new(
+        film: &'a Film,
+        samples: Range<u32>,
+        shared: bool,
+        progress: &'a (dyn Fn(u64) + Sync),
+    ) -> Self {
+        let count = film.tiles().len() * samples.len().div_ceil(UNIT_SAMPLES as usize);
+        let accounts = count.min(ACCOUNTS);
+        Self {
+            issue: Mutex::new(Issue { next_unit: 0, free: (0..accounts as u32).rev().collect() }),
+            accounts: (0..accounts).map(|_| OnceLock::new()).collect(),
+            completed: AtomicUsize::new(0),
+            abandoned: AtomicBool::new(false),
+            fixed_point: film.fixed_point(),
+            film,
+            samples,
+            count,
+            shared,
+            progress,
+        }
+    }
+
+    /// A unit's tile and samples. Tiles are in Z-order, and the units of one are adjacent.
+    fn extent(&self, unit: usize) -> (usize, Range<u32>) {
+        let per_tile = self.count / self.film.tiles().len();
+        let first = self.samples.start + (unit % per_tile) as u32 * UNIT_SAMPLES;
+        (unit / per_tile, first..self.samples.end.min(first + UNIT_SAMPLES))
+    }
+
+    /// Opens the next unit, if there is one and an account is free, and replaces `seeds` with its
+    /// camera samples, in Z-order.
+    pub fn open(&self, seeds: &mut Vec<Seed>) -> bool {
+        let mut issue = lock(&self.issue);
+        let unit = issue.next_unit;
+        let Some(number) = issue.free.pop_if(|_| unit < self.count) else { return false };
+        issue.next_unit += 1;
+        drop(issue);
+
+        let (tile, samples) = self.extent(unit);
+        let mut pixels: Vec<_> = self.film.tiles()[tile].pixels().collect();
+        pixels.sort_unstable_by_key(|&(_, [x, y])| {
+            spread::<2>(x % TILE) | spread::<2>(y % TILE) << 1
+        });
+        seeds.clear();
+        for (at, pixel) in pixels {
+            let slot = number << CELL_BITS | (at as u32) << 1;
+            seeds.extend(samples.clone().map(|sample| Seed {
+                pixel,
+                sample,
+                slot: slot | sample & 1,
+            }));
+        }
+        let account = self.accounts[number as usize].get_or_init(|| Account {
+            cells: Box::new([const { [const { AtomicI64::new(0) }; 4] }; 2 * TILE_PIXELS]),
+            unit: AtomicUsize::new(0),
+            live: AtomicI64::new(0),
+        });
+        account.unit.store(unit, Ordering::Relaxed);
+        account.live.store(seeds.len() as i64, Ordering::Release);
+        true
+    }
+
+    /// The scale that light is counted in.
+    #[inline(always)]
+    pub fn fixed_point(&self) -> FixedPoint {
+        self.fixed_point
+    }
+
+    /// The number of the account that a slot is in.
+    #[inline(always)]
+    pub fn account_of(slot: u32) -> usize {
+        (slot >> CELL_BITS) as usize
+    }
+
+    #[inline(always)]
+    fn account(&self, number: usize) -> &Account {
+        self.accounts[number].get().expect("a slot's account is open")
+    }
+
+    /// Adds quanta to the channels of a slot from `first` on.
+    #[inline(always)]
+    pub fn add<const N: usize>(&self, slot: u32, first: usize, quanta: [i64; N]) {
+        let cell = &self.account(Self::account_of(slot)).cells[slot as usize % (2 * TILE_PIXELS)];
+        for (sum, quanta) in cell[first..].iter().zip(quanta) {
+            if self.shared {
+                sum.fetch_add(quanta, Ordering::Relaxed);
+            } else {
+                sum.store(sum.load(Ordering::Relaxed).wrapping_add(quanta), Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// Notes a change in an account's live records, all of whose light has been added. The last to
+    /// end completes the unit.
+    pub fn settle(&self, number: usize, change: i64) {
+        let account = self.account(number);
+        if account.live.fetch_add(change, Ordering::AcqRel) + change != 0 {
+            return;
+        }
+        let mut sums: TileSums = [[[0; 4]; 2]; TILE_PIXELS];
+        let cells = account.cells.as_flattened();
+        for (sum, cell) in sums.as_flattened_mut().as_flattened_mut().iter_mut().zip(cells) {
+            *sum = cell.load(Ordering::Relaxed);
+            cell.store(0, Ordering::Relaxed);
+        }
+        let (tile, samples) = self.extent(account.unit.load(Ordering::Relaxed));
+        let odd = samples.end / 2 - samples.start / 2;
+        self.film.add(tile, &sums, [samples.len() as u32 - odd, odd]);
+        lock(&self.issue).free.push(number as u32);
+        self.completed.fetch_add(1, Ordering::Release);
+        (self.progress)((self.film.tiles()[tile].pixels().count() * samples.len()) as u64);
+    }
+
+    /// Whether a worker with nothing in hand may yet get something.
+    pub fn expect_more(&self) -> bool {
+        let done = match self.shared {
+            true => self.completed.load(Ordering::Acquire),
+            false => lock(&self.issue).next_unit,
+        };
+        done < self.count && !self.abandoned.load(Ordering::Relaxed)
+    }
+
+    /// Tells the other workers not to wait for this one's units.
+    pub fn abandon(&self) {
+        self.abandoned.store(true, Ordering::Relaxed);
+    }
+}

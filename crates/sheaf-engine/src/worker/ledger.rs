@@ -1,0 +1,54 @@
+//! A worker's dealings with work units: the light that it adds, and the records that it ends.
+
+use sheaf_film::{Fault, quantize_alpha};
+use sheaf_math::Rgb;
+
+use crate::units::Units;
+
+#[derive(Default)]
+pub struct Ledger {
+    /// For each account, the change in its live records since the last settlement.
+    changes: Vec<i32>,
+    /// The accounts that may have one.
+    touched: Vec<usize>,
+    pub nans: u64,
+    pub saturations: u64,
+}
+
+impl Ledger {
+    #[inline(always)]
+    pub fn add_light(&mut self, units: &Units, slot: u32, light: Rgb) {
+        let (quanta, fault) = units.fixed_point().quantize(light.to_array());
+        self.nans += u64::from(fault == Fault::Nan);
+        self.saturations += u64::from(fault == Fault::Saturated);
+        units.add(slot, 0, quanta);
+    }
+
+    #[inline(always)]
+    pub fn add_alpha(&mut self, units: &Units, slot: u32, alpha: f32) {
+        units.add(slot, 3, [quantize_alpha(alpha)]);
+    }
+
+    /// Notes that a record of this slot has begun to outlive its step (1), or has ended (-1).
+    #[inline(always)]
+    pub fn count(&mut self, slot: u32, change: i32) {
+        let account = Units::account_of(slot);
+        if account >= self.changes.len() {
+            self.changes.resize(account + 1, 0);
+        }
+        if self.changes[account] == 0 {
+            self.touched.push(account);
+        }
+        self.changes[account] += change;
+    }
+
+    /// Tells the units. Every record that was counted as ended must have added all its light.
+    pub fn settle(&mut self, units: &Units) {
+        for account in self.touched.drain(..) {
+            match std::mem::take(&mut self.changes[account]) {
+                0 => {}
+                change => units.settle(account, change.into()),
+            }
+        }
+    }
+}

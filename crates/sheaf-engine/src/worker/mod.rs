@@ -1,0 +1,191 @@
+//! A worker: it fills a stream of paths, advances each by one vertex, and repeats.
+//!
+//! In a small scene, survivors stay in the stream and camera paths top it up. In a large one they
+//! leave for sorted batches, and the stream is a chunk of such a batch. Either way a stream is
+//! traced and shaded by one worker while it is in that worker's cache.
+
+mod ledger;
+mod stages;
+
+use std::time::Duration;
+
+use bytemuck::Zeroable;
+use sheaf_geometry::Tracer;
+use sheaf_kernel::ray::Hit;
+use sheaf_kernel::shader::REGISTERS;
+use sheaf_math::{Lanes, Mask, Real, Task};
+use sheaf_transport::{Integrator, Path, Seed, Shadow};
+
+use self::ledger::Ledger;
+use crate::batches::{Batches, Scratch};
+use crate::buffer::Buffer;
+use crate::plan::Plan;
+use crate::prepared::Prepared;
+use crate::sort::Sorter;
+use crate::statistics::Counts;
+use crate::units::Units;
+
+/// What the workers of an iteration have in common.
+pub struct Shared<'a> {
+    pub prepared: &'a Prepared,
+    pub integrator: Integrator<'a>,
+    pub plan: &'a Plan,
+    pub units: Units<'a>,
+    pub batches: Option<&'a Batches>,
+}
+
+/// Records that wait for pages, each with the page that it named.
+#[derive(Default)]
+struct Parked {
+    paths: Vec<(u32, Path)>,
+    shadows: Vec<(u32, Shadow)>,
+}
+
+#[derive(Default)]
+pub struct Worker {
+    /// The camera samples of its open unit, and how many of them have started.
+    seeds: Vec<Seed>,
+    started: usize,
+    paths: Buffer<Path>,
+    /// Where the stream's rays that are worth trying as packets begin.
+    coherent_from: usize,
+    survivors: Buffer<Path>,
+    shadows: Buffer<Shadow>,
+    resumed_shadows: Buffer<Shadow>,
+    hits: Vec<Hit>,
+    /// Numbers of hits, in the order of shading.
+    order: Vec<u32>,
+    /// Each hit's group: its program, or one of those after the programs.
+    groups: Vec<u32>,
+    parked: Parked,
+    /// The iteration is ending, and it finishes what it has alone.
+    straggling: bool,
+    tracer: Tracer,
+    sorter: Sorter,
+    scratch: Scratch,
+    ledger: Ledger,
+    counts: Counts,
+}
+
+impl Worker {
+    pub fn counts(&self) -> Counts {
+        let traversal = self.tracer.counters;
+        Counts {
+            cone_rays: traversal.cone_rays,
+            node_visits: traversal.nodes,
+            leaf_visits: traversal.leaves,
+            object_entries: traversal.entries,
+            nan_samples: self.ledger.nans,
+            saturated_samples: self.ledger.saturations,
+            ..self.counts
+        }
+    }
+
+    /// Works until the iteration has nothing more for it.
+    pub fn work(&mut self, shared: &Shared) {
+        shared.plan.isa.run(Shift { worker: self, shared });
+    }
+
+    /// Fills the stream: from a ready batch, else from the camera, else from a part-filled bin.
+    #[inline(always)]
+    fn fill<F: Real>(&mut self, shared: &Shared) {
+        self.coherent_from = self.paths.len();
+        let Some(batches) = shared.batches else { return self.start_paths::<F>(shared) };
+        if !self.paths.is_empty() {
+            return;
+        }
+        self.straggling = false;
+        if !batches.take(&mut self.paths, &mut self.scratch) {
+            self.start_paths::<F>(shared);
+            if !self.paths.is_empty() {
+                return;
+            }
+            self.straggling = batches.flush() <= shared.plan.stream;
+            batches.take(&mut self.paths, &mut self.scratch);
+        }
+        self.counts.sorted_rays += self.paths.len() as u64;
+    }
+
+    #[inline(always)]
+    fn start_paths<F: Real>(&mut self, shared: &Shared) {
+        while self.paths.len() < shared.plan.stream {
+            if self.started == self.seeds.len() {
+                if !shared.units.open(&mut self.seeds) {
+                    return;
+                }
+                self.started = 0;
+            }
+            let seeds = &self.seeds[self.started..];
+            let count = seeds.len().min(F::WIDTH);
+            let paths = shared.integrator.start(&Seed::<F>::load(seeds));
+            self.paths.append(&paths, F::Mask::first(count));
+            self.started += count;
+            self.counts.camera_samples += count as u64;
+        }
+    }
+
+    /// Makes the survivors the next stream, or hands them to the bins.
+    fn pass_on(&mut self, shared: &Shared) {
+        if let Some(batches) = shared.batches.filter(|_| !self.straggling) {
+            batches.submit(&self.survivors, &mut self.scratch);
+            self.survivors.clear();
+        }
+        std::mem::swap(&mut self.paths, &mut self.survivors);
+        self.survivors.clear();
+    }
+
+    /// Has the awaited pages admitted, and returns their records to the stream.
+    fn unpark(&mut self, shared: &Shared) {
+        let Some(residency) = shared.prepared.world.residency() else { return };
+        for (page, path) in self.parked.paths.drain(..) {
+            residency.admit(page);
+            self.paths.push(path);
+        }
+        for (page, shadow) in self.parked.shadows.drain(..) {
+            residency.admit(page);
+            self.shadows.push(shadow);
+            self.ledger.count(shadow.slot, -1);
+        }
+    }
+}
+
+/// A worker's part in one iteration.
+struct Shift<'a> {
+    worker: &'a mut Worker,
+    shared: &'a Shared<'a>,
+}
+
+impl Task for Shift<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<F: Real>(self) {
+        let (worker, shared) = (&mut *self.worker, self.shared);
+        let mut registers = <[F; REGISTERS]>::zeroed();
+        loop {
+            worker.unpark(shared);
+            worker.fill::<F>(shared);
+            if worker.paths.is_empty() && worker.shadows.is_empty() {
+                if !shared.units.expect_more() {
+                    return;
+                }
+                // The others hold all the work that there is for now.
+                std::thread::sleep(Duration::from_micros(200));
+                continue;
+            }
+            worker.advance_paths::<F>(shared, &mut registers);
+            worker.finish_shadows::<F>(shared, &mut registers);
+            // Parked shadow rays must be on the books before another worker can end their paths.
+            worker.ledger.settle(&shared.units);
+            worker.pass_on(shared);
+        }
+    }
+}
+
+impl Drop for Shift<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.shared.units.abandon();
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! One step of a stream: trace, group the hits, shade them a vector at a time, trace the shadows.
+
+use bytemuck::Zeroable;
+use sheaf_geometry::World;
+use sheaf_kernel::ray::{Cursor, Hit, NONE};
+use sheaf_kernel::shader::REGISTERS;
+use sheaf_kernel::surface::Facet;
+use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real};
+use sheaf_transport::{Path, Shadow};
+
+use super::{Shared, Worker};
+
+/// The lanes that a mask sets.
+#[inline(always)]
+fn lanes(mask: impl Mask) -> impl Iterator<Item = usize> {
+    let mut bits = mask.bits();
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lane
+    })
+}
+
+/// Plain records on their way into lanes.
+#[derive(Clone, Copy, Zeroable)]
+struct Staging {
+    cursors: [Cursor; MAX_WIDTH],
+    facets: [Facet; MAX_WIDTH],
+}
+
+impl Staging {
+    /// The hits with these numbers, a vector's worth at most, with their geometry.
+    #[inline(always)]
+    fn fetch<F: Real>(
+        &mut self,
+        world: &World,
+        hits: &[Hit],
+        numbers: &[u32],
+    ) -> (Cursor<F>, Facet<F>) {
+        for (lane, &number) in numbers.iter().enumerate() {
+            let hit = &hits[number as usize];
+            self.cursors[lane] = hit.at;
+            world.fetch(hit, &mut self.facets[lane]);
+        }
+        (Lanes::load(&self.cursors[..numbers.len()]), Lanes::load(&self.facets[..numbers.len()]))
+    }
+}
+
+impl Worker {
+    /// Takes every path of the stream to its next vertex.
+    #[inline(always)]
+    pub(super) fn advance_paths<F: Real>(
+        &mut self,
+        shared: &Shared,
+        registers: &mut [F; REGISTERS],
+    ) {
+        let world = &shared.prepared.world;
+        self.hits.resize(self.hits.len().max(self.paths.len()), Hit::MISS);
+        let split = if shared.plan.cones { self.coherent_from } else { self.paths.len() };
+        let (scattered, coherent) = self.paths.split_at(split);
+        self.tracer.trace::<F, _>(world, scattered, false, &mut self.hits);
+        self.tracer.trace::<F, _>(world, coherent, true, &mut self.hits[split..]);
+        self.counts.path_rays += self.paths.len() as u64;
+
+        let programs = shared.integrator.shaders.program_count() as u32;
+        let (missed, waiting) = (programs, programs + 1);
+        self.group_hits(shared, missed, waiting);
+        let order = std::mem::take(&mut self.order);
+        let mut rest = &order[..];
+        while let Some(&first) = rest.first() {
+            let group = self.groups[first as usize];
+            let numbers;
+            (numbers, rest) =
+                rest.split_at(rest.partition_point(|&at| self.groups[at as usize] == group));
+            if group == waiting {
+                let park = |&at: &u32| (self.hits[at as usize].awaits, self.paths[at as usize]);
+                self.parked.paths.extend(numbers.iter().map(park));
+                self.counts.parked_rays += numbers.len() as u64;
+            } else if group == missed {
+                self.escape::<F>(shared, numbers);
+            } else {
+                F::outlined(
+                    #[inline(always)]
+                    || self.shade(shared, group, numbers, registers),
+                );
+            }
+        }
+        self.order = order;
+    }
+
+    /// Orders the hits by program; in sorted batches, then by shape and face, whatever the instance.
+    fn group_hits(&mut self, shared: &Shared, missed: u32, waiting: u32) {
+        let (prepared, hits) = (shared.prepared, &self.hits[..self.paths.len()]);
+        let group = |hit: &Hit| match hit.awaits {
+            NONE => prepared.programs.get(hit.object as usize).copied().unwrap_or(missed),
+            _ => waiting,
+        };
+        self.groups.clear();
+        self.groups.extend(hits.iter().map(group));
+        self.order.clear();
+        if shared.batches.is_none() {
+            return self.order.extend(self.sorter.order(self.groups.iter().copied()));
+        }
+        let faces = hits.iter().map(|hit| prepared.world.locality(hit));
+        let by_face: Vec<u32> = self.sorter.order(faces).collect();
+        let groups = by_face.iter().map(|&at| self.groups[at as usize]);
+        self.order.extend(self.sorter.order(groups).map(|at| by_face[at as usize]));
+    }
+
+    /// Ends the paths with these numbers, which hit nothing.
+    #[inline(always)]
+    fn escape<F: Real>(&mut self, shared: &Shared, numbers: &[u32]) {
+        for &at in numbers {
+            self.ledger.count(self.paths[at as usize].slot, -1);
+        }
+        if shared.integrator.lights.infinite_count() == 0 {
+            return;
+        }
+        for numbers in numbers.chunks(F::WIDTH) {
+            let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
+            let (light, lit) = shared.integrator.escape(&path);
+            for lane in lanes(lit & F::Mask::first(numbers.len())) {
+                self.ledger.add_light(&shared.units, path.slot.lane(lane), light.lane(lane));
+            }
+        }
+    }
+
+    /// Shades the hits with these numbers, which share a program.
+    #[inline(always)]
+    fn shade<F: Real>(
+        &mut self,
+        shared: &Shared,
+        program: u32,
+        numbers: &[u32],
+        registers: &mut [F; REGISTERS],
+    ) {
+        self.counts.shaded_hits += numbers.len() as u64;
+        self.counts.shading_lanes += numbers.len().next_multiple_of(F::WIDTH) as u64;
+        let mut staging = Staging::zeroed();
+        for numbers in numbers.chunks(F::WIDTH) {
+            let (at, facet) = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers);
+            let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
+            let active = F::Mask::first(numbers.len());
+            let shaded = shared.integrator.shade(program, &path, (at, &facet), active, registers);
+
+            self.survivors.append(&shaded.next, shaded.continues);
+            self.shadows.append(&shaded.shadow, shaded.casts);
+            let slot = path.slot;
+            for lane in lanes(shaded.emits) {
+                self.ledger.add_light(&shared.units, slot.lane(lane), shaded.emitted.lane(lane));
+            }
+            for lane in lanes(shaded.covers) {
+                self.ledger.add_alpha(&shared.units, slot.lane(lane), path.throughput.r.lane(lane));
+            }
+            for lane in lanes(active & !shaded.continues) {
+                self.ledger.count(slot.lane(lane), -1);
+            }
+        }
+    }
+
+    /// Traces the shadow rays until each has arrived, been blocked or been parked.
+    #[inline(always)]
+    pub(super) fn finish_shadows<F: Real>(
+        &mut self,
+        shared: &Shared,
+        registers: &mut [F; REGISTERS],
+    ) {
+        let world = &shared.prepared.world;
+        while !self.shadows.is_empty() {
+            self.hits.resize(self.hits.len().max(self.shadows.len()), Hit::MISS);
+            self.tracer.trace::<F, _>(world, &self.shadows, false, &mut self.hits);
+            self.counts.shadow_rays += self.shadows.len() as u64;
+
+            self.order.clear();
+            for (number, (shadow, hit)) in (0..).zip(self.shadows.iter().zip(&self.hits)) {
+                if hit.at.t == 0.0 {
+                    // Blocked.
+                } else if hit.awaits != NONE {
+                    self.parked.shadows.push((hit.awaits, *shadow));
+                    self.ledger.count(shadow.slot, 1);
+                    self.counts.parked_rays += 1;
+                } else if hit.missed() {
+                    self.ledger.add_light(&shared.units, shadow.slot, shadow.weight);
+                } else {
+                    self.order.push(number);
+                }
+            }
+            self.resumed_shadows.clear();
+            if !self.order.is_empty() {
+                F::outlined(
+                    #[inline(always)]
+                    || self.attenuate(shared, registers),
+                );
+            }
+            std::mem::swap(&mut self.shadows, &mut self.resumed_shadows);
+        }
+    }
+
+    /// Takes the shadow rays named in `order` through the cut-outs that they hit.
+    #[inline(always)]
+    fn attenuate<F: Real>(&mut self, shared: &Shared, registers: &mut [F; REGISTERS]) {
+        let mut staging = Staging::zeroed();
+        for numbers in self.order.chunks(F::WIDTH) {
+            let (at, facet) = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers);
+            let shadow = Shadow::<F>::gather(&self.shadows, Lanes::load(numbers));
+            let active = F::Mask::first(numbers.len());
+            let (shadow, lit) =
+                shared.integrator.attenuate(&shadow, (at, &facet), active, registers);
+            self.resumed_shadows.append(&shadow, lit);
+        }
+    }
+}
