@@ -1,1 +1,33 @@
 //! A production path tracer.
+//!
+//! Load a [`Scene`], build a [`Render`] of it, and advance that by iterations. There is a whole
+//! [`Picture`] after each.
+//!
+//! ```no_run
+//! use sheaf_render::{Options, Render, Scene};
+//!
+//! let scene = Scene::load(&["kitchen.pbrt"], &Options::new().spp(256).resolution(1920, 1080))?;
+//! let mut render = Render::new(scene)?;
+//! while render.iterate(|_| ()) {
+//!     render.picture().write("kitchen.exr")?;
+//! }
+//! for diagnostic in render.diagnostics() {
+//!     eprintln!("warning: {diagnostic}");
+//! }
+//! # Ok::<(), sheaf_render::Error>(())
+//! ```
+//!
+//! This is Sheaf's only stable interface: no type of the other `sheaf-*` crates appears in it.
+
+mod error;
+mod options;
+mod picture;
+mod render;
+mod scene;
+mod statistics;
+
+pub use error::{Diagnostic, Error};
+pub use options::Options;
+pub use picture::Picture;
+pub use render::Render;
+pub use scene::Scene;

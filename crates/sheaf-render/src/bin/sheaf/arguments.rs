@@ -1,0 +1,131 @@
+//! The grammar of the command line.
+//!
+//! Invariant: a value that is wrong for every scene is refused here, as wrong usage.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use clap::{Args, Parser, value_parser};
+use sheaf_film::Format;
+use sheaf_render::Options;
+use sheaf_scene::{Settings, limits};
+
+/// A production path tracer.
+#[derive(Parser)]
+#[command(name = "sheaf", version)]
+pub enum Command {
+    /// Render a scene to an image
+    Render(RenderArguments),
+    /// Load and build a scene, and report on it without rendering
+    Check(SceneArguments),
+    /// Measure the error between two images, and draw where they differ
+    Diff(DiffArguments),
+}
+
+#[derive(Args)]
+pub struct SceneArguments {
+    /// Shot files (.toml), pbrt-v4 scenes or meshes; later ones override earlier ones
+    #[arg(value_name = "SCENE", required = true)]
+    pub files: Vec<PathBuf>,
+    /// Any setting of a shot file; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    set: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct RenderArguments {
+    /// The image: .exr (linear) or .png [default: the scene's choice, or SCENE.exr, in this folder]
+    #[arg(short, long, value_name = "FILE", value_parser = image_name())]
+    pub output: Option<PathBuf>,
+    /// Samples a pixel
+    #[arg(long, value_name = "N", value_parser = count(limits::SAMPLES))]
+    spp: Option<u32>,
+    /// The size of the frame, in pixels
+    #[arg(long, value_name = "WxH", value_parser = resolution)]
+    res: Option<[u32; 2]>,
+    /// Chooses the noise
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+    /// Stop at the last iteration that is expected to fit in this time, such as 90s or 1h30m
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    pub time: Option<Duration>,
+    /// Render only these pixels, counted from the top left, without X1 and Y1
+    #[arg(long, value_name = "X0,Y0,X1,Y1", value_parser = crop)]
+    crop: Option<[u32; 4]>,
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = count(limits::THREADS))]
+    threads: Option<u32>,
+    /// Rays in a batch [default: follows the scene]
+    #[arg(long, value_name = "N", value_parser = count(limits::BATCH))]
+    batch: Option<u32>,
+    /// Turn off whatever is biased
+    #[arg(long)]
+    reference: bool,
+    /// Write statistics as JSON, after every iteration
+    #[arg(long, value_name = "FILE")]
+    pub stats: Option<PathBuf>,
+    #[command(flatten)]
+    pub scene: SceneArguments,
+}
+
+#[derive(Args)]
+pub struct DiffArguments {
+    /// The image to measure
+    #[arg(value_name = "A")]
+    pub image: PathBuf,
+    /// The reference
+    #[arg(value_name = "B")]
+    pub reference: PathBuf,
+    /// Draw the difference, as .png or .exr: red where A is brighter, blue where it is darker
+    #[arg(short, long, value_name = "FILE", value_parser = image_name())]
+    pub output: Option<PathBuf>,
+}
+
+impl SceneArguments {
+    pub fn options(&self) -> Options {
+        self.set.iter().fold(Options::new(), Options::set)
+    }
+}
+
+impl RenderArguments {
+    pub fn options(&self) -> Options {
+        let mut options = self.scene.options();
+        options = self.spp.into_iter().fold(options, Options::spp);
+        options = self.res.into_iter().fold(options, |options, [w, h]| options.resolution(w, h));
+        options = self.seed.into_iter().fold(options, Options::seed);
+        options = self.crop.into_iter().fold(options, Options::crop);
+        options = self.threads.into_iter().fold(options, Options::threads);
+        options = self.batch.into_iter().fold(options, Options::batch);
+        if self.reference { options.reference(true) } else { options }
+    }
+}
+
+fn count(most: u32) -> impl TypedValueParser<Value = u32> {
+    value_parser!(u32).range(1..=i64::from(most))
+}
+
+fn image_name() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| Format::of(&path).map(|_| path))
+}
+
+fn assignment(text: &str) -> Result<String, &'static str> {
+    text.contains('=').then(|| text.to_owned()).ok_or("expected a key, '=' and a value")
+}
+
+fn resolution(text: &str) -> Result<[u32; 2], String> {
+    let resolution = numbers(text, &['x', 'X']).ok_or("expected a size such as 1920x1080")?;
+    Settings { resolution, ..Settings::default() }.validate().map_err(|cause| cause.to_string())?;
+    Ok(resolution)
+}
+
+fn crop(text: &str) -> Result<[u32; 4], &'static str> {
+    numbers(text, &[','])
+        .filter(|[x0, y0, x1, y1]| x0 < x1 && y0 < y1)
+        .ok_or("expected four whole numbers of pixels, with X0 < X1 and Y0 < Y1")
+}
+
+fn numbers<const N: usize>(text: &str, separators: &[char]) -> Option<[u32; N]> {
+    let numbers = text.split(separators).map(|number| number.trim().parse().ok());
+    numbers.collect::<Option<Vec<_>>>()?.try_into().ok()
+}

@@ -1,0 +1,58 @@
+//! The `sheaf` command.
+//!
+//! Invariant: results go to standard output and all else to standard error. The exit status is 0
+//! when done, 1 on failure and 2 for wrong usage.
+
+mod arguments;
+mod check;
+mod diff;
+mod outputs;
+mod progress;
+mod render;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::Command;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Render(arguments) => render::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+    };
+    outcome.map_or_else(
+        |error| {
+            say(format_args!("error: {error}"));
+            let usage = error.downcast_ref().is_some_and(sheaf_render::Error::is_usage);
+            ExitCode::from(if usage { 2 } else { 1 })
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Prints a line on standard error. A render outlives whatever was reading its log.
+fn say(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+fn warn(diagnostics: impl IntoIterator<Item = impl Display>) {
+    diagnostics.into_iter().for_each(|diagnostic| say(format_args!("warning: {diagnostic}")));
+}
+
+/// Prints a result on standard output, as names and values in two columns.
+fn print_table(rows: &[(&str, String)]) -> Result {
+    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    match rows.iter().try_for_each(|(name, value)| writeln!(io::stdout(), "{name:width$}  {value}"))
+    {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("standard output: {cause}").into())
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,40 @@
+//! What goes wrong, in words for the scene's author.
+//!
+//! Invariant: both types are opaque, so their wording may change and the interface not.
+
+use std::fmt::{self, Display};
+
+/// Why a scene cannot be rendered or a file written. It names the file or the setting at fault.
+#[derive(Clone, Debug)]
+pub struct Error(pub(crate) sheaf_scene::Error);
+
+impl Error {
+    /// Whether the fault is in an [`Options::set`](crate::Options::set), and not in a file.
+    pub fn is_usage(&self) -> bool {
+        self.0.is_usage()
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Something that was ignored, approximated or repaired. It prints as a place and a message.
+#[derive(Clone, Debug)]
+pub struct Diagnostic(pub(crate) sheaf_scene::Diagnostic);
+
+impl Diagnostic {
+    pub(crate) fn take_all(log: &sheaf_scene::Diagnostics) -> Vec<Self> {
+        log.take().into_iter().map(Self).collect()
+    }
+}
+
+impl Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

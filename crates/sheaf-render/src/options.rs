@@ -1,0 +1,106 @@
+//! The caller's changes to a scene's settings.
+//!
+//! Invariant: whatever is not set here stays as the scene's files have it.
+
+use sheaf_scene::Settings;
+
+/// Settings that override those in a scene's files. [`Scene::load`](crate::Scene::load) checks them.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    pub(crate) overrides: Vec<String>,
+    spp: Option<u32>,
+    resolution: Option<[u32; 2]>,
+    seed: Option<u32>,
+    crop: Option<[u32; 4]>,
+    threads: Option<u32>,
+    batch: Option<u32>,
+    reference: Option<bool>,
+}
+
+impl Options {
+    /// No changes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Samples a pixel.
+    pub fn spp(self, spp: u32) -> Self {
+        Self { spp: Some(spp), ..self }
+    }
+
+    /// The size of the frame. A crop in the scene's files keeps its place in the picture.
+    pub fn resolution(self, width: u32, height: u32) -> Self {
+        Self { resolution: Some([width, height]), ..self }
+    }
+
+    /// Chooses the noise.
+    pub fn seed(self, seed: u32) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// Renders only the pixels `[x0, y0, x1, y1]`, from the top left, without `x1` and `y1`.
+    pub fn crop(self, region: [u32; 4]) -> Self {
+        Self { crop: Some(region), ..self }
+    }
+
+    /// Worker threads; by default, one for each core. Never changes a pixel.
+    pub fn threads(self, threads: u32) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Rays in a batch; by default it follows the scene. Never changes a pixel.
+    pub fn batch(self, rays: u32) -> Self {
+        Self { batch: Some(rays), ..self }
+    }
+
+    /// Whether to turn off whatever is biased.
+    pub fn reference(self, reference: bool) -> Self {
+        Self { reference: Some(reference), ..self }
+    }
+
+    /// Any setting of a shot file, as `KEY=VALUE`. These apply in order, before the other options.
+    pub fn set(mut self, assignment: impl Into<String>) -> Self {
+        self.overrides.push(assignment.into());
+        self
+    }
+
+    /// `settings` must be valid before, and may not be after.
+    pub(crate) fn apply(&self, settings: &mut Settings) {
+        let resolution = self.resolution.unwrap_or(settings.resolution);
+        let inherited = settings.crop.map(|crop| rescale(crop, settings.resolution, resolution));
+        settings.crop = self.crop.or(inherited);
+        settings.resolution = resolution;
+        settings.spp = self.spp.unwrap_or(settings.spp);
+        settings.seed = self.seed.unwrap_or(settings.seed);
+        settings.threads = self.threads.or(settings.threads);
+        settings.batch = self.batch.or(settings.batch);
+        settings.reference = self.reference.unwrap_or(settings.reference);
+    }
+}
+
+/// The smallest region of a frame of size `to` that covers `crop` of a frame of size `from`.
+fn rescale(crop: [u32; 4], from: [u32; 2], to: [u32; 2]) -> [u32; 4] {
+    let scaled = |i: usize| f64::from(crop[i]) * f64::from(to[i % 2]) / f64::from(from[i % 2]);
+    [scaled(0).floor(), scaled(1).floor(), scaled(2).ceil(), scaled(3).ceil()].map(|x| x as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scenes_crop_follows_the_resolution_and_yields_to_the_callers() {
+        let scene =
+            Settings { resolution: [100, 50], crop: Some([15, 10, 51, 50]), ..Settings::default() };
+        let applied = |options: Options| {
+            let mut settings = scene.clone();
+            options.apply(&mut settings);
+            settings
+        };
+        assert_eq!(applied(Options::new()), scene);
+        let small = Options::new().resolution(10, 10);
+        assert_eq!(applied(small.clone()).crop, Some([1, 2, 6, 10]));
+        assert_eq!(applied(small.crop([0, 1, 2, 3])).crop, Some([0, 1, 2, 3]));
+    }
+}

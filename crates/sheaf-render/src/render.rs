@@ -1,0 +1,105 @@
+//! A render in progress.
+//!
+//! Invariant: between calls every pixel has the same number of samples, so the picture is whole.
+
+use std::fmt;
+
+use sheaf_engine::Engine;
+use sheaf_scene::{Diagnostics, Settings};
+
+use crate::statistics::{self, Moment};
+use crate::{Diagnostic, Error, Picture, Scene};
+
+/// A frame that advances by iterations, each of which adds samples to every pixel.
+pub struct Render {
+    pub(crate) engine: Engine,
+    pub(crate) settings: Settings,
+    /// When loading began.
+    pub(crate) started: Moment,
+    /// When the engine was ready.
+    pub(crate) built: Moment,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Render {
+    /// Reads the scene's meshes and images, and builds all that tracing needs.
+    ///
+    /// # Errors
+    ///
+    /// If one of them is malformed, or the scene passes a limit.
+    pub fn new(scene: Scene) -> Result<Self, Error> {
+        let Scene { description, mut diagnostics, started } = scene;
+        let log = Diagnostics::default();
+        let engine = Engine::new(&description, &log).map_err(Error)?;
+        diagnostics.extend(Diagnostic::take_all(&log));
+        let settings = description.settings.clone();
+        // Freeing the description is part of the cost of loading.
+        drop(description);
+        Ok(Self { engine, settings, started, built: Moment::now(), diagnostics })
+    }
+
+    /// Width and height of the picture: those of the crop, if there is one.
+    pub fn size(&self) -> [u32; 2] {
+        let [x0, y0, x1, y1] = self.settings.region();
+        [x1 - x0, y1 - y0]
+    }
+
+    /// The samples that each pixel will have at the end.
+    pub fn spp(&self) -> u32 {
+        self.settings.spp
+    }
+
+    /// The samples that each pixel has so far.
+    pub fn spp_done(&self) -> u32 {
+        self.engine.samples_done()
+    }
+
+    /// The samples that the next iteration will add to each pixel; `None` at the end.
+    pub fn next_iteration(&self) -> Option<u32> {
+        self.engine.next_iteration()
+    }
+
+    /// Runs the next iteration, or returns `false` if none is left. Worker threads call `progress`
+    /// with the number of camera samples that they have just completed.
+    pub fn iterate(&mut self, progress: impl Fn(u64) + Sync) -> bool {
+        let unfinished = self.next_iteration().is_some();
+        if unfinished {
+            self.engine.iterate(&progress);
+        }
+        unfinished
+    }
+
+    /// The picture so far.
+    pub fn picture(&self) -> Picture {
+        Picture(self.engine.film().picture())
+    }
+
+    /// The statistics so far, as the JSON that `sheaf render --stats` writes. Its CPU times are the
+    /// whole process's: `load` from [`Scene::load`] to the end of [`Render::new`], `render` since.
+    pub fn statistics(&self) -> String {
+        statistics::json(self)
+    }
+
+    /// All that has been ignored, approximated or repaired, beginning with [`Scene::diagnostics`].
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        let log = Diagnostics::default();
+        let counts = self.engine.statistics().counts;
+        for (count, fate) in [
+            (counts.nan_samples, "were not numbers, and count as black"),
+            (counts.saturated_samples, "were too bright for the film, and are clipped"),
+        ] {
+            if count > 0 {
+                log.warn("film", format!("{count} samples {fate}"));
+            }
+        }
+        [self.diagnostics.clone(), Diagnostic::take_all(&log)].concat()
+    }
+}
+
+impl fmt::Debug for Render {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Render");
+        fields.field("size", &self.size()).field("spp_done", &self.spp_done());
+        fields.finish_non_exhaustive()
+    }
+}

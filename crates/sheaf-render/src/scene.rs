@@ -1,0 +1,57 @@
+//! Loading.
+//!
+//! Invariant: a [`Scene`] has valid settings, and every file that it names has been found.
+
+use std::fmt;
+use std::path::Path;
+
+use sheaf_scene::Diagnostics;
+
+use crate::statistics::Moment;
+use crate::{Diagnostic, Error, Options};
+
+/// A scene's description. Its meshes and images are read by [`Render::new`](crate::Render::new).
+pub struct Scene {
+    pub(crate) description: sheaf_scene::Scene,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) started: Moment,
+}
+
+impl Scene {
+    /// Reads `files` into one scene, the later overriding the earlier, and applies `options`.
+    ///
+    /// # Errors
+    ///
+    /// If a file is missing or malformed, or a setting is unknown or out of range.
+    pub fn load(files: &[impl AsRef<Path>], options: &Options) -> Result<Self, Error> {
+        let started = Moment::now();
+        let files: Vec<_> = files.iter().map(|file| file.as_ref().to_owned()).collect();
+        let log = Diagnostics::default();
+        let mut description =
+            sheaf_import::load(&files, &options.overrides, &log).map_err(Error)?;
+        options.apply(&mut description.settings);
+        description.settings.validate().map_err(Error)?;
+        Ok(Self { description, diagnostics: Diagnostic::take_all(&log), started })
+    }
+
+    /// The files that the scene is made of: those given to [`Scene::load`], and all that they name.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.description.files.iter().map(AsRef::as_ref)
+    }
+
+    /// The name that the scene's files give to its image, if they give one.
+    pub fn output(&self) -> Option<&Path> {
+        self.description.settings.output.as_deref()
+    }
+
+    /// What loading ignored, approximated or repaired.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+}
+
+impl fmt::Debug for Scene {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scene").field("files", &self.description.files).finish_non_exhaustive()
+    }
+}
