@@ -1,15 +1,22 @@
-//! Entry points that run Sheaf's kernels on NVIDIA GPUs, one lane to a thread.
+//! Entry points that run the integrator's stages on NVIDIA GPUs, one lane to a thread.
 //!
 //! Invariant: there is no arithmetic here. An entry point finds its thread's records and calls the
 //! code that the CPU runs.
+//!
+//! # Safety
+//! Every pointer that an entry point takes is to `count` records in the device's memory, and those
+//! that it writes overlap nothing else.
 
 #![no_std]
 #![feature(abi_ptx, stdarch_nvptx)]
 
 use core::arch::nvptx;
 
-use sheaf_kernel::camera::{Camera, CameraRay};
-use sheaf_math::Vec2;
+use sheaf_kernel::ray::Cursor;
+use sheaf_kernel::shader::REGISTERS;
+use sheaf_kernel::surface::Facet;
+use sheaf_math::Rgb;
+use sheaf_transport::{Integrator, Path, Seed, Shaded, Shadow};
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
@@ -17,26 +24,78 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
     unsafe { nvptx::trap() }
 }
 
-/// This thread's index in the launch, if it is below `count`.
-fn thread(count: u32) -> Option<usize> {
-    // SAFETY: these only read special registers.
-    let index = unsafe { nvptx::_block_idx_x() * nvptx::_block_dim_x() + nvptx::_thread_idx_x() };
-    ((index as u32) < count).then_some(index as usize)
+/// Where a ray stopped.
+#[repr(C)]
+pub struct Hit {
+    at: Cursor,
+    facet: Facet,
 }
 
-/// Makes a camera ray from each pixel, filter sample and lens sample.
+/// If this thread's index is below `count`, turns that record of `inputs` into that of `outputs`.
 ///
 /// # Safety
-/// `samples` and `rays` each hold `count` records.
+/// As for an entry point.
+#[inline(always)]
+unsafe fn each<I, O>(inputs: *const I, outputs: *mut O, count: u32, stage: impl FnOnce(&I) -> O) {
+    // SAFETY: these only read special registers.
+    let index = unsafe { nvptx::_block_idx_x() * nvptx::_block_dim_x() + nvptx::_thread_idx_x() };
+    if (index as u32) < count {
+        // SAFETY: both records exist, and no other thread has this index.
+        unsafe { outputs.add(index as usize).write(stage(&*inputs.add(index as usize))) }
+    }
+}
+
+/// [`Integrator::start`].
 #[unsafe(no_mangle)]
-pub unsafe extern "ptx-kernel" fn camera(
-    camera: &Camera<'_>,
-    samples: *const [Vec2; 3],
-    rays: *mut CameraRay,
+pub unsafe extern "ptx-kernel" fn start(
+    integrator: &Integrator<'_>,
+    seeds: *const Seed,
+    paths: *mut Path,
     count: u32,
 ) {
-    let Some(at) = thread(count) else { return };
-    // SAFETY: `at < count`, and no other thread has this index.
-    let (&[pixel, filter_u, lens_u], ray) = unsafe { (&*samples.add(at), &mut *rays.add(at)) };
-    *ray = camera.generate(pixel, filter_u, lens_u);
+    // SAFETY: the caller's promise.
+    unsafe { each(seeds, paths, count, |seed| integrator.start(seed)) }
+}
+
+/// [`Integrator::shade`], for hits whose materials share `program`.
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn shade(
+    integrator: &Integrator<'_>,
+    program: u32,
+    hits: *const (Path, Hit),
+    results: *mut Shaded<f32>,
+    count: u32,
+) {
+    let stage = |(path, hit): &(Path, Hit)| {
+        integrator.shade(program, path, (hit.at, &hit.facet), true, &mut [0.0; REGISTERS])
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(hits, results, count, stage) }
+}
+
+/// [`Integrator::escape`].
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn escape(
+    integrator: &Integrator<'_>,
+    paths: *const Path,
+    results: *mut (Rgb, bool),
+    count: u32,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { each(paths, results, count, |path| integrator.escape(path)) }
+}
+
+/// [`Integrator::attenuate`].
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn attenuate(
+    integrator: &Integrator<'_>,
+    hits: *const (Shadow, Hit),
+    results: *mut (Shadow, bool),
+    count: u32,
+) {
+    let stage = |(shadow, hit): &(Shadow, Hit)| {
+        integrator.attenuate(shadow, (hit.at, &hit.facet), true, &mut [0.0; REGISTERS])
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(hits, results, count, stage) }
 }
