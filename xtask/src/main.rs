@@ -6,6 +6,7 @@ mod corpus;
 mod install_check;
 mod ptx;
 mod shell;
+mod techniques;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,8 @@ enum Command {
     InstallCheck(install_check::Arguments),
     /// Compile the kernels for NVIDIA GPUs, and check that their arithmetic is exact
     Ptx,
+    /// Measure what sorting, cones, entry points, SIMD and a second thread each gain
+    Techniques(techniques::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -28,6 +31,7 @@ fn main() -> ExitCode {
         Command::Corpus(arguments) => corpus::run(&arguments),
         Command::InstallCheck(arguments) => install_check::run(&arguments),
         Command::Ptx => ptx::run(),
+        Command::Techniques(arguments) => techniques::run(&arguments),
     };
     outcome.map_or_else(
         |error| {

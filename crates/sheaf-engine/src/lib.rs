@@ -25,7 +25,6 @@ use sheaf_scene::{Diagnostics, Error, Result, Scene};
 use crate::batches::Batches;
 use crate::plan::Plan;
 use crate::prepared::Prepared;
-pub use crate::prepared::place_world;
 pub use crate::statistics::{Counts, Iteration, Statistics};
 use crate::units::Units;
 use crate::worker::{Shared, Worker};

@@ -56,7 +56,7 @@ impl Prepared {
 
 /// Builds the scene's geometry about its camera. Returns that camera too, which frames the objects
 /// if the scene has none, and the anchor and scale that follow from it.
-pub fn place_world(
+fn place_world(
     scene: &Scene,
     diagnostics: &Diagnostics,
 ) -> Result<(World, sheaf_scene::Camera, Setting)> {
