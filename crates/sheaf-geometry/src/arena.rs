@@ -3,9 +3,12 @@
 //! Invariant: records start on cache lines, and a node names its children relative to itself, so a
 //! page can be copied anywhere.
 
+use core::hint::select_unpredictable;
+
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use memmap2::MmapMut;
 use sheaf_kernel::quadric::Quadric;
+use sheaf_kernel::ray::NONE;
 use sheaf_math::Affine;
 use sheaf_scene::{Error, Result};
 
@@ -80,6 +83,28 @@ pub struct Owner {
     pub flags: u32,
 }
 
+impl Owner {
+    /// Where every path of instances starts.
+    pub const WORLD: Self = Self { root: NONE, object: NONE, instance: 0, flags: !0 };
+
+    /// The path, one level further in.
+    #[inline(always)]
+    pub fn through(&self, entry: &Entry) -> Self {
+        Self {
+            root: select_unpredictable(self.root == NONE, entry.object, self.root),
+            object: entry.object,
+            instance: self.instance + entry.first_instance,
+            flags: self.flags & entry.flags,
+        }
+    }
+
+    /// The owner of a leaf that this path has led to.
+    #[inline(always)]
+    pub fn of<'a>(&'a self, leaf: &'a Leaf) -> &'a Self {
+        select_unpredictable(self.root == NONE, &leaf.owner, self)
+    }
+}
+
 /// Up to sixteen triangles over up to sixteen vertices. Sharing vertices makes it small, and lets
 /// one vector operation shear them all.
 #[repr(C, align(64))]
@@ -94,18 +119,23 @@ pub struct Leaf {
     pub first_triangle: u32,
     /// A bit for each triangle.
     pub occupied: u32,
-    pub spare: u32,
+    pub vertices: u32,
     /// Set when the top level links straight into this page, with no [`Entry`] on the way.
     pub owner: Owner,
 }
 
 impl Leaf {
+    /// The numbers of one triangle's vertices.
+    #[inline(always)]
+    pub fn vertices_of(&self, slot: usize) -> [usize; 3] {
+        let corners = usize::from(self.corners[slot % FAN]);
+        [corners % FAN, (corners >> 4) % FAN, (corners >> 8) % FAN]
+    }
+
     /// The corners of one triangle.
     #[inline(always)]
     pub fn triangle(&self, slot: usize) -> [[f32; 3]; 3] {
-        let corners = usize::from(self.corners[slot % FAN]);
-        let [x, y, z] = &self.coordinates;
-        let (a, b, c) = (corners % FAN, (corners >> 4) % FAN, (corners >> 8) % FAN);
+        let ([a, b, c], [x, y, z]) = (self.vertices_of(slot), &self.coordinates);
         [[x[a], y[a], z[a]], [x[b], y[b], z[b]], [x[c], y[c], z[c]]]
     }
 }

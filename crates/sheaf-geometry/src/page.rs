@@ -13,8 +13,8 @@ use crate::bounds::{Bounds, pivot};
 use crate::bvh::{Item, Packing, Tree, write_nodes};
 use crate::loop_subdivide;
 
-/// The largest coordinate whose products with others stay finite.
-pub const REACH: f32 = 1e17;
+/// The largest coordinate whose cube, which the triangle test forms, stays finite.
+pub const REACH: f32 = 1e12;
 
 pub struct Page {
     /// Leaves, then nodes.
@@ -186,7 +186,7 @@ impl Packer<'_> {
             }
         }
         leaf.coordinates = [0, 1, 2].map(|axis| known.map(|position| position[axis]));
-        Some(leaf)
+        Some(Leaf { vertices: count as u32, ..leaf })
     }
 }
 

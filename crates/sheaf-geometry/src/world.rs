@@ -12,6 +12,7 @@ use crate::arena::{FAN, Kind, Leaf, Line, Link, lines_of, read};
 use crate::group::Assembly;
 use crate::library::{Inside, Library, Placement, Traceable};
 use crate::residency::Residency;
+use crate::traverse::suits_packets;
 
 /// The texture coordinates of a triangle without any.
 const DEFAULT_UVS: [Vec2; 3] = [Vec2::new(0.0, 0.0), Vec2::new(1.0, 0.0), Vec2::new(1.0, 1.0)];
@@ -40,6 +41,7 @@ pub struct World {
     /// `None` in an empty world.
     pub(crate) top: Option<Traceable>,
     residency: Option<Residency>,
+    is_tiny: bool,
 }
 
 /// A path through nested instances, followed to its surface.
@@ -63,7 +65,14 @@ impl World {
         let assembly = Assembly { scene, objects, pivot, top: Some(placing), diagnostics };
         let top = assembly.build(&mut library)?;
         let residency = placing.paged.then(|| Residency::new(library.traceables.len()));
-        Ok(Self { library, top, residency })
+        let few =
+            |top: &Traceable| !placing.paged && suits_packets(library.arena.lines(), top.root);
+        Ok(Self { is_tiny: top.as_ref().is_some_and(few), library, top, residency })
+    }
+
+    /// Whether it is so small that rays cross it a vector at a time.
+    pub fn is_tiny(&self) -> bool {
+        self.is_tiny
     }
 
     /// The pages' flags, if the world is paged.

@@ -27,6 +27,16 @@ record! {
     }
 }
 
+impl<F: Real> Cursor<F> {
+    /// Whether this comes strictly before `other`.
+    #[inline(always)]
+    pub fn precedes(&self, other: &Self) -> F::Mask {
+        let within = self.instance.equals(other.instance) & self.primitive.below(other.primitive);
+        let lower = self.instance.below(other.instance) | within;
+        self.t.lt(other.t) | (self.t.equals(other.t) & lower)
+    }
+}
+
 record! {
     /// A ray, relative to the anchor.
     pub struct Ray<F> {
@@ -89,12 +99,5 @@ impl<F: Real> Hit<F> {
     #[inline(always)]
     pub fn missed(&self) -> F::Mask {
         self.object.equals(NONE)
-    }
-}
-
-impl AsRef<Ray> for Ray {
-    #[inline(always)]
-    fn as_ref(&self) -> &Ray {
-        self
     }
 }

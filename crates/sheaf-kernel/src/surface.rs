@@ -87,7 +87,7 @@ impl<F: Real> Facet<F> {
         let (zx, xy) = (z.cross(x) * scale, x.cross(y) * scale);
         let normal_map = Affine { x: yz * scale, y: zx, z: xy, translation: Vec3::all(0.0) };
 
-        let mut plane = e1.rescaled().cross(e2.rescaled());
+        let mut plane = e1.rescaled().accurate_cross(e2.rescaled());
         // A sliver's normal can round to nothing.
         plane.z = select(plane.dot(plane).gt(0.0), plane.z, F::one());
         plane = plane.rescaled();

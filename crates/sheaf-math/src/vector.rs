@@ -192,6 +192,18 @@ impl<F: Real> Vec3<F> {
         }
     }
 
+    /// The cross product, right to two roundings even for nearly parallel vectors (by Kahan's
+    /// difference of products).
+    #[inline(always)]
+    pub fn accurate_cross(self, other: Self) -> Self {
+        let lost = Self {
+            x: self.z.mul_add(other.y, -(self.z * other.y)),
+            y: self.x.mul_add(other.z, -(self.x * other.z)),
+            z: self.y.mul_add(other.x, -(self.y * other.x)),
+        };
+        self.cross(other) - lost
+    }
+
     /// The length.
     #[inline(always)]
     pub fn length(self) -> F {

@@ -1,5 +1,7 @@
 //! The records that pass between stages.
 
+use core::mem::offset_of;
+
 use sheaf_kernel::ray::Ray;
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Real, Rgb, SolidAnglePdf, Uint, record};
@@ -42,7 +44,9 @@ record! {
     }
 }
 
-const _: () = assert!(size_of::<Path>() == 96);
+// Traversal reads a ray at the start of each kind of record.
+const _: () =
+    assert!(size_of::<Path>() == 96 && offset_of!(Path, ray) + offset_of!(Shadow, ray) == 0);
 
 record! {
     /// Light that reaches a pixel unless something is in its way.
@@ -74,19 +78,5 @@ impl Purpose {
     #[inline(always)]
     pub(crate) fn at<F: Real>(self, depth: F::Uint) -> F::Uint {
         (depth << 6).plus(self as u32)
-    }
-}
-
-impl AsRef<Ray> for Path {
-    #[inline(always)]
-    fn as_ref(&self) -> &Ray {
-        &self.ray
-    }
-}
-
-impl AsRef<Ray> for Shadow {
-    #[inline(always)]
-    fn as_ref(&self) -> &Ray {
-        &self.ray
     }
 }

@@ -10,17 +10,6 @@ use sheaf_transport::{Path, Shadow};
 
 use super::{Shared, Worker};
 
-/// The lanes that a mask sets.
-#[inline(always)]
-fn lanes(mask: impl Mask) -> impl Iterator<Item = usize> {
-    let mut bits = mask.bits();
-    std::iter::from_fn(move || {
-        let lane = (bits != 0).then_some(bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lane
-    })
-}
-
 /// Plain records on their way into lanes.
 #[derive(Clone, Copy, Zeroable)]
 struct Staging {
@@ -119,7 +108,7 @@ impl Worker {
         for numbers in numbers.chunks(F::WIDTH) {
             let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let (light, lit) = shared.integrator.escape(&path);
-            for lane in lanes(lit & F::Mask::first(numbers.len())) {
+            for lane in (lit & F::Mask::first(numbers.len())).lanes() {
                 self.ledger.add_light(&shared.units, path.slot.lane(lane), light.lane(lane));
             }
         }
@@ -146,13 +135,13 @@ impl Worker {
             self.survivors.append(&shaded.next, shaded.continues);
             self.shadows.append(&shaded.shadow, shaded.casts);
             let slot = path.slot;
-            for lane in lanes(shaded.emits) {
+            for lane in shaded.emits.lanes() {
                 self.ledger.add_light(&shared.units, slot.lane(lane), shaded.emitted.lane(lane));
             }
-            for lane in lanes(shaded.covers) {
+            for lane in shaded.covers.lanes() {
                 self.ledger.add_alpha(&shared.units, slot.lane(lane), path.throughput.r.lane(lane));
             }
-            for lane in lanes(active & !shaded.continues) {
+            for lane in (active & !shaded.continues).lanes() {
                 self.ledger.count(slot.lane(lane), -1);
             }
         }

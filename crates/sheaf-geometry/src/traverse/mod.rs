@@ -8,6 +8,7 @@
 //! lanes, nor packets, nor the other rays can change it.
 
 mod cone;
+mod packet;
 mod space;
 mod stack;
 mod triangles;
@@ -15,10 +16,14 @@ mod walker;
 
 use core::hint::select_unpredictable;
 
+use bytemuck::Zeroable;
 use sheaf_kernel::ray::{Hit, NONE, Ray};
-use sheaf_math::Real;
+use sheaf_math::{Lanes, MAX_WIDTH, Real};
 
 use self::cone::{Cone, Frontier, PACKET};
+use self::packet::Packet;
+pub(crate) use self::packet::suits as suits_packets;
+use self::space::Space;
 use self::walker::Walker;
 use crate::World;
 use crate::arena::{Entry, Kind, Line, Link, read};
@@ -47,12 +52,19 @@ pub struct Counters {
 }
 
 /// The numbers of the walkers that wait for each kind of step.
-struct Queues {
-    walkers: [[u8; 2 * WALKERS]; 8],
-    lens: [usize; 8],
+struct Queues<'a> {
+    walkers: &'a mut [[u8; 256]; 8],
+    /// A byte for each queue. In one register, they keep a walker from waiting on the last one's
+    /// store to an address that is not yet known.
+    lens: u64,
 }
 
-impl Queues {
+impl Queues<'_> {
+    #[inline(always)]
+    fn len(&self, queue: usize) -> usize {
+        usize::from((self.lens >> (8 * queue)) as u8)
+    }
+
     #[inline(always)]
     fn add(&mut self, queue: usize, walker: usize) {
         self.add_if(true, queue, walker);
@@ -60,19 +72,50 @@ impl Queues {
 
     #[inline(always)]
     fn add_if(&mut self, wanted: bool, queue: usize, walker: usize) {
-        self.walkers[queue % 8][self.lens[queue % 8] % (2 * WALKERS)] = walker as u8;
-        self.lens[queue % 8] += usize::from(wanted);
+        self.walkers[queue % 8][self.len(queue)] = walker as u8;
+        self.lens += u64::from(wanted) << (8 * queue);
     }
 
     /// Empties a queue, and returns how many were in it. They can be read until it is added to.
     #[inline(always)]
     fn take(&mut self, queue: usize) -> usize {
-        core::mem::take(&mut self.lens[queue])
+        let len = self.len(queue);
+        self.lens &= !(255 << (8 * queue));
+        len
+    }
+
+    /// Removes the last from a queue.
+    #[inline(always)]
+    fn pop(&mut self, queue: usize) -> usize {
+        self.lens -= 1 << (8 * queue);
+        self.get(queue, self.len(queue))
     }
 
     #[inline(always)]
     fn get(&self, queue: usize, at: usize) -> usize {
-        usize::from(self.walkers[queue][at % (2 * WALKERS)]) % WALKERS
+        usize::from(self.walkers[queue][at % 256]) % WALKERS
+    }
+}
+
+/// The rays at the starts of records, which are all alike to traversal.
+#[derive(Clone, Copy)]
+struct Rays<'a> {
+    words: &'a [u32],
+    stride: usize,
+}
+
+impl<'a> Rays<'a> {
+    #[inline(always)]
+    fn get(self, index: usize) -> &'a Ray {
+        bytemuck::from_bytes(bytemuck::cast_slice(
+            &self.words[index * self.stride..][..size_of::<Ray>() / 4],
+        ))
+    }
+
+    /// A vector of them, from `first` on. Lanes past the end repeat the last.
+    #[inline(always)]
+    fn lanes<F: Real>(self, first: usize) -> Ray<F> {
+        Ray::load_strided(&self.words[first * self.stride..], self.stride)
     }
 }
 
@@ -92,53 +135,74 @@ impl Default for Tracer {
 }
 
 impl Tracer {
-    /// Finds a hit for each record's ray. With `cones`, each run of 32 rays is tried as a packet.
-    /// A shadow ray that is blocked gets some opaque hit, with `t = 0`.
+    /// Finds a hit for each record, which must start with its [`Ray`]. With `cones`, each run of 32
+    /// rays is tried as a packet. A shadow ray that is blocked gets some opaque hit, with `t = 0`.
     #[inline(always)]
-    pub fn trace<F: Real, R: AsRef<Ray>>(
+    pub fn trace<F: Real, R: bytemuck::Pod>(
         &mut self,
         world: &World,
         records: &[R],
         cones: bool,
         hits: &mut [Hit],
     ) {
+        let rays = Rays { words: bytemuck::cast_slice(records), stride: size_of::<R>() / 4 };
+        self.dispatch::<F>(world, rays, cones, &mut hits[..records.len()]);
+    }
+
+    fn dispatch<F: Real>(&mut self, world: &World, rays: Rays, cones: bool, hits: &mut [Hit]) {
+        let Some(root) = world.top.as_ref().map(|top| top.root) else {
+            return hits.fill(Hit::MISS);
+        };
+        if !world.is_tiny() {
+            return F::outlined(
+                #[inline(always)]
+                || self.walk::<F>(world, root, rays, cones, hits),
+            );
+        }
         F::outlined(
             #[inline(always)]
-            || self.run::<F, R>(world, records, cones, hits),
+            || {
+                let mut packet = Packet::<F>::new(world.lines(), &mut self.counters);
+                for first in (0..hits.len()).step_by(F::WIDTH) {
+                    packet.trace(root, &rays.lanes(first)).store(&mut hits[first..]);
+                }
+            },
         );
     }
 
     #[inline(always)]
-    fn run<F: Real, R: AsRef<Ray>>(
+    fn walk<F: Real>(
         &mut self,
         world: &World,
-        records: &[R],
+        root: Link,
+        rays: Rays,
         cones: bool,
         hits: &mut [Hit],
     ) {
-        let Some(root) = world.top.as_ref().map(|top| top.root) else {
-            return hits[..records.len()].fill(Hit::MISS);
-        };
-        let lines = world.lines();
-        let mut queues = Queues { walkers: [[0; 2 * WALKERS]; 8], lens: [0; 8] };
+        let (lines, count) = (world.lines(), hits.len());
+        let mut queues = Queues { walkers: &mut [[0; 256]; 8], lens: 0 };
         (0..WALKERS).for_each(|number| queues.add(IDLE, number));
+        let mut spaces = [Space::zeroed(); MAX_WIDTH];
         let (mut next, mut in_cone) = (0, false);
 
-        while next < records.len() || queues.lens[IDLE] < WALKERS {
-            while next < records.len() && queues.lens[IDLE] > 0 {
+        while next < count || queues.len(IDLE) < WALKERS {
+            while next < count && queues.len(IDLE) > 0 {
+                if next % F::WIDTH == 0 {
+                    let ray = rays.lanes::<F>(next);
+                    Space::new(ray.origin, ray.direction).store(&mut spaces);
+                }
                 if cones && next % PACKET == 0 && root.kind() == Kind::Node {
-                    let packet = &records[next..records.len().min(next + PACKET)];
-                    let cone = Cone::around(packet.iter().map(R::as_ref));
+                    let packet = next..count.min(next + PACKET);
+                    let cone = Cone::around(packet.clone().map(|index| rays.get(index)));
                     in_cone = cone.is_some();
                     if let Some(cone) = cone {
                         cone.descend::<F>(lines, root, &mut self.frontier);
                         self.counters.cone_rays += packet.len() as u64;
                     }
                 }
-                queues.lens[IDLE] -= 1;
-                let number = queues.get(IDLE, queues.lens[IDLE]);
+                let number = queues.pop(IDLE);
                 let walker = &mut self.walkers[number];
-                walker.start(next, records[next].as_ref());
+                walker.start(next, rays.get(next), &spaces[next % F::WIDTH]);
                 if in_cone {
                     walker.visit_frontier::<F>(&self.frontier);
                     queues.add(POP, number);
@@ -201,7 +265,7 @@ impl Tracer {
         }
         for at in 0..queues.take(CONFIRM) {
             let walker = &mut self.walkers[queues.get(CONFIRM, at)];
-            walker.confirm(read(lines, walker.link));
+            walker.confirm::<F>(read(lines, walker.link));
         }
         for at in 0..queues.take(Kind::Quadric as usize) {
             let number = queues.get(Kind::Quadric as usize, at);
@@ -219,7 +283,7 @@ impl Tracer {
             let walker = &mut self.walkers[number];
             let found = walker.pop::<F>();
             prefetch(lines, select_unpredictable(found, walker.link, Link(0)));
-            queues.add(select_unpredictable(found, walker.link.kind() as usize, EXHAUSTED), number);
+            queues.add(select_unpredictable(found, walker.link.0 as usize & 3, EXHAUSTED), number);
         }
         for at in 0..queues.take(EXHAUSTED) {
             let number = queues.get(EXHAUSTED, at);
@@ -250,8 +314,8 @@ fn prefetch(lines: &[Line], link: Link) {
     #[cfg(target_arch = "x86_64")]
     {
         use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let last = [2, 3, 0, 0][link.kind() as usize];
-        for line in [0, 1.min(last), 2.min(last), last] {
+        let last = 0b00_00_11_10 >> (2 * (link.0 & 3)) & 3usize;
+        for line in [0, last & 1 | last >> 1, last & 2, last] {
             let address = lines.as_ptr().wrapping_add(link.line() + line);
             #[expect(unsafe_code, reason = "a SIMD intrinsic")]
             // SAFETY: every x86-64 processor has it, and it is harmless at any address.

@@ -1,65 +1,73 @@
 //! A ray in one object's space, with what its box and triangle tests precompute.
 
-use sheaf_math::{Real, Vec3};
+use sheaf_math::{Real, Uint, Vec3, record, select};
 
 use crate::bounds::PADDING;
 
-#[derive(Clone, Copy, Default)]
-pub struct Space {
-    pub origin: [f32; 3],
-    pub direction: [f32; 3],
-    /// The direction's reciprocal.
-    pub slope: [f32; 3],
-    /// A plane at `x` is met at `x * slope + bias`: early for a box's near sides, late for its far.
-    pub near_bias: [f32; 3],
-    pub far_bias: [f32; 3],
-    /// For each axis, the row of a node's sides that the ray meets first.
-    pub near_rows: [u8; 3],
-    /// The axes, with the direction's longest last.
-    pub axes: [u8; 3],
-    /// The origin, along `axes`.
-    pub turned_origin: [f32; 3],
-    /// What turns the direction, along `axes`, into `(0, 0, 1)`.
-    pub shear: [f32; 3],
+record! {
+    pub struct Space<F> {
+        pub origin: Vec3<F>,
+        pub direction: Vec3<F>,
+        /// The direction's reciprocal.
+        pub slope: [F; 3],
+        /// A plane at `x` is met at `x * slope + bias`: early for near sides, late for far ones.
+        pub near_bias: [F; 3],
+        pub far_bias: [F; 3],
+        /// The axis along which the direction is longest.
+        pub depth_axis: F::Uint,
+        /// The origin, turned so that this axis is last.
+        pub turned_origin: [F; 3],
+        /// What takes the turned direction to `(0, 0, 1)`.
+        pub shear: [F; 3],
+    }
 }
 
-impl Space {
-    /// Derives everything else from `origin` and `direction`.
+impl<F: Real> Space<F> {
     #[inline(always)]
-    pub fn prepare(&mut self) {
-        let (origin, direction) = (self.origin, self.direction);
-        let size = Vec3::from(direction).abs();
-        let padding = Vec3::from(origin).abs().max_component() * PADDING;
+    pub fn new(origin: Vec3<F>, direction: Vec3<F>) -> Self {
+        let size = direction.abs();
         // A direction that is exactly along a side would make its distance 0 times infinity.
-        let least = size.max_component() * 1e-12;
-        for axis in 0..3 {
-            let along = direction[axis];
-            let slope = 1.0 / Real::max(along.abs(), least).copysign(along);
-            let (centre, margin) = (-origin[axis] * slope, padding * slope.abs());
-            self.slope[axis] = slope;
-            (self.near_bias[axis], self.far_bias[axis]) = (centre - margin, centre + margin);
-            self.near_rows[axis] = 2 * axis as u8 + u8::from(along.is_sign_negative());
+        let floored = size.max(Vec3::all(size.max_component() * 1e-12));
+        let steepness = Vec3::all(1.0) / floored;
+        let slope = Vec3::new(
+            steepness.x.times_sign(direction.x),
+            steepness.y.times_sign(direction.y),
+            steepness.z.times_sign(direction.z),
+        );
+        let centre = -origin * slope;
+        let margin = steepness * (origin.abs().max_component() * PADDING);
+        let first_two = select(size.y.gt(size.x), 1.into(), F::Uint::from(0));
+        let depth_axis = select(size.z.gt(size.x.max(size.y)), 2.into(), first_two);
+        let ([x, y, _], [_, _, depth]) = (turned(direction, depth_axis), turned(slope, depth_axis));
+        Self {
+            origin,
+            direction,
+            slope: slope.to_array(),
+            near_bias: (centre - margin).to_array(),
+            far_bias: (centre + margin).to_array(),
+            depth_axis,
+            turned_origin: turned(origin, depth_axis),
+            shear: [-x * depth, -y * depth, depth],
         }
-        let choice =
-            usize::from(size.y > size.x) | usize::from(size.z > Real::max(size.x, size.y)) << 1;
-        self.axes = [[1, 2, 0], [2, 0, 1], [0, 1, 2], [0, 1, 2]][choice];
-        let [x, y, z] = self.axes();
-        self.turned_origin = [origin[x], origin[y], origin[z]];
-        let depth = self.slope[z];
-        self.shear = [-direction[x] * depth, -direction[y] * depth, depth];
     }
 
+    /// A point in the frame in which the ray is the positive z axis.
     #[inline(always)]
-    pub fn axes(&self) -> [usize; 3] {
-        let [x, y, z] = self.axes;
-        [usize::from(x).min(2), usize::from(y).min(2), usize::from(z).min(2)]
+    pub fn sheared(&self, point: Vec3<F>) -> Vec3<F> {
+        shear(turned(point, self.depth_axis), self.turned_origin, self.shear)
     }
+}
 
-    /// A point, given along `axes`, in the frame in which the ray is the positive z axis.
-    #[inline(always)]
-    pub fn sheared<F: Real>(&self, [x, y, z]: [F; 3]) -> [F; 3] {
-        let ([ox, oy, oz], [sx, sy, sz]) = (self.turned_origin, self.shear);
-        let z = z - oz;
-        [z.mul_add(sx, x - ox), z.mul_add(sy, y - oy), z * sz]
-    }
+/// The components that follow `last`, cyclically, and then its own.
+#[inline(always)]
+fn turned<F: Real>(v: Vec3<F>, last: F::Uint) -> [F; 3] {
+    let later = select(last.equals(1), [v.z, v.x, v.y], [v.x, v.y, v.z]);
+    select(last.equals(0), [v.y, v.z, v.x], later)
+}
+
+/// [`Space::sheared`], for a point that is already turned.
+#[inline(always)]
+pub fn shear<F: Real>([x, y, z]: [F; 3], origin: [F; 3], [sx, sy, sz]: [F; 3]) -> Vec3<F> {
+    let z = z - origin[2];
+    Vec3::new(z.mul_add(sx, x - origin[0]), z.mul_add(sy, y - origin[1]), z * sz)
 }

@@ -40,42 +40,29 @@ impl Stack {
         self.len += mask.count();
     }
 
-    /// Looks at the top sixteen, drops those beyond `t_max`, and takes the nearest, if one is left.
+    /// Takes the nearest of the top sixteen. If all of them are beyond `t_max`, drops them instead,
+    /// and returns `false`.
     #[inline(always)]
     pub fn pop<F: Real>(&mut self, t_max: f32) -> (Link, bool) {
         let start = self.len.saturating_sub(FAN).max(self.floor);
         let count = self.len - start;
-        let chunks = if F::WIDTH == FAN { FAN } else { count };
-        let limit = t_max.to_bits() + 1;
+        let distances = &mut self.distances[start..start + FAN];
+        let links = &mut self.links[start..start + FAN];
 
+        // Each distance gives up its lowest bits to its place, and so rounds down.
         let mut nearest = F::Uint::from(u32::MAX);
-        for at in (0..chunks).step_by(F::WIDTH) {
-            let (distances, place, live) = self.chunk::<F>(start, at, count, limit);
-            nearest = select(live, nearest.least(distances & !15 | place), nearest);
+        for at in (0..if F::WIDTH == 1 { count } else { FAN }).step_by(F::WIDTH) {
+            let place = F::Uint::iota().plus(at as u32);
+            let key = F::Uint::load(&distances[at..]) & !15 | place;
+            nearest = select(place.below(count as u32), nearest.least(key), nearest);
         }
         let nearest = nearest.reduce_least();
-        let link = Link(self.links[start + nearest as usize % FAN]);
+        let found = nearest & !15 < t_max.to_bits() + u32::from(t_max > 0.0);
 
-        self.len = start;
-        for at in (0..chunks).step_by(F::WIDTH) {
-            let (distances, place, live) = self.chunk::<F>(start, at, count, limit);
-            let links = F::Uint::load(&self.links[start + at..start + at + F::WIDTH]);
-            self.push::<F>(distances, links, live & !place.equals(nearest & 15));
-        }
-        (link, nearest != u32::MAX)
-    }
-
-    /// A vector of distances from the window at `start`, their places in it, and which still count.
-    #[inline(always)]
-    fn chunk<F: Real>(
-        &self,
-        start: usize,
-        at: usize,
-        count: usize,
-        limit: u32,
-    ) -> (F::Uint, F::Uint, F::Mask) {
-        let distances = F::Uint::load(&self.distances[start + at..start + at + F::WIDTH]);
-        let place = F::Uint::iota().plus(at as u32);
-        (distances, place, place.below(count as u32) & distances.below(limit))
+        let (place, top) = (nearest as usize % FAN, count.wrapping_sub(1) % FAN);
+        let link = Link(links[place]);
+        (distances[place], links[place]) = (distances[top], links[top]);
+        self.len = start + core::hint::select_unpredictable(found, top, 0);
+        (link, found)
     }
 }

@@ -1,78 +1,75 @@
-//! The triangle test (after Woop, Benthin and Wald 2013): a quick filter over a whole leaf, then an
-//! exact decision for the few triangles that pass.
+//! The triangle test (after Woop, Benthin and Wald 2013). The lanes may be one ray's triangles or
+//! one triangle's rays.
 //!
 //! Invariant: it is watertight. A vertex is sheared to the same place for every triangle that uses
-//! it, and the side of an edge that the ray passes on is then decided exactly.
+//! it, and an edge's function, being unfused, is exactly negated for the triangle on its other side.
 
 use bytemuck::cast_ref;
-use glam::{DVec2, Vec3};
-use sheaf_math::{Mask, Real, Uint, Vec2};
+use sheaf_math::{Real, Uint, Vec2, Vec3};
 
-use super::space::Space;
-use crate::arena::{FAN, Leaf};
-use crate::bounds::PADDING;
+use crate::arena::FAN;
 
-/// A bit for each triangle that the ray may hit before `t_max`.
+/// Twice the areas that the ray's line cuts a sheared triangle into, opposite each corner.
 #[inline(always)]
-pub fn candidates<F: Real>(leaf: &Leaf, space: &Space, t_max: f32) -> u32 {
-    let [x, y, z] = space.axes();
-    let [x, y, z] = [&leaf.coordinates[x], &leaf.coordinates[y], &leaf.coordinates[z]];
-    let mut sheared = [[0.0; FAN]; 3];
-    for at in (0..FAN).step_by(F::WIDTH) {
-        let vertices = space.sheared([F::load(&x[at..]), F::load(&y[at..]), F::load(&z[at..])]);
-        for axis in 0..3 {
-            vertices[axis].store(&mut sheared[axis][at..]);
-        }
-    }
-    let mut found = 0;
-    for at in (0..FAN).step_by(F::WIDTH) {
-        if F::WIDTH < FAN && leaf.occupied >> at == 0 {
-            break;
-        }
-        let corners = F::Uint::widen_u16(&leaf.corners[at..]);
-        let [ax, ay, az] = vertex::<F>(&sheared, corners);
-        let [bx, by, bz] = vertex::<F>(&sheared, corners >> 4);
-        let [cx, cy, cz] = vertex::<F>(&sheared, corners >> 8);
-        // Unfused, each has the exact sign or is zero, so no true hit fails.
-        let (u, v, w) = (bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx);
-        let inside = u.min(v).min(w).ge(0.0) | u.max(v).max(w).le(0.0);
-        let reached = az.max(bz).max(cz).ge(0.0) & az.min(bz).min(cz).le(t_max * (1.0 + PADDING));
-        found |= (inside & reached).bits() << at;
-    }
-    found & leaf.occupied
+fn areas<F: Real>([a, b, c]: &[Vec3<F>; 3]) -> [F; 3] {
+    [b.x * c.y - b.y * c.x, c.x * a.y - c.y * a.x, a.x * b.y - a.y * b.x]
 }
 
+/// Whether the ray's line passes through a sheared triangle, some of which lies from 0 to `t_max`.
 #[inline(always)]
-fn vertex<F: Real>([x, y, z]: &[[f32; FAN]; 3], number: F::Uint) -> [F; 3] {
+pub fn straddles<F: Real>(sheared: &[Vec3<F>; 3], t_max: F) -> F::Mask {
+    let ([u, v, w], [a, b, c]) = (areas(sheared), sheared);
+    let inside = u.min(v).min(w).ge(0.0) | u.max(v).max(w).le(0.0);
+    inside & a.z.max(b.z).max(c.z).gt(0.0) & a.z.min(b.z).min(c.z).le(t_max)
+}
+
+/// Where a ray crosses a triangle.
+pub struct Crossing<F: Real> {
+    pub t: F,
+    /// The weights of the second and third corners.
+    pub uv: Vec2<F>,
+    /// It lies ahead of the origin, and the triangle is not edge-on.
+    pub real: F::Mask,
+}
+
+/// The crossing of a triangle that [`straddles`] the ray.
+///
+/// The distance comes from the plane's equation, not from the sheared corners. Only errors along
+/// the normal then matter, so a level floor as large as the scene is met exactly.
+#[inline(always)]
+pub fn crossing<F: Real>(
+    [a, b, c]: &[Vec3<F>; 3],
+    sheared: &[Vec3<F>; 3],
+    origin: Vec3<F>,
+    direction: Vec3<F>,
+) -> Crossing<F> {
+    let normal = (*b - *a).accurate_cross(*c - *a);
+    let t = normal.dot(*a - origin) / normal.dot(direction);
+    let ([u, v, w], [a, b, c]) = (areas(sheared), sheared);
+    let share = (u + v + w).recip();
+    Crossing {
+        // At grazing angles the plane's distance is uncertain; the corners' keep it in the box.
+        t: t.clamp(a.z.min(b.z).min(c.z), a.z.max(b.z).max(c.z)),
+        uv: Vec2::new(v, w) * share,
+        real: t.gt(0.0) & share.is_finite(),
+    }
+}
+
+/// For each lane, the three vertices that an element of a leaf's `corners` names.
+#[inline(always)]
+pub fn corners<F: Real>(coordinates: &[[f32; FAN]; 3], numbers: F::Uint) -> [Vec3<F>; 3] {
     [
-        F::from_bits(number.lookup(cast_ref(x))),
-        F::from_bits(number.lookup(cast_ref(y))),
-        F::from_bits(number.lookup(cast_ref(z))),
+        vertex(coordinates, numbers),
+        vertex(coordinates, numbers >> 4),
+        vertex(coordinates, numbers >> 8),
     ]
 }
 
-/// Where the ray's line crosses a triangle, and the weights of the second and third corners there.
-///
-/// The distance comes from the triangle's plane in `f64`. Its error is then far below that of the
-/// ray's origin, even on a triangle as large as the scene.
 #[inline(always)]
-pub fn crossing(leaf: &Leaf, slot: usize, space: &Space) -> Option<(f32, Vec2)> {
-    let ([x, y, z], corners) = (space.axes(), leaf.triangle(slot));
-    let mut flat = [DVec2::ZERO; 3];
-    for (flat, corner) in flat.iter_mut().zip(&corners) {
-        let [x, y, _] = space.sheared([corner[x], corner[y], corner[z]]);
-        *flat = DVec2::new(x.into(), y.into());
-    }
-    let [a, b, c] = flat;
-    let (u, v, w) = (b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
-    let sum = u + v + w;
-    if (u * sum < 0.0) | (v * sum < 0.0) | (w * sum < 0.0) | (sum == 0.0) {
-        return None;
-    }
-    let wide = |point: [f32; 3]| Vec3::from(point).as_dvec3();
-    let (a, b, c) = (wide(corners[0]), wide(corners[1]), wide(corners[2]));
-    let normal = (b - a).cross(c - a);
-    let t = normal.dot(a - wide(space.origin)) / normal.dot(wide(space.direction));
-    let share = sum.recip();
-    Some((t as f32, Vec2::new((v * share) as f32, (w * share) as f32)))
+fn vertex<F: Real>([x, y, z]: &[[f32; FAN]; 3], number: F::Uint) -> Vec3<F> {
+    Vec3::new(
+        F::from_bits(number.lookup(cast_ref(x))),
+        F::from_bits(number.lookup(cast_ref(y))),
+        F::from_bits(number.lookup(cast_ref(z))),
+    )
 }

@@ -2,14 +2,15 @@
 
 use core::hint::select_unpredictable;
 
+use bytemuck::Zeroable;
 use sheaf_kernel::quadric::Quadric;
-use sheaf_kernel::ray::{Cursor, Hit, NONE, Ray, SHADOW};
-use sheaf_math::{Lanes, Mask, Real, Uint, Vec2};
+use sheaf_kernel::ray::{Cursor, Hit, Ray, SHADOW};
+use sheaf_math::{Lanes, Mask, Real, Uint, Vec2, Vec3};
 
 use super::cone::Frontier;
-use super::space::Space;
+use super::space::{Space, shear};
 use super::stack::Stack;
-use super::triangles;
+use super::triangles::{corners, crossing, straddles};
 use crate::arena::{Entry, FAN, Kind, Leaf, Link, Node, OPAQUE, Owner};
 
 /// What to return to on leaving an object.
@@ -28,7 +29,7 @@ pub struct Walker {
     candidates: u32,
     after: Cursor,
     kind: u32,
-    /// The path so far; [`WORLD`] at the top.
+    /// The path so far; [`Owner::WORLD`] at the top.
     owner: Owner,
     /// The ray is in an object's space, but has yet to pass another entry before it tests anything.
     passing_through: bool,
@@ -38,20 +39,18 @@ pub struct Walker {
     outside: Vec<Outside>,
 }
 
-const WORLD: Owner = Owner { root: NONE, object: NONE, instance: 0, flags: !0 };
-
 impl Walker {
     pub fn new() -> Self {
         let mut stack = Stack::default();
         stack.reserve();
         Self {
-            space: Space::default(),
+            space: Space::zeroed(),
             stack,
             link: Link(0),
             candidates: 0,
             after: Hit::MISS.at,
             kind: 0,
-            owner: WORLD,
+            owner: Owner::WORLD,
             passing_through: false,
             index: 0,
             hit: Hit::MISS,
@@ -60,10 +59,8 @@ impl Walker {
     }
 
     #[inline(always)]
-    pub fn start(&mut self, index: usize, ray: &Ray) {
-        (self.space.origin, self.space.direction) =
-            (ray.origin.to_array(), ray.direction.to_array());
-        self.space.prepare();
+    pub fn start(&mut self, index: usize, ray: &Ray, space: &Space) {
+        self.space = *space;
         (self.index, self.after, self.kind, self.hit) = (index, ray.after, ray.kind, Hit::MISS);
         self.hit.at.t = Real::max(ray.t_max, 0.0);
     }
@@ -78,8 +75,8 @@ impl Walker {
             }
             let (mut near, mut far) = (F::from(self.after.t), F::from(self.hit.at.t));
             for axis in 0..3 {
-                let Space { slope, near_bias, far_bias, near_rows, .. } = &self.space;
-                let row = 2 * axis + usize::from(near_rows[axis] & 1);
+                let Space { slope, near_bias, far_bias, .. } = &self.space;
+                let row = 2 * axis + usize::from(slope[axis].is_sign_negative());
                 let (slope, origin) = (F::from(slope[axis]), F::from(node.origin[axis]));
                 let step = slope * node.step[axis];
                 let first = F::from_int(F::Uint::widen_u8(&node.sides[row][at..]));
@@ -100,8 +97,8 @@ impl Walker {
         for at in (0..frontier.len).step_by(F::WIDTH) {
             let (mut near, mut far) = (F::from(self.after.t), F::from(self.hit.at.t));
             for axis in 0..3 {
-                let Space { slope, near_bias, far_bias, near_rows, .. } = &self.space;
-                let row = 2 * axis + usize::from(near_rows[axis] & 1);
+                let Space { slope, near_bias, far_bias, .. } = &self.space;
+                let row = 2 * axis + usize::from(slope[axis].is_sign_negative());
                 let (first, last) = (&frontier.sides[row][at..], &frontier.sides[row ^ 1][at..]);
                 near = F::load(first).mul_add(slope[axis], near_bias[axis]).max(near);
                 far = F::load(last).mul_add(slope[axis], far_bias[axis]).min(far);
@@ -111,38 +108,64 @@ impl Walker {
         }
     }
 
+    /// A leaf's coordinates, sheared for this ray.
     #[inline(always)]
-    fn owner_of<'a>(&'a self, leaf: &'a Leaf) -> &'a Owner {
-        select_unpredictable(self.owner.root == NONE, &leaf.owner, &self.owner)
+    fn sheared<F: Real>(&self, leaf: &Leaf) -> [[f32; FAN]; 3] {
+        // The axes after the depth axis, two bits each.
+        let axes = 0b10_01_00_10_01 >> (2 * (self.space.depth_axis & 3));
+        let row = |turn: usize| &leaf.coordinates[(axes >> (2 * turn) & 3usize).min(2)];
+        let (x, y, z) = (row(0), row(1), row(2));
+        let (origin, slant) =
+            (Lanes::splat(self.space.turned_origin), Lanes::splat(self.space.shear));
+        let mut sheared = [[0.0; FAN]; 3];
+        for at in (0..FAN).step_by(F::WIDTH) {
+            let vertices = [F::load(&x[at..]), F::load(&y[at..]), F::load(&z[at..])];
+            for (row, values) in sheared.iter_mut().zip(shear(vertices, origin, slant).to_array()) {
+                values.store(&mut row[at..]);
+            }
+        }
+        sheared
     }
 
     /// Filters a leaf's triangles, and returns whether any is left to confirm.
     #[inline(always)]
     pub fn visit_leaf<F: Real>(&mut self, leaf: &Leaf) -> bool {
-        let owner = self.owner_of(leaf);
+        let (sheared, mut found) = (self.sheared::<F>(leaf), 0);
+        for at in (0..FAN).step_by(F::WIDTH) {
+            let triangles = corners::<F>(&sheared, F::Uint::widen_u16(&leaf.corners[at..]));
+            found |= straddles(&triangles, self.hit.at.t.into()).bits() << at;
+        }
+        let owner = self.owner.of(leaf);
         let slot = self.after.primitive.wrapping_sub(leaf.first_primitive).min(FAN as u32);
-        let behind = u32::from(owner.instance == self.after.instance) << slot;
-        let seen = select_unpredictable(owner.flags & self.kind != 0, !behind, 0);
-        self.candidates = triangles::candidates::<F>(leaf, &self.space, self.hit.at.t) & seen;
+        let left = u32::from(owner.instance == self.after.instance) << slot;
+        let seen = select_unpredictable(owner.flags & self.kind != 0, leaf.occupied & !left, 0);
+        self.candidates = found & seen;
         self.candidates != 0
     }
 
     #[inline(always)]
-    pub fn confirm(&mut self, leaf: &Leaf) {
-        let owner = *self.owner_of(leaf);
+    pub fn confirm<F: Real>(&mut self, leaf: &Leaf) {
+        let (owner, sheared) = (*self.owner.of(leaf), self.sheared::<F>(leaf));
+        let (origin, direction) =
+            (Vec3::splat(self.space.origin), Vec3::splat(self.space.direction));
         while self.candidates != 0 {
-            let slot = self.candidates.trailing_zeros();
-            self.candidates &= self.candidates - 1;
-            if let Some((t, uv)) = triangles::crossing(leaf, slot as usize, &self.space) {
-                self.offer(t, uv, leaf.first_primitive + slot, &owner);
+            let at = self.candidates.trailing_zeros() as usize % FAN / F::WIDTH * F::WIDTH;
+            let numbers = F::Uint::widen_u16(&leaf.corners[at..]);
+            let (plain, sheared) =
+                (corners::<F>(&leaf.coordinates, numbers), corners(&sheared, numbers));
+            let found = crossing(&plain, &sheared, origin, direction);
+            for lane in (found.real & F::Mask::from_bits(self.candidates >> at)).lanes() {
+                let primitive = leaf.first_primitive + (at + lane) as u32;
+                self.offer(found.t.lane(lane), found.uv.lane(lane), primitive, &owner);
             }
+            self.candidates &= !0 << (at + F::WIDTH);
         }
     }
 
     #[inline(always)]
     pub fn visit_quadric(&mut self, quadric: &Quadric) {
         let owner = self.owner;
-        let crossings = quadric.intersect(self.space.origin.into(), self.space.direction.into());
+        let crossings = quadric.intersect(self.space.origin, self.space.direction);
         for crossing in crossings.into_iter().flatten() {
             self.offer(crossing.t, crossing.uv, 0, &owner);
         }
@@ -152,19 +175,13 @@ impl Walker {
     #[inline(always)]
     fn offer(&mut self, t: f32, uv: Vec2, primitive: u32, owner: &Owner) {
         let at = Cursor { t, instance: owner.instance, primitive };
-        if !(t > 0.0 && order(at).wrapping_sub(order(self.after) + 1) < self.room()) {
+        if !(self.after.precedes(&at) & at.precedes(&self.hit.at)) {
             return;
         }
         self.hit = Hit { at, uv, root: owner.root, object: owner.object, ..self.hit };
         // Nothing can follow an opaque hit on a shadow ray: leave it no room, and nothing to visit.
         let blocked = (self.kind == SHADOW) & (owner.flags & OPAQUE != 0);
         self.hit.at.t = select_unpredictable(blocked, 0.0, t);
-    }
-
-    /// How many places in the order of hits lie between the cursor and the best hit.
-    #[inline(always)]
-    fn room(&self) -> u128 {
-        order(self.hit.at).saturating_sub(order(self.after) + 1)
     }
 
     /// Whether the ray sees what lies behind an entry.
@@ -181,18 +198,14 @@ impl Walker {
             self.outside.push(Outside { space, owner, floor: self.stack.floor });
             self.stack.floor = self.stack.len;
         }
-        self.space.origin = entry.to_object.point(self.space.origin.into()).to_array();
-        self.space.direction = entry.to_object.vector(self.space.direction.into()).to_array();
-        self.owner = Owner {
-            root: select_unpredictable(self.owner.root == NONE, entry.object, self.owner.root),
-            object: entry.object,
-            instance: self.owner.instance + entry.first_instance,
-            flags: self.owner.flags & entry.flags,
-        };
-        self.link = entry.target;
+        let origin = entry.to_object.point(self.space.origin);
+        let direction = entry.to_object.vector(self.space.direction);
+        (self.owner, self.link) = (self.owner.through(entry), entry.target);
         self.passing_through = entry.target.kind() == Kind::Entry;
-        if !self.passing_through {
-            self.space.prepare();
+        if self.passing_through {
+            (self.space.origin, self.space.direction) = (origin, direction);
+        } else {
+            self.space = Space::new(origin, direction);
         }
     }
 
@@ -207,7 +220,7 @@ impl Walker {
     pub fn pop<F: Real>(&mut self) -> bool {
         let found;
         (self.link, found) = self.stack.pop::<F>(self.hit.at.t);
-        found & (self.hit.at.t > 0.0)
+        found
     }
 
     /// After a pop that found nothing, leaves the objects that are done with. Returns whether
@@ -216,7 +229,7 @@ impl Walker {
     pub fn unwind(&mut self) -> bool {
         if self.hit.at.t == 0.0 {
             self.outside.clear();
-            (self.stack.len, self.stack.floor, self.owner) = (0, 0, WORLD);
+            (self.stack.len, self.stack.floor, self.owner) = (0, 0, Owner::WORLD);
         }
         while self.stack.len == self.stack.floor {
             let Some(outside) = self.outside.pop() else { return false };
@@ -225,10 +238,4 @@ impl Walker {
         }
         true
     }
-}
-
-/// A hit's place in the total order. Distances are not negative, so their bits order as they do.
-#[inline(always)]
-fn order(at: Cursor) -> u128 {
-    u128::from(at.t.to_bits()) << 64 | u128::from(at.instance) << 32 | u128::from(at.primitive)
 }

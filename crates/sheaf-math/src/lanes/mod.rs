@@ -72,6 +72,17 @@ pub trait Mask:
         !(!self).any()
     }
 
+    /// The numbers of the lanes that are set.
+    #[inline(always)]
+    fn lanes(self) -> impl Iterator<Item = usize> {
+        let mut bits = self.bits();
+        core::iter::from_fn(move || {
+            let lane = (bits != 0).then_some(bits.trailing_zeros() as usize);
+            bits &= bits.wrapping_sub(1);
+            lane
+        })
+    }
+
     /// How many lanes are set.
     #[inline(always)]
     fn count(self) -> usize {

@@ -56,11 +56,8 @@ pub trait Lanes: Pod {
             for (lane, row) in rows[..Self::Real::WIDTH].iter_mut().enumerate() {
                 *row = base.wrapping_add(index.lane(lane) as usize * size);
             }
-            for quad in 0..size.div_ceil(4) {
-                let at = (quad * 4).min(size - 4);
-                // SAFETY: each row starts a record of the table, and `at + 4 <= size`.
-                words[at..at + 4].copy_from_slice(&unsafe { Uint::read_quads(&rows, at) });
-            }
+            // SAFETY: each row starts a record of the table.
+            unsafe { read_rows(&rows, words) };
         } else if table.len() * size <= i32::MAX as usize {
             let first = index.times(size as u32);
             for (at, word) in words.iter_mut().enumerate() {
@@ -83,8 +80,31 @@ pub trait Lanes: Pod {
             Some(whole) if size_of::<Self::Plain>() == 4 => {
                 bytemuck::pod_read_unaligned(cast_slice(whole))
             }
+            _ if size_of::<Self::Plain>() >= 16 => {
+                Self::load_strided(cast_slice(table), size_of::<Self::Plain>() / 4)
+            }
             _ => Self::gather(table, Uint::iota()),
         }
+    }
+
+    /// Like `load`, for records of four words or more that start every `stride` words.
+    #[inline(always)]
+    fn load_strided(table: &[u32], stride: usize) -> Self {
+        let (mut result, size) = (Self::zeroed(), size_of::<Self::Plain>() / 4);
+        let Some(room) = table.len().checked_sub(size).filter(|_| size >= 4) else { return result };
+        let mut rows = [table.as_ptr(); MAX_WIDTH];
+        if (Self::Real::WIDTH - 1).saturating_mul(stride) <= room {
+            for (lane, row) in rows[..Self::Real::WIDTH].iter_mut().enumerate() {
+                *row = row.wrapping_add(lane * stride);
+            }
+        } else {
+            for (lane, row) in rows[..Self::Real::WIDTH].iter_mut().enumerate() {
+                *row = row.wrapping_add(lane.min(room / stride) * stride);
+            }
+        }
+        // SAFETY: no row starts after word `room`, so a whole record follows each.
+        unsafe { read_rows(&rows, words_mut(&mut result)) };
+        result
     }
 
     /// Writes consecutive records at the start of `table`, as many as fit.
@@ -139,6 +159,19 @@ pub trait Lanes: Pod {
         }
         packed.store(&mut table[*len..*len + Self::Real::WIDTH]);
         *len += mask.count();
+    }
+}
+
+/// Transposes a row for each lane into `words`, of which there are at least four.
+///
+/// # Safety
+/// Each row must have as many readable words.
+#[inline(always)]
+unsafe fn read_rows<U: Uint>(rows: &[*const u32; MAX_WIDTH], words: &mut [U]) {
+    for quad in 0..words.len().div_ceil(4) {
+        let at = (quad * 4).min(words.len() - 4);
+        // SAFETY: the caller's promise.
+        words[at..at + 4].copy_from_slice(&unsafe { U::read_quads(rows, at) });
     }
 }
 
