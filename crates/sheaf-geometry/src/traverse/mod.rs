@@ -9,6 +9,7 @@
 
 mod cone;
 mod packet;
+mod queue;
 mod space;
 mod stack;
 mod triangles;
@@ -23,20 +24,15 @@ use sheaf_math::{Lanes, MAX_WIDTH, Real};
 use self::cone::{Cone, Frontier, PACKET};
 use self::packet::Packet;
 pub(crate) use self::packet::suits as suits_packets;
+use self::queue::{Queue, WALKERS};
 use self::space::Space;
 use self::walker::Walker;
 use crate::World;
 use crate::arena::{Entry, Kind, Line, Link, read};
 use crate::library::Inside;
 
-/// Rays under way at once: enough to cover a trip to memory, few enough to stay in the first cache.
-const WALKERS: usize = 32;
-
-/// The queues, after one for each [`Kind`] of link.
-const EXHAUSTED: usize = 4;
-const CONFIRM: usize = 5;
-const POP: usize = 6;
-const IDLE: usize = 7;
+/// The outcome of a pop that found nothing, after one for each [`Kind`] of link.
+const EXHAUSTED: u32 = 4;
 
 /// The work that traversal has done. Unlike hits, it depends on scheduling.
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,50 +47,12 @@ pub struct Counters {
     pub cone_rays: u64,
 }
 
-/// The numbers of the walkers that wait for each kind of step.
-struct Queues<'a> {
-    walkers: &'a mut [[u8; 256]; 8],
-    /// A byte for each queue. In one register, they keep a walker from waiting on the last one's
-    /// store to an address that is not yet known.
-    lens: u64,
-}
-
-impl Queues<'_> {
-    #[inline(always)]
-    fn len(&self, queue: usize) -> usize {
-        usize::from((self.lens >> (8 * queue)) as u8)
-    }
-
-    #[inline(always)]
-    fn add(&mut self, queue: usize, walker: usize) {
-        self.add_if(true, queue, walker);
-    }
-
-    #[inline(always)]
-    fn add_if(&mut self, wanted: bool, queue: usize, walker: usize) {
-        self.walkers[queue % 8][self.len(queue)] = walker as u8;
-        self.lens += u64::from(wanted) << (8 * queue);
-    }
-
-    /// Empties a queue, and returns how many were in it. They can be read until it is added to.
-    #[inline(always)]
-    fn take(&mut self, queue: usize) -> usize {
-        let len = self.len(queue);
-        self.lens &= !(255 << (8 * queue));
-        len
-    }
-
-    /// Removes the last from a queue.
-    #[inline(always)]
-    fn pop(&mut self, queue: usize) -> usize {
-        self.lens -= 1 << (8 * queue);
-        self.get(queue, self.len(queue))
-    }
-
-    #[inline(always)]
-    fn get(&self, queue: usize, at: usize) -> usize {
-        usize::from(self.walkers[queue][at % 256]) % WALKERS
-    }
+/// Every walker is in one of these.
+struct Queues {
+    /// About to visit each [`Kind`] of link.
+    visiting: [Queue; 4],
+    popping: Queue,
+    idle: Queue,
 }
 
 /// The rays at the starts of records, which are all alike to traversal.
@@ -180,13 +138,14 @@ impl Tracer {
         hits: &mut [Hit],
     ) {
         let (lines, count) = (world.lines(), hits.len());
-        let mut queues = Queues { walkers: &mut [[0; 256]; 8], lens: 0 };
-        (0..WALKERS).for_each(|number| queues.add(IDLE, number));
+        let empty = Queue::EMPTY;
+        let mut queues = Queues { visiting: [empty; 4], popping: empty, idle: empty };
+        (0..WALKERS).for_each(|number| queues.idle.push(number));
         let mut spaces = [Space::zeroed(); MAX_WIDTH];
         let (mut next, mut in_cone) = (0, false);
 
-        while next < count || queues.len(IDLE) < WALKERS {
-            while next < count && queues.len(IDLE) > 0 {
+        while next < count || queues.idle.len < WALKERS {
+            while next < count && queues.idle.len > 0 {
                 if next % F::WIDTH == 0 {
                     let ray = rays.lanes::<F>(next);
                     Space::new(ray.origin, ray.direction).store(&mut spaces);
@@ -200,19 +159,19 @@ impl Tracer {
                         self.counters.cone_rays += packet.len() as u64;
                     }
                 }
-                let number = queues.pop(IDLE);
+                let number = queues.idle.pop();
                 let walker = &mut self.walkers[number];
                 walker.start(next, rays.get(next), &spaces[next % F::WIDTH]);
                 if in_cone {
                     walker.visit_frontier::<F>(&self.frontier);
-                    queues.add(POP, number);
+                    queues.popping.push(number);
                 } else {
                     walker.link = root;
-                    queues.add(root.kind() as usize, number);
+                    queues.visiting[root.kind() as usize].push(number);
                 }
                 next += 1;
             }
-            self.enter(world, &mut queues);
+            self.enter::<F>(world, &mut queues);
             self.test::<F>(lines, &mut queues);
             self.choose::<F>(lines, &mut queues, hits);
         }
@@ -220,79 +179,89 @@ impl Tracer {
 
     /// Takes rays through entries.
     #[inline(always)]
-    fn enter(&mut self, world: &World, queues: &mut Queues) {
-        let lines = world.lines();
-        let count = queues.take(Kind::Entry as usize);
-        self.counters.entries += count as u64;
-        for at in 0..count {
-            let number = queues.get(Kind::Entry as usize, at);
-            let walker = &mut self.walkers[number];
+    fn enter<F: Real>(&mut self, world: &World, queues: &mut Queues) {
+        if queues.visiting[Kind::Entry as usize].len == 0 {
+            return;
+        }
+        let queue = core::mem::replace(&mut queues.visiting[Kind::Entry as usize], Queue::EMPTY);
+        let (lines, mut outcomes) = (world.lines(), [0; WALKERS]);
+        self.counters.entries += queue.len as u64;
+        for at in 0..queue.len {
+            let walker = &mut self.walkers[queue.get(at)];
             let entry: &Entry = read(lines, walker.link);
             let absent = absent_page(world, entry);
-            if walker.sees(entry) && absent == NONE {
+            outcomes[at % WALKERS] = if walker.sees(entry) && absent == NONE {
                 walker.enter(entry);
                 prefetch(lines, entry.target);
-                queues.add(entry.target.kind() as usize, number);
+                entry.target.0 & 3
             } else {
                 if walker.sees(entry) {
                     walker.hit.awaits = walker.hit.awaits.min(absent);
                 }
                 walker.decline();
-                queues.add(POP, number);
-            }
+                EXHAUSTED
+            };
         }
+        for (kind, visiting) in (0..).zip(&mut queues.visiting) {
+            visiting.extend_where::<F>(&queue, &outcomes, kind);
+        }
+        queues.popping.extend_where::<F>(&queue, &outcomes, EXHAUSTED);
     }
 
     /// Tests boxes, triangles and quadrics.
     #[inline(always)]
     fn test<F: Real>(&mut self, lines: &[Line], queues: &mut Queues) {
-        let count = queues.take(Kind::Node as usize);
-        self.counters.nodes += count as u64;
-        for at in 0..count {
-            let number = queues.get(Kind::Node as usize, at);
-            let walker = &mut self.walkers[number];
+        let Queues { visiting: [nodes, leaves, _, quadrics], popping, .. } = queues;
+        self.counters.nodes += nodes.len as u64;
+        self.counters.leaves += leaves.len as u64;
+        for at in 0..nodes.len {
+            let walker = &mut self.walkers[nodes.get(at)];
             walker.visit_node::<F>(read(lines, walker.link));
-            queues.add(POP, number);
         }
-        let count = queues.take(Kind::Leaf as usize);
-        self.counters.leaves += count as u64;
-        for at in 0..count {
-            let number = queues.get(Kind::Leaf as usize, at);
-            let walker = &mut self.walkers[number];
-            let found = walker.visit_leaf::<F>(read(lines, walker.link));
-            queues.add_if(found, CONFIRM, number);
-            queues.add(POP, number);
+        let (mut outcomes, mut confirming) = ([0; WALKERS], Queue::EMPTY);
+        for at in 0..leaves.len {
+            let walker = &mut self.walkers[leaves.get(at)];
+            outcomes[at % WALKERS] = walker.visit_leaf::<F>(read(lines, walker.link)).into();
         }
-        for at in 0..queues.take(CONFIRM) {
-            let walker = &mut self.walkers[queues.get(CONFIRM, at)];
+        confirming.extend_where::<F>(leaves, &outcomes, 1);
+        for at in 0..confirming.len {
+            let walker = &mut self.walkers[confirming.get(at)];
             walker.confirm::<F>(read(lines, walker.link));
         }
-        for at in 0..queues.take(Kind::Quadric as usize) {
-            let number = queues.get(Kind::Quadric as usize, at);
-            let walker = &mut self.walkers[number];
+        for at in 0..quadrics.len {
+            let walker = &mut self.walkers[quadrics.get(at)];
             walker.visit_quadric(read(lines, walker.link));
-            queues.add(POP, number);
+        }
+        for queue in [nodes, leaves, quadrics] {
+            popping.extend_where::<F>(queue, &[0; WALKERS], 0);
+            queue.len = 0;
         }
     }
 
     /// Gives each ray its next step, and hands in those that have none.
     #[inline(always)]
     fn choose<F: Real>(&mut self, lines: &[Line], queues: &mut Queues, hits: &mut [Hit]) {
-        for at in 0..queues.take(POP) {
-            let number = queues.get(POP, at);
-            let walker = &mut self.walkers[number];
+        let Queues { visiting, popping, idle } = queues;
+        let (mut outcomes, mut exhausted) = ([0; WALKERS], Queue::EMPTY);
+        for at in 0..popping.len {
+            let walker = &mut self.walkers[popping.get(at)];
             let found = walker.pop::<F>();
             prefetch(lines, select_unpredictable(found, walker.link, Link(0)));
-            queues.add(select_unpredictable(found, walker.link.0 as usize & 3, EXHAUSTED), number);
+            outcomes[at % WALKERS] = select_unpredictable(found, walker.link.0 & 3, EXHAUSTED);
         }
-        for at in 0..queues.take(EXHAUSTED) {
-            let number = queues.get(EXHAUSTED, at);
+        for (kind, visiting) in (0..).zip(visiting) {
+            visiting.extend_where::<F>(popping, &outcomes, kind);
+        }
+        exhausted.extend_where::<F>(popping, &outcomes, EXHAUSTED);
+        popping.len = 0;
+        for at in 0..exhausted.len {
+            let number = exhausted.get(at);
             let walker = &mut self.walkers[number];
             if walker.unwind() {
-                queues.add(POP, number);
+                popping.push(number);
             } else {
                 hits[walker.index] = walker.hit;
-                queues.add(IDLE, number);
+                idle.push(number);
             }
         }
     }

@@ -61,7 +61,17 @@ impl Stack {
 
         let (place, top) = (nearest as usize % FAN, count.wrapping_sub(1) % FAN);
         let link = Link(links[place]);
-        (distances[place], links[place]) = (distances[top], links[top]);
+        // The top fills the gap. Rewriting the whole window keeps the stores' addresses early.
+        let (top_distance, top_link) = (distances[top], links[top]);
+        if F::WIDTH == 1 {
+            (distances[place], links[place]) = (top_distance, top_link);
+        }
+        for at in (0..if F::WIDTH == 1 { 0 } else { FAN }).step_by(F::WIDTH) {
+            let gap = F::Uint::iota().plus(at as u32).equals(place as u32);
+            let (distances, links) = (&mut distances[at..], &mut links[at..]);
+            select(gap, top_distance.into(), F::Uint::load(distances)).store(distances);
+            select(gap, top_link.into(), F::Uint::load(links)).store(links);
+        }
         self.len = start + core::hint::select_unpredictable(found, top, 0);
         (link, found)
     }
