@@ -79,6 +79,9 @@ impl Integrator<'_> {
         let mut passes = active & material.flags.has(CUT_OUT);
         if passes.any() {
             let address = path.sampler.hash(Purpose::CutOut.at::<F>(path.depth));
+            // A quadric is one primitive that a ray can cross twice, once from each side.
+            let front = point.geometric_normal.dot(path.ray.direction).lt(0.0);
+            let address = select(front, address, address.plus(1));
             let chance: F = unit_float(combine(combine(address, at.instance), at.primitive));
             passes &= chance.ge(self.shaders.opacity(&material, &point, passes, registers));
         }
