@@ -177,7 +177,7 @@ fn entry_points_change_no_hit() {
             world(&scene)
         });
         assert_eq!(closed.entry_points(), scene.objects.len());
-        assert!(opened.entry_points() > closed.entry_points());
+        assert!(opened.entry_points() > closed.entry_points(), "{} objects", scene.objects.len());
         let [closed, opened] = [closed, opened].map(|world| {
             let bits =
                 |(ray, hits): (&Ray, Vec<Hit>)| hits.iter().map(|hit| promised(ray, hit)).collect();

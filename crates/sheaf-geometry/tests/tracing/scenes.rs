@@ -107,8 +107,8 @@ pub const QUADRICS: [Quadric; 4] = [
     Quadric::Disk { radius: 1.2, inner_radius: 0.3, height: 0.2, sweep: 5.5 },
 ];
 
-/// Every kind of shape, in groups of unequal sizes that nest three deep and overlap. One mesh is in
-/// the world's own space as well as instanced.
+/// Every kind of shape, in groups of unequal sizes that nest three deep and overlap. Two meshes are
+/// in the world's own space as well as instanced.
 pub fn nested(material: MaterialId) -> Scene {
     let (mut scene, random) = (empty(), &mut Random::new(1));
     let mut shapes = QUADRICS.map(|quadric| scene.add_shape(Shape::Quadric(quadric))).to_vec();
@@ -124,7 +124,8 @@ pub fn nested(material: MaterialId) -> Scene {
         vec![surface(2, skew(random)), all.clone(), chain.clone(), surface(5, skew(random))];
     let mixed = instance(&mut scene, skew(random), mixed);
     let again = Object { transform: skew(random), ..mixed.clone() };
-    scene.objects = vec![chain, mixed, surface(6, DAffine3::IDENTITY), all, single, again];
+    let [ball, soup] = [6, 5].map(|shape| surface(shape, DAffine3::IDENTITY));
+    scene.objects = vec![chain, mixed, ball, all, single, soup, again];
     scene
 }
 
