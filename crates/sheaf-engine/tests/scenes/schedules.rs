@@ -1,0 +1,106 @@
+//! Scheduling never changes a pixel.
+
+use sheaf_math::Isa;
+use sheaf_scene::{DebugSettings, Scene, Simd};
+
+use crate::render;
+use crate::showcase::plain_showcase;
+
+#[derive(Clone, Copy, Debug)]
+struct Schedule {
+    threads: u32,
+    batch: u32,
+    isa: Isa,
+    sort: bool,
+    cones: bool,
+    entry_points: bool,
+    page_faults: bool,
+}
+
+impl Schedule {
+    const SIMPLEST: Self = Self {
+        threads: 1,
+        batch: 1024,
+        isa: Isa::PORTABLE,
+        sort: false,
+        cones: false,
+        entry_points: false,
+        page_faults: false,
+    };
+
+    fn applied_to(self, scene: &Scene) -> Scene {
+        let simd = match self.isa.width() {
+            1 => Simd::Portable,
+            8 => Simd::Avx2,
+            _ => Simd::Avx512,
+        };
+        let mut scene = scene.clone();
+        (scene.settings.threads, scene.settings.batch) = (Some(self.threads), Some(self.batch));
+        scene.settings.debug = DebugSettings {
+            sort: Some(self.sort),
+            cones: Some(self.cones),
+            entry_points: Some(self.entry_points),
+            simd: Some(simd),
+            page_faults: self.page_faults,
+            class: None,
+        };
+        scene
+    }
+
+    /// Every combination of the switches, at every width, as threads and batch sizes take turns.
+    fn all() -> impl Iterator<Item = Self> {
+        let cases = Isa::all().flat_map(|isa| (0..16).map(move |switches| (isa, switches)));
+        cases.enumerate().map(|(number, (isa, switches))| Self {
+            threads: [1, 2, 5][number % 3],
+            batch: [1, 7, 300, 1024, 1 << 16][number % 5],
+            isa,
+            sort: switches & 1 != 0,
+            cones: switches & 2 != 0,
+            entry_points: switches & 4 != 0,
+            page_faults: switches & 8 != 0,
+        })
+    }
+}
+
+#[test]
+fn every_schedule_gives_one_digest() {
+    let scene = plain_showcase();
+    let expected = render(&Schedule::SIMPLEST.applied_to(&scene));
+    assert!(expected.mean(1).mean > 0.1);
+    assert_eq!(render(&scene).digest, expected.digest);
+    let work = expected.statistics.counts;
+
+    for schedule in Schedule::all() {
+        let render = render(&schedule.applied_to(&scene));
+        assert_eq!(render.digest, expected.digest, "{schedule:?}");
+
+        // Each mechanism ran if, and only if, it was asked for.
+        let (statistics, counts) = (&render.statistics, render.statistics.counts);
+        assert_eq!(statistics.simd, schedule.isa.name());
+        assert_eq!(statistics.threads, schedule.threads as usize);
+        assert_eq!(counts.sorted_rays > 0, schedule.sort, "{schedule:?}");
+        assert_eq!(counts.cone_rays > 0, schedule.cones, "{schedule:?}");
+        assert_eq!(counts.parked_rays > 0, schedule.page_faults, "{schedule:?}");
+        let opened = statistics.entry_points > expected.statistics.entry_points;
+        assert_eq!(opened, schedule.entry_points, "{schedule:?}");
+        if schedule.sort || schedule.batch <= 1024 {
+            assert_eq!(statistics.batch, schedule.batch as usize);
+        }
+        // The same paths were followed, however often their rays were traced.
+        assert_eq!(
+            (counts.camera_samples, counts.shaded_hits),
+            (work.camera_samples, work.shaded_hits)
+        );
+    }
+}
+
+#[test]
+fn another_seed_changes_nearly_every_pixel() {
+    let mut scene = plain_showcase();
+    let first = render(&scene);
+    scene.settings.seed += 1;
+    let second = render(&scene);
+    assert_ne!(first.digest, second.digest);
+    let same = first.channel(0).zip(second.channel(0)).filter(|(a, b)| a == b).count();
+    assert!(same < first.picture.pixels.len() / 20, "{same} pixels are the same");
+}
