@@ -187,3 +187,12 @@ fn an_emitter_lights_the_floor_whichever_rays_see_it() {
         render(&scene).assert_grey(under_square(panel()), &format!("{visibility:?}"));
     }
 }
+#[test]
+fn scratch() {
+    for (indirect, shadow) in [(true, false), (false, true)] {
+        let mut scene = floor();
+        light(&mut scene, DOME);
+        add(&mut scene, disk(50.0), diffuse(0.0), shift(0.0, 0.0, 0.2)).visibility = Visibility { camera: true, indirect, shadow };
+        println!("SCRATCH indirect {indirect} shadow {shadow}: {:?}", render(&scene).mean(0));
+    }
+}

@@ -164,6 +164,13 @@ fn nested_and_mirrored_instances() {
 }
 
 #[test]
+fn a_tiny_world() {
+    let scene = scenes::tiny();
+    assert!(world(&scene).is_tiny());
+    check(&scene);
+}
+
+#[test]
 fn overlapping_sets_of_instances() {
     check(&scenes::overlapping_sets());
 }

@@ -141,6 +141,27 @@ fn absent_pages_are_named_until_the_hit_is_certain() {
 }
 
 #[test]
+fn a_tiny_world_gives_the_hits_that_single_rays_find() {
+    let (scene, placing) = (scenes::tiny(), Placing { paged: true, ..AT_ORIGIN });
+    let (tiny, paged) = (world(&scene), place(&scene, &placing, &Diagnostics::default()).unwrap());
+    assert!(tiny.is_tiny() && !paged.is_tiny());
+    (0..scene.shapes.len() as u32).for_each(|page| paged.residency().unwrap().admit(page));
+    for (kind, t_max) in [(CAMERA, f32::INFINITY), (INDIRECT, 3.0), (SHADOW, 3.0)] {
+        let mut rays: Vec<_> =
+            scenes::rays().iter().map(|&ray| Ray { kind, t_max, ..ray }).collect();
+        for _resumed in 0..4 {
+            let hits = trace(&tiny, &rays).into_iter().zip(trace(&paged, &rays));
+            for (ray, (hit, expected)) in rays.iter_mut().zip(hits) {
+                assert_eq!(promised(ray, &hit), promised(ray, &expected), "{ray:?}");
+                if !hit.missed() && hit.at.t > 0.0 {
+                    ray.after = hit.at;
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn a_hit_on_an_emitter_names_its_place_in_the_list() {
     let mut scene: Scene = scenes::nested(SOLID);
     let emission = Emission { radiance: Rgb::ONE, pattern: 1.0.into(), two_sided: false };

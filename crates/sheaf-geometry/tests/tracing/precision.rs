@@ -26,10 +26,12 @@ fn assert_all_hit(world: &World, rays: &[Ray]) {
 
 #[test]
 fn rays_aimed_at_vertices_and_edges_do_not_leak() {
-    let (mesh, random) = (scenes::ball(20), &mut Random::new(6));
+    let random = &mut Random::new(6);
     let scaled = |by| DAffine3::from_scale(DVec3::splat(by));
     let far = shift(900.0, -700.0, 300.0) * skew(random);
-    for transform in [DAffine3::IDENTITY, skew(random), scaled(1e-6), scaled(1e6), far] {
+    let transforms = [DAffine3::IDENTITY, skew(random), scaled(1e-6), scaled(1e6), far];
+    for (transform, side) in transforms.into_iter().flat_map(|at| [(at, 6), (at, 20)]) {
+        let mesh = scenes::ball(side);
         let mut rays = Vec::new();
         for target in seams(&mesh, random) {
             for from in [DVec3::ZERO, 0.3 * in_cube(random)] {
@@ -39,7 +41,9 @@ fn rays_aimed_at_vertices_and_edges_do_not_leak() {
                 ));
             }
         }
-        assert_all_hit(&world(&scenes::of_mesh(mesh.clone(), transform)), &rays);
+        let world = world(&scenes::of_mesh(mesh, transform));
+        assert_eq!(world.is_tiny(), side == 6);
+        assert_all_hit(&world, &rays);
     }
 }
 
@@ -149,6 +153,26 @@ fn rays_that_leave_a_plane_hit_nothing_in_it() {
             assert_eq!(returned, 0, "cosine {cosine}, {whole}");
         }
     });
+}
+
+#[test]
+fn rays_that_leave_a_small_face_do_not_hit_its_large_neighbour() {
+    // A tilted plane whose points are exact, cut into a narrow strip between two very wide ones.
+    let on_plane = |x: f64, y: f64| DVec3::new(x, y, 0.375 * x - 0.8125 * y);
+    let along = |step: u32| [-1021.0, -0.015_625, 0.015_625, 1013.0][step as usize];
+    let mesh = scenes::grid(3, |x, y| on_plane(along(x), along(y)));
+    let (world, random) = (world(&scenes::of_mesh(mesh, DAffine3::IDENTITY)), &mut Random::new(9));
+    let aim = |_| {
+        let to = 0.02 * in_cube(random);
+        ray(on_plane(to.x, to.y) + DVec3::Z, DVec3::NEG_Z)
+    };
+    let hits = trace(&world, &(0..4000).map(aim).collect::<Vec<_>>());
+    let points: Vec<_> = hits.iter().map(|hit| facet(&world, hit).point()).collect();
+    let returned = [1.0, 0.3, 0.03, -0.03, -0.3].map(|cosine| {
+        let rays: Vec<_> = points.iter().map(|point| leaving(point, cosine, random)).collect();
+        trace(&world, &rays).iter().filter(|hit| !hit.missed()).count()
+    });
+    assert_eq!(returned, [0; 5]);
 }
 
 #[test]

@@ -129,6 +129,20 @@ pub fn nested(material: MaterialId) -> Scene {
     scene
 }
 
+/// Few enough leaves to be traced a vector of rays at a time, with solids and cut-outs, some of which coincide or hide from some rays.
+pub fn tiny() -> Scene {
+    let (mut scene, random) = (empty(), &mut Random::new(8));
+    let [ball, soup] = [ball(4), soup(8, random)].map(|mesh| add_mesh(&mut scene, mesh));
+    let tube = scene.add_shape(Shape::Quadric(QUADRICS[2]));
+    let veil = |shape| Object::surface("veil", DAffine3::IDENTITY, shape, CUT_OUT);
+    let inner = instance(&mut scene, skew(random), vec![solid(skew(random), soup), veil(tube)]);
+    let outer = instance(&mut scene, skew(random), vec![veil(ball), inner.clone()]);
+    scene.objects = vec![veil(ball), inner.clone(), outer, veil(ball), inner];
+    scene.objects[0].visibility.indirect = false;
+    scene.objects[1].visibility.shadow = false;
+    scene
+}
+
 /// Instances of two sets of small objects in clumps, all of which spread over the same space.
 pub fn overlapping_sets() -> Scene {
     let (mut scene, random) = (empty(), &mut Random::new(2));
