@@ -240,9 +240,11 @@ impl Builder<'_, '_> {
         }
         let mut objects = self.files[&path].clone();
         for object in objects.iter_mut().filter(|_| levels > 0) {
-            if let Content::Surface { shape, .. } = &mut object.content
+            if let Content::Surface { shape, flipped, .. } = &mut object.content
                 && let Shape::Mesh(cage) | Shape::Loop { cage, .. } = self.scene[*shape].clone()
             {
+                // A mesh faces its counter-clockwise side, and a Loop surface, as in pbrt, the other.
+                *flipped ^= matches!(self.scene[*shape], Shape::Mesh(_));
                 let refined = self.subdivided.entry((*shape, levels));
                 *shape =
                     *refined.or_insert_with(|| self.scene.add_shape(Shape::Loop { cage, levels }));

@@ -179,3 +179,24 @@ fn a_chain_of_includes_that_doubles_is_refused() {
     }
     assert_mentions(folder.load(&["0.pbrt"], &[]).unwrap_err(), &["includes in all"]);
 }
+
+#[test]
+fn subdividing_a_model_keeps_its_front() {
+    let cage = "Shape \"loopsubdiv\" \"point3 P\" [0 0 0 1 0 0 0 1 0] \"integer indices\" [0 1 2]";
+    let folder = Folder::with(&[
+        ("mesh.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3"),
+        ("cage.pbrt", &format!("WorldBegin\n{cage}")),
+        ("a.toml", "objects.it.subdivide = 1"),
+    ]);
+    // A Loop surface faces its clockwise side, so only a mesh has to be turned.
+    for (file, expected) in [("mesh.obj", true), ("cage.pbrt", false)] {
+        folder.write("b.toml", format!("objects.it.file = '{file}'"));
+        let scene = folder.load(&["a.toml", "b.toml"], &[]).unwrap();
+        let groups = scene.groups.iter().flat_map(|group| &group.objects);
+        let flips = scene.objects.iter().chain(groups).filter_map(|object| match object.content {
+            Content::Surface { flipped, .. } => Some(flipped),
+            Content::Group(_) => None,
+        });
+        assert_eq!(flips.collect::<Vec<_>>(), [expected], "{file}");
+    }
+}
