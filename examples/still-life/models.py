@@ -96,21 +96,30 @@ def cloth():
     write_mesh("cloth.obj", [[point(i / 28, s) for i in range(29)] for s in steps], closed=False)
 
 
-def wheat():
-    """Grains make an ear, an ear and a straw make a stalk, and stalks make the sheaf."""
-    rng = random.Random(1)
-    write_mesh("grain.obj", lathe("0,0 1.7,1 2.6,4 2.1,7.5 0.7,10.5 0,12.5", 6))
-    write_mesh("awn.obj", tube([(0, 0.011, 0, 2.4e-4), (0, 0.025, 0, 1.7e-4), (0.002, 0.05, 0, 0)], 3))
-    lines = group("floret", [dict(file=f"{part}.obj", material="grain") for part in ("grain", "awn")])
-    florets = []
-    for i in range(17):
-        size = round(0.72 + 0.36 * sin(pi * (i + 2) / 19), 2)
+def ear(rng):
+    """Two rows of paired grains, each with its awn."""
+    grain = lathe("0,0 2.4,2.2 2.5,6 1.1,9.8 0,12.5", 5)
+    awn = tube([(0, 0.011, 0, 2.6e-4), (0.002, 0.046, 0, 0)], 3)
+
+    def place(point, size, lean, turn, height):
+        x, y, z = (size * c for c in point)
+        x, y = x * cos(lean) + y * sin(lean) + 0.001, y * cos(lean) - x * sin(lean)
+        return x * cos(turn) + z * sin(turn), y + height, z * cos(turn) - x * sin(turn)
+
+    skins = []
+    for i in range(16):
+        size = 0.74 + 0.38 * sin(pi * (i + 2) / 18)
         for side in (-38, 38):
-            turn = 180 * (i % 2) + side + rng.randint(-8, 8)
-            lean = rng.randint(19, 26) - (10 if i > 14 else 0)
-            at = (0.001 * sin(radians(turn)), 0.0034 * i, 0.001 * cos(radians(turn)))
-            florets.append(dict(group="floret", scale=size, rotate=(lean, turn, 0), translate=at))
-    lines += group("ear", florets)
+            lean = radians(rng.uniform(19, 26) - (10 if i > 13 else 0))
+            pose = size, lean, radians(180 * (i % 2) + side + rng.uniform(-8, 8)), 0.0037 * i
+            skins += [[[place(p, *pose) for p in row] for row in part] for part in (grain, awn)]
+    write_mesh("ear.obj", *skins)
+
+
+def wheat():
+    """An ear and a straw make a stalk, and stalks make the sheaf."""
+    rng, lines = random.Random(1), []
+    ear(rng)
 
     droops = [6, 20, 38, 62, 92]
     for kind, droop in enumerate(droops):
@@ -121,8 +130,8 @@ def wheat():
             spine.append((x, y, lean, 0.0015 - 0.00007 * i))
         write_mesh(f"straw-{kind}.obj", tube(spine, 5))
         straw = dict(file=f"straw-{kind}.obj", material="straw")
-        ear = dict(group="ear", rotate=(0, 25 * kind, -droop - 3), translate=(x, y, 0))
-        lines += group(f"stalk-{kind}", [straw, ear])
+        head = dict(file="ear.obj", material="grain", rotate=(0, 25 * kind + 90, -droop - 3), translate=(x, y, 0))
+        lines += group(f"stalk-{kind}", [straw, head])
 
     # Straight straws, each tilted round the waist, rule a hyperboloid.
     stalks, count = [], 110
