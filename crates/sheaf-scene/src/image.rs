@@ -1,6 +1,6 @@
 //! Decoded images.
 
-/// An image in memory: rows from the top, four channels, alpha not premultiplied.
+/// An image in memory: rows from the top, four channels, colours as the file stores them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Image {
     /// Pixels in a row; at least 1.

@@ -5,6 +5,7 @@
 //! it, and an edge's function, being unfused, is exactly negated for the triangle on its other side.
 
 use bytemuck::cast_ref;
+use sheaf_kernel::surface::ROUNDING;
 use sheaf_math::{Real, Uint, Vec2, Vec3};
 
 use crate::arena::FAN;
@@ -44,14 +45,19 @@ pub fn crossing<F: Real>(
     direction: Vec3<F>,
 ) -> Crossing<F> {
     let normal = (*b - *a).accurate_cross(*c - *a);
-    let t = normal.dot(*a - origin) / normal.dot(direction);
+    let to_corner = *a - origin;
+    let height = normal.dot(to_corner);
+    // An origin that rounding cannot tell from the plane is on it: a ray that leaves a small face
+    // has cleared that face's error, but not that of a larger one in the same plane.
+    let clear = height.abs().gt(normal.abs().dot(to_corner.abs()) * (0.5 * ROUNDING));
+    let t = height / normal.dot(direction);
     let ([u, v, w], [a, b, c]) = (areas(sheared), sheared);
     let share = (u + v + w).recip();
     Crossing {
         // At grazing angles the plane's distance is uncertain; the corners' keep it in the box.
         t: t.clamp(a.z.min(b.z).min(c.z), a.z.max(b.z).max(c.z)),
         uv: Vec2::new(v, w) * share,
-        real: t.gt(0.0) & share.is_finite(),
+        real: clear & t.gt(0.0) & share.is_finite(),
     }
 }
 

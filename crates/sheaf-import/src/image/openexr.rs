@@ -1,6 +1,7 @@
 //! OpenEXR files: the data window of the first part, at its finest level.
 //!
-//! Invariant: the result is Rec. 709 with straight alpha, whatever the file's primaries.
+//! Invariant: the result is Rec. 709, whatever the file's primaries. Colours are not divided by
+//! alpha: where it is small or zero, as under a dome or a glow, that would change them.
 
 use std::io::{Read, Seek};
 
@@ -67,11 +68,9 @@ pub fn decode(file: impl Read + Seek, warn: &dyn Fn(&str)) -> Result<Image, Faul
     };
     for pixel in &mut pixels {
         let alpha = if has_alpha { pixel[3] } else { 1.0 };
-        // The format's colours are premultiplied. Where alpha is zero they are kept as they are.
-        let colour = matrix * Vec3::from_slice(pixel) / if alpha > 0.0 { alpha } else { 1.0 };
-        *pixel = colour.extend(alpha).to_array();
+        *pixel = (matrix * Vec3::from_slice(pixel)).extend(alpha).to_array();
     }
-    // Either step can overflow.
+    // The matrix can overflow.
     repair(&mut pixels, warn);
     let pixels = Pixels::Floats(pixels);
     Ok(Image { width: width as u32, height: height as u32, has_alpha, pixels })

@@ -43,7 +43,7 @@ fn false_sizes_are_refused() {
 }
 
 #[test]
-fn exr_channels_and_primaries_become_straight_rec_709() {
+fn exr_channels_and_primaries_become_rec_709() {
     let read = |channels: &[(&str, f32)], chromaticities| {
         let channel =
             |&(name, value): &(&str, f32)| AnyChannel::new(name, FlatSamples::F32(vec![value; 6]));
@@ -54,7 +54,7 @@ fn exr_channels_and_primaries_become_straight_rec_709() {
         file.write().to_file(folder.path("a.exr")).unwrap();
         Vec4::from(read_image(&folder.path("a.exr"), &folder.diagnostics).unwrap().linear(5))
     };
-    assert_eq!(read(&[("Y", 1.0), ("A", 0.5)], None), Vec4::new(2.0, 2.0, 2.0, 0.5));
+    assert_eq!(read(&[("Y", 1.0), ("A", 0.5)], None), Vec4::new(1.0, 1.0, 1.0, 0.5));
     let acescg = exr::meta::attribute::Chromaticities {
         red: Vec2(0.713, 0.293),
         green: Vec2(0.165, 0.83),

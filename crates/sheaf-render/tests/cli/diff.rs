@@ -5,8 +5,11 @@ use sheaf_film::Picture;
 use crate::Folder;
 
 fn write_greys(folder: &Folder, name: &str, greys: &[f32]) {
-    let width = greys.len() as u32;
-    let pixels = greys.iter().map(|&grey| [grey, grey, grey, 1.0]).collect();
+    write_pixels(folder, name, greys.iter().map(|&grey| [grey, grey, grey, 1.0]).collect());
+}
+
+fn write_pixels(folder: &Folder, name: &str, pixels: Vec<[f32; 4]>) {
+    let width = pixels.len() as u32;
     let picture =
         Picture { resolution: [width, 1], region: [0, 0, width, 1], pixels, variance: vec![] };
     picture.write(&folder.path(name)).unwrap();
@@ -25,6 +28,14 @@ fn the_error_is_printed_and_drawn() {
     let [same, brighter, darker] = [0, 1, 2].map(|index| folder.image("d.png").linear(index));
     assert_eq!(same, [1.0; 4]);
     assert!(brighter[0] > brighter[2] && darker[2] > darker[0]);
+}
+
+#[test]
+fn alpha_does_not_change_the_colours_that_are_compared() {
+    let folder = Folder::new();
+    write_pixels(&folder, "a.exr", [0.0, 0.01, 0.5].map(|alpha| [2.0, 2.0, 2.0, alpha]).into());
+    write_greys(&folder, "b.exr", &[2.0; 3]);
+    assert_eq!(folder.sheaf("diff a.exr b.exr", 0).row("RMSE"), "0.000000");
 }
 
 #[test]
