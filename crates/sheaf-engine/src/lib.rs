@@ -15,7 +15,7 @@ mod statistics;
 mod units;
 mod worker;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -39,7 +39,7 @@ const LARGE_FRAME: u64 = 1 << 18;
 pub struct Engine {
     prepared: Prepared,
     plan: Plan,
-    pool: ThreadPool,
+    pool: Arc<ThreadPool>,
     workers: Vec<Mutex<Worker>>,
     batches: Option<Batches>,
     film: Film,
@@ -73,7 +73,7 @@ impl Engine {
             iterations: Vec::new(),
             prepared,
             plan,
-            pool,
+            pool: Arc::new(pool),
         })
     }
 
@@ -109,13 +109,18 @@ impl Engine {
             spp,
             total_spp: first + spp,
             wall_seconds: started.elapsed().as_secs_f64(),
-            relative_variance: self.film.mean_relative_variance(),
+            relative_variance: self.pool.install(|| self.film.mean_relative_variance()),
         });
     }
 
     /// The sums so far.
     pub fn film(&self) -> &Film {
         &self.film
+    }
+
+    /// The workers' threads, which are free between iterations to read the film and write it.
+    pub fn pool(&self) -> &Arc<ThreadPool> {
+        &self.pool
     }
 
     /// What the scene holds, and the work done so far.

@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
 use sheaf_scene::{Result, Settings};
 
 use crate::compare::relative_squared_error;
@@ -83,14 +84,17 @@ impl Totals {
     fn estimate(&self, pixel: usize, units: [f64; 4]) -> Estimate {
         let [n0, n1] = self.samples[pixel].map(f64::from);
         let per_sample = (n0 + n1).max(1.0).recip();
-        let halves = [0, 1, 2, 3].map(|c| [0, 1].map(|half| self.sum(pixel, half, c) * units[c]));
         // The means of the halves differ with variance s²(1/n0 + 1/n1), and the mean of both has
         // variance s²/(n0 + n1), where s² is that of one sample.
-        let variance = (n0 > 0.0 && n1 > 0.0).then(|| {
-            let weight = per_sample * per_sample / (n0 * n1);
-            [0, 1, 2].map(|c| (halves[c][0] * n1 - halves[c][1] * n0).powi(2) * weight)
-        });
-        Estimate { mean: halves.map(|[a, b]| (a + b) * per_sample), variance }
+        let weight = per_sample * per_sample / (n0 * n1);
+        let (mut mean, mut variance) = ([0.0; 4], [0.0; 4]);
+        for (channel, unit) in units.into_iter().enumerate() {
+            let (a, b) = (self.sum(pixel, 0, channel) * unit, self.sum(pixel, 1, channel) * unit);
+            mean[channel] = (a + b) * per_sample;
+            variance[channel] = (a * n1 - b * n0).powi(2) * weight;
+        }
+        let [r, g, b, _] = variance;
+        Estimate { mean, variance: (n0 > 0.0 && n1 > 0.0).then_some([r, g, b]) }
     }
 }
 
@@ -100,7 +104,7 @@ struct Estimate {
     variance: Option<[f64; 3]>,
 }
 
-/// The sums of a frame. Any thread may add to it.
+/// The sums of a frame. Any thread may add to it, and the current thread pool reads it.
 #[derive(Debug)]
 pub struct Film {
     resolution: [u32; 2],
@@ -108,6 +112,8 @@ pub struct Film {
     scale: FixedPoint,
     gain: f32,
     tiles: Vec<Tile>,
+    /// For each row of tiles, their indices from left to right.
+    bands: Vec<Vec<usize>>,
     /// One for each tile, allocated when it is first added to.
     totals: Vec<Mutex<Option<Box<Totals>>>>,
 }
@@ -131,8 +137,12 @@ impl Film {
             })
             .collect();
         tiles.sort_by_cached_key(|tile| z_order(tile.origin));
+        let mut bands = vec![Vec::new(); starts(y0, y1).len()];
+        for (index, tile) in tiles.iter().enumerate() {
+            bands[(tile.origin[1] / TILE - y0 / TILE) as usize].push(index);
+        }
         let totals = tiles.iter().map(|_| Mutex::default()).collect();
-        Ok(Self { resolution, region, scale, gain, tiles, totals })
+        Ok(Self { resolution, region, scale, gain, tiles, bands, totals })
     }
 
     /// The scale that sums must be counted in.
@@ -161,17 +171,20 @@ impl Film {
 
     /// A hash of the sums, the sample counts and their scale, as 32 hexadecimal digits.
     pub fn digest(&self) -> String {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(&self.scale.quantum().to_le_bytes());
-        for (index, tile) in self.tiles.iter().enumerate() {
-            let Some(totals) = &*self.lock(index) else { continue };
+        let hash_tile = |(index, tile): (usize, &Tile)| {
+            let guard = self.lock(index);
+            let (totals, mut hasher) = (guard.as_ref()?, blake3::Hasher::new());
             hasher.update(bytemuck::bytes_of(&totals.sums));
             hasher.update(bytemuck::bytes_of(&totals.samples));
             hasher.update(bytemuck::bytes_of(&tile.rect));
             for (key, carry) in &totals.carries {
                 hasher.update(key).update(&carry.to_le_bytes());
             }
-        }
+            Some(*hasher.finalize().as_bytes())
+        };
+        let tiles: Vec<_> = self.tiles.par_iter().enumerate().filter_map(hash_tile).collect();
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(&self.scale.quantum().to_le_bytes()).update(tiles.as_flattened());
         hasher.finalize().to_hex()[..32].to_owned()
     }
 
@@ -181,10 +194,13 @@ impl Film {
         let mut picture = Picture::black(self.resolution, self.region);
         let width = picture.size()[0] as usize;
         picture.variance = vec![[0.0; 3]; picture.pixels.len()];
-        self.for_each_estimate(|[x, y], estimate| {
-            let index = (y - self.region[1]) as usize * width + (x - self.region[0]) as usize;
-            picture.pixels[index] = estimate.mean.map(narrow);
-            picture.variance[index] = estimate.variance.unwrap_or_default().map(narrow);
+        let rows = picture.pixels.par_chunks_mut(width).zip(picture.variance.par_chunks_mut(width));
+        rows.zip(self.rows()).for_each(|((means, variances), y)| {
+            self.for_each_estimate(y, |column, Estimate { mean: [r, g, b, a], variance }| {
+                means[column] = [narrow(r), narrow(g), narrow(b), narrow(a)];
+                let [r, g, b] = variance.unwrap_or_default();
+                variances[column] = [narrow(r), narrow(g), narrow(b)];
+            });
         });
         picture
     }
@@ -192,22 +208,35 @@ impl Film {
     /// What [`Comparison::relative_mse`](crate::Comparison::relative_mse) is expected to be against
     /// the converged picture. `None` until some pixel has a sample in each half.
     pub fn mean_relative_variance(&self) -> Option<f64> {
-        let (mut total, mut count) = (0.0, 0u64);
-        self.for_each_estimate(|_, Estimate { mean, variance }| {
-            for (variance, mean) in variance.into_iter().flatten().zip(mean) {
-                total += relative_squared_error(variance, mean);
-                count += 1;
-            }
-        });
-        (count > 0).then(|| total / count as f64)
+        let sum_row = |y| {
+            let (mut total, mut count) = (0.0, 0u64);
+            self.for_each_estimate(y, |_, Estimate { mean, variance }| {
+                for (variance, mean) in variance.into_iter().flatten().zip(mean) {
+                    total += relative_squared_error(variance, mean);
+                    count += 1;
+                }
+            });
+            (total, count)
+        };
+        // Rows are added in order, so that threads do not change the rounding.
+        let (totals, counts): (Vec<f64>, Vec<u64>) = self.rows().map(sum_row).unzip();
+        let count: u64 = counts.iter().sum();
+        (count > 0).then(|| totals.iter().sum::<f64>() / count as f64)
     }
 
-    fn for_each_estimate(&self, mut visit: impl FnMut([u32; 2], Estimate)) {
+    fn rows(&self) -> impl IndexedParallelIterator<Item = u32> {
+        (self.region[1]..self.region[3]).into_par_iter()
+    }
+
+    /// Visits the pixels of the frame's row `y` that have sums, each with its column in the region.
+    fn for_each_estimate(&self, y: u32, mut visit: impl FnMut(usize, Estimate)) {
         let colour = self.scale.quantum() * f64::from(self.gain);
         let units = [colour, colour, colour, FixedPoint::ALPHA.quantum()];
-        for (index, tile) in self.tiles.iter().enumerate() {
-            if let Some(totals) = &*self.lock(index) {
-                tile.pixels().for_each(|(pixel, at)| visit(at, totals.estimate(pixel, units)));
+        for &index in &self.bands[(y / TILE - self.region[1] / TILE) as usize] {
+            let Some(totals) = &*self.lock(index) else { continue };
+            let tile @ Tile { rect: [x0, _, x1, _], .. } = self.tiles[index];
+            for (pixel, [x, _]) in (Tile { rect: [x0, y, x1, y + 1], ..tile }).pixels() {
+                visit((x - self.region[0]) as usize, totals.estimate(pixel, units));
             }
         }
     }

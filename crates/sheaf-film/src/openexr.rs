@@ -17,6 +17,7 @@ use exr::meta::attribute::{
     AttributeValue, ChannelDescription, Chromaticities, IntegerBounds, LineOrder, SampleType,
 };
 use exr::meta::header::Header;
+use rayon::prelude::*;
 
 use crate::Picture;
 use crate::picture::SOFTWARE;
@@ -36,11 +37,13 @@ const REC_709: Chromaticities = Chromaticities {
 pub(crate) fn write(picture: &Picture, file: impl Write + Seek) -> io::Result<()> {
     let width = picture.size()[0] as usize;
     let rows = COMPRESSION.scan_lines_per_block();
+    let pack = |pixels| zip(planar(pixels, width));
+    let blocks: Vec<_> = picture.pixels.par_chunks(rows * width).map(pack).collect();
     exr::block::write(file, vec![header(picture)].into(), true, |_, writer| {
-        picture.pixels.chunks(rows * width).enumerate().try_for_each(|(index, pixels)| {
+        blocks.into_iter().enumerate().try_for_each(|(index, compressed_pixels_le)| {
             let compressed_block = CompressedBlock::ScanLine(CompressedScanLineBlock {
                 y_coordinate: picture.region[1] as i32 + (index * rows) as i32,
-                compressed_pixels_le: zip(planar(pixels, width)),
+                compressed_pixels_le,
             });
             writer.write_chunk(index, Chunk { layer_index: 0, compressed_block })
         })

@@ -5,6 +5,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use rayon::prelude::*;
 use sheaf_scene::{Encoding, Error, Result};
 
 use crate::{openexr, write_atomically};
@@ -69,7 +70,7 @@ impl Picture {
     fn write_png(&self, file: impl Write) -> io::Result<()> {
         let byte =
             |linear: f32| (Encoding::Srgb.encode(linear.clamp(0.0, 1.0)) * 255.0 + 0.5) as u8;
-        let rgb: Vec<_> = self.pixels.iter().map(|&[r, g, b, _]| [r, g, b].map(byte)).collect();
+        let rgb: Vec<_> = self.pixels.par_iter().map(|&[r, g, b, _]| [r, g, b].map(byte)).collect();
         let [width, height] = self.size();
         let mut encoder = png::Encoder::new(file, width, height);
         encoder.set_color(png::ColorType::Rgb);

@@ -61,10 +61,21 @@ impl Bounds {
 
     /// [`Self::mapped`], widened for the rounding of rays that are mapped the other way.
     pub fn transformed(self, transform: &DAffine3) -> Self {
-        let [min, max] = self.mapped(transform);
-        let reach = transform.matrix3.abs() * DVec3::splat(self.reach().into());
-        let reach = (reach + transform.translation.abs()).max_element() as f32;
-        Self { min: min.as_vec3a(), max: max.as_vec3a() }.widened(reach * PADDING)
+        self.through(core::iter::once(transform))
+    }
+
+    /// The same for a series of transforms, innermost first, each of which rounds rays again.
+    pub fn through<'a>(self, transforms: impl Iterator<Item = &'a DAffine3>) -> Self {
+        let (mut whole, mut reach) = (DAffine3::IDENTITY, DVec3::splat(self.reach().into()));
+        let mut padding = 0.0;
+        for transform in transforms {
+            whole = *transform * whole;
+            reach = transform.matrix3.abs() * reach + transform.translation.abs();
+            reach = DVec3::splat(reach.max_element());
+            padding += PADDING;
+        }
+        let [min, max] = self.mapped(&whole);
+        Self { min: min.as_vec3a(), max: max.as_vec3a() }.widened(reach.x as f32 * padding)
     }
 }
 

@@ -3,12 +3,13 @@
 //!
 //! Invariant: the entry points of an object cover it exactly once, so they change no hit.
 
-use glam::{DAffine3, Vec3A};
+use glam::Vec3A;
 use rayon::prelude::*;
 
-use crate::arena::{Kind, Line, Link, Node, read};
+use crate::arena::{Entry, FAN, Kind, Line, Link, Node, read};
 use crate::bounds::Bounds;
 use crate::bvh::{Item, Packing, Tree, children};
+use crate::library::Placement;
 
 /// The cost of mapping a ray into an object, in node visits.
 const ENTERING: f32 = 2.0;
@@ -17,18 +18,48 @@ const CROWDED: f32 = 8.0;
 /// Each round opens one level.
 const ROUNDS: usize = 8;
 
-/// A subtree of one member of a group.
+/// The most levels of instances that an entry point reaches through.
+const NESTING: usize = 4;
+
+/// A subtree of one member of a group, or of an object nested in that.
 #[derive(Clone, Copy)]
 pub struct EntryPoint {
     pub member: u32,
+    /// The entries between the member's space and the target's, outermost first.
+    route: [Link; NESTING],
+    depth: usize,
     pub target: Link,
     /// In the group's space.
     pub bounds: Bounds,
 }
 
+impl EntryPoint {
+    /// All of a member, whose BVH starts at `root`.
+    pub fn whole(lines: &[Line], member: u32, root: Link, bounds: Bounds) -> Self {
+        Self { member, route: [Link(0); NESTING], depth: 0, target: root, bounds }.to(lines, root)
+    }
+
+    /// Moves it to `link`, and on through any entries there.
+    fn to(mut self, lines: &[Line], link: Link) -> Self {
+        self.target = link;
+        while self.target.kind() == Kind::Entry && self.depth < NESTING {
+            self.route[self.depth] = self.target;
+            self.depth += 1;
+            self.target = read::<Entry>(lines, self.target).target;
+        }
+        self
+    }
+
+    /// The entries that follow the member's own.
+    pub fn route<'a>(&self, lines: &'a [Line]) -> impl DoubleEndedIterator<Item = &'a Entry> {
+        self.route[..self.depth].iter().map(|&link| read(lines, link))
+    }
+}
+
 /// A member of a group.
 pub struct Member {
-    pub transform: DAffine3,
+    /// Its number among the placements.
+    pub object: u32,
     /// It shares the group's space, so entering it is free.
     pub direct: bool,
 }
@@ -36,6 +67,7 @@ pub struct Member {
 /// What the choice rests on.
 pub struct Chooser<'a> {
     pub lines: &'a [Line],
+    pub placements: &'a [Placement],
     pub members: &'a [Member],
     /// The most entry points to end with.
     pub budget: usize,
@@ -73,7 +105,7 @@ impl Chooser<'_> {
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             for (_, at) in ranked {
                 let mut parts = self.parts(points[at]);
-                if points.len() + crate::arena::FAN <= self.budget {
+                if points.len() + FAN <= self.budget {
                     points[at] = parts.next().unwrap_or(points[at]);
                     points.extend(parts);
                 }
@@ -88,8 +120,12 @@ impl Chooser<'_> {
     fn parts(&self, whole: EntryPoint) -> impl Iterator<Item = EntryPoint> {
         let member = &self.members[whole.member as usize];
         children(read::<Node>(self.lines, whole.target), whole.target).map(move |(target, own)| {
-            let bounds = if member.direct { own } else { own.transformed(&member.transform) };
-            EntryPoint { target, bounds: bounds.intersection(whole.bounds), ..whole }
+            let objects = whole.route(self.lines).rev().map(|entry| entry.object);
+            let transforms = objects
+                .chain([member.object])
+                .map(|object| &self.placements[object as usize].to_parent);
+            let bounds = if member.direct { own } else { own.through(transforms) };
+            EntryPoint { bounds: bounds.intersection(whole.bounds), ..whole.to(self.lines, target) }
         })
     }
 

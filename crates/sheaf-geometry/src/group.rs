@@ -40,10 +40,11 @@ impl Assembly<'_> {
         let whole = |(member, placement): (u32, &Placement)| {
             let traceable = &library.traceables[placement.traceable as usize];
             let bounds = traceable.bounds.transformed(&placement.to_parent);
-            EntryPoint { member, target: traceable.root, bounds }
+            EntryPoint::whole(library.arena.lines(), member, traceable.root, bounds)
         };
         let chooser = Chooser {
             lines: library.arena.lines(),
+            placements: &library.placements,
             members: &members,
             budget: self.budget(library, first),
             eye: self.top.map(|top| (top.eye - self.pivot).as_vec3a()),
@@ -53,16 +54,25 @@ impl Assembly<'_> {
 
         let (base, mut lines) = (library.arena.lines().len(), Vec::<Line>::new());
         let mut link = |point: &EntryPoint| {
-            if members[point.member as usize].direct {
+            let Member { object, direct } = members[point.member as usize];
+            if direct {
                 return point.target;
             }
-            let object = first as u32 + point.member;
             let Placement { to_parent, first_instance, flags, .. } =
                 library.placements[object as usize];
             let to_object = Affine::from_columns(to_parent.inverse().to_cols_array());
-            let entry = Entry { to_object, target: point.target, object, first_instance, flags };
+            // Nested entries are copied rather than composed, so that a ray is rounded alike
+            // wherever it comes in.
+            let first = Link::new(base + lines.len(), Kind::Entry);
+            let mut entry =
+                Entry { to_object, target: point.target, object, first_instance, flags };
+            for &inner in point.route(library.arena.lines()) {
+                entry.target = Link::new(base + lines.len() + 1, Kind::Entry);
+                lines.push(bytemuck::cast(entry));
+                entry = Entry { target: point.target, ..inner };
+            }
             lines.push(bytemuck::cast(entry));
-            Link::new(base + lines.len() - 1, Kind::Entry)
+            first
         };
         let links: Vec<Link> = points.iter().map(&mut link).collect();
         let root = write_nodes(&tree, &mut lines, base, &|at| links[at]);
@@ -140,7 +150,7 @@ impl Assembly<'_> {
         let mut owned = vec![false; if may_link { library.traceables.len() } else { 0 }];
         let describe = |(object, placement): (u32, &Placement)| {
             let index = placement.traceable as usize;
-            let mut member = Member { transform: placement.to_parent, direct: false };
+            let mut member = Member { object, direct: false };
             if let Inside::Page { first_line, attributes } = &library.traceables[index].inside
                 && may_link
                 && attributes.leaves > 0
@@ -174,7 +184,8 @@ impl Assembly<'_> {
             Inside::Page { attributes, .. } => attributes.leaves / 4,
             Inside::Group { entry_points, .. } => *entry_points,
         };
-        let allowance = if self.top.is_some() { 1 << 18 } else { 64 };
+        let groups_share = ((1 << 16) / self.scene.groups.len().max(1)).max(64);
+        let allowance = if self.top.is_some() { 1 << 18 } else { groups_share };
         allowance + 2 * members + distinct.into_iter().map(size).sum::<usize>()
     }
 }

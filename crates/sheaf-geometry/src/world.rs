@@ -8,9 +8,10 @@ use sheaf_kernel::surface::{Facet, SMOOTH};
 use sheaf_math::{Affine, Vec2, Vec3};
 use sheaf_scene::{Diagnostics, Result, Scene};
 
-use crate::arena::{FAN, Kind, Leaf, Line, Link, lines_of, read};
+use crate::arena::{Entry, FAN, Kind, Leaf, Line, Link, lines_of, read};
 use crate::group::Assembly;
 use crate::library::{Inside, Library, Placement, Traceable};
+use crate::page::Attributes;
 use crate::residency::Residency;
 use crate::traverse::suits_packets;
 
@@ -80,6 +81,16 @@ impl World {
         self.residency.as_ref()
     }
 
+    /// The page behind an entry, if it is absent.
+    #[inline(always)]
+    pub(crate) fn absent_page(&self, entry: &Entry) -> Option<u32> {
+        let residency = self.residency.as_ref()?;
+        let placement = &self.library.placements[entry.object as usize];
+        let is_page = matches!(self.traceable(placement).inside, Inside::Page { .. });
+        (is_page && !residency.holds(placement.traceable)).then_some(placement.traceable)
+    }
+
+    #[inline(always)]
     pub(crate) fn lines(&self) -> &[Line] {
         self.library.arena.lines()
     }
@@ -127,7 +138,7 @@ impl World {
         (size_of_val(self.lines()) + tables + attributes) as u64
     }
 
-    fn attributes(&self) -> impl Iterator<Item = &crate::page::Attributes> {
+    fn attributes(&self) -> impl Iterator<Item = &Attributes> {
         self.library.traceables.iter().filter_map(|traceable| match &traceable.inside {
             Inside::Page { attributes, .. } => Some(attributes),
             Inside::Group { .. } => None,
@@ -193,22 +204,8 @@ impl World {
             return;
         }
 
-        let (leaf, slot) = (hit.at.primitive as usize / FAN, hit.at.primitive as usize % FAN);
-        let leaf: &Leaf = read(self.lines(), leaf_link(*first_line, leaf));
-        let [a, b, c]: [Vec3; 3] = bytemuck::cast(leaf.triangle(slot));
-        (facet.corner, facet.edges) = (a, [b - a, c - a]);
-        (facet.weights, facet.curvature_radius, facet.uvs) = (hit.uv, 0.0, DEFAULT_UVS);
-        let triangle = leaf.first_triangle + slot as u32;
-        facet.light += triangle;
-        let Some(&[a, b, c]) = attributes.corners.get(triangle as usize) else { return };
-        let [a, b, c] = [a as usize, b as usize, c as usize];
-        if let normals @ [_, ..] = &*attributes.normals {
-            facet.normals = bytemuck::cast([normals[a], normals[b], normals[c]]);
-            facet.flags |= SMOOTH;
-        }
-        if let uvs @ [_, ..] = &*attributes.uvs {
-            facet.uvs = bytemuck::cast([uvs[a], uvs[b], uvs[c]]);
-        }
+        let leaf = read(self.lines(), leaf_link(*first_line, hit.at.primitive as usize / FAN));
+        fetch_triangle(leaf, attributes, hit, facet);
     }
 
     /// Visits the emitters, in the order of [`Facet::light`].
@@ -257,6 +254,26 @@ impl World {
                 }
             }
         }
+    }
+}
+
+/// Not inlined: given wide instructions, the compiler turns these few loads into slow gathers.
+#[inline(never)]
+fn fetch_triangle(leaf: &Leaf, attributes: &Attributes, hit: &Hit, facet: &mut Facet) {
+    let slot = hit.at.primitive as usize % FAN;
+    let [a, b, c]: [Vec3; 3] = bytemuck::cast(leaf.triangle(slot));
+    (facet.corner, facet.edges) = (a, [b - a, c - a]);
+    (facet.weights, facet.curvature_radius, facet.uvs) = (hit.uv, 0.0, DEFAULT_UVS);
+    let triangle = leaf.first_triangle + slot as u32;
+    facet.light += triangle;
+    let Some(&[a, b, c]) = attributes.corners.get(triangle as usize) else { return };
+    let [a, b, c] = [a as usize, b as usize, c as usize];
+    if let normals @ [_, ..] = &*attributes.normals {
+        facet.normals = bytemuck::cast([normals[a], normals[b], normals[c]]);
+        facet.flags |= SMOOTH;
+    }
+    if let uvs @ [_, ..] = &*attributes.uvs {
+        facet.uvs = bytemuck::cast([uvs[a], uvs[b], uvs[c]]);
     }
 }
 

@@ -113,14 +113,34 @@ impl Quadric {
         per_radian * f64::from(self.sweep) * core::f64::consts::TAU
     }
 
-    /// The crossings ahead of `origin`, nearest first. The direction may have any length.
-    #[inline]
-    pub fn intersect(&self, origin: Vec3, direction: Vec3) -> [Option<Crossing>; 2] {
-        let (o, d) = (origin.to_array().map(f64::from), direction.to_array().map(f64::from));
-        let at = |t: f64| [o[0] + t * d[0], o[1] + t * d[1], o[2] + t * d[2]];
+    /// The first crossing ahead of `origin` whose distance is `wanted`. The direction may have any
+    /// length.
+    #[inline(always)]
+    pub fn intersect(
+        &self,
+        origin: Vec3,
+        direction: Vec3,
+        wanted: impl Fn(f32) -> bool,
+    ) -> Option<Crossing> {
+        let widen = |v: Vec3| [f64::from(v.x), f64::from(v.y), f64::from(v.z)];
+        let (o, d) = (widen(origin), widen(direction));
+        for t in self.roots(o, d) {
+            if t as f32 > 0.0
+                && (t as f32) < f32::INFINITY
+                && wanted(t as f32)
+                && let Some(uv) = self.uv_at(along(o, d, t))
+            {
+                return Some(Crossing { t: t as f32, uv });
+            }
+        }
+        None
+    }
+
+    /// The distances at which a line meets the uncut surface, in order; NaN for those it lacks.
+    #[inline(always)]
+    fn roots(&self, o: [f64; 3], d: [f64; 3]) -> [f64; 2] {
         if self.kind == DISK {
-            let t = (f64::from(self.z_min) - o[2]) / d[2];
-            return [self.crossing(t, at(t)), None];
+            return [(f64::from(self.z_min) - o[2]) / d[2], f64::NAN];
         }
         // Measuring from the point nearest the centre or axis avoids the cancellation in the usual
         // discriminant (Haines et al. 2019, "Precision Improvements for Ray/Sphere Intersection").
@@ -128,25 +148,20 @@ impl Quadric {
         let dot = |a: [f64; 3], b: [f64; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2] * z_weight;
         let per_speed_squared = 1.0 / dot(d, d);
         let middle = -dot(o, d) * per_speed_squared;
-        let (nearest, radius) = (at(middle), f64::from(self.radius));
+        let (nearest, radius) = (along(o, d, middle), f64::from(self.radius));
         let half_chord_squared = radius * radius - dot(nearest, nearest);
         if half_chord_squared > 0.0 {
             let half = sqrt_f64(half_chord_squared * per_speed_squared);
-            let [near, far] = [middle - half, middle + half].map(|t| self.crossing(t, at(t)));
-            if near.is_some() { [near, far] } else { [far, None] }
+            [middle - half, middle + half]
         } else {
-            [None; 2]
+            [f64::NAN; 2]
         }
     }
 
-    /// The crossing at a point of the uncut surface, if it is ahead and survives the cuts.
-    #[inline]
-    fn crossing(&self, t: f64, point: [f64; 3]) -> Option<Crossing> {
-        let t = t as f32;
-        if !(t > 0.0 && t < f32::INFINITY) {
-            return None;
-        }
-        let [x, y, z] = point.map(|value| value as f32);
+    /// The coordinates of a point of the uncut surface, if it survives the cuts.
+    #[inline(always)]
+    fn uv_at(&self, point: [f64; 3]) -> Option<Vec2> {
+        let [x, y, z] = [point[0] as f32, point[1] as f32, point[2] as f32];
         let from_axis = sqrt_f64(point[0] * point[0] + point[1] * point[1]) as f32;
         let [start, end] = self.profile;
         let between_cuts = |z| (self.z_min..=self.z_max).contains(&z);
@@ -161,8 +176,8 @@ impl Quadric {
         };
         let turns = turns_about_z(x, y);
         let uv = Vec2::new(turns / self.sweep, (profile - start) / (end - start));
-        (turns <= self.sweep && self.sweep > 0.0 && start != end)
-            .then(|| Crossing { t, uv: uv.map(|value| Real::clamp(value, 0.0, 1.0)) })
+        let uv = Vec2::new(Real::clamp(uv.x, 0.0, 1.0), Real::clamp(uv.y, 0.0, 1.0));
+        (turns <= self.sweep && self.sweep > 0.0 && start != end).then_some(uv)
     }
 }
 
@@ -212,6 +227,11 @@ pub fn whole_sphere_uv<F: Real>(normal: Vec3<F>) -> Vec2<F> {
     let from_axis = normal.x.mul_add(normal.x, normal.y.squared()).sqrt();
     let v = atan2(normal.z, from_axis).mul_add(2.0 / TAU, 0.5);
     Vec2::new(turns_about_z(normal.x, normal.y), v.clamp(0.0, 1.0))
+}
+
+#[inline(always)]
+fn along(origin: [f64; 3], direction: [f64; 3], t: f64) -> [f64; 3] {
+    [origin[0] + t * direction[0], origin[1] + t * direction[1], origin[2] + t * direction[2]]
 }
 
 /// The angle from +X towards +Y, from 0 to 1.

@@ -35,6 +35,12 @@ impl<F: Real> Cursor<F> {
         let lower = self.instance.below(other.instance) | within;
         self.t.lt(other.t) | (self.t.equals(other.t) & lower)
     }
+
+    /// Whether this comes strictly after `first` and before `last`.
+    #[inline(always)]
+    pub fn is_between(&self, first: &Self, last: &Self) -> F::Mask {
+        first.precedes(self) & self.precedes(last)
+    }
 }
 
 record! {

@@ -71,7 +71,8 @@ impl Render {
 
     /// The picture so far.
     pub fn picture(&self) -> Picture {
-        Picture(self.engine.film().picture())
+        let (film, pool) = (self.engine.film(), self.engine.pool().clone());
+        Picture { inner: pool.install(|| film.picture()), pool }
     }
 
     /// The statistics so far, as the JSON that `sheaf render --stats` writes. Its CPU times are the

@@ -59,6 +59,7 @@ pub(crate) fn json(render: &Render) -> String {
     let Render { engine, settings, started, built, .. } = render;
     let diagnostics = render.diagnostics();
     let notes = diagnostics.iter().map(|diagnostic| &diagnostic.0);
+    let (film, work) = (engine.film(), engine.statistics());
     let report = Report {
         version: VERSION,
         sheaf: env!("CARGO_PKG_VERSION"),
@@ -68,12 +69,12 @@ pub(crate) fn json(render: &Render) -> String {
         reference: settings.reference,
         spp: render.spp(),
         spp_done: render.spp_done(),
-        digest: engine.film().digest(),
-        mean_relative_variance: engine.film().mean_relative_variance(),
+        digest: engine.pool().install(|| film.digest()),
+        mean_relative_variance: work.iterations.last().and_then(|last| last.relative_variance),
         diagnostics: notes
             .map(|note| Note { place: &note.place, message: &note.message, count: note.count })
             .collect(),
-        engine: engine.statistics(),
+        engine: work,
         // The clocks are read last, so that they count the work above.
         cpu_seconds: Phases {
             load: built.cpu.duration_since(started.cpu).as_secs_f64(),

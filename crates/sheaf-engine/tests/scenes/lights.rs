@@ -192,7 +192,8 @@ fn scratch() {
     for (indirect, shadow) in [(true, false), (false, true)] {
         let mut scene = floor();
         light(&mut scene, DOME);
-        add(&mut scene, disk(50.0), diffuse(0.0), shift(0.0, 0.0, 0.2)).visibility = Visibility { camera: true, indirect, shadow };
+        add(&mut scene, disk(50.0), diffuse(0.0), shift(0.0, 0.0, 0.2)).visibility =
+            Visibility { camera: true, indirect, shadow };
         println!("SCRATCH indirect {indirect} shadow {shadow}: {:?}", render(&scene).mean(0));
     }
 }

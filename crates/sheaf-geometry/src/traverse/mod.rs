@@ -18,8 +18,8 @@ mod walker;
 use core::hint::select_unpredictable;
 
 use bytemuck::Zeroable;
-use sheaf_kernel::ray::{Hit, NONE, Ray};
-use sheaf_math::{Lanes, MAX_WIDTH, Real};
+use sheaf_kernel::ray::{Hit, Ray};
+use sheaf_math::{Lanes, MAX_WIDTH, Real, Vec3};
 
 use self::cone::{Cone, Frontier, PACKET};
 use self::packet::Packet;
@@ -28,8 +28,7 @@ use self::queue::{Queue, WALKERS};
 use self::space::Space;
 use self::walker::Walker;
 use crate::World;
-use crate::arena::{Entry, Kind, Line, Link, read};
-use crate::library::Inside;
+use crate::arena::{Kind, Line, Link, read};
 
 /// The outcome of a pop that found nothing, after one for each [`Kind`] of link.
 const EXHAUSTED: u32 = 4;
@@ -81,6 +80,9 @@ impl<'a> Rays<'a> {
 pub struct Tracer {
     walkers: Box<[Walker; WALKERS]>,
     frontier: Frontier,
+    /// The origins and directions of the rays that have just entered objects, and their spaces.
+    entered: [[Vec3; 2]; WALKERS],
+    spaces: [Space; WALKERS],
     /// The work done so far.
     pub counters: Counters,
 }
@@ -88,7 +90,14 @@ pub struct Tracer {
 impl Default for Tracer {
     fn default() -> Self {
         let walkers = Box::new(core::array::from_fn(|_| Walker::new()));
-        Self { walkers, frontier: Frontier::default(), counters: Counters::default() }
+        let (entered, spaces) = Zeroable::zeroed();
+        Self {
+            walkers,
+            frontier: Frontier::default(),
+            entered,
+            spaces,
+            counters: Counters::default(),
+        }
     }
 }
 
@@ -184,28 +193,37 @@ impl Tracer {
             return;
         }
         let queue = core::mem::replace(&mut queues.visiting[Kind::Entry as usize], Queue::EMPTY);
-        let (lines, mut outcomes) = (world.lines(), [0; WALKERS]);
+        let mut outcomes = [EXHAUSTED; WALKERS];
         self.counters.entries += queue.len as u64;
         for at in 0..queue.len {
             let walker = &mut self.walkers[queue.get(at)];
-            let entry: &Entry = read(lines, walker.link);
-            let absent = absent_page(world, entry);
-            outcomes[at % WALKERS] = if walker.sees(entry) && absent == NONE {
-                walker.enter(entry);
-                prefetch(lines, entry.target);
-                entry.target.0 & 3
-            } else {
-                if walker.sees(entry) {
-                    walker.hit.awaits = walker.hit.awaits.min(absent);
-                }
-                walker.decline();
-                EXHAUSTED
-            };
+            if let Some(ray) = walker.enter(world) {
+                self.entered[at % WALKERS] = ray;
+                prefetch(world.lines(), walker.link);
+                outcomes[at % WALKERS] = walker.link.0 & 3;
+            }
+        }
+        // A space takes three divisions, so a vector of them costs about as much as two or three.
+        if queue.len > 2 {
+            self.derive_spaces::<F>(queue.len);
+        } else {
+            self.derive_spaces::<f32>(queue.len);
+        }
+        for at in (0..queue.len).filter(|at| outcomes[at % WALKERS] != EXHAUSTED) {
+            self.walkers[queue.get(at)].space = self.spaces[at % WALKERS];
         }
         for (kind, visiting) in (0..).zip(&mut queues.visiting) {
             visiting.extend_where::<F>(&queue, &outcomes, kind);
         }
         queues.popping.extend_where::<F>(&queue, &outcomes, EXHAUSTED);
+    }
+
+    #[inline(always)]
+    fn derive_spaces<F: Real>(&mut self, count: usize) {
+        for at in (0..count).step_by(F::WIDTH) {
+            let [origin, direction] = <[Vec3<F>; 2]>::load(&self.entered[at..]);
+            Space::new(origin, direction).store(&mut self.spaces[at..]);
+        }
     }
 
     /// Tests boxes, triangles and quadrics.
@@ -267,15 +285,6 @@ impl Tracer {
     }
 }
 
-/// The page behind an entry if it is absent, else [`NONE`].
-#[inline(always)]
-fn absent_page(world: &World, entry: &Entry) -> u32 {
-    let Some(residency) = world.residency() else { return NONE };
-    let page = world.library.placements[entry.object as usize].traceable;
-    let is_page = matches!(world.library.traceables[page as usize].inside, Inside::Page { .. });
-    if is_page && !residency.holds(page) { page } else { NONE }
-}
-
 /// Asks for a record's cache lines ahead of their use.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
@@ -283,7 +292,7 @@ fn prefetch(lines: &[Line], link: Link) {
     #[cfg(target_arch = "x86_64")]
     {
         use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let last = 0b00_00_11_10 >> (2 * (link.0 & 3)) & 3usize;
+        let last = 0b00_01_11_10 >> (2 * (link.0 & 3)) & 3usize;
         for line in [0, last & 1 | last >> 1, last & 2, last] {
             let address = lines.as_ptr().wrapping_add(link.line() + line);
             #[expect(unsafe_code, reason = "a SIMD intrinsic")]

@@ -153,8 +153,11 @@ impl<'a, F: Real> Packet<'a, F> {
     #[inline(always)]
     fn quadric(&mut self, quadric: &Quadric, space: &Space<F>, owner: &Owner, active: F::Mask) {
         for lane in active.lanes() {
-            let crossings = quadric.intersect(space.origin.lane(lane), space.direction.lane(lane));
-            for crossing in crossings.into_iter().flatten() {
+            let (origin, direction) = (space.origin.lane(lane), space.direction.lane(lane));
+            let (after, best) = (self.after.lane(lane), self.hit.at.lane(lane));
+            let wanted =
+                |t| Cursor { t, instance: owner.instance, primitive: 0 }.is_between(&after, &best);
+            if let Some(crossing) = quadric.intersect(origin, direction, wanted) {
                 let (t, uv) = (crossing.t.into(), Vec2::splat(crossing.uv));
                 self.offer(t, uv, 0.into(), owner, F::Mask::from_bits(1 << lane));
             }
@@ -165,7 +168,7 @@ impl<'a, F: Real> Packet<'a, F> {
     #[inline(always)]
     fn offer(&mut self, t: F, uv: Vec2<F>, primitive: F::Uint, owner: &Owner, active: F::Mask) {
         let at = Cursor { t, instance: owner.instance.into(), primitive };
-        let better = active & self.after.precedes(&at) & at.precedes(&self.hit.at);
+        let better = active & at.is_between(&self.after, &self.hit.at);
         let blocked = self.kind.equals(SHADOW) & F::Mask::splat(owner.flags & OPAQUE != 0);
         let at = Cursor { t: select(blocked, F::zero(), t), ..at };
         let hit = Hit { at, uv, root: owner.root.into(), object: owner.object.into(), ..self.hit };

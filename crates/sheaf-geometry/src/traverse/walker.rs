@@ -11,7 +11,8 @@ use super::cone::Frontier;
 use super::space::{Space, shear};
 use super::stack::Stack;
 use super::triangles::{corners, crossing, straddles};
-use crate::arena::{Entry, FAN, Kind, Leaf, Link, Node, OPAQUE, Owner};
+use crate::World;
+use crate::arena::{Entry, FAN, Kind, Leaf, Link, Node, OPAQUE, Owner, read};
 
 /// What to return to on leaving an object.
 struct Outside {
@@ -21,7 +22,7 @@ struct Outside {
 }
 
 pub struct Walker {
-    space: Space,
+    pub space: Space,
     stack: Stack,
     /// What it visits next.
     pub link: Link,
@@ -31,8 +32,6 @@ pub struct Walker {
     kind: u32,
     /// The path so far; [`Owner::WORLD`] at the top.
     owner: Owner,
-    /// The ray is in an object's space, but has yet to pass another entry before it tests anything.
-    passing_through: bool,
     /// Its ray's place among all.
     pub index: usize,
     pub hit: Hit,
@@ -51,7 +50,6 @@ impl Walker {
             after: Hit::MISS.at,
             kind: 0,
             owner: Owner::WORLD,
-            passing_through: false,
             index: 0,
             hit: Hit::MISS,
             outside: Vec::new(),
@@ -165,9 +163,12 @@ impl Walker {
     #[inline(always)]
     pub fn visit_quadric(&mut self, quadric: &Quadric) {
         let owner = self.owner;
-        let crossings = quadric.intersect(self.space.origin, self.space.direction);
-        for crossing in crossings.into_iter().flatten() {
-            self.offer(crossing.t, crossing.uv, 0, &owner);
+        let wanted = |t| {
+            Cursor { t, instance: owner.instance, primitive: 0 }
+                .is_between(&self.after, &self.hit.at)
+        };
+        if let Some(found) = quadric.intersect(self.space.origin, self.space.direction, wanted) {
+            self.offer(found.t, found.uv, 0, &owner);
         }
     }
 
@@ -175,7 +176,7 @@ impl Walker {
     #[inline(always)]
     fn offer(&mut self, t: f32, uv: Vec2, primitive: u32, owner: &Owner) {
         let at = Cursor { t, instance: owner.instance, primitive };
-        if !(self.after.precedes(&at) & at.precedes(&self.hit.at)) {
+        if !at.is_between(&self.after, &self.hit.at) {
             return;
         }
         self.hit = Hit { at, uv, root: owner.root, object: owner.object, ..self.hit };
@@ -184,35 +185,32 @@ impl Walker {
         self.hit.at.t = select_unpredictable(blocked, 0.0, t);
     }
 
-    /// Whether the ray sees what lies behind an entry.
+    /// Follows entries into an object, and returns the ray's origin and direction there, from which
+    /// the caller must set `space`. It turns back from what the ray does not see, or has to wait for.
     #[inline(always)]
-    pub fn sees(&self, entry: &Entry) -> bool {
-        entry.flags & self.kind != 0
-    }
-
-    /// Maps the ray into an object's space.
-    #[inline(always)]
-    pub fn enter(&mut self, entry: &Entry) {
-        if !self.passing_through {
-            let Self { space, owner, .. } = *self;
-            self.outside.push(Outside { space, owner, floor: self.stack.floor });
-            self.stack.floor = self.stack.len;
+    pub fn enter(&mut self, world: &World) -> Option<[Vec3; 2]> {
+        let (mut link, mut owner) = (self.link, self.owner);
+        let (mut origin, mut direction) = (self.space.origin, self.space.direction);
+        while link.kind() == Kind::Entry {
+            let entry: &Entry = read(world.lines(), link);
+            if entry.flags & self.kind == 0 {
+                return None;
+            }
+            if let Some(page) = world.absent_page(entry) {
+                self.hit.awaits = self.hit.awaits.min(page);
+                return None;
+            }
+            (origin, direction) =
+                (entry.to_object.point(origin), entry.to_object.vector(direction));
+            (link, owner) = (entry.target, owner.through(entry));
         }
-        let origin = entry.to_object.point(self.space.origin);
-        let direction = entry.to_object.vector(self.space.direction);
-        (self.owner, self.link) = (self.owner.through(entry), entry.target);
-        self.passing_through = entry.target.kind() == Kind::Entry;
-        if self.passing_through {
-            (self.space.origin, self.space.direction) = (origin, direction);
-        } else {
-            self.space = Space::new(origin, direction);
-        }
-    }
-
-    /// Turns back from an entry.
-    #[inline(always)]
-    pub fn decline(&mut self) {
-        self.passing_through = false;
+        self.outside.push(Outside {
+            space: self.space,
+            owner: self.owner,
+            floor: self.stack.floor,
+        });
+        (self.link, self.owner, self.stack.floor) = (link, owner, self.stack.len);
+        Some([origin, direction])
     }
 
     /// Chooses what to visit next, and returns whether it found anything.

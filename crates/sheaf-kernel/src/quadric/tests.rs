@@ -20,6 +20,15 @@ fn build((kind, [radius, a, b, sweep]): (u32, [f32; 4])) -> Quadric {
     [Quadric::sphere, Quadric::cylinder, Quadric::disk][kind as usize](radius, a, b, sweep)
 }
 
+/// Both crossings. They are told apart by count, since from far away their distances round alike.
+fn crossings(quadric: &Quadric, origin: Vec3, direction: Vec3) -> [Option<Crossing>; 2] {
+    let [near, far] = [0, 1].map(|which| {
+        let asked = core::cell::Cell::new(0);
+        quadric.intersect(origin, direction, |_| asked.replace(asked.get() + 1) == which)
+    });
+    if near.is_some() { [near, far] } else { [far, None] }
+}
+
 /// `[t, u, v]` of each crossing, by the quadratic formula and pbrt's definitions of u and v.
 fn textbook((kind, arguments): (u32, [f32; 4]), origin: Vec3, direction: Vec3) -> Vec<[f64; 3]> {
     let [r, low, high, sweep] = arguments.map(f64::from);
@@ -55,7 +64,7 @@ fn crossings_match_the_textbook() {
         for _ in 0..5000 {
             let origin = random.direction() * (3.0 * random.uniform());
             let direction = (random.direction() - origin) * (0.1 + 9.0 * random.uniform());
-            let got = quadric.intersect(origin, direction);
+            let got = crossings(&quadric, origin, direction);
             let want = textbook(case, origin, direction);
             assert_eq!(got.map(|hit| hit.is_some()), [!want.is_empty(), want.len() > 1]);
             for (got, [t, u, v]) in got.into_iter().flatten().zip(want) {
@@ -75,15 +84,15 @@ fn crossings_match_the_textbook() {
 fn far_polar_and_degenerate_rays() {
     let [sphere, _, tube, _, disk, _] = CASES.map(build);
     let (down, across) = (Vec3::new(0.0, 0.0, -1.0), Vec3::new(1.0, 0.0, 0.0));
-    let poles = sphere.intersect(Vec3::new(0.0, 0.0, 1e9), down);
+    let poles = crossings(&sphere, Vec3::new(0.0, 0.0, 1e9), down);
     assert_eq!(poles.map(|hit| hit.map(|hit| hit.uv.y)), [Some(1.0), Some(0.0)]);
-    assert!(sphere.intersect(Vec3::new(1.2999, 0.0, 1e9), down)[1].is_some());
-    assert_eq!(sphere.intersect(Vec3::new(1.3001, 0.0, 1e9), down), [None; 2]);
-    assert_eq!(tube.intersect(-down, down), [None; 2]);
-    assert_eq!(disk.intersect(-across, across), [None; 2]);
+    assert!(crossings(&sphere, Vec3::new(1.2999, 0.0, 1e9), down)[1].is_some());
+    assert_eq!(crossings(&sphere, Vec3::new(1.3001, 0.0, 1e9), down), [None; 2]);
+    assert_eq!(crossings(&tube, -down, down), [None; 2]);
+    assert_eq!(crossings(&disk, -across, across), [None; 2]);
     for quadric in [sphere, tube, disk] {
-        assert_eq!(quadric.intersect(-down, Vec3::all(0.0)), [None; 2]);
-        assert_eq!(quadric.intersect(Vec3::all(f32::NAN), down), [None; 2]);
+        assert_eq!(crossings(&quadric, -down, Vec3::all(0.0)), [None; 2]);
+        assert_eq!(crossings(&quadric, Vec3::all(f32::NAN), down), [None; 2]);
     }
 }
 
