@@ -195,6 +195,24 @@ fn entry_points_change_no_hit() {
 }
 
 #[test]
+fn entry_points_reach_through_four_levels_of_instances() {
+    let random = &mut Random::new(11);
+    for levels in 1..=6 {
+        let mut scene = scenes::of_mesh(scenes::ball(16), DAffine3::IDENTITY);
+        let mut object = scene.objects.remove(0);
+        for _ in 0..levels {
+            let turn = glam::DQuat::from_scaled_axis(widen(random.direction()));
+            let place = DAffine3::from_rotation_translation(turn, 0.2 * scenes::in_cube(random));
+            object = scenes::instance(&mut scene, place, vec![object]);
+        }
+        scene.objects =
+            (0..3).map(|_| Object { transform: skew(random), ..object.clone() }).collect();
+        assert_eq!(world(&scene).entry_points() > 3, levels <= 4, "{levels} levels");
+        check(&scene);
+    }
+}
+
+#[test]
 fn cones_carry_narrow_bundles_past_nodes() {
     let (world, rays) = (&world(&scenes::overlapping_sets()), &scenes::rays());
     assert!(trace(world, rays).iter().any(|hit| !hit.missed()));
