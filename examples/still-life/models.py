@@ -4,24 +4,31 @@ The results are committed, so run this only to change them. It needs nothing but
 """
 
 import random
+from collections.abc import Iterable, Mapping
 from math import cos, degrees, dist, pi, radians, sin, sqrt, tau
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "models"
 HEADER = "# Written by ../models.py."
 
+Point = tuple[float, float, float]
+Skin = list[list[Point]]
+Knot = tuple[float, float, float, float]
+Value = str | float | Point
 
-def number(value, digits=4):
+
+def number(value: float, digits: int = 4) -> str:
     return f"{round(value, digits) + 0.0:g}"
 
 
-def write(name, lines):
+def write(name: str, lines: Iterable[str]) -> None:
     (FOLDER / name).write_text("\n".join([HEADER, *lines, ""]), newline="\n")
 
 
-def write_mesh(name, *skins, closed=True):
+def write_mesh(name: str, *skins: Skin, closed: bool = True) -> None:
     """Each skin is a list of rows of points. A row of one point is a pole."""
-    points, faces = [], []
+    points: list[Point] = []
+    faces = []
     for rows in skins:
         indices = []
         for row in rows:
@@ -35,10 +42,10 @@ def write_mesh(name, *skins, closed=True):
     write(name, [*lines, "s 1", *("f " + " ".join(map(str, face)) for face in faces)])
 
 
-def tube(spine, sides):
+def tube(spine: Iterable[Knot], sides: int) -> Skin:
     """Circles about a spine in the XY plane, given as (x, y, lean in radians, radius)."""
 
-    def circle(x, y, lean, radius):
+    def circle(x: float, y: float, lean: float, radius: float) -> list[Point]:
         turns = [tau * i / sides for i in range(sides if radius else 1)]
         return [
             (x + radius * cos(t) * cos(lean), y - radius * cos(t) * sin(lean), -radius * sin(t))
@@ -48,14 +55,14 @@ def tube(spine, sides):
     return [circle(*knot) for knot in spine]
 
 
-def lathe(profile, sides=12):
+def lathe(profile: str, sides: int = 12) -> Skin:
     """Turns "radius,height" pairs, in millimetres and from the bottom up the outside, about Y."""
     pairs = [[float(x) / 1000 for x in pair.split(",")] for pair in profile.split()]
     return tube([(0, height, 0, radius) for radius, height in pairs], sides)
 
 
-def group(name, members):
-    def value(v):
+def group(name: str, members: Iterable[Mapping[str, Value]]) -> list[str]:
+    def value(v: Value) -> str:
         if isinstance(v, str):
             return f'"{v}"'
         return f"[{', '.join(map(number, v))}]" if isinstance(v, tuple) else number(v)
@@ -64,7 +71,7 @@ def group(name, members):
     return ["", f"[groups.{name}.objects]", *(f"{i} = {{ {row} }}" for i, row in enumerate(rows))]
 
 
-def vessels():
+def vessels() -> None:
     jug = """0,0 36,0 45,0 46,5 48,10 70,42 84,88 80,128 58,160 33,178 27,198 29,216 37,229 38,233
         34,233 25,216 22,196 24,180 0,176"""
     arc = [(radians(a), 0.007 + 0.003 * (abs(a - 85) / 100) ** 2) for a in range(-40, 180, 24)]
@@ -82,10 +89,10 @@ def vessels():
     write_mesh("pear-stem.obj", tube([*stem, (0.0145, 0.1086, 0.6, 0)], 6))
 
 
-def cloth():
+def cloth() -> None:
     """Lies in folds on the table, and hangs over its front edge at z = 0."""
 
-    def point(u, s):
+    def point(u: float, s: float) -> Point:
         gather = 0.5 + 0.5 * sin(25 * u + 16 * s + 1.8 * sin(9 * u - 12 * s))
         lift = 0.0012 + (0.016 + 0.13 * max(s, -0.08)) * gather**2
         bend = min(max(s / 0.012 + 0.5, 0), 1) * pi / 2
@@ -96,12 +103,12 @@ def cloth():
     write_mesh("cloth.obj", [[point(i / 28, s) for i in range(29)] for s in steps], closed=False)
 
 
-def ear(rng):
+def ear(rng: random.Random) -> None:
     """Two rows of paired grains, each with its awn."""
     grain = lathe("0,0 2.4,2.2 2.5,6 1.1,9.8 0,12.5", 5)
     awn = tube([(0, 0.011, 0, 2.6e-4), (0.002, 0.046, 0, 0)], 3)
 
-    def place(point, size, lean, turn, height):
+    def place(point: Point, size: float, lean: float, turn: float, height: float) -> Point:
         x, y, z = (size * c for c in point)
         x, y = x * cos(lean) + y * sin(lean) + 0.001, y * cos(lean) - x * sin(lean)
         return x * cos(turn) + z * sin(turn), y + height, z * cos(turn) - x * sin(turn)
@@ -116,25 +123,27 @@ def ear(rng):
     write_mesh("ear.obj", *skins)
 
 
-def wheat():
+def wheat() -> None:
     """An ear and a straw make a stalk, and stalks make the sheaf."""
     rng, lines = random.Random(1), []
     ear(rng)
 
     droops = [6, 20, 38, 62, 92]
     for kind, droop in enumerate(droops):
-        x, y, spine = 0, 0, [(0, -0.15, 0, 0.0016)]
+        x, y, spine = 0.0, 0.0, [(0.0, -0.15, 0.0, 0.0016)]
         for i in range(9):
             lean = radians(droop) * (i / 8) ** 2
             x, y = x + 0.0165 * sin(lean), y + 0.0165 * cos(lean)
             spine.append((x, y, lean, 0.0015 - 0.00007 * i))
         write_mesh(f"straw-{kind}.obj", tube(spine, 5))
-        straw = dict(file=f"straw-{kind}.obj", material="straw")
-        head = dict(file="ear.obj", material="grain", rotate=(0, 25 * kind + 90, -droop - 3), translate=(x, y, 0))
+        straw: dict[str, Value] = dict(file=f"straw-{kind}.obj", material="straw")
+        head: dict[str, Value] = dict(file="ear.obj", material="grain")
+        head.update(rotate=(0, 25 * kind + 90, -droop - 3), translate=(x, y, 0))
         lines += group(f"stalk-{kind}", [straw, head])
 
     # Straight straws, each tilted round the waist, rule a hyperboloid.
-    stalks, count = [], 110
+    stalks: list[dict[str, Value]] = []
+    count = 110
     for i in range(count):
         out, turn = sqrt((i + 0.5) / count), i * pi * (3 - sqrt(5))
         kind = min(int(out**2 * rng.uniform(2.2, 5.8)), len(droops) - 1)
@@ -149,7 +158,7 @@ def wheat():
         )
     write("wheat.toml", lines + group("sheaf", stalks))
 
-    def coil(i, across, up):
+    def coil(i: int, across: int, up: int) -> Point:
         radius, turn = 0.0235 + 0.0034 * across, tau * i / 12
         return radius * cos(turn), 0.0046 * i / 12 + 0.0034 * up, -radius * sin(turn)
 
@@ -157,11 +166,12 @@ def wheat():
     write_mesh("cord.obj", [[coil(i, *corner) for corner in section] for i in range(5 * 12)])
 
 
-def grapes():
+def grapes() -> None:
     """Heaps berries into a bunch along X. Each takes the free place nearest to its stem."""
-    rng, berries = random.Random(4), []
+    rng = random.Random(4)
+    berries: list[tuple[Point, float]] = []
 
-    def cost(x, y, z):
+    def cost(x: float, y: float, z: float) -> float:
         return sqrt(y * y + z * z) + 0.24 * abs(x)
 
     for _ in range(52):
@@ -172,7 +182,9 @@ def grapes():
             if all(dist(p, centre) > 0.96 * (radius + r) for centre, r in berries):
                 free.append(p)
         berries.append((min(free, key=lambda p: cost(*p)), radius))
-    members = [dict(type="sphere", radius=r, translate=p, material="grape") for p, r in berries]
+    members: list[dict[str, Value]] = [
+        dict(type="sphere", radius=r, translate=p, material="grape") for p, r in berries
+    ]
     write("grapes.toml", group("grapes", members))
 
 

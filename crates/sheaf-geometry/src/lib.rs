@@ -19,6 +19,5 @@ mod world;
 
 pub use library::Library;
 pub use residency::Residency;
-pub use subdivide::loop_subdivide;
 pub use traverse::{Counters, Tracer};
 pub use world::{Emitting, Placing, World};

@@ -11,7 +11,7 @@ use sheaf_scene::{Diagnostics, Error, Mesh, Result, Shape};
 use crate::arena::{FAN, Kind, Leaf, Line, Link, lines_of, quadric_line};
 use crate::bounds::{Bounds, pivot};
 use crate::bvh::{Item, Packing, Tree, write_nodes};
-use crate::loop_subdivide;
+use crate::subdivide::loop_subdivide;
 
 /// The largest coordinate whose cube, which the triangle test forms, stays finite.
 pub const REACH: f32 = 1e12;
@@ -55,7 +55,8 @@ impl Page {
                 Self::of_mesh(asset.load(diagnostics)?, asset.name(), diagnostics)
             }
             Shape::Loop { cage, levels } => {
-                let mesh = loop_subdivide(&*cage.load(diagnostics)?, *levels)
+                let warn = &mut |message: &str| diagnostics.warn(cage.name(), message);
+                let mesh = loop_subdivide(&*cage.load(diagnostics)?, *levels, warn)
                     .map_err(|cause| Error::at(cage.name(), cause))?;
                 Self::of_mesh(Arc::new(mesh), cage.name(), diagnostics)
             }

@@ -20,11 +20,16 @@ const NONE: u32 = u32::MAX;
 /// of the cage are not used. If the cage has uvs, vertices at one position are one vertex; the uvs
 /// are smoothed by the same rules, and stay linear along their seams. Triangles that repeat a
 /// vertex, or have one that is not finite, come last and unrefined, for the caller to report.
+/// Other repairs are told to `warn`.
 ///
 /// # Errors
 ///
 /// If the result would pass [`limits::MESH_ELEMENTS`], or the cage breaks [`Mesh`]'s rules.
-pub fn loop_subdivide(cage: &Mesh, levels: u32) -> Result<Mesh, String> {
+pub fn loop_subdivide(
+    cage: &Mesh,
+    levels: u32,
+    warn: &mut dyn FnMut(&str),
+) -> Result<Mesh, String> {
     let too_many = |elements: &str| {
         let (count, limit) = (cage.triangles.len(), limits::MESH_ELEMENTS);
         format!("{levels} levels on {count} triangles pass the limit of {limit} {elements}")
@@ -46,10 +51,13 @@ pub fn loop_subdivide(cage: &Mesh, levels: u32) -> Result<Mesh, String> {
         let finite = |vertex: u32| Vec3::from(cage.positions[vertex as usize]).is_finite();
         a != b && b != c && c != a && finite(a) && finite(b) && finite(c)
     });
-    let twins = orient(&mut sound, &welded);
+    let twins = orient(&mut sound, &welded, warn);
     let corners = sound.as_flattened();
     let mut uvs = (!cage.uvs.is_empty()).then(|| Surface::of_uvs(cage, corners, &twins));
     let mut shape = Surface::of_positions(cage, corners, twins, &welded);
+    if shape.vertices.iter().any(|vertex| vertex.pinned) {
+        warn("it is not a manifold, so subdivision leaves corners where its sheets meet");
+    }
 
     let levels = if sound.is_empty() { 0 } else { levels };
     let vertices = uvs.as_ref().unwrap_or(&shape).vertices_after(levels);
@@ -116,7 +124,7 @@ fn partners(corners: &[u32], welded: &[u32]) -> Vec<u32> {
 }
 
 /// Winds each connected sheet the way that most of it runs, and returns each half-edge's twin.
-fn orient(triangles: &mut [[u32; 3]], welded: &[u32]) -> Vec<u32> {
+fn orient(triangles: &mut [[u32; 3]], welded: &[u32], warn: &mut dyn FnMut(&str)) -> Vec<u32> {
     let opposed = |corners: &[u32], a: u32, b: u32| {
         welded[corners[a as usize] as usize] != welded[corners[b as usize] as usize]
     };
@@ -146,6 +154,7 @@ fn orient(triangles: &mut [[u32; 3]], welded: &[u32]) -> Vec<u32> {
         to_turn.extend(sheet.iter().filter(|face| face.1 != majority).map(|face| face.0));
     }
     if !to_turn.is_empty() {
+        warn("faces that are wound against their neighbours are turned for subdivision");
         to_turn.into_iter().for_each(|face| triangles[face].swap(1, 2));
         twins = partners(triangles.as_flattened(), welded);
     }

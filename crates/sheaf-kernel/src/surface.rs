@@ -116,18 +116,28 @@ impl<F: Real> Facet<F> {
 
         let [uv0, uv1, uv2] = self.uvs;
         let (d1, d2) = (uv1 - uv0, uv2 - uv0);
-        let (w1, w2) = (m.vector(e1), m.vector(e2));
-        let inverse = (d1.x * d2.y - d1.y * d2.x).recip();
-        let mut dpdu = w1.mul_add(d2.y, w2 * -d1.y) * inverse;
-        let mut dpdv = w2.mul_add(d1.x, w1 * -d2.x) * inverse;
-        let (size_u, size_v) = (dpdu.dot(dpdu), dpdv.dot(dpdv));
-        let collapsed = !((size_u + size_v).is_finite() & size_u.min(size_v).gt(0.0));
-        if collapsed.any() {
-            let frame = Frame::about(geometric_normal);
-            (dpdu, dpdv) = (select(collapsed, frame.x, dpdu), select(collapsed, frame.y, dpdv));
-        }
-
+        let [dpdu, dpdv] = tangents([m.vector(e1), m.vector(e2)], [d1, d2], geometric_normal);
         let uv = d2.mul_add(v, d1.mul_add(u, uv0));
         SurfacePoint { position, error: error * ROUNDING, geometric_normal, normal, dpdu, dpdv, uv }
     }
+}
+
+/// The changes of position with u and v on a triangle, from two edges and their changes of `uv`.
+/// Where the coordinates have collapsed, any two directions in its plane.
+#[inline(always)]
+pub(crate) fn tangents<F: Real>(
+    [e1, e2]: [Vec3<F>; 2],
+    [d1, d2]: [Vec2<F>; 2],
+    normal: Vec3<F>,
+) -> [Vec3<F>; 2] {
+    let inverse = (d1.x * d2.y - d1.y * d2.x).recip();
+    let dpdu = e1.mul_add(d2.y, e2 * -d1.y) * inverse;
+    let dpdv = e2.mul_add(d1.x, e1 * -d2.x) * inverse;
+    let (size_u, size_v) = (dpdu.dot(dpdu), dpdv.dot(dpdv));
+    let sound = (size_u + size_v).is_finite() & size_u.min(size_v).gt(0.0);
+    if sound.all() {
+        return [dpdu, dpdv];
+    }
+    let frame = Frame::about(normal);
+    select(sound, [dpdu, dpdv], [frame.x, frame.y])
 }

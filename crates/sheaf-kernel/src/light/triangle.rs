@@ -2,10 +2,10 @@
 //!
 //! Invariant: samples are uniform by area.
 
-use sheaf_math::{Frame, Real, Rgb, Vec2, Vec3, record, select, warp};
+use sheaf_math::{Real, Rgb, Vec2, Vec3, record, warp};
 
 use super::{Draw, Entry, Sight};
-use crate::surface::SurfacePoint;
+use crate::surface::{SurfacePoint, tangents};
 
 record! {
     /// A triangle with an emitting material.
@@ -41,13 +41,7 @@ impl<F: Real> Triangle<F> {
         let weights = warp::triangle(u);
         let position = e2.mul_add(weights.y, e1 * weights.x) + self.corner;
         let uv = t2.mul_add(weights.y, t1.mul_add(weights.x, self.corner_uv));
-
-        let scale = (t1.x * t2.y - t1.y * t2.x).recip();
-        let (dpdu, dpdv) = ((e1 * t2.y - e2 * t1.y) * scale, (e2 * t1.x - e1 * t2.x) * scale);
-        let size = dpdu.abs().sum() * dpdv.abs().sum();
-        let frame = Frame::about(normal);
-        let [dpdu, dpdv] =
-            select(size.gt(0.0) & size.is_finite(), [dpdu, dpdv], [frame.x, frame.y]);
+        let [dpdu, dpdv] = tangents(self.edges, self.uv_edges, normal);
 
         let (sight, error) = (Sight::new(from, position), self.error);
         Draw {
