@@ -3,6 +3,7 @@
 //! Invariant: an image's size is checked before its pixels are allocated, and every texel that
 //! comes out is finite.
 
+mod jpeg;
 mod openexr;
 mod pfm;
 
@@ -40,10 +41,19 @@ fn read(path: &Path, encoding: Encoding, diagnostics: &Diagnostics) -> Result<Im
         match file.fill_buf()? {
             [0x76, 0x2f, 0x31, 0x01, ..] => openexr::decode(file, &warn),
             [b'P', b'F' | b'f', ..] => pfm::decode(file, &warn),
+            [0xff, 0xd8, ..] => jpeg::decode(file, encoding, &warn),
             _ => decode_common(file, path, encoding, &warn),
         }
     };
-    decode().map_err(|cause| Error::at(path.display(), format!("cannot read the image: {cause}")))
+    let fail = |cause| Error::at(path.display(), format!("cannot read the image: {cause}"));
+    let mut image = decode().map_err(fail)?;
+    // As in pbrt-v4 (`MIPMap::CreateFromFile`), so that a mask saved as RGBA reads its colour.
+    image.has_alpha = image.has_alpha
+        && match &image.pixels {
+            Pixels::Bytes(pixels, _) => pixels.iter().any(|pixel| pixel[3] != u8::MAX),
+            Pixels::Floats(pixels) => pixels.iter().any(|pixel| pixel[3] != 1.0),
+        };
+    Ok(image)
 }
 
 fn decode_common(

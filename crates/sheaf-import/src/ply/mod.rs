@@ -39,10 +39,13 @@ pub fn parse(path: &Path, bytes: &[u8], diagnostics: &Diagnostics) -> Result<Mes
         Format::LittleEndian => reader.body(&header, Binary::<false>(body)),
         Format::BigEndian => reader.body(&header, Binary::<true>(body)),
     };
-    outcome.map_err(|(remaining, cause)| match header.format {
+    let remaining = outcome.map_err(|(remaining, cause)| match header.format {
         Format::Ascii => in_text(bytes.len() - remaining, cause),
         _ => Error::at(path.display(), cause),
     })?;
+    if !bytes[bytes.len() - remaining..].trim_ascii().is_empty() {
+        reader.warn("data beyond the counts in the PLY header is ignored");
+    }
     reader.finish()
 }
 
@@ -56,8 +59,12 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Reads every element. A fault comes with the number of bytes after it.
-    fn body(&mut self, header: &Header, mut numbers: impl Numbers) -> Result<(), (usize, String)> {
+    /// Reads every element, and returns the number of bytes left. So does a fault.
+    fn body(
+        &mut self,
+        header: &Header,
+        mut numbers: impl Numbers,
+    ) -> Result<usize, (usize, String)> {
         let first = |name| header.elements.iter().position(|element| element.name == name);
         let (Some(vertices), Some(faces)) = (first("vertex"), first("face")) else {
             return Err((numbers.remaining(), "a mesh needs `vertex` and `face` elements".into()));
@@ -74,7 +81,7 @@ impl Reader<'_> {
             };
             outcome.map_err(|cause| (numbers.remaining(), cause))?;
         }
-        Ok(())
+        Ok(numbers.remaining())
     }
 
     fn vertices(&mut self, element: &Element, numbers: &mut impl Numbers) -> Result<(), String> {

@@ -1,7 +1,7 @@
 use exr::prelude::{self as openexr, AnyChannel, AnyChannels, FlatSamples, Vec2, WritableImage};
 use glam::Vec4;
 use sheaf_import::read_image;
-use sheaf_scene::Encoding;
+use sheaf_scene::{Encoding, Pixels};
 
 use crate::{Folder, assert_mentions};
 
@@ -64,4 +64,41 @@ fn exr_channels_and_primaries_become_rec_709() {
     // The first column of the published matrix from ACEScg to Rec. 709.
     let red = read(&[("R", 1.0), ("G", 0.0), ("B", 0.0)], Some(acescg));
     assert!(red.abs_diff_eq(Vec4::new(1.70505, -0.13026, -0.024, 1.0), 1e-4), "{red}");
+}
+
+#[test]
+fn a_jpeg_must_be_whole() {
+    let folder = Folder::with(&[]);
+    let picture = image::RgbImage::from_fn(40, 24, |x, y| image::Rgb([x as u8 * 6, y as u8, 99]));
+    let grey = image::DynamicImage::from(picture.clone()).grayscale();
+    for picture in [picture.into(), grey] {
+        picture.save(folder.path("a.jpg")).unwrap();
+        let whole = std::fs::read(folder.path("a.jpg")).unwrap();
+        let expected = image::open(folder.path("a.jpg")).unwrap().into_rgba8();
+        let expected = Pixels::Bytes(expected.as_chunks().0.to_vec(), Encoding::Srgb);
+        let read = |bytes: &[u8]| read_image(&folder.write("a.jpg", bytes), &folder.diagnostics);
+        assert_eq!(read(&[&whole[..], b"trailer"].concat()).unwrap().pixels, expected);
+        assert_eq!(folder.notes(), "");
+        for length in 2..whole.len() - 2 {
+            assert_mentions(read(&whole[..length]).unwrap_err(), &["a.jpg"]);
+        }
+        assert_mentions(read(&whole[..whole.len() - 20]).unwrap_err(), &["truncated"]);
+        // Stray bytes after the first segment.
+        assert_eq!(read(&[&whole[..20], &[1; 8], &whole[20..]].concat()).unwrap().pixels, expected);
+        assert_mentions(folder.notes(), &["a.jpg", "may be damaged"]);
+    }
+}
+
+#[test]
+fn alpha_that_is_all_one_counts_as_none() {
+    let folder = Folder::with(&[]);
+    for (last, expected) in [(255, false), (254, true)] {
+        let picture = image::RgbaImage::from_raw(2, 1, vec![9, 9, 9, 255, 0, 0, 0, last]).unwrap();
+        let picture = image::DynamicImage::from(picture);
+        for picture in [picture.to_rgba16().into(), picture] {
+            image::DynamicImage::save(&picture, folder.path("a.png")).unwrap();
+            let image = read_image(&folder.path("a.png"), &folder.diagnostics).unwrap();
+            assert_eq!(image.has_alpha, expected);
+        }
+    }
 }

@@ -88,3 +88,14 @@ fn damage_is_an_error_that_names_the_file() {
         assert_mentions(parse(text().replace(good, bad)).unwrap_err(), &[cause]);
     }
 }
+
+#[test]
+fn data_beyond_the_counts_is_reported() {
+    for whole in [binary(false), text().into_bytes()] {
+        for (extra, count) in [("", 0), (" \r\n", 0), ("3 0 1 2", 1)] {
+            let (bytes, notes) = ([&whole, extra.as_bytes()].concat(), Diagnostics::default());
+            sheaf_import::ply::parse("m.ply".as_ref(), &bytes, &notes).unwrap();
+            assert_eq!(notes.take().len(), count, "{extra:?}");
+        }
+    }
+}
