@@ -9,7 +9,12 @@ use std::fmt::{Display, Write};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use sheaf_scene::{Diagnostics, Encoding, Error, ImageId, Result, Scene, limits};
+use sheaf_scene::{Diagnostics, Encoding, Error, ImageId, MaterialId, Result, Scene, limits};
+
+use crate::source::format_of;
+
+/// Added to an error that a backslash in a TOML string may have caused.
+pub(crate) const BACKSLASH_HINT: &str = r"; a path with `\` needs single quotes, as in 'sub\a.obj'";
 
 /// The state of one load.
 pub struct Context<'a> {
@@ -17,6 +22,10 @@ pub struct Context<'a> {
     pub diagnostics: &'a Diagnostics,
     /// Every file that has been found or entered.
     pub files: BTreeSet<PathBuf>,
+    /// The materials of shot files and MTL files that read texture coordinates.
+    pub(crate) mapped: HashSet<MaterialId>,
+    /// For each image that has been given as a bump map, whether it holds normals.
+    pub(crate) normal_maps: HashMap<ImageId, bool>,
     /// One line of the final error for each missing file.
     missing: Vec<String>,
     missing_paths: HashSet<PathBuf>,
@@ -35,6 +44,8 @@ impl<'a> Context<'a> {
         Self {
             diagnostics,
             files: BTreeSet::new(),
+            mapped: HashSet::new(),
+            normal_maps: HashMap::new(),
             missing: Vec::new(),
             missing_paths: HashSet::new(),
             listings: HashMap::new(),
@@ -68,7 +79,9 @@ impl<'a> Context<'a> {
             Err(cause) => cause,
         };
         if self.missing_paths.insert(path.clone()) {
-            self.missing.push(format!("{place}: {} {cause}", path.display()));
+            let is_escaped = format_of(beside) == "toml" && written.contains(char::is_control);
+            let hint = if is_escaped { BACKSLASH_HINT } else { "" };
+            self.missing.push(format!("{place}: {} {cause}{hint}", path.display()));
         }
         None
     }

@@ -5,6 +5,7 @@
 //! Internal to Sheaf: this interface may change in any release.
 
 pub mod context;
+mod coordinates;
 mod defaults;
 pub mod image;
 mod obj;
@@ -34,7 +35,11 @@ pub fn load(paths: &[PathBuf], overrides: &[String], diagnostics: &Diagnostics) 
     let mut scene = Scene::default();
     let outcome = shot::load(paths, overrides, &mut scene, &mut context);
     scene.files.extend(context.files.iter().cloned());
+    coordinates::check(&mut scene, &context);
     context.finish(outcome)?;
+    if scene.objects.is_empty() {
+        diagnostics.warn("scene", "it is empty: there are no objects");
+    }
     defaults::light_if_dark(&mut scene, diagnostics);
     scene.settings.validate()?;
     Ok(scene)

@@ -4,8 +4,10 @@
 
 use std::path::Path;
 
-use glam::Vec2;
-use sheaf_scene::{Channel, Interpolation, Mapping, Result, Scene, Texture, Value, Wrap};
+use glam::{DVec3, Vec2, Vec3};
+use sheaf_scene::{
+    Channel, Diagnostics, Image, Interpolation, Mapping, Result, Scene, Texture, Value, Wrap,
+};
 
 use super::statement::Statement;
 use crate::Context;
@@ -20,14 +22,15 @@ pub enum Usage {
     Height(f32),
 }
 
-/// The texture of `statement` in the library `beside`, unless its file is missing.
+/// The texture of `statement` in the library `beside`, unless its file is missing, and its usage:
+/// a height that proves to be a normal map becomes data.
 pub fn texture(
     mut statement: Statement,
     beside: &Path,
     usage: Usage,
     scene: &mut Scene,
     context: &mut Context,
-) -> Result<Option<Value>> {
+) -> Result<Option<(Value, Usage)>> {
     let (mut repeat, mut offset) = (Vec2::ONE, Vec2::ZERO);
     let mut range = Vec2::new(0.0, 1.0);
     let mut strength = 1.0;
@@ -66,6 +69,12 @@ pub fn texture(
     }
     let Some(path) = context.resolve(beside, s.name(), &place) else { return Ok(None) };
     let image = context.image(scene, path, usage == Usage::Colour);
+    let is_normals = matches!(usage, Usage::Height(_))
+        && *context.normal_maps.entry(image).or_insert_with(|| {
+            // Its faults are reported when it is read for rendering.
+            scene[image].load(&Diagnostics::default()).is_ok_and(|image| holds_normals(&image))
+        });
+    let usage = if is_normals { Usage::Data } else { usage };
     let scale = if let Usage::Height(unit) = usage { unit * strength } else { 1.0 };
     let mapping = Mapping::Uv { scale: repeat, offset };
     let interpolation = Interpolation::Linear;
@@ -77,7 +86,33 @@ pub fn texture(
         let (a, b) = (range.x.into(), (range.x + range.y).into());
         amount = scene.add_texture(Texture::Mix { a, b, amount }).into();
     }
-    Ok(Some(amount))
+    if is_normals {
+        context.diagnostics.warn(&place, "a bump map that holds normals is read as a normal map");
+        if strength != 1.0 {
+            let (a, b) = (Vec3::new(0.5, 0.5, 1.0).into(), amount);
+            amount = scene.add_texture(Texture::Mix { a, b, amount: strength.into() }).into();
+        }
+    }
+    Ok(Some((amount, usage)))
+}
+
+/// Whether nearly all texels are unit vectors, whose mean is near +Z. Black ones do not count,
+/// since a baker leaves them between charts.
+fn holds_normals(image: &Image) -> bool {
+    let normals = || {
+        let indices = 0..image.width as usize * image.height as usize;
+        let texels = indices.map(|index| Vec3::from_slice(&image.linear(index)).as_dvec3());
+        texels.filter(|&texel| texel != DVec3::ZERO).map(|texel| texel * 2.0 - 1.0)
+    };
+    // Compression changes lengths, but a pale photograph must not pass: the further the mean leans,
+    // the more exact they must be. Grey leans by 54.7 degrees.
+    let tolerance = match normals().sum::<DVec3>().normalize_or_zero().z.acos().to_degrees() {
+        ..15.0 => 0.15,
+        15.0..50.0 => 0.01,
+        _ => return false,
+    };
+    let units = normals().filter(|normal| (normal.length() - 1.0).abs() < tolerance);
+    units.count() as u64 * 10 > normals().count() as u64 * 9
 }
 
 /// Reads one to three numbers, and returns the first two.

@@ -28,6 +28,10 @@ pub fn read(source: &Source, scene: &mut Scene, context: &mut Context) -> Result
     let mut libraries = Vec::new();
     let mut library_paths = std::collections::HashSet::new();
     for statement in statements(source) {
+        if is_cut(statement) {
+            let cause = "the last statement is incomplete; the file seems truncated";
+            return Err(statement.error(statement.keyword, cause));
+        }
         if statement.keyword != "mtllib" {
             model.apply(statement, context)?;
             continue;
@@ -65,6 +69,25 @@ pub fn read(source: &Source, scene: &mut Scene, context: &mut Context) -> Result
         scene.objects.push(Object::surface(names.join("/"), DAffine3::IDENTITY, shape, material));
     }
     Ok(())
+}
+
+/// Whether the file ends within `statement`, in a way that would otherwise pass for a whole one.
+fn is_cut(mut statement: Statement) -> bool {
+    if !statement.is_unended() {
+        return false;
+    }
+    let keyword = statement.keyword;
+    let is_open = statement.name().ends_with('\\');
+    let words: Vec<_> = std::iter::from_fn(|| statement.word()).collect();
+    let is_short = match (keyword, &words[..]) {
+        ("f" | "fo", [first, _, .., last]) => {
+            let slashes = |corner: &str| corner.matches('/').count();
+            slashes(last) < slashes(first) || last.ends_with(['/', '-'])
+        }
+        ("f" | "fo", _) | ("usemtl" | "mtllib", []) => true,
+        _ => false,
+    };
+    is_open || is_short
 }
 
 /// Spaces both separate the files of `mtllib` and occur in their names, so a name ends at `.mtl`.
@@ -116,8 +139,11 @@ impl<'a> Model<'a> {
             "vn" => self.pools.normals.push([s.number()?, s.number()?, s.number()?]),
             "f" | "fo" => {
                 self.read_corners(statement)?;
+                let position = |corner: &Corner| self.pools.positions[corner.position as usize];
                 if self.corners.len() < 3 {
                     warn("faces with fewer than three corners are ignored");
+                } else if !self.corners.iter().flat_map(position).all(f32::is_finite) {
+                    warn("faces with a vertex that is not finite are left out");
                 } else {
                     self.add_face(statement)?;
                 }
@@ -130,14 +156,14 @@ impl<'a> Model<'a> {
                     "off" => 0,
                     "on" => 1,
                     word => {
-                        word.parse().map_err(|_| s.error(word, "expected a number or `off`"))?
+                        word.parse().map_err(|_| s.malformed(word, "expected a number or `off`"))?
                     }
                 }
             }
             keyword if IGNORED.split(' ').any(|known| known == keyword) => {
                 warn(&format!("OBJ `{keyword}` statements are ignored"));
             }
-            keyword => return Err(s.error(keyword, "not an OBJ statement")),
+            keyword => return Err(s.malformed(keyword, "not an OBJ statement")),
         }
         Ok(())
     }

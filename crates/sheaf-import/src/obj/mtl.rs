@@ -58,8 +58,11 @@ impl<'a> Library<'a> {
         context: &mut Context,
     ) -> Result<Option<MaterialId>> {
         if let Some((path, unread)) = self.definitions.remove(name) {
+            let textures = scene.textures.len();
             let material = Builder { path, unread, scene, context }.build(name, self.model_size)?;
-            self.built.insert(name, scene.add_material(material));
+            let id = scene.add_material(material);
+            context.mapped.extend((scene.textures.len() > textures).then_some(id));
+            self.built.insert(name, id);
         }
         Ok(self.built.get(name).copied())
     }
@@ -89,10 +92,12 @@ impl Builder<'_, '_, '_> {
 
         if let Some(normals) = self.map(&["norm", "map_kn"], Usage::Data)? {
             surface = Surface::Relief(Relief::NormalMap(normals), Arc::new(surface));
-        } else if let Some(height) =
-            self.map(&["bump", "map_bump"], Usage::Height(BUMP_HEIGHT * model_size))?
+        } else if let Some((map, usage)) =
+            self.texture(&["bump", "map_bump"], Usage::Height(BUMP_HEIGHT * model_size))?
         {
-            surface = Surface::Relief(Relief::Bump(height), Arc::new(surface));
+            // Blender writes its normal maps as `map_Bump`.
+            let relief = if usage == Usage::Data { Relief::NormalMap } else { Relief::Bump };
+            surface = Surface::Relief(relief(map), Arc::new(surface));
         }
         let radiance = self.colour("ke", f32::MAX)?.filter(|&radiance| radiance != Rgb::ZERO);
         let pattern = self.map(&["map_ke"], Usage::Colour)?;
@@ -188,8 +193,12 @@ impl Builder<'_, '_, '_> {
         Ok(Some(clamped))
     }
 
-    /// The texture of the first of `keywords` that the material has.
     fn map(&mut self, keywords: &[&str], usage: Usage) -> Result<Option<Value>> {
+        Ok(self.texture(keywords, usage)?.map(|(value, _)| value))
+    }
+
+    /// The texture of the first of `keywords` that the material has, and the usage that it proves.
+    fn texture(&mut self, keywords: &[&str], usage: Usage) -> Result<Option<(Value, Usage)>> {
         let found: Vec<_> = keywords.iter().filter_map(|&key| self.unread.remove(key)).collect();
         let Some(&statement) = found.first() else { return Ok(None) };
         maps::texture(statement, self.path, usage, self.scene, self.context)

@@ -78,7 +78,7 @@ impl<'a> Statement<'a> {
     /// The next word as a number.
     pub fn number(&mut self) -> Result<f32> {
         let word = self.word().unwrap_or(&self.rest[..0]);
-        word.parse().map_err(|_| self.error(word, "expected a number"))
+        word.parse().map_err(|_| self.malformed(word, "expected a number"))
     }
 
     /// The next word as a number, or `default` at the end of the statement.
@@ -95,6 +95,21 @@ impl<'a> Statement<'a> {
     pub fn error(&self, word: &str, message: impl Display) -> Error {
         let start = self.offset(word);
         self.source.error(start..start + word.len(), message)
+    }
+
+    /// An error about the `word` just read, which a cut in the file would explain if it is the last.
+    pub fn malformed(&self, word: &str, message: &str) -> Error {
+        let is_last = self.is_unended() && self.peek().is_none();
+        let note = if is_last { "; the file seems truncated" } else { "" };
+        self.error(word, format!("{message}{note}"))
+    }
+
+    /// Whether the file ends before a newline or a comment ends this statement.
+    pub fn is_unended(&self) -> bool {
+        let end = self.offset(self.rest) + self.rest.len();
+        end == self.source.text.len()
+            && !self.rest.ends_with(['\n', '\r'])
+            && !self.rest.contains('#')
     }
 
     fn offset(&self, word: &str) -> usize {

@@ -4,7 +4,7 @@
 //! that moving it never mirrors the picture.
 
 use glam::{DAffine3, DMat3, DVec3};
-use sheaf_scene::{self as scene, Projection, Result, Window};
+use sheaf_scene::{self as scene, Diagnostics, Projection, Result, Window};
 
 use super::key::{Key, Vector, table};
 use super::stack::{Bounds, NOT_NEGATIVE, POSITIVE, Stack};
@@ -33,7 +33,12 @@ table! {
 }
 
 /// Creates or changes `camera` as `table` says.
-pub fn apply(stack: &Stack, table: &Key<Camera>, camera: &mut Option<scene::Camera>) -> Result<()> {
+pub fn apply(
+    stack: &Stack,
+    table: &Key<Camera>,
+    camera: &mut Option<scene::Camera>,
+    diagnostics: &Diagnostics,
+) -> Result<()> {
     let Some(keys) = table.peek() else { return Ok(()) };
     let vector = |key: &Key<Vector>| stack.get(key).map(|vector| DVec3::from(vector.0));
     let mut target = vector(&keys.target);
@@ -64,6 +69,10 @@ pub fn apply(stack: &Stack, table: &Key<Camera>, camera: &mut Option<scene::Came
     let focus = target.map_or(camera.focus_distance, |target| target.distance(*position));
     camera.focus_distance = stack.number(&keys.focus_distance, focus, &POSITIVE)?;
     camera.lens_radius = stack.number(&keys.lens_radius, camera.lens_radius, &NOT_NEGATIVE)?;
+    if keys.focus_distance.peek().is_some() && camera.lens_radius == 0.0 {
+        let message = "`focus_distance` has no effect while `lens_radius` is 0";
+        diagnostics.warn(stack.place(&keys.focus_distance), message);
+    }
 
     if keys.orthographic.order() > keys.fov.order() {
         let scale = stack.number(&keys.orthographic, 1.0, &POSITIVE)? / 2.0;

@@ -19,6 +19,9 @@ use crate::spectrum::Spectrum;
 const CONE: Bounds = Bounds(1e-6..=360.0, "an angle between 0 and 360");
 const KELVIN: Bounds = Bounds(500.0..=100_000.0, "500 to 100000 kelvin");
 const DISC: Bounds = Bounds(0.0..=180.0, "an angle of 0 to 180");
+/// How far a flat light is in front of its position, over its size, so that a ceiling in the same
+/// plane does not hide it.
+const CLEARANCE: f64 = 1e-4;
 
 words!(LightType { Point, Spot, Distant, Dome, Rect, Disk, Sphere });
 
@@ -51,7 +54,7 @@ table! {
         softness: f64,
         /// Dome: a latitude-longitude image.
         file: String,
-        /// Dome: turns the image about X, then Y, then Z.
+        /// Dome: turns the image by these degrees about X, then Y, then Z.
         rotate: Vector,
         /// Rect: width and height.
         size: Spread<2>,
@@ -133,8 +136,9 @@ impl Reader<'_> {
     ) -> Result<Form> {
         let Self { stack, keys, .. } = *self;
         let radius = || stack.number(&keys.radius, 0.5, &POSITIVE);
-        let placed = |(shape, upright): Piece, axes| {
-            Form::Area((shape, DAffine3::from_mat3_translation(axes, self.position()) * upright))
+        let placed = |(shape, upright): Piece, axes: DMat3, flat_size: f64| {
+            let position = self.position() + axes.y_axis * flat_size * CLEARANCE;
+            Form::Area((shape, DAffine3::from_mat3_translation(axes, position) * upright))
         };
         Ok(match kind {
             LightType::Point => Form::Analytic(LightKind::Point { position: self.position() }),
@@ -151,6 +155,10 @@ impl Reader<'_> {
             }
             LightType::Dome => {
                 let orientation = rotation(stack, &keys.rotate);
+                if keys.rotate.peek().is_some() && keys.file.peek().is_none() {
+                    let message = "`rotate` has no effect on a dome with no `file`";
+                    context.diagnostics.warn(stack.place(&keys.rotate), message);
+                }
                 let image = stack.file(&keys.file, context).map(|path| DomeImage {
                     image: context.image(scene, path, true),
                     layout: DomeLayout::LatLong,
@@ -161,12 +169,18 @@ impl Reader<'_> {
             LightType::Rect => {
                 let up = stack.get(&keys.up).map_or(DVec3::Y, |up| up.0.into());
                 let size = stack.numbers(&keys.size, 1.0, &POSITIVE)?;
-                placed(primitives::rect(name, size), facing(self.direction()?, up))
+                placed(
+                    primitives::rect(name, size),
+                    facing(self.direction()?, up),
+                    size[0].max(size[1]),
+                )
             }
-            LightType::Disk => {
-                placed(primitives::disk(radius()?), facing(self.direction()?, DVec3::Y))
-            }
-            LightType::Sphere => placed(primitives::sphere(radius()?), DMat3::IDENTITY),
+            LightType::Disk => placed(
+                primitives::disk(radius()?),
+                facing(self.direction()?, DVec3::Y),
+                2.0 * radius()?,
+            ),
+            LightType::Sphere => placed(primitives::sphere(radius()?), DMat3::IDENTITY, 0.0),
         })
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use sheaf_scene::{
     self as scene, Emission, MaterialId, Metal, Relief, Result, Rgb, Roughness, Scene, Surface,
-    Value, limits,
+    Texture, Value, limits,
 };
 
 use super::key::{Key, table, words};
@@ -23,7 +23,7 @@ table! {
     Material {
         /// Its kind; by default, diffuse.
         r#type: MaterialType,
-        /// Diffuse, plastic, metal, translucent: the fraction reflected.
+        /// Diffuse, plastic, metal: the fraction reflected. Translucent: that of the reflecting share.
         colour: Parameter,
         /// Plastic, metal, glass: 0 is polished and 1 is matt.
         roughness: Parameter,
@@ -31,13 +31,13 @@ table! {
         ior: Parameter,
         /// Diffuse, metal: a clear layer on top.
         coat: Coat,
-        /// Translucent: the fraction transmitted.
+        /// Translucent: the colour of the transmitting share.
         transmission: Parameter,
         /// Mix: the name of the first material.
         a: String,
         /// Mix: the name of the second material.
         b: String,
-        /// Mix: the share of the second.
+        /// Mix: the share of the second. Translucent: the share that transmits.
         amount: Parameter,
         /// The radiance that it emits.
         emission: Parameter,
@@ -47,7 +47,7 @@ table! {
         two_sided: bool,
         /// The fraction of rays that meet the surface at all.
         opacity: Parameter,
-        /// A height along the normal, in units of `bump_height`.
+        /// A texture of heights along the normal, in units of `bump_height`.
         bump: Parameter,
         /// The height of a `bump` of 1, in the world.
         bump_height: f32,
@@ -80,10 +80,11 @@ pub fn add<'a>(
         Some(MaterialType::Mix) => vec![&keys.a, &keys.b],
         _ => Vec::new(),
     };
-    let ordered = named::in_order(stack, &shot.materials, "mix", limits::SHOT_NESTING, parts)?;
+    let ordered = named::in_order(stack, &shot.materials, "mix", 0..=limits::SHOT_NESTING, parts)?;
     let mut built = Materials::new();
     let textures = &mut Textures { stack, scene, context };
     for (name, table, keys) in ordered {
+        let first = textures.scene.textures.len();
         let surface = surface(textures, table, keys, &built)?;
         let material = scene::Material {
             name: name.into(),
@@ -91,7 +92,15 @@ pub fn add<'a>(
             emission: emission(textures, keys)?,
             opacity: textures.value(&keys.opacity, 1.0, &Role::OPACITY)?,
         };
-        built.insert(name, textures.scene.add_material(material));
+        let id = textures.scene.add_material(material);
+        let (nodes, mapped) = (&textures.scene.textures[first..], &mut textures.context.mapped);
+        let mut parts = parts(keys).into_iter().filter_map(|key| built.get(key.peek()?.as_str()));
+        if nodes.iter().any(|node| matches!(node, Texture::Image { .. } | Texture::Checker { .. }))
+            || parts.any(|part| mapped.contains(part))
+        {
+            mapped.insert(id);
+        }
+        built.insert(name, id);
     }
     Ok(built)
 }
@@ -125,10 +134,14 @@ fn surface(
             roughness: roughness(textures, &keys.roughness, 0.0)?,
         },
         MaterialType::ThinGlass => Surface::ThinDielectric { ior: ior(textures, &keys.ior)? },
-        MaterialType::Translucent => Surface::Translucent {
-            reflectance: textures.value(&keys.colour, 0.25, &Role::REFLECTANCE)?,
-            transmittance: textures.value(&keys.transmission, 0.25, &Role::REFLECTANCE)?,
-        },
+        // A blend, so that no colours or textures can give out more light than arrives.
+        MaterialType::Translucent => {
+            let front = Surface::diffuse(textures.value(&keys.colour, 0.5, &Role::REFLECTANCE)?);
+            let transmittance = textures.value(&keys.transmission, 0.5, &Role::REFLECTANCE)?;
+            let back = Surface::Translucent { reflectance: 0.0.into(), transmittance };
+            let amount = textures.value(&keys.amount, 0.5, &Role::data(FRACTION))?;
+            Surface::Mix { amount, surfaces: [front, back].map(Arc::new) }
+        }
         MaterialType::Mix => {
             let part = |name: &str, key| -> Result<_> {
                 let id = named::find(stack, built, "materials", key)?;
@@ -172,12 +185,12 @@ fn coat(
 
 /// A bump map perturbs the normal that a normal map gives.
 fn with_relief(textures: &mut Textures, keys: &Material, mut surface: Surface) -> Result<Surface> {
-    if let Some(bump) = textures.optional(&keys.bump, &Role::data(ANY))? {
+    if let Some(bump) = textures.varying(&keys.bump, &Role::data(ANY))? {
         let unit = textures.stack.or(&keys.bump_height, 0.01);
-        let height = textures.add(scene::Texture::Product(bump, unit.into()));
+        let height = textures.add(Texture::Product(bump, unit.into()));
         surface = Surface::Relief(Relief::Bump(height), Arc::new(surface));
     }
-    if let Some(normals) = textures.optional(&keys.normal_map, &Role::data(FRACTION))? {
+    if let Some(normals) = textures.varying(&keys.normal_map, &Role::data(FRACTION))? {
         surface = Surface::Relief(Relief::NormalMap(normals), Arc::new(surface));
     }
     Ok(surface)

@@ -92,7 +92,7 @@ pub fn load(
         arguments.iter().map(|text| Layer::from_argument(text)).collect::<Result<_>>()?;
     let mut loader = Loader { scene, context, stack: Stack::default(), seen: HashSet::new() };
     for path in paths {
-        loader.include(path, &path.display())?;
+        loader.include(path, &path.display(), false)?;
     }
     for layer in arguments {
         loader.push(layer)?;
@@ -101,10 +101,12 @@ pub fn load(
     let Loader { scene, context, stack, .. } = loader;
     stack.read(context.diagnostics, |shot| {
         settings::apply(&stack, shot, &mut scene.settings)?;
-        camera::apply(&stack, &shot.camera, &mut scene.camera)?;
+        camera::apply(&stack, &shot.camera, &mut scene.camera, context.diagnostics)?;
         let materials = materials::add(&stack, shot, scene, context)?;
         objects::add(&stack, shot, &materials, scene, context)?;
         overrides::apply(&stack, shot, &materials, scene, context.diagnostics)?;
+        named::report_unused(&stack, "materials", &shot.materials, context.diagnostics);
+        named::report_unused(&stack, "groups", &shot.groups, context.diagnostics);
         // Last, so that an override of `*` does not put out the area lights.
         lights::add(&stack, shot, scene, context)
     })
@@ -119,13 +121,15 @@ struct Loader<'a, 'b> {
 
 impl Loader<'_, '_> {
     /// Reads a file of any format, unless it has been read: two shots may share one set.
-    fn include(&mut self, path: &Path, place: &dyn Display) -> Result<()> {
+    fn include(&mut self, path: &Path, place: &dyn Display, is_nested: bool) -> Result<()> {
         self.context.enter(path, place)?;
         if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
             let message = format!("{} is already included, and is read once", path.display());
             self.context.diagnostics.warn(place, message);
         } else if format_of(path) == "toml" {
-            self.push(Layer::new(Source::read(path, self.context.diagnostics)?, None)?)?;
+            let mut layer = Layer::new(Source::read(path, self.context.diagnostics)?, None)?;
+            layer.is_included = is_nested;
+            self.push(layer)?;
         } else {
             crate::include(path, self.scene, self.context)?;
         }
@@ -140,7 +144,7 @@ impl Loader<'_, '_> {
             let place = layer.place(offset);
             for written in files {
                 if let Some(path) = self.context.resolve(layer.path(), written, &place) {
-                    self.include(&path, &place)?;
+                    self.include(&path, &place, true)?;
                 }
             }
         }

@@ -112,7 +112,7 @@ pub fn add<'a>(
     context: &'a mut Context,
 ) -> Result<()> {
     let inner = |group: &'a Group| entries(&group.objects).map(|(.., keys)| &keys.group).collect();
-    let ordered = named::in_order(stack, &shot.groups, "group", limits::INSTANCE_DEPTH - 1, inner)?;
+    let ordered = named::in_order(stack, &shot.groups, "group", 1..=limits::INSTANCE_DEPTH, inner)?;
     let mut builder = Builder {
         stack,
         materials,

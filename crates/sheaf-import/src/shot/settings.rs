@@ -30,7 +30,7 @@ table! {
         clamp: f32,
         /// Turns off whatever is biased.
         reference: bool,
-        /// The image to write.
+        /// The image's name. The command line drops its folder, and writes in the current one.
         output: String,
         /// Worker threads.
         threads: u32,
@@ -104,7 +104,7 @@ pub fn apply(stack: &Stack, shot: &Shot, settings: &mut scene::Settings) -> Resu
     set(stack, &keys.threads, settings, |s, threads| s.threads = Some(threads))?;
     set(stack, &keys.batch, settings, |s, batch| s.batch = Some(batch))?;
     if let Some(written) = stack.get(&keys.output) {
-        settings.output = Some(join(stack.writer(&keys.output), written));
+        settings.output = Some(join(stack.writer(&keys.output).path(), written));
     }
     keys.filter.peek().map_or(Ok(()), |keys| filter(stack, keys, &mut settings.filter))
 }

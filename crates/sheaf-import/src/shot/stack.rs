@@ -17,6 +17,7 @@ use toml::de::{DeTable, DeValue, Deserializer};
 use super::Shot;
 use super::key::{Key, Spread};
 use crate::Context;
+use crate::context::BACKSLASH_HINT;
 use crate::source::Source;
 
 /// The values that a number may take, and what to call them.
@@ -32,6 +33,8 @@ pub struct Layer {
     source: Source,
     /// The argument, if this is one.
     argument: Option<String>,
+    /// Whether an `include` named it, and not the command line.
+    pub is_included: bool,
     /// Its own keys, with spans in its own text.
     pub shot: Shot,
 }
@@ -39,7 +42,7 @@ pub struct Layer {
 impl Layer {
     /// Checks the syntax, the keys and their types.
     pub fn new(source: Source, argument: Option<String>) -> Result<Self> {
-        let mut layer = Self { source, argument, shot: Shot::default() };
+        let mut layer = Self { source, argument, is_included: false, shot: Shot::default() };
         layer.shot = deserialize(layer.table(0)?, |span, cause| layer.error(span, cause))?;
         Ok(layer)
     }
@@ -52,10 +55,10 @@ impl Layer {
         let (key, value) = (key.trim(), value.trim());
         let is_section = Shot::SECTIONS.iter().any(|&name| key.split('.').next() == Some(name));
         let prefix = if is_section { "" } else { "settings." };
-        let text = match DeValue::parse(value) {
-            Ok(_) => format!("{prefix}{key} = {value}"),
-            Err(_) => format!("{prefix}{key} = {}", toml::Value::from(value)),
-        };
+        let mut forms = [value.to_owned(), with_whole_decimals(value)].into_iter();
+        let form = forms.find(|form| DeValue::parse(form).is_ok());
+        let value = form.unwrap_or_else(|| toml::Value::from(value).to_string());
+        let text = format!("{prefix}{key} = {value}");
         // A path with no folder, so that the argument's paths start at the working directory.
         Self::new(Source::new("--set", text), Some(name))
     }
@@ -79,8 +82,14 @@ impl Layer {
 
     /// Its keys, with `base` added to every span.
     fn table(&self, base: usize) -> Result<DeTable<'_>> {
-        let table = DeTable::parse(&self.source.text)
-            .map_err(|error| self.error(error.span().unwrap_or_default(), error.message()))?;
+        let text = &self.source.text;
+        let table = DeTable::parse(text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let line = text[..text.floor_char_boundary(span.start)].rsplit('\n').next();
+            let is_escaped = line.is_some_and(|line| line.contains('"') && line.contains('\\'));
+            let hint = if is_escaped { BACKSLASH_HINT } else { "" };
+            self.error(span, format!("{}{hint}", error.message()))
+        })?;
         self.rebase_table(table.into_inner(), base, 0)
     }
 
@@ -127,6 +136,19 @@ impl Layer {
     }
 }
 
+/// `value` with the digits that TOML wants on both sides of a point: `[.3, 1.]` is `[0.3, 1.0]`.
+fn with_whole_decimals(value: &str) -> String {
+    const ENDS: [char; 6] = ['[', ']', '}', ',', '=', ' '];
+    let mend = |piece: &str| {
+        let word = piece.trim_end_matches(ENDS);
+        match word.parse::<f64>() {
+            Ok(number) if word.contains('.') => format!("{number:?}{}", &piece[word.len()..]),
+            _ => piece.to_owned(),
+        }
+    };
+    value.split_inclusive(ENDS).map(mend).collect()
+}
+
 fn shift(span: Range<usize>, base: usize) -> Range<usize> {
     span.start + base..span.end + base
 }
@@ -157,6 +179,8 @@ pub struct Stack {
     /// Each with the start of its spans.
     layers: Vec<(usize, Layer)>,
     used: RefCell<HashSet<usize>>,
+    /// The tables that a key has named, as `section.name`.
+    pub named: RefCell<HashSet<String>>,
 }
 
 impl Stack {
@@ -237,9 +261,9 @@ impl Stack {
         self.layers[..count].iter().map(|(_, layer)| layer)
     }
 
-    /// The file that wrote `key`, which is present.
-    pub fn writer<T>(&self, key: &Key<T>) -> &Path {
-        self.layers[self.index(key.order().unwrap_or(0))].1.path()
+    /// The layer that wrote `key`, which is present. For a table, it is the lowest.
+    pub fn writer<T>(&self, key: &Key<T>) -> &Layer {
+        &self.layers[self.index(key.order().unwrap_or(0))].1
     }
 
     /// The value of `key`, which now counts as used.
@@ -296,6 +320,6 @@ impl Stack {
     /// The file that `key` names, relative to the file that wrote it, if it exists.
     pub fn file(&self, key: &Key<String>, context: &mut Context) -> Option<PathBuf> {
         let written = self.get(key)?;
-        context.resolve(self.writer(key), written, self.place(key))
+        context.resolve(self.writer(key).path(), written, self.place(key))
     }
 }

@@ -36,7 +36,7 @@ table! {
         wrap: Wrap,
         /// Image: what lies between texels.
         interpolation: Interpolation,
-        /// Image: `mask` reads alpha, or the mean of the colour if there is none.
+        /// Image: `mask` reads alpha, or the mean of the colour if alpha is absent or all 1.
         channel: Channel,
         /// Image: gives one minus the value.
         invert: bool,
@@ -106,6 +106,15 @@ impl Textures<'_, '_> {
                 }
             }
         }))
+    }
+
+    /// The value of `key`, if it is present, for a parameter that acts only by varying.
+    pub fn varying(&mut self, key: &Key<Parameter>, role: &Role) -> Result<Option<Value>> {
+        if let Some(Varying::Constant(_)) = key.peek() {
+            let cause = "a constant has no effect here: give a texture, such as { file = 'a.png' }";
+            return Err(self.stack.error(key, cause));
+        }
+        self.optional(key, role)
     }
 
     /// Appends a node.

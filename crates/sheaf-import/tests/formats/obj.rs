@@ -1,5 +1,5 @@
 use glam::Vec3;
-use sheaf_scene::{Metal, Rgb, Surface};
+use sheaf_scene::{Metal, Relief, Rgb, Surface};
 
 use crate::{Folder, areas, assert_mentions, surface};
 
@@ -71,5 +71,49 @@ fn errors_show_the_line_and_stay_short() {
         let error = Folder::with(&[("a.obj", text)]).load(&["a.obj"], &[]).unwrap_err();
         assert!(error.to_string().len() < 1000);
         assert_mentions(error, &["a.obj:2", cause]);
+    }
+}
+
+#[test]
+fn a_file_cut_within_a_statement_is_refused() {
+    let load = |last: &str| {
+        let text = format!("v 0 0 0\nvt 0 0\nvn 0 0 1\nf 1 1 1\n{last}");
+        Folder::with(&[("a.obj", &text)]).load(&["a.obj"], &[])
+    };
+    let faces = ["f", "f 1 1 ", "f 1/1 1/1 1", "f 1//1 1//1 1//", "f -1 -1 -", "f 1 1 1 \\"];
+    for last in faces.into_iter().chain(["v 1 2", "vn 1 2 3e", "vt ", "usem", "usemtl", "s of"]) {
+        assert_mentions(load(last).unwrap_err(), &["a.obj:5", "seems truncated"]);
+    }
+    for last in ["f 1/1/1 1/1/1 1/1/1", "f 1 1\n", "f 1 1 # edge", "v 1 2 3", "g", "# f 1"] {
+        assert!(load(last).is_ok(), "{last}");
+    }
+    assert!(!load("v 1 2\n").unwrap_err().to_string().contains("truncated"));
+}
+
+#[test]
+fn a_face_that_is_not_finite_is_reported_at_its_line() {
+    let folder = Folder::with(&[("a.obj", "v 0 0 0\nv nan 0 0\nf 1 1 1\nf 1 1 2\n")]);
+    assert_eq!(surface(&folder.load(&["a.obj"], &[]).unwrap(), 0).0.triangles.len(), 1);
+    assert_mentions(folder.notes(), &["a.obj:4: faces with a vertex that is not finite"]);
+}
+
+#[test]
+fn a_bump_map_is_told_from_a_normal_map_by_its_texels() {
+    let model = "mtllib a.mtl\nv 0 0 0\nusemtl m\nf 1 1 1";
+    let folder = Folder::with(&[("a.obj", model), ("a.mtl", "newmtl m\nmap_Bump -bm 1.0 n.png")]);
+    for (texels, expected) in [
+        ([[204, 128, 230], [51, 128, 230], [0; 3]], true),
+        ([[128, 218, 218]; 3], true),
+        ([[201; 3]; 3], false),
+        ([[195, 195, 210], [190, 190, 205], [200, 200, 215]], false),
+        ([[60, 90, 230], [200, 160, 150], [128, 128, 255]], false),
+        ([[0; 3]; 3], false),
+    ] {
+        let picture = image::RgbImage::from_raw(3, 1, texels.concat()).unwrap();
+        picture.save(folder.path("n.png")).unwrap();
+        let scene = folder.load(&["a.obj"], &[]).unwrap();
+        let Surface::Relief(relief, _) = &surface(&scene, 0).1.surface else { panic!() };
+        assert_eq!(matches!(relief, Relief::NormalMap(_)), expected, "{texels:?}");
+        assert_eq!(folder.notes().contains("read as a normal map"), expected);
     }
 }

@@ -1,5 +1,5 @@
 use glam::DVec3;
-use sheaf_scene::{Content, LightKind, Projection, Rgb, Scene};
+use sheaf_scene::{Content, LightKind, Projection, Rgb, Scene, Shape, Surface};
 
 use crate::{Folder, areas, assert_mentions, surface};
 
@@ -143,7 +143,10 @@ fn mistakes_show_their_file_line_and_text() {
         ("materials.a.colour = [255, 0, 0]", "0 to 1"),
         ("materials.a.colour = { fil = 'x' }", "unknown key `fil`"),
         ("materials.a = { type = 'mix', a = 'a', b = 'a' }", "contains itself"),
-        ("groups.a.objects.b.group = 'a'", "contains itself"),
+        ("groups = { a.objects.x.group = 'b', b.objects.x.group = 'a' }", "itself: b > a > b"),
+        ("materials.a.bump = 0.3", "no effect"),
+        ("materials.a.normal_map = [0.5, 0.5, 1]", "no effect"),
+        (r#"objects.a.file = "sub\chair.obj""#, "single quotes"),
         ("objects.a = { type = 'box', material = 'b' }", "no [materials.b]"),
     ] {
         assert_mentions(load(&format!("\n{line}\n")).unwrap_err(), &["a.toml:2", line, cause]);
@@ -199,4 +202,99 @@ fn subdividing_a_model_keeps_its_front() {
         });
         assert_eq!(flips.collect::<Vec<_>>(), [expected], "{file}");
     }
+}
+
+#[test]
+fn a_path_spoilt_by_an_escape_gets_a_hint() {
+    assert_mentions(load(r#"include = "sub\table.obj""#).unwrap_err(), &["single quotes"]);
+}
+
+#[test]
+fn groups_nest_to_the_documented_depth() {
+    let chain = |levels| {
+        let links = (1..levels).map(|i| format!("groups.g{i}.objects.x.group = 'g{}'\n", i - 1));
+        load(&format!("groups.g0.objects.x.type = 'box'\n{}", links.collect::<String>()))
+    };
+    assert!(chain(16).is_ok());
+    assert_mentions(chain(17).unwrap_err(), &["nesting limit of 16"]);
+}
+
+#[test]
+fn what_has_no_effect_gets_a_warning() {
+    let text = "include = 'library.toml'\nlights.sky.type = 'dome'\ncamera.position = [0, 0, 5]\n\
+        objects.a = { type = 'box', material = 'used' }\n[materials.used]";
+    let library = "[materials.spare]\n[groups.spare]";
+    let folder = Folder::with(&[("a.toml", text), ("library.toml", library)]);
+    folder.load(&["a.toml"], &["materials.spare.colour=0.1"]).unwrap();
+    assert_eq!(folder.notes(), "");
+    for (argument, note) in [
+        ("materials.ww.colour=0.1", "colour=0.1: nothing uses [materials.ww]"),
+        ("groups.g.objects.a.type=box", "nothing uses [groups.g]"),
+        ("lights.sky.rotate=[0,90,0]", "`rotate` has no effect"),
+        ("camera.focus_distance=2", "`focus_distance` has no effect"),
+        ("objects.a.enabled=false", "no objects"),
+    ] {
+        folder.load(&["a.toml"], &[argument]).unwrap();
+        assert_mentions(folder.notes(), &[note]);
+    }
+    folder.load(&["library.toml"], &[]).unwrap();
+    assert_mentions(folder.notes(), &["library.toml:1: nothing uses", "library.toml:2", "empty"]);
+}
+
+#[test]
+fn the_still_life_loads_cleanly() {
+    let folder = Folder::with(&[]);
+    folder.load(&[&format!("{DOCS}/../examples/still-life/still-life.toml")], &[]).unwrap();
+    assert_eq!(folder.notes(), "");
+}
+
+#[test]
+fn arguments_may_leave_out_a_zero() {
+    let folder = Folder::with(&[("a.toml", "lights.k.type = 'point'")]);
+    let scene = folder.load(&["a.toml"], &["lights.k.intensity=.5", "lights.k.colour=[.5, 1.,2]"]);
+    assert_eq!(scene.unwrap().lights[0].colour, Rgb::new(0.25, 0.5, 1.0));
+}
+
+#[test]
+fn translucency_shares_the_light_between_two_sides() {
+    let text = "materials.a = { type = 'translucent', colour = 0.8, transmission = 0.9 }";
+    let back = Surface::Translucent { reflectance: 0.0.into(), transmittance: 0.9.into() };
+    let surfaces = [Surface::diffuse(0.8), back].map(Into::into);
+    let expected = Surface::Mix { amount: 0.5.into(), surfaces };
+    assert_eq!(load(text).unwrap().materials[0].surface, expected);
+}
+
+#[test]
+fn flat_lights_stand_clear_of_their_plane() {
+    for (keys, y) in [("'rect', size = [1, 2]", -2e-4), ("'disk'", -1e-4), ("'sphere'", 0.0)] {
+        let scene = load(&format!("lights.a = {{ type = {keys} }}")).unwrap();
+        assert_eq!(scene.objects[0].transform.translation, DVec3::Y * y);
+    }
+}
+
+#[test]
+fn a_texture_on_a_mesh_without_coordinates_is_reported() {
+    let materials = "[materials]\nplain.colour.type = 'noise'\nsquares.colour.type = 'checker'\n\
+        blend = { type = 'mix', a = 'plain', b = 'squares' }";
+    let folder = Folder::with(&[
+        (
+            "a.toml",
+            &format!("objects.a.group = 'g'\ngroups.g.objects.a.file = 'm.obj'\n{materials}"),
+        ),
+        ("m.obj", "mtllib m.mtl\nv 0 0 0\nusemtl wood\nf 1 1 1"),
+        ("m.mtl", "newmtl wood\nmap_Kd t.png"),
+        ("t.png", ""),
+        ("m.ply", &crate::ply::text().replace("float s", "float other")),
+    ]);
+    let notes = |arguments: &[&str]| folder.load(&["a.toml"], arguments).map(|_| folder.notes());
+    assert_mentions(notes(&[]).unwrap(), &["m.obj:4: the mesh has no texture", "\"wood\""]);
+    assert_mentions(notes(&["objects.a.material=blend"]).unwrap(), &["\"blend\" repeats"]);
+    assert!(!notes(&["objects.a.material=plain"]).unwrap().contains("coordinates"));
+
+    folder.write("b.toml", "objects.a = { file = 'm.ply', material = 'squares' }");
+    let scene = folder.load(&["a.toml", "b.toml"], &[]).unwrap();
+    assert!(!folder.notes().contains("coordinates"));
+    let Some(Shape::Mesh(mesh)) = scene.shapes.last() else { panic!() };
+    mesh.load(&folder.diagnostics).unwrap();
+    assert_mentions(folder.notes(), &["m.ply: the mesh has no texture coordinates"]);
 }

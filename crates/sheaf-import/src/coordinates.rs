@@ -1,0 +1,56 @@
+//! Textures on meshes that have no texture coordinates.
+//!
+//! Invariant: no mesh file is read for this. It is checked when the renderer asks for it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use sheaf_scene::{Asset, Content, Diagnostics, Mesh, Scene, Shape};
+
+use crate::Context;
+
+/// Warns of each placed mesh whose material, after all overrides, needs coordinates that it lacks.
+pub fn check(scene: &mut Scene, context: &Context) {
+    let mut textured = BTreeMap::new();
+    let mut seen = vec![false; scene.groups.len()];
+    let mut pending = vec![&scene.objects];
+    while let Some(objects) = pending.pop() {
+        for object in objects {
+            match object.content {
+                Content::Surface { shape, material, .. } if context.mapped.contains(&material) => {
+                    textured.entry(shape).or_insert(material);
+                }
+                Content::Group(id) if !std::mem::replace(&mut seen[id.0 as usize], true) => {
+                    pending.push(&scene[id].objects);
+                }
+                _ => {}
+            }
+        }
+    }
+    for (shape, material) in textured {
+        let material = scene[material].name.clone();
+        let (Shape::Mesh(asset) | Shape::Loop { cage: asset, .. }) =
+            &mut scene.shapes[shape.0 as usize]
+        else {
+            continue;
+        };
+        let inner = asset.clone();
+        let load = move |diagnostics: &Diagnostics| {
+            inner.load(diagnostics).inspect(|mesh: &Arc<Mesh>| {
+                if mesh.uvs.is_empty() {
+                    let effect = format!("material \"{material}\" repeats on every triangle");
+                    let message = format!("the mesh has no texture coordinates, so {effect}");
+                    diagnostics.warn(inner.name(), message);
+                }
+            })
+        };
+        // Only a mesh that waits in a file is named by that file alone.
+        if context.files.contains(Path::new(asset.name())) {
+            *asset = Asset::lazy(asset.name(), move |notes| load(notes).map(Arc::unwrap_or_clone));
+        } else {
+            // A fault is reported when the mesh is loaded for rendering.
+            let _ = load(context.diagnostics);
+        }
+    }
+}
