@@ -16,7 +16,7 @@ use sheaf_kernel::ray::Cursor;
 use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::Rgb;
-use sheaf_transport::{Integrator, Path, Seed, Shaded, Shadow};
+use sheaf_transport::{Attenuated, Integrator, Path, Seed, Shaded, Shadow};
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
@@ -90,7 +90,7 @@ pub unsafe extern "ptx-kernel" fn escape(
 pub unsafe extern "ptx-kernel" fn attenuate(
     integrator: &Integrator<'_>,
     hits: *const (Shadow, Hit),
-    results: *mut (Shadow, bool),
+    results: *mut Attenuated<f32>,
     count: u32,
 ) {
     let stage = |(shadow, hit): &(Shadow, Hit)| {

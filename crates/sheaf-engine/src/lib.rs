@@ -12,6 +12,7 @@ mod plan;
 mod prepared;
 mod sort;
 mod statistics;
+mod survey;
 mod units;
 mod worker;
 
@@ -92,14 +93,12 @@ impl Engine {
     pub fn iterate(&mut self, progress: &(dyn Fn(u64) + Sync)) {
         let Some(spp) = self.next_iteration() else { return };
         let (started, first) = (Instant::now(), self.samples_done());
-        if let Some(residency) = self.prepared.world.residency() {
-            residency.evict_all();
-        }
+        self.prepared.evict_all();
         let shared = Shared {
             prepared: &self.prepared,
             integrator: self.prepared.integrator(),
             plan: &self.plan,
-            units: Units::new(&self.film, first..first + spp, self.batches.is_some(), progress),
+            units: Units::new(&self.film, first..first + spp, &self.plan, progress),
             batches: self.batches.as_ref(),
         };
         self.pool.broadcast(|thread| lock(&self.workers[thread.index()]).work(&shared));

@@ -9,8 +9,8 @@ use crate::prepared::Prepared;
 const STREAM: usize = 1024;
 /// Rays in a sorted batch, unless the settings say.
 const SORTED_BATCH: usize = 1 << 20;
-/// Scenes of this many bytes are sorted.
-const LARGE_SCENE: u64 = 1 << 30;
+/// The most units in flight. Each has 18 KiB of sums.
+const OPEN_UNITS: usize = 1 << 16;
 
 pub struct Plan {
     pub isa: Isa,
@@ -18,22 +18,27 @@ pub struct Plan {
     pub stream: usize,
     /// Rays in a sorted batch, if there are such batches.
     pub sorted_batch: Option<usize>,
+    /// The most units in flight. When all are, camera rays wait.
+    pub open_units: usize,
     pub cones: bool,
 }
 
 impl Plan {
     pub fn new(settings: &Settings, isa: Isa, prepared: &Prepared) -> Self {
         let batch = settings.batch.map(|batch| batch as usize);
-        let bytes = prepared.world.bytes() + prepared.materials.bytes();
         let sorted = settings.debug.sort.unwrap_or(match batch {
             Some(batch) => batch > 16 * STREAM,
-            None => bytes >= LARGE_SCENE,
+            // Sorting saves page loads. With all in memory it loses, even at 40 million triangles.
+            None => prepared.world.residency().is_some(),
         });
+        let sorted_batch = sorted.then(|| batch.unwrap_or(SORTED_BATCH));
         Self {
             isa,
             stream: batch
                 .map_or(STREAM, |size| size.min(if sorted { STREAM } else { 16 * STREAM })),
-            sorted_batch: sorted.then(|| batch.unwrap_or(SORTED_BATCH)),
+            sorted_batch,
+            // One ray left in a bin holds its unit open, so they are kept in proportion to the bins.
+            open_units: sorted_batch.map_or(OPEN_UNITS, |size| (size / 256).max(64)),
             // Over a top level of one node, a cone has nothing to skip.
             cones: settings.debug.cones.unwrap_or(prepared.world.entry_points() > 16),
         }

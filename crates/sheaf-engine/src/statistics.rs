@@ -71,8 +71,12 @@ counts! {
     cone_rays,
     /// Rays that went through a sorted batch.
     sorted_rays,
-    /// Rays that had to wait for a page.
+    /// Hits that did.
+    sorted_hits,
+    /// Rays that had to wait for a page of geometry.
     parked_rays,
+    /// Hits that had to wait for a page of texels.
+    parked_hits,
     /// BVH nodes tested.
     node_visits,
     /// BVH leaves tested.

@@ -4,25 +4,26 @@
 //! therefore always holds whole units, whatever is still in flight.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-use sheaf_film::{Film, FixedPoint, TILE, TILE_PIXELS, TileSums};
+use sheaf_film::{Film, FixedPoint, Samples, TILE, TILE_PIXELS, TileSums};
 use sheaf_transport::Seed;
 
 use crate::lock;
+use crate::plan::Plan;
 use crate::sort::spread;
 
 /// Samples a pixel in a unit. With a tile's pixels, they fill a worker's stream several times.
 const UNIT_SAMPLES: u32 = 16;
 /// A path's slot is its account's number, and in this many low bits its pixel and half-buffer.
 const CELL_BITS: u32 = (2 * TILE_PIXELS).ilog2();
-/// The most units in flight. When all are, camera rays wait.
-const ACCOUNTS: usize = 1 << 16;
 
 /// The sums of a unit in flight.
 struct Account {
     cells: Box<[[AtomicI64; 4]; 2 * TILE_PIXELS]>,
+    /// The samples of each cell that have a negative weight.
+    negative: Box<[AtomicU32; 2 * TILE_PIXELS]>,
     unit: AtomicUsize,
     /// Its records that have yet to end.
     live: AtomicI64,
@@ -53,11 +54,11 @@ impl<'a> Units<'a> {
     pub fn new(
         film: &'a Film,
         samples: Range<u32>,
-        shared: bool,
+        plan: &Plan,
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Self {
         let count = film.tiles().len() * samples.len().div_ceil(UNIT_SAMPLES as usize);
-        let accounts = count.min(ACCOUNTS);
+        let accounts = count.min(plan.open_units);
         Self {
             issue: Mutex::new(Issue { next_unit: 0, free: (0..accounts as u32).rev().collect() }),
             accounts: (0..accounts).map(|_| OnceLock::new()).collect(),
@@ -67,7 +68,7 @@ impl<'a> Units<'a> {
             film,
             samples,
             count,
-            shared,
+            shared: plan.sorted_batch.is_some(),
             progress,
         }
     }
@@ -84,7 +85,8 @@ impl<'a> Units<'a> {
     pub fn open(&self, seeds: &mut Vec<Seed>) -> bool {
         let mut issue = lock(&self.issue);
         let unit = issue.next_unit;
-        let Some(number) = issue.free.pop_if(|_| unit < self.count) else { return false };
+        let wanted = unit < self.count && !self.abandoned.load(Ordering::Relaxed);
+        let Some(number) = issue.free.pop_if(|_| wanted) else { return false };
         issue.next_unit += 1;
         drop(issue);
 
@@ -104,6 +106,7 @@ impl<'a> Units<'a> {
         }
         let account = self.accounts[number as usize].get_or_init(|| Account {
             cells: Box::new([const { [const { AtomicI64::new(0) }; 4] }; 2 * TILE_PIXELS]),
+            negative: Box::new([const { AtomicU32::new(0) }; 2 * TILE_PIXELS]),
             unit: AtomicUsize::new(0),
             live: AtomicI64::new(0),
         });
@@ -142,6 +145,12 @@ impl<'a> Units<'a> {
         }
     }
 
+    /// Notes that a sample of this slot has a negative weight.
+    pub fn count_negative(&self, slot: u32) {
+        let cells = &self.account(Self::account_of(slot)).negative;
+        cells[slot as usize % cells.len()].fetch_add(1, Ordering::Relaxed);
+    }
+
     /// Notes a change in an account's live records, all of whose light has been added. The last to
     /// end completes the unit.
     pub fn settle(&self, number: usize, change: i64) {
@@ -157,7 +166,12 @@ impl<'a> Units<'a> {
         }
         let (tile, samples) = self.extent(account.unit.load(Ordering::Relaxed));
         let odd = samples.end / 2 - samples.start / 2;
-        self.film.add(tile, &sums, [samples.len() as u32 - odd, odd]);
+        let mut counts = Samples::from([samples.len() as u32 - odd, odd]);
+        for (count, cell) in counts.negative.as_flattened_mut().iter_mut().zip(&*account.negative) {
+            *count = cell.load(Ordering::Relaxed);
+            cell.store(0, Ordering::Relaxed);
+        }
+        self.film.add(tile, &sums, counts);
         lock(&self.issue).free.push(number as u32);
         self.completed.fetch_add(1, Ordering::Release);
         (self.progress)((self.film.tiles()[tile].pixels().count() * samples.len()) as u64);
@@ -172,7 +186,7 @@ impl<'a> Units<'a> {
         done < self.count && !self.abandoned.load(Ordering::Relaxed)
     }
 
-    /// Tells the other workers not to wait for this one's units.
+    /// Tells the other workers to open no more units, and not to wait for this one's.
     pub fn abandon(&self) {
         self.abandoned.store(true, Ordering::Relaxed);
     }

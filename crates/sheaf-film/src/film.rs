@@ -22,6 +22,21 @@ pub const TILE_PIXELS: usize = (TILE * TILE) as usize;
 /// are signed because filters have negative lobes.
 pub type TileSums = [[[i64; 4]; 2]; TILE_PIXELS];
 
+/// The samples of a work unit.
+#[derive(Clone, Debug)]
+pub struct Samples {
+    /// How many it gave every pixel, in each half.
+    pub each: [u32; 2],
+    /// How many of those, by pixel and half, fell in a negative lobe of the filter.
+    pub negative: [[u32; 2]; TILE_PIXELS],
+}
+
+impl From<[u32; 2]> for Samples {
+    fn from(each: [u32; 2]) -> Self {
+        Self { each, negative: [[0; 2]; TILE_PIXELS] }
+    }
+}
+
 /// A square of the frame's grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tile {
@@ -49,12 +64,14 @@ struct Totals {
     /// The multiples of 2^64 that they lack, by pixel, half and channel. None is zero.
     carries: BTreeMap<[u8; 3], i64>,
     samples: [[u32; 2]; TILE_PIXELS],
+    /// Those of them that have a weight of -1.
+    negative: [[u32; 2]; TILE_PIXELS],
 }
 
 impl Totals {
     fn empty() -> Box<Self> {
         let (sums, samples) = ([[[0; 4]; 2]; TILE_PIXELS], [[0; 2]; TILE_PIXELS]);
-        Box::new(Self { sums, carries: BTreeMap::new(), samples })
+        Box::new(Self { sums, carries: BTreeMap::new(), samples, negative: samples })
     }
 
     fn add(&mut self, pixel: usize, half: usize, quanta: [i64; 4]) {
@@ -82,8 +99,11 @@ impl Totals {
 
     /// `units` is what a quantum of each channel is worth.
     fn estimate(&self, pixel: usize, units: [f64; 4]) -> Estimate {
-        let [n0, n1] = self.samples[pixel].map(f64::from);
-        let per_sample = (n0 + n1).max(1.0).recip();
+        // Dividing by the sum of the weights, not by its expectation, keeps a flat picture flat.
+        let (all, negative) = (self.samples[pixel], self.negative[pixel]);
+        let net = |half: usize| f64::from(all[half]) - 2.0 * f64::from(negative[half]);
+        let (n0, n1) = (net(0), net(1));
+        let per_sample = if n0 + n1 == 0.0 { 1.0 } else { (n0 + n1).recip() };
         // The means of the halves differ with variance s²(1/n0 + 1/n1), and the mean of both has
         // variance s²/(n0 + n1), where s² is that of one sample.
         let weight = per_sample * per_sample / (n0 * n1);
@@ -155,16 +175,17 @@ impl Film {
         &self.tiles
     }
 
-    /// Adds a completed work unit, which gave each pixel of [`Tile::rect`] `samples[h]` samples in
-    /// half `h`. `tile_index` counts in [`Film::tiles`].
-    pub fn add(&self, tile_index: usize, sums: &TileSums, samples: [u32; 2]) {
+    /// Adds a completed work unit. `tile_index` counts in [`Film::tiles`].
+    pub fn add(&self, tile_index: usize, sums: &TileSums, samples: impl Into<Samples>) {
+        let Samples { each, negative } = samples.into();
         let mut totals = self.lock(tile_index);
         let totals = totals.get_or_insert_with(Totals::empty);
         for (pixel, _) in self.tiles[tile_index].pixels() {
             for half in 0..2 {
                 totals.add(pixel, half, sums[pixel][half]);
                 let count = &mut totals.samples[pixel][half];
-                *count = count.saturating_add(samples[half]);
+                *count = count.saturating_add(each[half]);
+                totals.negative[pixel][half] += negative[pixel][half];
             }
         }
     }
@@ -176,6 +197,7 @@ impl Film {
             let (totals, mut hasher) = (guard.as_ref()?, blake3::Hasher::new());
             hasher.update(bytemuck::bytes_of(&totals.sums));
             hasher.update(bytemuck::bytes_of(&totals.samples));
+            hasher.update(bytemuck::bytes_of(&totals.negative));
             hasher.update(bytemuck::bytes_of(&tile.rect));
             for (key, carry) in &totals.carries {
                 hasher.update(key).update(&carry.to_le_bytes());

@@ -14,6 +14,6 @@ mod picture;
 
 pub use compare::{Comparison, Difference, compare};
 pub use file::{check_writable, write_atomically};
-pub use film::{Film, TILE, TILE_PIXELS, Tile, TileSums};
+pub use film::{Film, Samples, TILE, TILE_PIXELS, Tile, TileSums};
 pub use fixed::{Fault, FixedPoint, quantize_alpha};
 pub use picture::{Format, Picture};

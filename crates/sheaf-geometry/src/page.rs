@@ -125,8 +125,8 @@ impl Page {
         let faces: Vec<u32> = items.iter().map(|item| item.index).collect();
         let Mesh { mut normals, mut uvs, triangles, .. } = Arc::unwrap_or_clone(mesh);
         if zero_non_finite(&mut normals) | zero_non_finite(&mut uvs) {
-            let cause = format!("normals or texture coordinates of {name} that are not finite");
-            diagnostics.warn(name, format!("{cause} count as zero"));
+            diagnostics
+                .warn(name, "normals or texture coordinates that are not finite count as zero");
         }
         let mut corners = Vec::new();
         if !normals.is_empty() || !uvs.is_empty() {
@@ -152,7 +152,7 @@ fn sound_triangles(mesh: &Mesh, name: &str, diagnostics: &Diagnostics) -> Vec<It
     }
     if broken > 0 {
         let cause = format!("have a vertex that is not a number, or is beyond {REACH:e}");
-        diagnostics.warn(name, format!("{broken} triangles of {name} {cause}, and are left out"));
+        diagnostics.warn(name, format!("{broken} triangles {cause}, and are left out"));
     }
     items
 }

@@ -12,7 +12,7 @@ pub struct Residency(Vec<AtomicBool>);
 
 impl Residency {
     /// Pages `0..count`, all absent.
-    pub(crate) fn new(count: usize) -> Self {
+    pub fn new(count: usize) -> Self {
         Self((0..count).map(|_| AtomicBool::new(false)).collect())
     }
 
@@ -20,6 +20,11 @@ impl Residency {
     #[inline]
     pub fn holds(&self, page: u32) -> bool {
         self.0[page as usize].load(Ordering::Acquire)
+    }
+
+    /// The flags, for kernels to read.
+    pub fn flags(&self) -> &[AtomicBool] {
+        &self.0
     }
 
     /// Lets rays enter a page.

@@ -14,7 +14,7 @@ record! {
         pub origin: Vec3<F>,
         /// Of unit length.
         pub direction: Vec3<F>,
-        /// The filter's weight: 1 unless the filter has negative lobes.
+        /// The filter's weight: 1, or -1 in a negative lobe.
         pub weight: F,
     }
 }

@@ -51,16 +51,14 @@ pub struct Filter<'a> {
     pub x: Profile<'a>,
     /// Along a column.
     pub y: Profile<'a>,
-    /// The integral of the filter's magnitude over that of the filter.
-    pub weight: f32,
 }
 
 impl Filter<'_> {
-    /// An offset from the pixel's centre, and a weight whose mean is 1.
+    /// An offset from the pixel's centre, and a weight: 1, or -1 where the filter is negative.
     #[inline(always)]
     pub fn sample<F: Real>(&self, u: Vec2<F>) -> (Vec2<F>, F) {
         let (x, x_sign) = self.x.sample(u.x);
         let (y, y_sign) = self.y.sample(u.y);
-        (Vec2::new(x, y), F::from(self.weight).times_sign(x_sign).times_sign(y_sign))
+        (Vec2::new(x, y), F::one().times_sign(x_sign).times_sign(y_sign))
     }
 }

@@ -12,6 +12,9 @@ pub const INDIRECT: u32 = 2;
 /// Rays towards lights. Any opaque hit ends one, so it may not be the first.
 pub const SHADOW: u32 = 4;
 
+/// Beside [`INDIRECT`] and [`SHADOW`]: the ray only looks for emission, and never scatters.
+pub const GLANCE: u32 = 1 << 5;
+
 /// An index that names nothing.
 pub const NONE: u32 = u32::MAX;
 
@@ -57,7 +60,8 @@ record! {
         /// Hits up to this one have been dealt with. On a new ray, it is the triangle that the ray
         /// leaves, at `t = 0`, which therefore needs no test.
         pub after: Cursor<F>,
-        /// [`CAMERA`], [`INDIRECT`] or [`SHADOW`].
+        /// [`CAMERA`], [`INDIRECT`] or [`SHADOW`]. With the last two together, it stops at whatever
+        /// either kind sees.
         pub kind: F::Uint,
     }
 }

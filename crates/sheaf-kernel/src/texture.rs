@@ -2,8 +2,12 @@
 //!
 //! Invariant: any coordinates and widths, NaN included, give a finite result.
 
+use core::sync::atomic::{AtomicBool, Ordering};
+
 use sheaf_math::transcendental::log2;
 use sheaf_math::{Lanes, Mask, Real, Uint, Vec2, record, select};
+
+use crate::ray::NONE;
 
 /// In [`Image::format`]: a texel is four `f32`s, and not four bytes.
 pub const FLOATS: u32 = 1;
@@ -69,6 +73,8 @@ pub struct Images<'a> {
     pub texels: &'a [u32],
     /// Tables of the linear value of each byte.
     pub decodings: &'a [f32],
+    /// Whether each level is in memory; empty if all are.
+    pub resident: &'a [AtomicBool],
 }
 
 /// The two texels along one axis that a coordinate lies between.
@@ -116,7 +122,8 @@ impl Wrap {
 
 impl Images<'_> {
     /// The image `index` at `st`, whose origin is the bottom left, for a filter of this `width`
-    /// along s and t. The level read is that in which the longer side covers one texel.
+    /// along s and t. The level read is that in which the longer side covers one texel. If it is
+    /// absent, it reads as zero, and is named in the lanes of `awaits` that name nothing yet.
     #[inline(always)]
     pub fn read<F: Real>(
         &self,
@@ -125,6 +132,7 @@ impl Images<'_> {
         width: Vec2<F>,
         lookup: Lookup,
         active: F::Mask,
+        awaits: &mut F::Uint,
     ) -> [F; 3] {
         let image = Image::<F>::gather(self.images, index);
         let at = Vec2::new(lookup.wrap.reduce(st.x), lookup.wrap.reduce(st.y.complement()));
@@ -140,12 +148,27 @@ impl Images<'_> {
                 break;
             }
             let level = Level::<F>::gather(self.levels, finer.plus(step));
-            let value = self.read_level(&level, image.format, at, lookup, wanted);
+            let mut value = self.read_level(&level, image.format, at, lookup, wanted);
+            if !self.resident.is_empty() {
+                let absent = wanted & self.absent::<F>(finer.plus(step));
+                *awaits = Uint::blend(absent & awaits.equals(NONE), finer.plus(step), *awaits);
+                value = select(absent, [F::zero(); 3], value);
+            }
             result =
                 if step == 0 { value } else { select(wanted, blend(result, value, share), result) };
             wanted &= share.gt(0.0);
         }
         result
+    }
+
+    #[inline(always)]
+    fn absent<F: Real>(&self, level: F::Uint) -> F::Mask {
+        let mut bits = 0;
+        for lane in 0..F::WIDTH {
+            let flag = self.resident.get(level.lane(lane) as usize);
+            bits |= u32::from(flag.is_some_and(|flag| !flag.load(Ordering::Relaxed))) << lane;
+        }
+        Mask::from_bits(bits)
     }
 
     #[inline(always)]

@@ -1,7 +1,4 @@
 //! Pixel filters, tabulated for importance sampling. The profiles are those of pbrt-v4's filters.h.
-//!
-//! Invariant: the weight is worked out from the table and not from the formula, so its mean is 1
-//! whatever the table's error, and a flat picture keeps its brightness.
 
 use std::f64::consts::PI;
 
@@ -35,7 +32,7 @@ impl Filter {
 
     pub(crate) fn view(&self) -> kernel::Filter<'_> {
         let (x, y) = (&self.x, self.y.as_ref().unwrap_or(&self.x));
-        kernel::Filter { x: x.view(), y: y.view(), weight: x.weight * y.weight }
+        kernel::Filter { x: x.view(), y: y.view() }
     }
 }
 
@@ -44,7 +41,6 @@ impl Filter {
 struct Table {
     radius: f32,
     spans: Vec<Span>,
-    weight: f32,
 }
 
 impl Table {
@@ -57,7 +53,7 @@ impl Table {
         };
         let mut radius = positive("radius", radius)?;
         match kind {
-            FilterKind::Box => return Ok(Self { radius, spans: Vec::new(), weight: 1.0 }),
+            FilterKind::Box => return Ok(Self { radius, spans: Vec::new() }),
             FilterKind::Gaussian { sigma } => {
                 radius = radius.min(GAUSSIAN_REACH * positive("sigma", sigma)?);
             }
@@ -74,7 +70,7 @@ impl Table {
             let cause = format!("{kind:?} of radius {radius} has next to no positive area");
             return Err(Error::at("filter", cause));
         }
-        Ok(Self { radius, spans, weight: net_share.recip() as f32 })
+        Ok(Self { radius, spans })
     }
 
     fn view(&self) -> Profile<'_> {

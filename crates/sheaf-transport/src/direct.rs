@@ -1,9 +1,10 @@
 //! The two ways of finding light, and the weights that share it between them.
 //!
 //! Invariant: both see the same emission and opacity, and their weights for a direction sum to one
-//! within each group of lobes.
+//! within each group of lobes. What casts shadows blocks both, and nothing else blocks either.
 
 use sheaf_kernel::closure::{Bsdf, Lobes};
+use sheaf_kernel::light::LightSample;
 use sheaf_kernel::ray::{Cursor, Ray, SHADOW};
 use sheaf_kernel::shader::{EMITS, Material, REGISTERS, TWO_SIDED};
 use sheaf_kernel::surface::{ROUNDING, SurfacePoint};
@@ -12,7 +13,7 @@ use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
 use crate::path::Purpose;
 use crate::{Integrator, Path, Shadow, class};
 
-/// The power heuristic (Veach 1997, chapter 9); `used` is positive. It divides first, because the
+/// The power heuristic (Veach 1997, chapter 9). It divides first, because the
 /// square of an extreme density overflows.
 #[inline(always)]
 fn mis_weight<F: Real>(used: SolidAnglePdf<F>, other: SolidAnglePdf<F>) -> F {
@@ -21,15 +22,11 @@ fn mis_weight<F: Real>(used: SolidAnglePdf<F>, other: SolidAnglePdf<F>) -> F {
     ratio.mul_add(ratio, 1.0).recip()
 }
 
-/// A light's offer to a shading point, before the surface has weighed it.
+/// A light sample that a surface has weighed, before the light's own programs have run.
 pub(crate) struct Offer<F: Real> {
-    ray: Ray<F>,
-    direction: sheaf_math::Vec3<F>,
-    /// Radiance over density.
-    estimate: Rgb<F>,
-    pdf: SolidAnglePdf<F>,
-    exclusive: F::Mask,
-    light: F::Uint,
+    sample: LightSample<F>,
+    /// What a unit of its radiance is worth at the pixel.
+    worth: Rgb<F>,
     valid: F::Mask,
 }
 
@@ -67,19 +64,33 @@ impl Integrator<'_> {
         (self.limited(radiance * path.throughput), lit & kept)
     }
 
-    /// Samples a light, and aims a shadow ray at it.
+    /// Samples a light, and weighs it by the surface's response.
     #[inline(always)]
     pub(crate) fn offer<F: Real>(
         &self,
         path: &Path<F>,
-        (point, leaving): (&SurfacePoint<F>, Cursor<F>),
+        point: &SurfacePoint<F>,
+        bsdf: &Bsdf<F>,
         active: F::Mask,
-        registers: &mut [F; REGISTERS],
     ) -> Offer<F> {
         let bits = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
         let sample = self.lights.sample(point.beside(-path.ray.direction), bits);
-        let valid = active & sample.valid;
+        let response = bsdf.evaluate(sample.direction);
+        let scattered = self.share(path, &sample, &response.diffuse, true)
+            + self.share(path, &sample, &response.specular, false);
+        let worth = scattered * path.throughput * sample.pdf.per_steradian.recip();
+        Offer { valid: active & sample.valid & !worth.abs().sum().le(0.0), sample, worth }
+    }
 
+    /// The shadow ray for an offer, and the lanes in which it carries light.
+    #[inline(always)]
+    pub(crate) fn accept<F: Real>(
+        &self,
+        path: &Path<F>,
+        (point, leaving): (&SurfacePoint<F>, Cursor<F>),
+        &Offer { ref sample, worth, valid }: &Offer<F>,
+        registers: &mut [F; REGISTERS],
+    ) -> (Shadow<F>, F::Mask) {
         let mut radiance = sample.radiance;
         let emitter = valid & sample.emitter;
         if emitter.any() {
@@ -104,31 +115,9 @@ impl Integrator<'_> {
             kind: SHADOW.into(),
         };
         let size = ray.direction.abs().sum();
-        Offer {
-            ray,
-            direction: sample.direction,
-            estimate: radiance * sample.pdf.per_steradian.recip(),
-            pdf: sample.pdf,
-            exclusive: sample.exclusive,
-            light: sample.light,
-            valid: valid & size.gt(0.0) & size.is_finite(),
-        }
-    }
-
-    /// The shadow ray for an offer, and the lanes in which it carries light.
-    #[inline(always)]
-    pub(crate) fn accept<F: Real>(
-        &self,
-        path: &Path<F>,
-        offer: &Offer<F>,
-        bsdf: &Bsdf<F>,
-    ) -> (Shadow<F>, F::Mask) {
-        let response = bsdf.evaluate(offer.direction);
-        let scattered = self.share(path, offer, &response.diffuse, true)
-            + self.share(path, offer, &response.specular, false);
-        let weight = self.limited(scattered * offer.estimate * path.throughput);
-        let shadow = Shadow { ray: offer.ray, weight, slot: path.slot, light: offer.light };
-        (shadow, offer.valid & !weight.abs().sum().le(0.0))
+        let weight = self.limited(worth * radiance);
+        let lit = valid & size.gt(0.0) & size.is_finite() & !weight.abs().sum().le(0.0);
+        (Shadow { ray, weight, slot: path.slot, light: sample.light }, lit)
     }
 
     /// The part of one group of lobes that light sampling answers for.
@@ -136,11 +125,11 @@ impl Integrator<'_> {
     fn share<F: Real>(
         &self,
         path: &Path<F>,
-        offer: &Offer<F>,
+        sample: &LightSample<F>,
         lobes: &Lobes<F>,
         diffuse: bool,
     ) -> Rgb<F> {
-        let weight = select(offer.exclusive, F::one(), mis_weight(offer.pdf, lobes.pdf));
+        let weight = select(sample.exclusive, F::one(), mis_weight(sample.pdf, lobes.pdf));
         let class = class::after::<F>(path.class, F::Mask::splat(diffuse));
         select(class::is_among::<F>(class, self.rules.classes), lobes.value * weight, Rgb::all(0.0))
     }

@@ -19,7 +19,7 @@ use sheaf_kernel::light::Lights;
 use sheaf_kernel::shader::Shaders;
 
 pub use path::{Path, Seed, Shadow};
-pub use stages::Shaded;
+pub use stages::{Attenuated, Shaded};
 
 /// All that the stages read. It does not change within an iteration.
 #[derive(Clone, Copy)]

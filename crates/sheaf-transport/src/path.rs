@@ -2,7 +2,7 @@
 
 use core::mem::offset_of;
 
-use sheaf_kernel::ray::Ray;
+use sheaf_kernel::ray::{Cursor, GLANCE, Ray};
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Real, Rgb, SolidAnglePdf, Uint, record};
 
@@ -25,7 +25,8 @@ record! {
         pub ray: Ray<F>,
         /// What light found by the ray is worth at the pixel.
         pub throughput: Rgb<F>,
-        /// The density of the ray's direction; infinite where lights cannot be sampled instead.
+        /// The density of the ray's direction; infinite where lights cannot be sampled instead,
+        /// and zero once the ray has passed something that only casts shadows.
         pub pdf: SolidAnglePdf<F>,
         /// Its random numbers.
         pub sampler: Sampler<F>,
@@ -41,6 +42,14 @@ record! {
         pub cone_width: F,
         /// How fast that grows with distance.
         pub cone_spread: F,
+    }
+}
+
+impl<F: Real> Path<F> {
+    /// A ray that goes on from the hit `at`, only to find the light that a shadow ray would.
+    #[inline(always)]
+    pub fn glance(&self, at: Cursor<F>) -> Self {
+        Self { ray: Ray { after: at, kind: self.ray.kind | GLANCE, ..self.ray }, ..*self }
     }
 }
 

@@ -1,9 +1,10 @@
 //! A path's life: it starts at the camera, and is shaded at each hit until it ends.
 
 use sheaf_kernel::closure::{Bsdf, Scatter};
-use sheaf_kernel::ray::{CAMERA, Cursor, INDIRECT, Ray};
-use sheaf_kernel::shader::{CUT_OUT, Material, REGISTERS};
+use sheaf_kernel::ray::{CAMERA, Cursor, GLANCE, INDIRECT, NONE, Ray, SHADOW};
+use sheaf_kernel::shader::{CUT_OUT, Material, REGISTERS, await_nothing, awaited};
 use sheaf_kernel::surface::{Facet, SurfacePoint};
+use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, mix, unit_float};
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, select};
@@ -31,6 +32,20 @@ pub struct Shaded<F: Real> {
     pub next: Path<F>,
     /// The lanes whose paths go on.
     pub continues: F::Mask,
+    /// The lanes that also send a [glance](Path::glance) past a surface that casts no shadow.
+    pub glances: F::Mask,
+    /// Unless it is [`NONE`], a page of texels that the hit has to wait for. No mask has that lane.
+    pub awaits: F::Uint,
+}
+
+/// What became of shadow rays at cut-outs.
+pub struct Attenuated<F: Real> {
+    /// The rays, behind their hits.
+    pub shadow: Shadow<F>,
+    /// The lanes that still carry light.
+    pub lit: F::Mask,
+    /// As [`Shaded::awaits`].
+    pub awaits: F::Uint,
 }
 
 impl Integrator<'_> {
@@ -72,6 +87,7 @@ impl Integrator<'_> {
         active: F::Mask,
         registers: &mut [F; REGISTERS],
     ) -> Shaded<F> {
+        await_nothing(registers);
         let point = facet.point();
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
 
@@ -85,13 +101,13 @@ impl Integrator<'_> {
             let chance: F = unit_float(combine(combine(address, at.instance), at.primitive));
             passes &= chance.ge(self.shaders.opacity(&material, &point, passes, registers));
         }
-        let stops = active & !passes;
+        // So does one that meets what only casts shadows, but it then finds no direct light.
+        let seen = facet.flags.has(path.ray.kind & (CAMERA | INDIRECT));
+        let (stops, glancing) = (active & !passes & seen, path.ray.kind.has(GLANCE));
+        let shadowed = active & !passes & !seen & !glancing;
+        let glances = stops & path.ray.kind.has(SHADOW) & !facet.flags.has(SHADOW);
         let (emitted, emits) =
             self.emitted(path, (&point, &material, facet.light), stops, registers);
-
-        let scatters = stops & path.depth.below(self.rules.max_depth);
-        let leaving = Cursor { t: F::zero(), ..at };
-        let offer = self.offer(path, (&point, leaving), scatters, registers);
 
         let cone_width = path.cone_spread.mul_add(at.t, path.cone_width);
         let width =
@@ -99,25 +115,45 @@ impl Integrator<'_> {
         let closures =
             self.shaders.surface(program, &material, &point, width * SHARPNESS, registers);
         let bsdf = Bsdf::new(closures, registers, &self.tables, &point, -path.ray.direction);
-        let (shadow, casts) = self.accept(path, &offer, &bsdf);
-
+        let scatters = stops & !glancing & path.depth.below(self.rules.max_depth);
+        let leaving = Cursor { t: F::zero(), ..at };
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
         let scatter =
             bsdf.sample(choices.x, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
+
+        let (mut shadow, mut casts) = (Shadow::zeroed(), scatters & bsdf.wants_light());
+        if casts.any() {
+            let offer = self.offer(path, &point, &bsdf, casts);
+            (shadow, casts) = self.accept(path, (&point, leaving), &offer, registers);
+        }
+
         let mut next = Path { cone_width, ..advance(path, (&point, leaving), &scatter) };
         let survival = survival(&next);
         next.throughput = next.throughput * survival.recip();
         let survives = scatters & scatter.valid & choices.y.lt(survival);
-        if passes.any() {
-            next = select(passes, Path { ray: Ray { after: at, ..path.ray }, ..*path }, next);
+        if (passes | shadowed).any() {
+            let kind = select(shadowed, INDIRECT.into(), path.ray.kind);
+            let pdf = select(shadowed, SolidAnglePdf::new(0.0), path.pdf);
+            let onward = Path { ray: Ray { after: at, kind, ..path.ray }, pdf, ..*path };
+            next = select(passes | shadowed, onward, next);
         }
 
-        let covers = stops & path.depth.equals(0);
-        Shaded { emitted, emits, covers, shadow, casts, next, continues: survives | passes }
+        let awaits = select(active, awaited(registers), NONE.into());
+        let done = awaits.equals(NONE);
+        Shaded {
+            emitted,
+            emits: done & emits,
+            covers: done & stops & path.depth.equals(0),
+            shadow,
+            casts: done & casts,
+            next,
+            continues: done & (survives | passes | shadowed),
+            glances: done & glances,
+            awaits,
+        }
     }
 
-    /// Takes the `active` shadow rays through the cut-outs that they hit at `at`. Returns them, and
-    /// the lanes that still carry light.
+    /// Takes the `active` shadow rays through the cut-outs that they hit at `at`.
     #[inline(always)]
     pub fn attenuate<F: Real>(
         &self,
@@ -125,12 +161,15 @@ impl Integrator<'_> {
         (at, facet): (Cursor<F>, &Facet<F>),
         active: F::Mask,
         registers: &mut [F; REGISTERS],
-    ) -> (Shadow<F>, F::Mask) {
+    ) -> Attenuated<F> {
+        await_nothing(registers);
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
         let through =
             self.shaders.opacity(&material, &facet.point(), active, registers).complement();
         let ray = Ray { after: at, ..shadow.ray };
-        (Shadow { ray, weight: shadow.weight * through, ..*shadow }, active & through.gt(0.0))
+        let shadow = Shadow { ray, weight: shadow.weight * through, ..*shadow };
+        let awaits = select(active, awaited(registers), NONE.into());
+        Attenuated { shadow, lit: active & awaits.equals(NONE) & through.gt(0.0), awaits }
     }
 }
 
@@ -148,6 +187,8 @@ fn advance<F: Real>(
         ray: Ray {
             time: path.ray.time,
             after: leaving,
+            // Where it shares direct light with a shadow ray, it must meet the same blockers.
+            kind: select(scatter.delta, INDIRECT.into(), (INDIRECT | SHADOW).into()),
             ..Ray::new(point.beside(scatter.direction), scatter.direction, INDIRECT)
         },
         throughput: path.throughput * scatter.weight,

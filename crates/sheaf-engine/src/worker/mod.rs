@@ -1,8 +1,7 @@
 //! A worker: it fills a stream of paths, advances each by one vertex, and repeats.
 //!
-//! In a small scene, survivors stay in the stream and camera paths top it up. In a large one they
-//! leave for sorted batches, and the stream is a chunk of such a batch. Either way a stream is
-//! traced and shaded by one worker while it is in that worker's cache.
+//! When all is in memory, survivors stay in the stream and camera paths top it up. Otherwise rays
+//! and hits leave for sorted batches, and the stream is a chunk of such a batch.
 
 mod ledger;
 mod stages;
@@ -17,10 +16,10 @@ use sheaf_math::{Lanes, Mask, Real, Task};
 use sheaf_transport::{Integrator, Path, Seed, Shadow};
 
 use self::ledger::Ledger;
-use crate::batches::{Batches, Scratch};
+use crate::batches::{Batches, Landing, Scratch};
 use crate::buffer::Buffer;
 use crate::plan::Plan;
-use crate::prepared::Prepared;
+use crate::prepared::{Page, Prepared};
 use crate::sort::Sorter;
 use crate::statistics::Counts;
 use crate::units::Units;
@@ -37,8 +36,9 @@ pub struct Shared<'a> {
 /// Records that wait for pages, each with the page that it named.
 #[derive(Default)]
 struct Parked {
-    paths: Vec<(u32, Path)>,
-    shadows: Vec<(u32, Shadow)>,
+    paths: Vec<(Page, Path)>,
+    landings: Vec<(Page, Landing)>,
+    shadows: Vec<(Page, Shadow)>,
 }
 
 #[derive(Default)]
@@ -49,6 +49,10 @@ pub struct Worker {
     paths: Buffer<Path>,
     /// Where the stream's rays that are worth trying as packets begin.
     coherent_from: usize,
+    /// Paths that join the stream with their hits, once it has been traced.
+    landings: Vec<Landing>,
+    /// The stream's own hits, on their way to a batch.
+    outgoing: Vec<Landing>,
     survivors: Buffer<Path>,
     shadows: Buffer<Shadow>,
     resumed_shadows: Buffer<Shadow>,
@@ -91,19 +95,26 @@ impl Worker {
     fn fill<F: Real>(&mut self, shared: &Shared) {
         self.coherent_from = self.paths.len();
         let Some(batches) = shared.batches else { return self.start_paths::<F>(shared) };
-        if !self.paths.is_empty() {
+        if !self.paths.is_empty() || !self.landings.is_empty() {
             return;
         }
         self.straggling = false;
-        if !batches.take(&mut self.paths, &mut self.scratch) {
-            self.start_paths::<F>(shared);
-            if !self.paths.is_empty() {
-                return;
-            }
-            self.straggling = batches.flush() <= shared.plan.stream;
-            batches.take(&mut self.paths, &mut self.scratch);
+        if self.take(shared, batches) {
+            return;
         }
+        self.start_paths::<F>(shared);
+        if self.paths.is_empty() {
+            self.straggling = batches.flush() <= shared.plan.stream;
+            self.take(shared, batches);
+        }
+    }
+
+    fn take(&mut self, shared: &Shared, batches: &Batches) -> bool {
+        let stream = (&mut self.paths, &mut self.landings);
+        let found = batches.take(&shared.prepared.world, stream, &mut self.scratch);
         self.counts.sorted_rays += self.paths.len() as u64;
+        self.counts.sorted_hits += self.landings.len() as u64;
+        found
     }
 
     #[inline(always)]
@@ -119,15 +130,19 @@ impl Worker {
             let count = seeds.len().min(F::WIDTH);
             let paths = shared.integrator.start(&Seed::<F>::load(seeds));
             self.paths.append(&paths, F::Mask::first(count));
+            for lane in (paths.throughput.r.lt(0.0) & F::Mask::first(count)).lanes() {
+                shared.units.count_negative(seeds[lane].slot);
+            }
             self.started += count;
             self.counts.camera_samples += count as u64;
         }
     }
 
-    /// Makes the survivors the next stream, or hands them to the bins.
+    /// Makes the survivors the next stream, or hands them and the new hits to the bins.
     fn pass_on(&mut self, shared: &Shared) {
         if let Some(batches) = shared.batches.filter(|_| !self.straggling) {
-            batches.submit(&self.survivors, &mut self.scratch);
+            batches.submit_hits(&mut self.outgoing);
+            batches.submit_rays(&self.survivors, &mut self.scratch);
             self.survivors.clear();
         }
         std::mem::swap(&mut self.paths, &mut self.survivors);
@@ -136,13 +151,16 @@ impl Worker {
 
     /// Has the awaited pages admitted, and returns their records to the stream.
     fn unpark(&mut self, shared: &Shared) {
-        let Some(residency) = shared.prepared.world.residency() else { return };
         for (page, path) in self.parked.paths.drain(..) {
-            residency.admit(page);
+            shared.prepared.admit(page);
             self.paths.push(path);
         }
+        for (page, landing) in self.parked.landings.drain(..) {
+            shared.prepared.admit(page);
+            self.landings.push(landing);
+        }
         for (page, shadow) in self.parked.shadows.drain(..) {
-            residency.admit(page);
+            shared.prepared.admit(page);
             self.shadows.push(shadow);
             self.ledger.count(shadow.slot, -1);
         }
@@ -165,7 +183,7 @@ impl Task for Shift<'_> {
         loop {
             worker.unpark(shared);
             worker.fill::<F>(shared);
-            if worker.paths.is_empty() && worker.shadows.is_empty() {
+            if worker.paths.is_empty() && worker.landings.is_empty() && worker.shadows.is_empty() {
                 if !shared.units.expect_more() {
                     return;
                 }
@@ -175,7 +193,8 @@ impl Task for Shift<'_> {
             }
             worker.advance_paths::<F>(shared, &mut registers);
             worker.finish_shadows::<F>(shared, &mut registers);
-            // Parked shadow rays must be on the books before another worker can end their paths.
+            // Glances and parked shadow rays must be on the books before another worker can end
+            // their paths.
             worker.ledger.settle(&shared.units);
             worker.pass_on(shared);
         }

@@ -5,10 +5,12 @@ use sheaf_geometry::World;
 use sheaf_kernel::ray::{Cursor, Hit, NONE};
 use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::surface::Facet;
-use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real};
+use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Uint};
 use sheaf_transport::{Path, Shadow};
 
 use super::{Shared, Worker};
+use crate::batches::Landing;
+use crate::prepared::Page;
 
 /// Plain records on their way into lanes.
 #[derive(Clone, Copy, Zeroable)]
@@ -52,8 +54,8 @@ impl Worker {
         self.counts.path_rays += self.paths.len() as u64;
 
         let programs = shared.integrator.shaders.program_count() as u32;
-        let (missed, waiting) = (programs, programs + 1);
-        self.group_hits(shared, missed, waiting);
+        let [missed, waiting, leaving] = [programs, programs + 1, programs + 2];
+        self.group_hits(shared, [missed, waiting, leaving]);
         let order = std::mem::take(&mut self.order);
         let mut rest = &order[..];
         while let Some(&first) = rest.first() {
@@ -61,9 +63,13 @@ impl Worker {
             let numbers;
             (numbers, rest) =
                 rest.split_at(rest.partition_point(|&at| self.groups[at as usize] == group));
-            if group == waiting {
-                let park = |&at: &u32| (self.hits[at as usize].awaits, self.paths[at as usize]);
-                self.parked.paths.extend(numbers.iter().map(park));
+            let landing =
+                |&at: &u32| Landing { path: self.paths[at as usize], hit: self.hits[at as usize] };
+            if group == leaving {
+                self.outgoing.extend(numbers.iter().map(landing));
+            } else if group == waiting {
+                let park = |Landing { path, hit }| (Page::Geometry(hit.awaits), path);
+                self.parked.paths.extend(numbers.iter().map(landing).map(park));
                 self.counts.parked_rays += numbers.len() as u64;
             } else if group == missed {
                 self.escape::<F>(shared, numbers);
@@ -77,23 +83,25 @@ impl Worker {
         self.order = order;
     }
 
-    /// Orders the hits by program; in sorted batches, then by shape and face, whatever the instance.
-    fn group_hits(&mut self, shared: &Shared, missed: u32, waiting: u32) {
-        let (prepared, hits) = (shared.prepared, &self.hits[..self.paths.len()]);
+    /// Adds the landings to the stream, and orders it by program, keeping the order within each. If
+    /// there are batches, the stream's own hits are leaving for one.
+    fn group_hits(&mut self, shared: &Shared, [missed, waiting, leaving]: [u32; 3]) {
+        let program = |hit: &Hit| shared.prepared.programs.get(hit.object as usize).copied();
+        let batched = shared.batches.is_some() && !self.straggling;
         let group = |hit: &Hit| match hit.awaits {
-            NONE => prepared.programs.get(hit.object as usize).copied().unwrap_or(missed),
+            NONE => program(hit).map_or(missed, |program| if batched { leaving } else { program }),
             _ => waiting,
         };
+        self.hits.truncate(self.paths.len());
         self.groups.clear();
-        self.groups.extend(hits.iter().map(group));
-        self.order.clear();
-        if shared.batches.is_none() {
-            return self.order.extend(self.sorter.order(self.groups.iter().copied()));
+        self.groups.extend(self.hits.iter().map(group));
+        for Landing { path, hit } in self.landings.drain(..) {
+            self.paths.push(path);
+            self.hits.push(hit);
+            self.groups.push(program(&hit).unwrap_or(missed));
         }
-        let faces = hits.iter().map(|hit| prepared.world.locality(hit));
-        let by_face: Vec<u32> = self.sorter.order(faces).collect();
-        let groups = by_face.iter().map(|&at| self.groups[at as usize]);
-        self.order.extend(self.sorter.order(groups).map(|at| by_face[at as usize]));
+        self.order.clear();
+        self.order.extend(self.sorter.order(self.groups.iter().copied()));
     }
 
     /// Ends the paths with these numbers, which hit nothing.
@@ -141,9 +149,27 @@ impl Worker {
             for lane in shaded.covers.lanes() {
                 self.ledger.add_alpha(&shared.units, slot.lane(lane), path.throughput.r.lane(lane));
             }
-            for lane in (active & !shaded.continues).lanes() {
+            let waits = !shaded.awaits.equals(NONE);
+            for lane in (active & !shaded.continues & !waits).lanes() {
                 self.ledger.count(slot.lane(lane), -1);
             }
+            for lane in (shaded.glances | waits).lanes() {
+                self.branch(numbers[lane] as usize, shaded.awaits.lane(lane));
+            }
+        }
+    }
+
+    /// The rare outcomes of shading: a hit waits for the page `awaits`, or else sends a glance.
+    #[cold]
+    fn branch(&mut self, at: usize, awaits: u32) {
+        let (path, hit) = (self.paths[at], self.hits[at]);
+        if awaits == NONE {
+            self.survivors.push(path.glance(hit.at));
+            self.ledger.count(path.slot, 1);
+        } else {
+            self.parked.landings.push((Page::Texels(awaits), Landing { path, hit }));
+            self.counts.parked_hits += 1;
+            self.counts.shaded_hits -= 1;
         }
     }
 
@@ -165,7 +191,7 @@ impl Worker {
                 if hit.at.t == 0.0 {
                     // Blocked.
                 } else if hit.awaits != NONE {
-                    self.parked.shadows.push((hit.awaits, *shadow));
+                    self.parked.shadows.push((Page::Geometry(hit.awaits), *shadow));
                     self.ledger.count(shadow.slot, 1);
                     self.counts.parked_rays += 1;
                 } else if hit.missed() {
@@ -193,9 +219,14 @@ impl Worker {
             let (at, facet) = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers);
             let shadow = Shadow::<F>::gather(&self.shadows, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
-            let (shadow, lit) =
-                shared.integrator.attenuate(&shadow, (at, &facet), active, registers);
-            self.resumed_shadows.append(&shadow, lit);
+            let behind = shared.integrator.attenuate(&shadow, (at, &facet), active, registers);
+            self.resumed_shadows.append(&behind.shadow, behind.lit);
+            for lane in (!behind.awaits.equals(NONE)).lanes() {
+                let shadow = self.shadows[numbers[lane] as usize];
+                self.parked.shadows.push((Page::Texels(behind.awaits.lane(lane)), shadow));
+                self.ledger.count(shadow.slot, 1);
+                self.counts.parked_hits += 1;
+            }
         }
     }
 }

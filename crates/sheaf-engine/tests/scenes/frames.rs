@@ -115,6 +115,10 @@ fn alpha_across_an_edge_is_the_integral_of_the_filter() {
             alpha.assert_on_scale(expected, 1.0, &format!("{kind:?}, column {column}"));
             least = least.min(alpha.mean);
         }
+        // Far from the edge the picture is flat, whatever the signs of the weights.
+        scene.objects[0].transform = stretch(100.0, 100.0, 1.0);
+        scene.settings.spp = 63;
+        assert!(crate::render(&scene).channel(0).all(|red| red == 1.0), "{kind:?}");
         assert_eq!(least < 0.0, rings, "{kind:?}");
     }
 }

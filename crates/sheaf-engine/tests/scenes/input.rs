@@ -115,11 +115,30 @@ fn dim_and_bright_lights_keep_their_precision() {
 
 #[test]
 fn samples_too_bright_for_the_film_are_counted() {
-    // The film's scale allows for the light that a speck sheds, and this one fills the view.
+    // The film's scale allows for the light that a speck sheds on the floor behind it, but this one
+    // fills the middle pixels.
     let mut scene = stage(overhead(1.0, 1e-7));
-    add(&mut scene, disk(1e-6), lamp(), DAffine3::IDENTITY);
+    add(&mut scene, mesh(square()), lamp(), stretch(5e-8, 5e-8, 1.0));
+    add(&mut scene, disk(1.0), diffuse(0.0), shift(0.0, 0.0, -1.0));
     let render = render_unchecked(&scene);
     let counts = render.statistics.counts;
-    assert_eq!((counts.saturated_samples, counts.nan_samples), (counts.camera_samples, 0));
-    assert!(render.channel(0).all(|red| red > 0.0 && red < 1.0));
+    assert_eq!((counts.saturated_samples, counts.nan_samples), (counts.camera_samples / 4, 0));
+    assert_eq!(render.channel(0).filter(|&red| red > 0.0 && red < 1.0).count(), 16 * 16);
+}
+
+#[test]
+fn a_vast_floor_costs_no_precision_or_range() {
+    for (size, x, height) in [(1.0, 0.0, 0.05), (1e5, 0.0, 0.05), (1e5, 1e6, 0.05), (1.0, 0.0, 1e4)]
+    {
+        let mut scene = stage(overhead(height, 1e-3));
+        add(&mut scene, mesh(square()), diffuse(FLOOR as f32), stretch(size, size, 1.0));
+        // A ball, hidden under the floor, gives the anchor something to go by.
+        add(&mut scene, sphere(0.5), diffuse(0.0), shift(0.0, 0.0, -1.0));
+        let away = shift(x, 0.0, 0.0);
+        scene.objects.iter_mut().for_each(|object| object.transform = away * object.transform);
+        scene.camera.iter_mut().for_each(|camera| camera.transform = away * camera.transform);
+        light(&mut scene, LightKind::Point { position: DVec3::new(x + 0.3, 0.0, 0.4) });
+        let expected = FLOOR / std::f64::consts::PI * 0.8 / 0.25;
+        render(&scene).assert_grey(expected, &format!("size {size} at {x}, from {height}"));
+    }
 }

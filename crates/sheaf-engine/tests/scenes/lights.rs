@@ -187,13 +187,38 @@ fn an_emitter_lights_the_floor_whichever_rays_see_it() {
         render(&scene).assert_grey(under_square(panel()), &format!("{visibility:?}"));
     }
 }
+
 #[test]
-fn scratch() {
-    for (indirect, shadow) in [(true, false), (false, true)] {
-        let mut scene = floor();
-        light(&mut scene, DOME);
-        add(&mut scene, disk(50.0), diffuse(0.0), shift(0.0, 0.0, 0.2)).visibility =
-            Visibility { camera: true, indirect, shadow };
-        println!("SCRATCH indirect {indirect} shadow {shadow}: {:?}", render(&scene).mean(0));
+fn direct_light_is_blocked_by_what_casts_shadows_and_nothing_else() {
+    for mask in 0..4 {
+        let visibility =
+            Visibility { camera: true, indirect: mask & 1 != 0, shadow: mask & 2 != 0 };
+        for (opacity, under_dome) in [(1.0, true), (1.0, false), (0.4, true)] {
+            let mut scene = floor();
+            let open = if under_dome {
+                light(&mut scene, DOME);
+                FLOOR
+            } else {
+                add(&mut scene, mesh(square()), lamp(), panel());
+                under_square(panel())
+            };
+            // Two lids, of which the second never casts a shadow.
+            let lid = |height| shift(0.0, 0.0, height) * stretch(1e4, 1e4, 1.0);
+            add(&mut scene, disk(1.0), veil(opacity), lid(0.1)).visibility = visibility;
+            add(&mut scene, mesh(square()), veil(1.0), lid(0.15)).visibility.shadow = false;
+            let through = if visibility.shadow { 1.0 - f64::from(opacity) } else { 1.0 };
+            let what = format!("{visibility:?}, opacity {opacity}, dome {under_dome}");
+            render(&scene).mean(0).assert_on_scale(open * through, open, &what);
+        }
     }
+}
+
+#[test]
+fn a_groups_visibility_narrows_that_of_its_members() {
+    let mut scene = floor();
+    light(&mut scene, DOME);
+    add(&mut scene, disk(1e4), veil(1.0), shift(0.0, 0.0, 0.1)).visibility.indirect = false;
+    instance(&mut scene, 1, &[shift(1.0, 0.0, 0.0)]);
+    scene.objects[1].visibility.shadow = false;
+    render(&scene).assert_grey(FLOOR, "no ray sees it");
 }

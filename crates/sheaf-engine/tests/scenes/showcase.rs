@@ -36,6 +36,8 @@ pub fn showcase(scale: f64, centre: DVec3, brightness: f32) -> Scene {
             at * stretch(0.5, 0.5, 0.5),
         );
     }
+    scene.objects[2].visibility.shadow = false;
+    scene.objects[3].visibility.indirect = false;
     add_confetti(&mut scene);
     add_emitters(&mut scene);
     add_lights(&mut scene, place, scale as f32);
@@ -60,6 +62,8 @@ fn materials(scene: &mut Scene, place: DAffine3) -> Vec<Material> {
     let height = 0.02 * place.x_axis.x as f32;
     let height = scene.add_texture(Texture::Product(picture, height.into()));
     let normals = checker(scene, 4.0, Rgb::new(0.6, 0.5, 0.95), Rgb::new(0.45, 0.35, 0.9));
+    let mask = image(scene, [4, 4], |x, y| 0.2 + 0.1 * (x + y) as f32);
+    let mask = image_texture(scene, mask, Interpolation::Linear);
     let holes = checker(scene, 5.0, 0.0, 0.7);
 
     let coat =
@@ -85,7 +89,7 @@ fn materials(scene: &mut Scene, place: DAffine3) -> Vec<Material> {
         Surface::Relief(Relief::NormalMap(normals), Arc::new(Surface::diffuse(0.7))),
         Surface::Relief(Relief::Bump(height.into()), Arc::new(Surface::diffuse(0.7))),
     ];
-    let cut_outs = [0.5.into(), holes].map(|opacity| Material { opacity, ..diffuse(0.6) });
+    let cut_outs = [mask, holes].map(|opacity| Material { opacity, ..diffuse(0.6) });
     surfaces.into_iter().map(material).chain(cut_outs).collect()
 }
 

@@ -74,12 +74,11 @@ impl<'a, F: Real> Packet<'a, F> {
         for slot in 0..(node.occupied.count_ones() as usize).min(FAN) {
             let (mut near, mut far) = (self.after.t, self.hit.at.t);
             for axis in 0..3 {
-                let (slope, step, origin) = (space.slope[axis], node.step[axis], node.origin[axis]);
+                let (step, origin) = (node.step[axis], node.origin[axis]);
                 let low = F::from(f32::from(node.sides[2 * axis][slot]).mul_add(step, origin));
                 let high = F::from(f32::from(node.sides[2 * axis + 1][slot]).mul_add(step, origin));
-                let [first, last] = select(slope.lt(0.0), [high, low], [low, high]);
-                near = first.mul_add(slope, space.near_bias[axis]).max(near);
-                far = last.mul_add(slope, space.far_bias[axis]).min(far);
+                let [first, last] = space.slab(axis, low, high);
+                (near, far) = (first.max(near), last.min(far));
             }
             let met = active & near.le(far) & far.gt(0.0);
             if !met.any() {
@@ -99,12 +98,8 @@ impl<'a, F: Real> Packet<'a, F> {
         self.counters.entries += active.count() as u64;
         let map = Affine::<F>::splat(entry.to_object);
         let space = Space::new(map.point(space.origin), map.vector(space.direction));
-        self.visit(
-            entry.target,
-            &space,
-            &owner.through(entry),
-            active & self.kind.has(entry.flags),
-        );
+        let owner = owner.through(entry);
+        self.visit(entry.target, &space, &owner, active & self.kind.has(owner.flags));
     }
 
     #[inline(always)]
@@ -137,7 +132,7 @@ impl<'a, F: Real> Packet<'a, F> {
             let slot = (highest >> 23).minus(127);
             let [a, b, c] = corners::<F>(&leaf.coordinates, slot.lookup(&numbers));
             let sheared = [space.sheared(a), space.sheared(b), space.sheared(c)];
-            let found = crossing(&[a, b, c], &sheared, space.origin, space.direction);
+            let found = crossing(&[a, b, c], &sheared, space);
             self.offer(
                 found.t,
                 found.uv,

@@ -51,6 +51,14 @@ impl<F: Real> Space<F> {
         }
     }
 
+    /// When the ray enters and leaves the range from `low` to `high` of one axis, at the widest.
+    #[inline(always)]
+    pub fn slab(&self, axis: usize, low: F, high: F) -> [F; 2] {
+        let slope = self.slope[axis];
+        let [first, last] = select(slope.lt(0.0), [high, low], [low, high]);
+        [first.mul_add(slope, self.near_bias[axis]), last.mul_add(slope, self.far_bias[axis])]
+    }
+
     /// A point in the frame in which the ray is the positive z axis.
     #[inline(always)]
     pub fn sheared(&self, point: Vec3<F>) -> Vec3<F> {

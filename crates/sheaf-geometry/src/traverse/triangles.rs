@@ -8,7 +8,9 @@ use bytemuck::cast_ref;
 use sheaf_kernel::surface::ROUNDING;
 use sheaf_math::{Real, Uint, Vec2, Vec3};
 
+use super::space::Space;
 use crate::arena::FAN;
+use crate::bounds::PADDING;
 
 /// Twice the areas that the ray's line cuts a sheared triangle into, opposite each corner.
 #[inline(always)]
@@ -41,24 +43,34 @@ pub struct Crossing<F: Real> {
 pub fn crossing<F: Real>(
     [a, b, c]: &[Vec3<F>; 3],
     sheared: &[Vec3<F>; 3],
-    origin: Vec3<F>,
-    direction: Vec3<F>,
+    space: &Space<F>,
 ) -> Crossing<F> {
     let normal = (*b - *a).accurate_cross(*c - *a);
-    let to_corner = *a - origin;
+    let to_corner = *a - space.origin;
     let height = normal.dot(to_corner);
     // An origin that rounding cannot tell from the plane is on it: a ray that leaves a small face
     // has cleared that face's error, but not that of a larger one in the same plane.
     let clear = height.abs().gt(normal.abs().dot(to_corner.abs()) * (0.5 * ROUNDING));
-    let t = height / normal.dot(direction);
-    let ([u, v, w], [a, b, c]) = (areas(sheared), sheared);
-    let share = (u + v + w).recip();
-    Crossing {
-        // At grazing angles the plane's distance is uncertain; the corners' keep it in the box.
-        t: t.clamp(a.z.min(b.z).min(c.z), a.z.max(b.z).max(c.z)),
-        uv: Vec2::new(v, w) * share,
-        real: clear & t.gt(0.0) & share.is_finite(),
+    let t = height / normal.dot(space.direction);
+
+    // At grazing angles that distance is uncertain. Keeping it within the triangle's box keeps it
+    // within every box above, so that the order of visits cannot decide which hit is first.
+    let (low, high) = (a.min(*b).min(*c), a.max(*b).max(*c));
+    // A ray that runs along a side of the box has to count as inside.
+    let padding = (-low).max(high).max_component() * (0.25 * PADDING);
+    let (low, high) =
+        ((low - Vec3::all(padding)).to_array(), (high + Vec3::all(padding)).to_array());
+    let mut boxed = t;
+    for axis in 0..3 {
+        let [near, far] = space.slab(axis, low[axis], high[axis]);
+        boxed = boxed.clamp(near, far);
     }
+    // It must also agree with the depths by which `straddles` culls.
+    let ([u, v, w], [a, b, c]) = (areas(sheared), sheared);
+    let boxed = boxed.clamp(a.z.min(b.z).min(c.z), a.z.max(b.z).max(c.z));
+    let share = (u + v + w).recip();
+    let real = clear & t.gt(0.0) & boxed.gt(0.0) & share.is_finite();
+    Crossing { t: boxed, uv: Vec2::new(v, w) * share, real }
 }
 
 /// For each lane, the three vertices that an element of a leaf's `corners` names.

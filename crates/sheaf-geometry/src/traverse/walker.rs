@@ -144,14 +144,13 @@ impl Walker {
     #[inline(always)]
     pub fn confirm<F: Real>(&mut self, leaf: &Leaf) {
         let (owner, sheared) = (*self.owner.of(leaf), self.sheared::<F>(leaf));
-        let (origin, direction) =
-            (Vec3::splat(self.space.origin), Vec3::splat(self.space.direction));
+        let space = Space::<F>::splat(self.space);
         while self.candidates != 0 {
             let at = self.candidates.trailing_zeros() as usize % FAN / F::WIDTH * F::WIDTH;
             let numbers = F::Uint::widen_u16(&leaf.corners[at..]);
             let (plain, sheared) =
                 (corners::<F>(&leaf.coordinates, numbers), corners(&sheared, numbers));
-            let found = crossing(&plain, &sheared, origin, direction);
+            let found = crossing(&plain, &sheared, &space);
             for lane in (found.real & F::Mask::from_bits(self.candidates >> at)).lanes() {
                 let primitive = leaf.first_primitive + (at + lane) as u32;
                 self.offer(found.t.lane(lane), found.uv.lane(lane), primitive, &owner);
@@ -193,7 +192,8 @@ impl Walker {
         let (mut origin, mut direction) = (self.space.origin, self.space.direction);
         while link.kind() == Kind::Entry {
             let entry: &Entry = read(world.lines(), link);
-            if entry.flags & self.kind == 0 {
+            (link, owner) = (entry.target, owner.through(entry));
+            if owner.flags & self.kind == 0 {
                 return None;
             }
             if let Some(page) = world.absent_page(entry) {
@@ -202,7 +202,6 @@ impl Walker {
             }
             (origin, direction) =
                 (entry.to_object.point(origin), entry.to_object.vector(direction));
-            (link, owner) = (entry.target, owner.through(entry));
         }
         self.outside.push(Outside {
             space: self.space,

@@ -195,19 +195,44 @@ fn entry_points_change_no_hit() {
 }
 
 #[test]
+fn entry_points_change_no_hit_among_coplanar_faces_at_grazing_angles() {
+    let (mut scene, random) = (scenes::empty(), &mut Random::new(12));
+    let on_plane = |x: f64, y: f64| DVec3::new(x, y, 0.3 * x + 0.7 * y);
+    for side in [37, 50] {
+        let along = |step| 2.0 * f64::from(step) / f64::from(side) - 1.0;
+        let grid = scenes::grid(side, |x, y| on_plane(along(x), along(y)));
+        let shape = scenes::add_mesh(&mut scene, grid);
+        scene.objects.push(scenes::solid(DAffine3::IDENTITY, shape));
+    }
+    let eye = on_plane(1.0, 3.0) + 5e-4 * DVec3::Z;
+    let aim = |to: DVec3| crate::ray(eye, on_plane(to.x, to.y) - eye);
+    let rays: Vec<_> = (0..20_000).map(|_| aim(0.9 * scenes::in_cube(random))).collect();
+    let [closed, opened] = [false, true].map(|opens| {
+        scene.settings.debug.entry_points = Some(opens);
+        trace(&world(&scene), &rays)
+    });
+    assert!(closed.iter().all(|hit| !hit.missed()));
+    assert!(closed == opened);
+}
+
+#[test]
 fn entry_points_reach_through_four_levels_of_instances() {
     let random = &mut Random::new(11);
     for levels in 1..=6 {
-        let mut scene = scenes::of_mesh(scenes::ball(16), DAffine3::IDENTITY);
+        // A slanting ribbon fills little of its box, so opening it pays.
+        let ribbon = |x, y| DVec3::splat(f64::from(x) / 6.0 - 2.0) + DVec3::X * f64::from(y) / 80.0;
+        let mut scene = scenes::of_mesh(scenes::grid(24, ribbon), DAffine3::IDENTITY);
         let mut object = scene.objects.remove(0);
         for _ in 0..levels {
-            let turn = glam::DQuat::from_scaled_axis(widen(random.direction()));
+            let turn = glam::DQuat::from_scaled_axis(0.1 * widen(random.direction()));
             let place = DAffine3::from_rotation_translation(turn, 0.2 * scenes::in_cube(random));
             object = scenes::instance(&mut scene, place, vec![object]);
         }
-        scene.objects =
-            (0..3).map(|_| Object { transform: skew(random), ..object.clone() }).collect();
+        let copy = |y| Object { transform: scenes::shift(0.0, y, 0.0), ..object.clone() };
+        scene.objects = [-0.2, 0.0, 0.2].map(copy).into();
         assert_eq!(world(&scene).entry_points() > 3, levels <= 4, "{levels} levels");
+        let backdrop = scene.add_shape(Shape::Quadric(Quadric::sphere(7.5)));
+        scene.objects.push(scenes::solid(DAffine3::IDENTITY, backdrop));
         check(&scene);
     }
 }

@@ -32,7 +32,7 @@ fn broken_and_collapsed_faces_are_left_out() {
     let (broken, notes) = with_notes(&scenes::of_mesh(broken, DAffine3::IDENTITY));
     assert_eq!(broken.triangles(), clean.triangles());
     assert_eq!(distances(&broken), distances(&clean));
-    assert!(matches!(&notes[..], [note] if note.contains("3 triangles of mesh.ply")), "{notes:?}");
+    assert!(matches!(&notes[..], [note] if note.contains("mesh.ply: 3 triangles")), "{notes:?}");
 }
 
 #[test]

@@ -8,8 +8,10 @@ use sheaf_math::{Real, select};
 
 use crate::texture::{Lookup, square_wave};
 
-/// How many registers a program may use: as many as a byte can name.
-pub const REGISTERS: usize = 256;
+/// The registers that instructions can name.
+pub const OPERANDS: usize = 256;
+/// Those, and one more for the page that a lane [awaits](super::awaited).
+pub const REGISTERS: usize = OPERANDS + 1;
 /// The most inputs of an instruction.
 pub const MAX_INPUTS: usize = 6;
 /// The most outputs of an instruction.

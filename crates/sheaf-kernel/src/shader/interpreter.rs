@@ -5,7 +5,9 @@
 
 use sheaf_math::{Lanes, Real, Uint, Vec2, Vec3, select};
 
-use super::{Instruction, MAX_OUTPUTS, Op, Program, REGISTERS, Shaders, differential};
+use super::{
+    Instruction, MAX_OUTPUTS, OPERANDS, Op, Program, REGISTERS, Shaders, awaited, differential,
+};
 use crate::noise;
 use crate::surface::SurfacePoint;
 
@@ -84,7 +86,10 @@ fn long_step<F: Real>(
         Op::Width => write(registers, to, [differential::width(point, on.footprint, vector)]),
         Op::Image(lookup) => {
             let (st, width) = (Vec2::new(a, b), Vec2::new(c, d));
-            write(registers, to, shaders.images.read(e.to_int(), st, width, lookup, on.active));
+            let (index, mut awaits) = (e.to_int(), awaited(registers));
+            let texel = shaders.images.read(index, st, width, lookup, on.active, &mut awaits);
+            registers[OPERANDS] = F::from_bits(awaits);
+            write(registers, to, texel);
         }
         Op::Fbm { turbulent } => {
             let octaves = select(on.active, e, F::zero());

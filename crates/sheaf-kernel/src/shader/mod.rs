@@ -11,9 +11,10 @@ mod interpreter;
 use sheaf_math::{Mask, Real, Rgb, Uint, record, select};
 
 use crate::closure::Closure;
+use crate::ray::NONE;
 use crate::surface::SurfacePoint;
 use crate::texture::Images;
-pub use code::{Instruction, MAX_INPUTS, MAX_OUTPUTS, Math, Op, REGISTERS};
+pub use code::{Instruction, MAX_INPUTS, MAX_OUTPUTS, Math, OPERANDS, Op, REGISTERS};
 use interpreter::Invocation;
 
 /// In [`Material::flags`]: it may emit.
@@ -45,6 +46,19 @@ record! {
         /// Where those of `opacity` start.
         pub opacity_constants: F::Uint,
     }
+}
+
+/// Starts a stage: no lane has met an absent page yet.
+#[inline(always)]
+pub fn await_nothing<F: Real>(registers: &mut [F; REGISTERS]) {
+    registers[OPERANDS] = F::from_bits(NONE.into());
+}
+
+/// The first absent [level](crate::texture::Level) that each lane's programs have read since
+/// [`await_nothing`], or [`NONE`]. Such a lane's results are wrong, and it has to be run again.
+#[inline(always)]
+pub fn awaited<F: Real>(registers: &[F; REGISTERS]) -> F::Uint {
+    registers[OPERANDS].to_bits()
 }
 
 /// A run of a table's entries.

@@ -105,6 +105,26 @@ fn a_render_killed_after_an_iteration_leaves_whole_files() {
     assert_eq!(folder.image("wish.exr").width, 24);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_signal_leaves_no_temporary_file() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let folder = Folder::new();
+    // With one pixel, most of the time goes on writing.
+    for signal in [2, 15].repeat(10) {
+        let mut command =
+            folder.command("render scene.pbrt --res 1x1 --spp 1048576 --stats s.json");
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        log.find(|line| line.contains(" spp")).unwrap();
+        let kill = format!("kill -{signal} {}", child.id());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!(folder.names(), ["s.json", "scene.pbrt", "wish.exr"]);
+    }
+}
+
 #[test]
 fn a_diagnostic_is_printed_once_and_kept_in_the_statistics() {
     let folder = Folder::new();

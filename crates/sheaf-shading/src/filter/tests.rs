@@ -63,29 +63,27 @@ fn offsets_follow_the_magnitude() {
     assert!(p_value(&wider, radius, gaussian) < 1e-6);
 }
 
-/// The filter is separable, so means over the square are products of means along its sides.
 #[test]
-fn weights_average_one_and_give_the_signed_moments() {
+fn weights_give_the_signed_moments() {
     let n = 1 << 17;
     for (kind, radius, formula) in CASES {
         let filter = filter(kind, radius);
         let view = filter.view();
-        let mut mean = f64::from(view.weight);
         for (axis, radius) in radius.into_iter().enumerate() {
             let (mut signs, mut moment) = (0.0, 0.0);
             for i in 0..n {
                 let mut u = [0.5; 2];
                 u[axis] = (i as f32 + 0.5) / n as f32;
                 let (offset, weight) = view.sample(Vec2::from(u));
-                let sign = f64::from(weight / view.weight);
+                let sign = f64::from(weight);
                 signs += sign;
                 moment += sign * f64::from(offset.to_array()[axis].abs());
             }
-            mean *= signs / f64::from(n);
+            let net = integral(radius, formula) / integral(radius, |x, r| formula(x, r).abs());
+            assert!((signs / f64::from(n) - net).abs() < 2e-3, "{kind:?}: {signs}");
             let exact = integral(radius, |x, r| x * formula(x, r)) / integral(radius, formula);
             assert!((moment / signs - exact).abs() < 2e-3, "{kind:?}: {}", moment / signs - exact);
         }
-        assert!((mean - 1.0).abs() < 2e-4, "{kind:?}: {mean}");
     }
     for (kind, radius, _) in &CASES[..3] {
         assert_eq!(filter(*kind, *radius).view().sample(Vec2::new(0.0, 0.99)).1, 1.0);

@@ -22,8 +22,8 @@ pub use emitter::{Emitter, EmitterShape};
 pub struct Setting {
     /// The kernels' positions are the world's less this.
     pub anchor: DVec3,
-    /// The typical distance from the camera to the objects, at which lights are compared.
-    pub view_distance: f64,
+    /// The typical distance from the lamps to what they light in view, at which lights are compared.
+    pub lamp_distance: f64,
 }
 
 /// A scene's lights, ready for sampling.
@@ -75,7 +75,7 @@ impl Lights {
         }
 
         // From here on, each output is an irradiance.
-        let distance_squared = setting.view_distance * setting.view_distance;
+        let distance_squared = setting.lamp_distance * setting.lamp_distance;
         let distance_squared = if distance_squared.is_normal() { distance_squared } else { 1.0 };
         for (strength, entry) in strengths.iter_mut().zip(&lights.entries) {
             if !is_infinite(entry) {

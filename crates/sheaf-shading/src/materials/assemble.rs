@@ -3,7 +3,7 @@
 //! Invariant: operations keep the graph's order, parameters are loaded just before their first
 //! use, and a register is free again after its last reader.
 
-use sheaf_kernel::shader::{Instruction, MAX_INPUTS, MAX_OUTPUTS, Op, REGISTERS};
+use sheaf_kernel::shader::{Instruction, MAX_INPUTS, MAX_OUTPUTS, OPERANDS, Op};
 
 use super::Excess;
 use super::graph::{Graph, Node, Wire};
@@ -128,6 +128,6 @@ impl Pool {
             return Ok(register);
         }
         self.used += 1;
-        if self.used > REGISTERS { Err(Excess::Registers) } else { Ok((self.used - 1) as u8) }
+        if self.used > OPERANDS { Err(Excess::Registers) } else { Ok((self.used - 1) as u8) }
     }
 }

@@ -93,11 +93,11 @@ impl ImagePool {
 
     pub fn view(&self) -> Images<'_> {
         let Self { images, levels, texels, decodings, .. } = self;
-        Images { images, levels, texels, decodings }
+        Images { images, levels, texels, decodings, resident: &[] }
     }
 
     pub fn bytes(&self) -> usize {
-        let Images { images, levels, texels, decodings } = self.view();
+        let Images { images, levels, texels, decodings, .. } = self.view();
         size_of_val(images) + size_of_val(levels) + size_of_val(texels) + size_of_val(decodings)
     }
 }

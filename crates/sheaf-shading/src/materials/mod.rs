@@ -20,7 +20,7 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use sheaf_kernel::closure::{Closure, MAX_CLOSURES, Model};
 use sheaf_kernel::shader::{
-    self, CUT_OUT, EMITS, Instruction, PATTERNED, Program, REGISTERS, Shaders, Span, TWO_SIDED,
+    self, CUT_OUT, EMITS, Instruction, OPERANDS, PATTERNED, Program, Shaders, Span, TWO_SIDED,
 };
 use sheaf_scene::{Diagnostics, Error, Material, MaterialId, Result, Scene, Value};
 
@@ -51,7 +51,7 @@ impl Excess {
     fn error(self, material: &Material) -> Error {
         let cause = match self {
             Self::Closures => format!("it mixes more than {MAX_CLOSURES} closures"),
-            Self::Registers => format!("it needs more than {REGISTERS} numbers at once"),
+            Self::Registers => format!("it needs more than {OPERANDS} numbers at once"),
             Self::Operations => format!("it needs more than {MATERIAL_OPERATIONS} operations"),
             Self::SceneOperations => {
                 return Error::new(format_args!(

@@ -9,6 +9,7 @@ mod diff;
 mod outputs;
 mod progress;
 mod render;
+mod signals;
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -10,6 +10,7 @@ use sheaf_render::{Render, Scene};
 
 use crate::arguments::RenderArguments;
 use crate::progress::{Pace, Progress};
+use crate::signals::Signals;
 use crate::{Result, outputs, say, warn};
 
 pub fn run(arguments: &RenderArguments) -> Result {
@@ -31,13 +32,14 @@ pub fn run(arguments: &RenderArguments) -> Result {
     let affordable = |pace: Pace| {
         time.map_or(u32::MAX, |time| pace.samples_within(time.saturating_sub(started.elapsed())))
     };
+    let signals = Signals::catch()?;
     let progress = Progress::new(render.size(), render.spp());
     let mut pace = Pace::default();
     while let Some(samples) = render.next_iteration().filter(|&next| next <= affordable(pace)) {
         let began = Instant::now();
         render.iterate(|count| progress.add_camera_samples(count));
         let tracing = began.elapsed();
-        write(&render, &image, stats)?;
+        signals.put_off(|| write(&render, &image, stats))??;
         pace = Pace { per_sample: tracing / samples, writing: began.elapsed() - tracing };
         let done = render.spp_done();
         progress.end_iteration(done, affordable(pace).min(render.spp() - done), pace);

@@ -20,7 +20,7 @@ use super::{Emitter, EmitterShape, Lights, Setting, narrow, widen};
 const ORIGIN: Vec3 = Vec3::new(0.0, 0.0, 0.0);
 const UP: Vec3 = Vec3::new(0.0, 0.0, 1.0);
 /// The tests' points are relative to this anchor.
-const SETTING: Setting = Setting { anchor: DVec3::new(1e9, 0.0, -5.0), view_distance: 2.0 };
+const SETTING: Setting = Setting { anchor: DVec3::new(1e9, 0.0, -5.0), lamp_distance: 2.0 };
 
 fn build(scene: &Scene, emitters: &[Emitter]) -> Lights {
     let diagnostics = Diagnostics::default();
