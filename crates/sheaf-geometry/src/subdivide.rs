@@ -382,6 +382,7 @@ fn limit_mesh(shape: Surface, uvs: Option<Surface>) -> Mesh {
         normals: sources().map(|vertex| normals[vertex]).collect(),
         uvs: uvs.iter().flat_map(|uvs| &uvs.vertices).map(uv).collect(),
         triangles: kept.corners.as_chunks().0.to_vec(),
+        ..Mesh::default()
     }
 }
 

@@ -11,6 +11,7 @@ use std::path::{Component, Path, PathBuf};
 
 use sheaf_scene::{Diagnostics, Encoding, Error, ImageId, MaterialId, Result, Scene, limits};
 
+use crate::request::{Memory, Request};
 use crate::source::format_of;
 
 /// Added to an error that a backslash in a TOML string may have caused.
@@ -20,6 +21,12 @@ pub(crate) const BACKSLASH_HINT: &str = r"; a path with `\` needs single quotes,
 pub struct Context<'a> {
     /// Where to record what is ignored, approximated or repaired.
     pub diagnostics: &'a Diagnostics,
+    /// What the shot asks of scene files. Readers fill in what it leaves open.
+    pub request: Request,
+    /// What the frames before this one have kept.
+    pub memory: Memory,
+    /// Something that moves has been read before any file gave a shutter.
+    pub(crate) read_without_shutter: bool,
     /// Every file that has been found or entered.
     pub files: BTreeSet<PathBuf>,
     /// The materials of shot files and MTL files that read texture coordinates.
@@ -43,6 +50,9 @@ impl<'a> Context<'a> {
     pub fn new(diagnostics: &'a Diagnostics) -> Self {
         Self {
             diagnostics,
+            request: Request::default(),
+            memory: Memory::default(),
+            read_without_shutter: false,
             files: BTreeSet::new(),
             mapped: HashSet::new(),
             normal_maps: HashMap::new(),

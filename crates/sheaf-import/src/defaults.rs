@@ -29,6 +29,6 @@ pub fn light_if_dark(scene: &mut Scene, diagnostics: &Diagnostics) {
     if scene.lights.is_empty() && !emits(&scene.objects, &groups) {
         diagnostics.warn("scene", "there is no light, so a neutral dome is added");
         let kind = LightKind::Dome { image: None };
-        scene.lights.push(Light { name: "neutral dome".into(), colour: Rgb::ONE, kind });
+        scene.lights.push(Light::new("neutral dome", Rgb::ONE, kind));
     }
 }

@@ -12,6 +12,7 @@ mod obj;
 mod pbrt;
 pub mod ply;
 mod polygon;
+mod request;
 mod shot;
 pub mod source;
 mod spectrum;
@@ -25,6 +26,7 @@ use sheaf_scene::{Diagnostics, Error, Object, Result, Scene, Shape};
 
 pub use self::context::Context;
 pub use self::image::read_image;
+pub use self::request::Memory;
 pub use self::shot::schema as shot_schema;
 use self::source::{Source, format_of};
 

@@ -48,14 +48,16 @@ pub enum Wrap {
     Clamp,
     /// Zero.
     Black,
+    /// Copies of the image, every other one mirrored.
+    Mirror,
 }
 
 /// How an image is read. All lanes read alike.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lookup {
-    /// What lies outside.
-    pub wrap: Wrap,
+    /// What lies outside, along s and along t.
+    pub wrap: [Wrap; 2],
     /// The nearest texel of the nearest level, and not a trilinear blend.
     pub nearest: bool,
     /// Alpha in every channel, and not the colour.
@@ -73,6 +75,8 @@ pub struct Images<'a> {
     pub texels: &'a [u32],
     /// Tables of the linear value of each byte.
     pub decodings: &'a [f32],
+    /// Runs of indices of images: one for where there is no UDIM tile, then those from 1001 on.
+    pub tiles: &'a [u32],
     /// Whether each level is in memory; empty if all are.
     pub resident: &'a [AtomicBool],
 }
@@ -88,19 +92,19 @@ struct Taps<F: Real> {
 impl<F: Real> Taps<F> {
     /// `at` has been through [`Wrap::reduce`].
     #[inline(always)]
-    fn new(at: F, size: F, lookup: Lookup) -> Self {
-        let x = if lookup.nearest { at * size } else { at.mul_add(size, -0.5) };
+    fn new(at: F, size: F, wrap: Wrap, nearest: bool) -> Self {
+        let x = if nearest { at * size } else { at.mul_add(size, -0.5) };
         let (first, last) = (x.floor(), size - 1.0);
         let (mut index, mut inside) = ([F::Uint::from(0); 2], [Mask::splat(true); 2]);
         for tap in 0..2 {
             let texel = first + tap as f32;
             let (before, after) = (texel.lt(0.0), texel.gt(last));
-            let (low, high) = match lookup.wrap {
+            let (low, high) = match wrap {
                 Wrap::Repeat => (last, F::zero()),
-                Wrap::Clamp | Wrap::Black => (F::zero(), last),
+                Wrap::Clamp | Wrap::Black | Wrap::Mirror => (F::zero(), last),
             };
             index[tap] = select(before, low, select(after, high, texel)).to_int();
-            if lookup.wrap == Wrap::Black {
+            if wrap == Wrap::Black {
                 inside[tap] = !(before | after);
             }
         }
@@ -115,6 +119,7 @@ impl Wrap {
         match self {
             Self::Repeat => (at - at.floor()).clamp(0.0, 1f32.next_down()),
             Self::Clamp => at.clamp(0.0, 1.0),
+            Self::Mirror => ((at * 0.5 + 0.5).floor().mul_add(-2.0, at)).abs().clamp(0.0, 1.0),
             Self::Black => at.clamp(-1.0, 2.0),
         }
     }
@@ -135,7 +140,7 @@ impl Images<'_> {
         awaits: &mut F::Uint,
     ) -> [F; 3] {
         let image = Image::<F>::gather(self.images, index);
-        let at = Vec2::new(lookup.wrap.reduce(st.x), lookup.wrap.reduce(st.y.complement()));
+        let at = Vec2::new(lookup.wrap[0].reduce(st.x), lookup.wrap[1].reduce(st.y.complement()));
         let coarsest = F::from_int(Level::<F>::gather(self.levels, image.first_level).coarser);
         let level = log2((width * image.size).max_component()).clamp(0.0, coarsest);
         let level = if lookup.nearest { (level + 0.5).floor() } else { level };
@@ -161,6 +166,17 @@ impl Images<'_> {
         result
     }
 
+    /// The place of `st` within its UDIM tile, and the index of that tile's image, for the run of
+    /// [`Self::tiles`] that starts at `first` and has `count` tiles.
+    #[inline(always)]
+    pub fn tile<F: Real>(&self, st: Vec2<F>, first: F, count: F) -> [F; 3] {
+        let (column, row) = (st.x.floor(), st.y.floor());
+        let number = row.mul_add(10.0, column);
+        let exists = column.ge(0.0) & column.lt(10.0) & row.ge(0.0) & number.lt(count);
+        let entry = first + select(exists, number + 1.0, F::zero());
+        [st.x - column, st.y - row, F::from_int(F::Uint::gather(self.tiles, entry.to_int()))]
+    }
+
     #[inline(always)]
     fn absent<F: Real>(&self, level: F::Uint) -> F::Mask {
         let mut bits = 0;
@@ -180,7 +196,8 @@ impl Images<'_> {
         lookup: Lookup,
         active: F::Mask,
     ) -> [F; 3] {
-        let (x, y) = (Taps::new(at.x, level.size.x, lookup), Taps::new(at.y, level.size.y, lookup));
+        let x = Taps::new(at.x, level.size.x, lookup.wrap[0], lookup.nearest);
+        let y = Taps::new(at.y, level.size.y, lookup.wrap[1], lookup.nearest);
         let mut corners = [[F::zero(); 3]; 4];
         for (corner, value) in corners.iter_mut().enumerate() {
             let (i, j) = (corner & 1, corner >> 1);

@@ -13,6 +13,7 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+mod function;
 pub mod hash;
 mod lanes;
 mod measure;
@@ -23,6 +24,7 @@ pub mod warp;
 
 #[doc(hidden)]
 pub use bytemuck;
+pub use function::Math;
 pub use lanes::{Isa, Lanes, MAX_WIDTH, Mask, Real, Task, Uint, select};
 pub use measure::{AreaPdf, SolidAnglePdf};
 pub use vector::{Affine, Frame, Rgb, Vec2, Vec3};

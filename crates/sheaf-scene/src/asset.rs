@@ -11,6 +11,7 @@ type Loader<T> = dyn Fn(&Diagnostics) -> Result<Arc<T>> + Send + Sync;
 pub struct Asset<T> {
     name: Arc<str>,
     loader: Arc<Loader<T>>,
+    key: Option<Arc<str>>,
 }
 
 impl<T: Send + Sync + 'static> Asset<T> {
@@ -19,13 +20,25 @@ impl<T: Send + Sync + 'static> Asset<T> {
         name: impl Into<Arc<str>>,
         load: impl Fn(&Diagnostics) -> Result<T> + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.into(), loader: Arc::new(move |notes| load(notes).map(Arc::new)) }
+        let loader = Arc::new(move |notes: &Diagnostics| load(notes).map(Arc::new));
+        Self { name: name.into(), loader, key: None }
     }
 
     /// An asset that is already in memory. `name` is where it was declared.
     pub fn ready(name: impl Into<Arc<str>>, value: T) -> Self {
         let value = Arc::new(value);
-        Self { name: name.into(), loader: Arc::new(move |_| Ok(value.clone())) }
+        Self { name: name.into(), loader: Arc::new(move |_| Ok(value.clone())), key: None }
+    }
+
+    /// Promises that every asset with this `key` gives the same data, so that the frames of a
+    /// sequence can share what was built from it without reading it again.
+    pub fn keyed(self, key: impl Into<Arc<str>>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// What [`Self::keyed`] was given.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
     }
 
     /// What messages call this asset.
@@ -41,7 +54,7 @@ impl<T: Send + Sync + 'static> Asset<T> {
 
 impl<T> Clone for Asset<T> {
     fn clone(&self) -> Self {
-        Self { name: self.name.clone(), loader: self.loader.clone() }
+        Self { name: self.name.clone(), loader: self.loader.clone(), key: self.key.clone() }
     }
 }
 

@@ -2,12 +2,16 @@
 
 use glam::DAffine3;
 
+use crate::Motion;
+
 /// A camera. In its own space, +X is the picture's right, +Y its top and +Z the view direction,
 /// so the transform of a camera in a right-handed world has a negative determinant.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Camera {
     /// From camera space to the world.
     pub transform: DAffine3,
+    /// What takes the place of `transform` during the shutter.
+    pub motion: Option<Motion>,
     /// How the window maps to rays.
     pub projection: Projection,
     /// The part of the image plane that the frame covers.
@@ -16,6 +20,42 @@ pub struct Camera {
     pub lens_radius: f64,
     /// The depth that is sharp, in camera space.
     pub focus_distance: f64,
+    /// The shape of the lens.
+    pub aperture: Aperture,
+    /// The least and greatest depth that it sees, in camera space.
+    pub clip: [f64; 2],
+}
+
+impl Camera {
+    /// A still pinhole that sees every depth, and whose projection spans the frame's shorter side.
+    pub fn new(transform: DAffine3, projection: Projection) -> Self {
+        Self {
+            transform,
+            motion: None,
+            projection,
+            window: Window::ShorterSide,
+            lens_radius: 0.0,
+            focus_distance: 1.0,
+            aperture: Aperture::ROUND,
+            clip: [0.0, f64::INFINITY],
+        }
+    }
+}
+
+/// The shape of a lens, which points that are out of focus take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Aperture {
+    /// The sides of a regular polygon whose corners are on the lens's rim; 0 for a disc.
+    pub blades: u32,
+    /// Degrees from the picture's top to a corner, counter-clockwise.
+    pub rotation: f64,
+    /// How many times taller than wide it is. Its height stays the lens's diameter.
+    pub squeeze: f64,
+}
+
+impl Aperture {
+    /// A disc.
+    pub const ROUND: Self = Self { blades: 0, rotation: 0.0, squeeze: 1.0 };
 }
 
 /// How a point `(x, y)` of the window becomes a ray.
@@ -40,6 +80,21 @@ pub enum Window {
     ShorterSide,
     /// `[left, right, bottom, top]`, whatever the frame's shape.
     Fixed([f64; 4]),
+    /// `[left, right, bottom, top]`, changed about its centre so that pixels are square.
+    Fitted([f64; 4], Fit),
+}
+
+/// How a window changes to take the frame's shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    /// It grows along one side.
+    Expand,
+    /// It shrinks along one side.
+    Crop,
+    /// It keeps its width.
+    Width,
+    /// It keeps its height.
+    Height,
 }
 
 impl Window {
@@ -47,6 +102,18 @@ impl Window {
     pub fn bounds(self, aspect: f64) -> [f64; 4] {
         match self {
             Self::Fixed(bounds) => bounds,
+            Self::Fitted([left, right, bottom, top], fit) => {
+                let (by_width, by_height) = ((right - left) / aspect, top - bottom);
+                let half = 0.5
+                    * match fit {
+                        Fit::Expand => by_width.max(by_height),
+                        Fit::Crop => by_width.min(by_height),
+                        Fit::Width => by_width,
+                        Fit::Height => by_height,
+                    };
+                let (x, y) = (left.midpoint(right), bottom.midpoint(top));
+                [x - half * aspect, x + half * aspect, y - half, y + half]
+            }
             Self::ShorterSide if aspect > 1.0 => [-aspect, aspect, -1.0, 1.0],
             Self::ShorterSide => [-1.0, 1.0, -1.0 / aspect, 1.0 / aspect],
         }

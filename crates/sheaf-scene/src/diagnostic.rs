@@ -40,6 +40,14 @@ impl Error {
     }
 }
 
+/// `; did you mean "NAME"?` for the one of `names` that is most like `given`, if there are any.
+pub fn suggestion<'a>(given: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    let given = given.to_lowercase();
+    let distance = |name: &&str| strsim::damerau_levenshtein(&given, &name.to_lowercase());
+    let nearest = names.into_iter().min_by_key(distance);
+    nearest.map_or(String::new(), |name| format!("; did you mean \"{name}\"?"))
+}
+
 /// Something that was ignored, approximated or repaired.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {

@@ -12,19 +12,29 @@ mod image;
 mod light;
 pub mod limits;
 mod material;
+mod motion;
+mod nodes;
 mod object;
+mod open_pbr;
 mod settings;
 mod texture;
 
+use glam::{DMat3, DVec3};
+
 pub use asset::Asset;
-pub use camera::{Camera, Projection, Window};
-pub use diagnostic::{Diagnostic, Diagnostics, Error, Result};
+pub use camera::{Aperture, Camera, Fit, Projection, Window};
+pub use diagnostic::{Diagnostic, Diagnostics, Error, Result, suggestion};
 pub use image::{Encoding, Image, Pixels};
-pub use light::{DomeImage, DomeLayout, Light, LightKind};
+pub use light::{DomeImage, DomeLayout, Light, LightControls, LightKind, Profile, Shaping};
 pub use material::{Coat, Emission, Material, Metal, Relief, Roughness, Surface};
-pub use object::{Content, Group, Mesh, Object, Quadric, Shape, Visibility};
+pub use motion::Motion;
+pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Visibility};
+pub use open_pbr::{Meaning, OpenPbr, Parameter};
 pub use settings::{DebugSettings, Filter, FilterKind, PathClass, Settings, Simd};
-pub use texture::{Channel, Interpolation, Mapping, Space, Texture, Value, Wrap};
+pub use sheaf_math::Math;
+pub use texture::{
+    Channel, Input, Interpolation, Mapping, Space, Texture, Tiles, Value, Varying, Wrap,
+};
 
 /// A linear Rec. 709 colour.
 pub type Rgb = glam::Vec3;
@@ -34,6 +44,14 @@ pub type Rgb = glam::Vec3;
 pub struct Scene {
     /// Without one, the engine frames the objects.
     pub camera: Option<Camera>,
+    /// The names of all the cameras that the files hold.
+    pub cameras: Vec<String>,
+    /// Which way is up in the world.
+    pub up: Up,
+    /// The frame that it shows, if anything in it changes from frame to frame.
+    pub frame: Option<f64>,
+    /// The first and last frame of its animation, if a file says.
+    pub frame_range: Option<[f64; 2]>,
     /// How to render.
     pub settings: Settings,
     /// The objects placed in the world.
@@ -52,6 +70,26 @@ pub struct Scene {
     pub images: Vec<Asset<Image>>,
     /// Every file that it was, or will be, read from. No output may replace one.
     pub files: Vec<std::path::PathBuf>,
+}
+
+/// Which way is up in a right-handed world.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Up {
+    /// +Y, with the front towards +Z.
+    #[default]
+    Y,
+    /// +Z, with the front towards -Y.
+    Z,
+}
+
+impl Up {
+    /// The rotation from a world with Y up to this one.
+    pub fn from_y(self) -> DMat3 {
+        match self {
+            Self::Y => DMat3::IDENTITY,
+            Self::Z => DMat3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y),
+        }
+    }
 }
 
 macro_rules! tables {

@@ -14,6 +14,8 @@ pub const IMAGE_PIXELS: u64 = 1 << 29;
 pub const MESH_ELEMENTS: usize = 1 << 28;
 /// Instances within instances.
 pub const INSTANCE_DEPTH: usize = 16;
+/// Transforms, or poses of a mesh, within one shutter.
+pub const MOTION_KEYS: usize = 129;
 /// Mixes within mixes, and tables within tables, in a shot file.
 pub const SHOT_NESTING: usize = 32;
 /// Surfaces in a scene, counting every instance.

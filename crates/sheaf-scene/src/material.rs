@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Rgb, Value};
+use crate::{LightControls, OpenPbr, Rgb, Value};
 
 /// Everything about how a surface looks.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,16 +15,20 @@ pub struct Material {
     pub emission: Option<Emission>,
     /// The fraction of rays that meet the surface at all. It scales emission too.
     pub opacity: Value,
+    /// If it is given, what the surface encloses nests in other such materials: its index is
+    /// relative to a vacuum, and where two overlap, the higher priority fills the space.
+    pub priority: Option<i32>,
 }
 
 impl Material {
-    /// An opaque material that emits nothing.
+    /// An opaque material that emits nothing. Only the production surface nests.
     pub fn new(name: impl Into<Arc<str>>, surface: Surface) -> Self {
-        Self { name: name.into(), surface, emission: None, opacity: 1.0.into() }
+        let priority = matches!(surface, Surface::OpenPbr(_)).then_some(0);
+        Self { name: name.into(), surface, emission: None, opacity: 1.0.into(), priority }
     }
 }
 
-/// Light that leaves a surface, equally in all directions.
+/// Light that leaves a surface: equally in all directions, unless its controls shape it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Emission {
     /// Radiance.
@@ -33,12 +37,26 @@ pub struct Emission {
     pub pattern: Value,
     /// Otherwise only the front emits.
     pub two_sided: bool,
+    /// What else a lighter has asked of it.
+    pub controls: LightControls,
+}
+
+impl Emission {
+    /// `radiance` times `pattern`, with no controls.
+    pub fn new(radiance: Rgb, pattern: impl Into<Value>, two_sided: bool) -> Self {
+        Self { radiance, pattern: pattern.into(), two_sided, controls: LightControls::default() }
+    }
 }
 
 /// How a surface scatters. Both sides behave alike, except that a dielectric is entered from the
 /// front.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Surface {
+    /// The production surface.
+    OpenPbr(Box<OpenPbr>),
+    /// The surface of a light: scattered rays collect its emission and go on. To the camera it is
+    /// black and opaque.
+    Intangible,
     /// Lambertian, with an optional coat.
     Diffuse {
         /// The fraction reflected.
@@ -89,6 +107,12 @@ impl Surface {
     /// A bare Lambertian surface.
     pub fn diffuse(reflectance: impl Into<Value>) -> Self {
         Self::Diffuse { reflectance: reflectance.into(), coat: None }
+    }
+}
+
+impl From<OpenPbr> for Surface {
+    fn from(parameters: OpenPbr) -> Self {
+        Self::OpenPbr(Box::new(parameters))
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use glam::DAffine3;
+use glam::{DAffine3, Vec3};
 
-use crate::{Asset, GroupId, MaterialId, ShapeId};
+use crate::{Asset, GroupId, MaterialId, Motion, ShapeId};
 
 /// A placed shape or group.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,10 +13,14 @@ pub struct Object {
     pub name: Arc<str>,
     /// From its own space to that of the group, or the world, that holds it.
     pub transform: DAffine3,
+    /// What takes the place of `transform` during the shutter.
+    pub motion: Option<Motion>,
     /// What it places.
     pub content: Content,
     /// The rays that can meet it, and anything inside it.
     pub visibility: Visibility,
+    /// Named values that hold all over it, and all over anything inside it.
+    pub primvars: Vec<(Arc<str>, Vec3)>,
 }
 
 impl Object {
@@ -27,14 +31,18 @@ impl Object {
         shape: ShapeId,
         material: MaterialId,
     ) -> Self {
-        let content = Content::Surface { shape, material, flipped: false };
-        Self { name: name.into(), transform, content, visibility: Visibility::ALL }
+        Self::new(name.into(), transform, Content::Surface { shape, material, flipped: false })
     }
 
     /// An instance of a group that all rays see.
     pub fn instance(name: impl Into<Arc<str>>, transform: DAffine3, group: GroupId) -> Self {
-        let content = Content::Group(group);
-        Self { name: name.into(), transform, content, visibility: Visibility::ALL }
+        Self::new(name.into(), transform, Content::Group(group))
+    }
+
+    /// A still object that all rays see.
+    pub fn new(name: Arc<str>, transform: DAffine3, content: Content) -> Self {
+        let (visibility, primvars) = (Visibility::ALL, Vec::new());
+        Self { name, transform, motion: None, content, visibility, primvars }
     }
 }
 
@@ -108,6 +116,31 @@ pub struct Mesh {
     pub uvs: Vec<[f32; 2]>,
     /// Indices of vertices, all in range.
     pub triangles: Vec<[u32; 3]>,
+    /// The primvar that `uvs` stands for, if it has a name.
+    pub uv_name: Option<Arc<str>>,
+    /// Other values at the vertices.
+    pub primvars: Vec<Primvar>,
+    /// What takes the place of `positions` and `normals` at even steps from the shutter's opening
+    /// to its closing: none, or from 2 to [`MOTION_KEYS`](crate::limits::MOTION_KEYS).
+    pub poses: Vec<Pose>,
+}
+
+/// A named value at each vertex. A number fills all three channels, and a pair ends in zero.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Primvar {
+    /// What shaders call it.
+    pub name: Arc<str>,
+    /// One for each vertex.
+    pub values: Vec<[f32; 3]>,
+}
+
+/// A mesh at one moment. Between two, each vertex moves in a straight line.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pose {
+    /// One for each vertex.
+    pub positions: Vec<[f32; 3]>,
+    /// One for each vertex, or none in every pose: then the mesh's own hold.
+    pub normals: Vec<[f32; 3]>,
 }
 
 /// A surface swept about the Z axis, from +X towards +Y, through `sweep` radians. u follows the

@@ -1,6 +1,10 @@
-//! Texture graphs. Every node gives a colour; where a number is wanted, it is the channels' mean.
+//! Texture graphs. Every node gives three channels: a colour, a vector, or a number three times.
+//! Where a material wants a number, it takes the channels' mean.
+
+use std::sync::Arc;
 
 use glam::{DAffine3, Vec2};
+use sheaf_math::Math;
 
 use crate::{ImageId, Rgb, TextureId};
 
@@ -11,6 +15,24 @@ pub enum Value {
     Constant(Rgb),
     /// A texture node's result.
     Texture(TextureId),
+}
+
+impl Value {
+    /// What it is, if that is the same everywhere.
+    pub fn constant(self) -> Option<Rgb> {
+        match self {
+            Self::Constant(value) => Some(value),
+            Self::Texture(_) => None,
+        }
+    }
+
+    /// Its node, unless it is constant.
+    pub fn texture(self) -> Option<TextureId> {
+        match self {
+            Self::Constant(_) => None,
+            Self::Texture(id) => Some(id),
+        }
+    }
 }
 
 impl From<f32> for Value {
@@ -67,6 +89,118 @@ pub enum Texture {
     Windy { space: Space },
     /// Veins of marble.
     Marble { space: Space, octaves: u32, roughness: f32, scale: f32, variation: f32 },
+    /// A function of each channel of its arguments, apart.
+    Math(Math, [Value; 3]),
+    /// Channel 0, 1 or 2, three times.
+    Component(Value, usize),
+    /// The first channel of each.
+    Combine([Value; 3]),
+    /// Something about the shading point.
+    Input(Input),
+    /// The mesh's primvar of this name, else that of the innermost object around it that has one,
+    /// else `fallback`. With `is_direction` it lies along the surface, and is mapped to the world.
+    Primvar { name: Arc<str>, is_direction: bool, fallback: Value },
+    /// The `channel` of `tiles` at the first two channels of `at`, filtered by how fast those
+    /// change. An image's bottom left is `(0, 0)`. `wrap` is along each, and UDIM tiles ignore it.
+    Lookup {
+        tiles: Tiles,
+        at: Value,
+        wrap: [Wrap; 2],
+        interpolation: Interpolation,
+        channel: Channel,
+    },
+    /// The unit vector whose components along u, across it towards v, and along `normal` are in
+    /// proportion to `local`.
+    NormalMap { normal: Value, local: Value },
+    /// `normal`, tilted as if the surface rose by `height`, in world units.
+    Bump { normal: Value, height: Value },
+}
+
+impl Texture {
+    /// The values that it reads.
+    pub fn inputs(&self) -> Vec<Value> {
+        match *self {
+            Self::Component(a, _)
+            | Self::Primvar { fallback: a, .. }
+            | Self::Lookup { at: a, .. } => vec![a],
+            Self::Product(a, b)
+            | Self::DirectionMix { a, b, .. }
+            | Self::Checker { a, b, .. }
+            | Self::Checker3d { a, b, .. }
+            | Self::Dots { inside: a, outside: b, .. }
+            | Self::NormalMap { normal: a, local: b }
+            | Self::Bump { normal: a, height: b } => vec![a, b],
+            Self::Mix { a, b, amount } => vec![a, b, amount],
+            Self::Math(_, values) | Self::Combine(values) => values.to_vec(),
+            Self::Bilinear { corners, .. } => corners.to_vec(),
+            Self::Image { .. }
+            | Self::Fbm { .. }
+            | Self::Windy { .. }
+            | Self::Marble { .. }
+            | Self::Input(_) => Vec::new(),
+        }
+    }
+}
+
+/// Something about the shading point. Emission and opacity must not depend on which ray asks, so
+/// there [`Normal`](Self::Normal) and [`View`](Self::View) are the geometric normal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    /// Its place in the world.
+    Position,
+    /// The unit shading normal, on the surface's front.
+    Normal,
+    /// The unit normal of the true surface, on its front.
+    GeometricNormal,
+    /// The change of position with u.
+    Dpdu,
+    /// The change of position with v.
+    Dpdv,
+    /// `(u, v, 0)`.
+    Uv,
+    /// The unit vector towards the viewer.
+    View,
+    /// Its place in its shape's own space.
+    ObjectPosition,
+    /// Column 0, 1 or 2 of the transform from the shape's space to the world; 3 is its translation.
+    ObjectAxis(u8),
+    /// Three numbers from 0 to 1 that differ between objects and instances, and follow their names.
+    Random,
+}
+
+/// What a graph reads that only the geometry knows.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Varying {
+    /// A [primvar](Texture::Primvar).
+    Primvar(Arc<str>),
+    /// One that is a direction.
+    Direction(Arc<str>),
+    /// [`Input::ObjectPosition`].
+    ObjectPosition,
+    /// [`Input::ObjectAxis`].
+    ObjectAxis(u8),
+    /// [`Input::Random`].
+    Random,
+}
+
+/// The images of a [lookup](Texture::Lookup).
+#[derive(Clone, Debug, PartialEq)]
+pub enum Tiles {
+    /// One, over the unit square.
+    Single(ImageId),
+    /// Tile `1001 + i + 10 j` covers the unit square from `(i, j)`. Where there is none, all
+    /// channels are zero.
+    Udim(Arc<[(u32, ImageId)]>),
+}
+
+impl Tiles {
+    /// Each image.
+    pub fn images(&self) -> Vec<ImageId> {
+        match self {
+            Self::Single(image) => vec![*image],
+            Self::Udim(tiles) => tiles.iter().map(|&(_, image)| image).collect(),
+        }
+    }
 }
 
 /// The transform from the world to a texture's own space.
@@ -105,6 +239,8 @@ pub enum Wrap {
     Clamp,
     /// Zero.
     Black,
+    /// Copies of the image, every other one mirrored.
+    Mirror,
 }
 
 /// What lies between texel centres.
@@ -123,4 +259,6 @@ pub enum Channel {
     Colour,
     /// Alpha if the image has it, else the mean of red, green and blue.
     Mask,
+    /// Alpha, which is 1 in an image that has none.
+    Alpha,
 }

@@ -140,13 +140,9 @@ pub fn framing_camera(bounds: [DVec3; 2], aspect: f64) -> scene::Camera {
     let needed = sides.map(|side| (back + side / slope).abs().dot(half));
     // A needle that points at the camera would otherwise touch it.
     let distance = needed.into_iter().fold(1.5 * half.length(), f64::max);
-    scene::Camera {
-        transform: DAffine3::from_cols(right, up, -back, centre + back * distance),
-        projection: Projection::Perspective { fov: FOV },
-        window: Window::ShorterSide,
-        lens_radius: 0.0,
-        focus_distance: distance,
-    }
+    let transform = DAffine3::from_cols(right, up, -back, centre + back * distance);
+    let projection = Projection::Perspective { fov: FOV };
+    scene::Camera { focus_distance: distance, ..scene::Camera::new(transform, projection) }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use sheaf_kernel::closure::{Bsdf, Scatter};
 use sheaf_kernel::ray::{CAMERA, Cursor, GLANCE, INDIRECT, NONE, Ray, SHADOW};
+use sheaf_kernel::shader::given::VIEW;
 use sheaf_kernel::shader::{CUT_OUT, Material, REGISTERS, await_nothing, awaited};
 use sheaf_kernel::surface::{Facet, SurfacePoint};
 use sheaf_math::bytemuck::Zeroable;
@@ -112,6 +113,7 @@ impl Integrator<'_> {
         let cone_width = path.cone_spread.mul_add(at.t, path.cone_width);
         let width =
             if self.rules.ray_cones { cone_width } else { self.camera.footprint(point.position) };
+        registers[VIEW..VIEW + 3].copy_from_slice(&(-path.ray.direction).to_array());
         let closures =
             self.shaders.surface(program, &material, &point, width * SHARPNESS, registers);
         let bsdf = Bsdf::new(closures, registers, &self.tables, &point, -path.ray.direction);

@@ -21,6 +21,9 @@ pub fn stage(camera: Camera) -> Scene {
 /// An orthographic camera that looks down from this height, on a square of this half width.
 pub fn overhead(height: f64, scale: f64) -> Camera {
     Camera {
+        motion: None,
+        aperture: sheaf_scene::Aperture::ROUND,
+        clip: [0.0, f64::INFINITY],
         transform: shift(0.0, 0.0, height) * stretch(1.0, 1.0, -1.0),
         projection: Projection::Orthographic { scale },
         window: Window::ShorterSide,
@@ -67,7 +70,7 @@ pub fn upside_down() -> DAffine3 {
 pub fn square() -> Mesh {
     let uvs = vec![[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]];
     let positions = uvs.iter().map(|[u, v]| [2.0 * u - 1.0, 2.0 * v - 1.0, 0.0]).collect();
-    Mesh { positions, uvs, triangles: vec![[0, 1, 2], [0, 2, 3]], normals: Vec::new() }
+    Mesh { positions, uvs, triangles: vec![[0, 1, 2], [0, 2, 3]], ..Mesh::default() }
 }
 
 /// From -1 to 1 on each axis, facing out.
@@ -101,7 +104,7 @@ pub fn diffuse(reflectance: impl Into<Value>) -> Material {
 
 /// The material, with its front emitting a radiance of 1 times `pattern`.
 pub fn glowing(material: Material, pattern: impl Into<Value>) -> Material {
-    let emission = Emission { radiance: Rgb::ONE, pattern: pattern.into(), two_sided: false };
+    let emission = Emission::new(Rgb::ONE, pattern, false);
     Material { emission: Some(emission), ..material }
 }
 
@@ -142,7 +145,7 @@ pub fn instance(scene: &mut Scene, first: usize, transforms: &[DAffine3]) {
 
 /// Adds a light of strength 1.
 pub fn light(scene: &mut Scene, kind: LightKind) -> &mut Light {
-    scene.lights.push_mut(Light { name: "light".into(), colour: Rgb::ONE, kind })
+    scene.lights.push_mut(Light::new("light", Rgb::ONE, kind))
 }
 
 pub const DOME: LightKind = LightKind::Dome { image: None };

@@ -164,7 +164,7 @@ fn a_tiny_world_gives_the_hits_that_single_rays_find() {
 #[test]
 fn a_hit_on_an_emitter_names_its_place_in_the_list() {
     let mut scene: Scene = scenes::nested(SOLID);
-    let emission = Emission { radiance: Rgb::ONE, pattern: 1.0.into(), two_sided: false };
+    let emission = Emission::new(Rgb::ONE, 1.0, false);
     scene.materials[SOLID.0 as usize].emission = Some(emission);
     // A surface that does not emit shifts the instances' numbers but not the lights'.
     scene.objects.insert(0, scene.objects[2].clone());

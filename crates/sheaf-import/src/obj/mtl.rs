@@ -102,6 +102,7 @@ impl Builder<'_, '_, '_> {
         let radiance = self.colour("ke", f32::MAX)?.filter(|&radiance| radiance != Rgb::ZERO);
         let pattern = self.map(&["map_ke"], Usage::Colour)?;
         let emission = (radiance.is_some() || pattern.is_some()).then(|| Emission {
+            controls: Default::default(),
             radiance: radiance.unwrap_or(Rgb::ONE),
             pattern: pattern.unwrap_or(1.0.into()),
             two_sided: false,
@@ -116,7 +117,7 @@ impl Builder<'_, '_, '_> {
         for statement in self.unread.values() {
             diagnostics.warn(statement.place(), format!("MTL `{}` is ignored", statement.keyword));
         }
-        Ok(Material { name: name.into(), surface, emission, opacity })
+        Ok(Material { emission, opacity, ..Material::new(name, surface) })
     }
 
     /// A diffuse, coated or metallic surface, for the illumination `model`.

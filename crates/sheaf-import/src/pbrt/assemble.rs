@@ -149,7 +149,7 @@ impl Assembler<'_, '_, '_> {
         let material = self.material(surface, emission, opacity);
         let shape = self.shapes.id(shape, self.textures.scene);
         let content = Content::Surface { shape, material, flipped };
-        Ok(Some(Object { name, transform: finite(transform, &place)?, content, visibility }))
+        Ok(Some(Object { visibility, ..Object::new(name, finite(transform, &place)?, content) }))
     }
 
     fn material(
@@ -165,7 +165,11 @@ impl Assembler<'_, '_, '_> {
         *self.materials.entry(key).or_insert_with(|| {
             let entry = &self.surfaces.entries[surface];
             let (name, surface) = (entry.name.clone(), (*entry.surface).clone());
-            self.textures.scene.add_material(Material { name, surface, emission, opacity })
+            self.textures.scene.add_material(Material {
+                emission,
+                opacity,
+                ..Material::new(name, surface)
+            })
         })
     }
 }

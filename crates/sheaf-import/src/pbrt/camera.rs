@@ -23,6 +23,9 @@ pub(super) fn read(
     files: &mut Files,
 ) -> Result<Camera> {
     let mut camera = Camera {
+        motion: None,
+        aperture: sheaf_scene::Aperture::ROUND,
+        clip: [0.0, f64::INFINITY],
         transform,
         projection: Projection::Perspective { fov: 90.0 },
         window: read_window(list)?,

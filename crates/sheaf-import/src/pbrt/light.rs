@@ -48,7 +48,7 @@ pub(super) fn read(
         return Err(list.error("the light's strength or position is not finite"));
     }
     list.report_unused("light", files.diagnostics());
-    Ok(Light { name: list.place.short_name(), colour, kind })
+    Ok(Light::new(list.place.short_name(), colour, kind))
 }
 
 /// An `AreaLightSource`, which applies to the shapes that follow it.
@@ -88,7 +88,7 @@ impl AreaLight {
             return Err(list.error("the light's strength is not finite"));
         }
         list.report_unused("area light", files.diagnostics());
-        Ok(Self { emission: Emission { radiance, pattern, two_sided }, area })
+        Ok(Self { emission: Emission::new(radiance, pattern, two_sided), area })
     }
 
     /// What a shape emits. `area` measures it, and is called only if the light has a set power.

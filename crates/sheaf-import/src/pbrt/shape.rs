@@ -177,7 +177,7 @@ fn vertices(list: &Parameters, files: &Files) -> Result<Mesh> {
     let positions = positions(list)?;
     let normals = one_each(floats(list, "N", Kind::Normal)?, positions.len(), || report("N"));
     let uvs = one_each(floats(list, "uv", Kind::Point2)?, positions.len(), || report("uv"));
-    Ok(Mesh { positions, normals, uvs, triangles: Vec::new() })
+    Ok(Mesh { positions, normals, uvs, ..Mesh::default() })
 }
 
 /// Faces of `N` corners. A single one needs no indices.

@@ -15,6 +15,8 @@ const FOV: Bounds = Bounds(1e-6..=179.999, "an angle between 0 and 180");
 table! {
     /// A camera.
     Camera {
+        /// Which of the included cameras to start from: its path, or a part of that.
+        name: String,
         /// Where it is.
         position: Vector,
         /// The point at the centre of the picture.
@@ -40,20 +42,18 @@ pub fn apply(
     diagnostics: &Diagnostics,
 ) -> Result<()> {
     let Some(keys) = table.peek() else { return Ok(()) };
+    if camera.is_none() && keys.name.peek().is_some() {
+        return Ok(());
+    }
     let vector = |key: &Key<Vector>| stack.get(key).map(|vector| DVec3::from(vector.0));
     let mut target = vector(&keys.target);
     if camera.is_none() {
         stack.required(table, "position", &keys.position)?;
         target.get_or_insert(DVec3::ZERO);
     }
-    let camera = camera.get_or_insert(scene::Camera {
-        transform: DAffine3::from_scale(DVec3::new(1.0, 1.0, -1.0)),
-        projection: Projection::Perspective { fov: DEFAULT_FOV },
-        window: Window::ShorterSide,
-        lens_radius: 0.0,
-        focus_distance: 1.0,
-    });
-
+    let ahead = DAffine3::from_scale(DVec3::new(1.0, 1.0, -1.0));
+    let camera = camera
+        .get_or_insert(scene::Camera::new(ahead, Projection::Perspective { fov: DEFAULT_FOV }));
     let DAffine3 { matrix3: axes, translation: position } = &mut camera.transform;
     *position = vector(&keys.position).unwrap_or(*position);
     let up = vector(&keys.up);

@@ -82,15 +82,11 @@ pub fn add(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Context)
         let enabled = stack.or(&keys.enabled, true);
         match reader.form(name, kind, scene, context)? {
             Form::Analytic(kind) => {
-                scene.lights.extend(enabled.then(|| scene::Light {
-                    name: name.into(),
-                    colour,
-                    kind,
-                }));
+                scene.lights.extend(enabled.then(|| scene::Light::new(name, colour, kind)));
             }
             Form::Area((shape, transform)) => {
                 let two_sided = kind != LightType::Sphere && stack.or(&keys.two_sided, false);
-                let emission = Some(Emission { radiance: colour, pattern: 1.0.into(), two_sided });
+                let emission = Some(Emission::new(colour, 1.0, two_sided));
                 let black = scene::Material::new(name, Surface::diffuse(0.0));
                 let material = scene.add_material(scene::Material { emission, ..black });
                 let mut object =

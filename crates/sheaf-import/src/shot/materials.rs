@@ -87,6 +87,7 @@ pub fn add<'a>(
         let first = textures.scene.textures.len();
         let surface = surface(textures, table, keys, &built)?;
         let material = scene::Material {
+            priority: None,
             name: name.into(),
             surface: with_relief(textures, keys, surface)?,
             emission: emission(textures, keys)?,
@@ -208,5 +209,5 @@ fn emission(textures: &mut Textures, keys: &Material) -> Result<Option<Emission>
     if !radiance.is_finite() {
         return Err(stack.error(&keys.emission, "too bright to represent"));
     }
-    Ok((radiance != Rgb::ZERO).then_some(Emission { radiance, pattern, two_sided }))
+    Ok((radiance != Rgb::ZERO).then_some(Emission::new(radiance, pattern, two_sided)))
 }

@@ -1,7 +1,7 @@
 //! Shot files: TOML that includes scenes and adds to them or overrides them.
 //!
-//! Invariant: other formats are read as they are met, and the merged shot is applied after them
-//! all, so it has the last word. Each table is declared beside the code that reads it, and
+//! Invariant: the shot files are merged first. They say how the other formats are read, and are
+//! applied after them all, so they have the last word. Each table is declared beside the code that reads it, and
 //! `docs/shot.schema.json` is generated from those declarations.
 
 mod camera;
@@ -12,6 +12,7 @@ mod named;
 mod objects;
 mod overrides;
 mod primitives;
+mod request;
 mod settings;
 mod stack;
 mod textures;
@@ -90,16 +91,23 @@ pub fn load(
     // A slip in an argument shows before a large scene is read.
     let arguments: Vec<_> =
         arguments.iter().map(|text| Layer::from_argument(text)).collect::<Result<_>>()?;
-    let mut loader = Loader { scene, context, stack: Stack::default(), seen: HashSet::new() };
+    let mut loader =
+        Loader { context, stack: Stack::default(), seen: HashSet::new(), scenes: Vec::new() };
     for path in paths {
         loader.include(path, &path.display(), false)?;
     }
     for layer in arguments {
         loader.push(layer)?;
     }
-
-    let Loader { scene, context, stack, .. } = loader;
+    let Loader { context, stack, scenes, .. } = loader;
     stack.read(context.diagnostics, |shot| {
+        request::apply(&stack, shot, &mut context.request)?;
+        for (path, place) in &scenes {
+            context.enter(path, place)?;
+            crate::include(path, scene, context)?;
+            context.leave();
+        }
+        context.check_camera(scene)?;
         settings::apply(&stack, shot, &mut scene.settings)?;
         camera::apply(&stack, &shot.camera, &mut scene.camera, context.diagnostics)?;
         let materials = materials::add(&stack, shot, scene, context)?;
@@ -113,14 +121,15 @@ pub fn load(
 }
 
 struct Loader<'a, 'b> {
-    scene: &'a mut Scene,
     context: &'a mut Context<'b>,
     stack: Stack,
     seen: HashSet<PathBuf>,
+    /// The files of other formats, each with the place that names it.
+    scenes: Vec<(PathBuf, String)>,
 }
 
 impl Loader<'_, '_> {
-    /// Reads a file of any format, unless it has been read: two shots may share one set.
+    /// Stacks a shot file, or lists any other, unless it has been met: two shots may share one set.
     fn include(&mut self, path: &Path, place: &dyn Display, is_nested: bool) -> Result<()> {
         self.context.enter(path, place)?;
         if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
@@ -131,7 +140,7 @@ impl Loader<'_, '_> {
             layer.is_included = is_nested;
             self.push(layer)?;
         } else {
-            crate::include(path, self.scene, self.context)?;
+            self.scenes.push((path.to_owned(), place.to_string()));
         }
         self.context.leave();
         Ok(())

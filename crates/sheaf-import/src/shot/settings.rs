@@ -22,6 +22,12 @@ table! {
         seed: u32,
         /// The most scattering events on a path: 0 shows only emitters, 1 adds direct light.
         max_depth: u32,
+        /// The frame to render; by default, the first of the scene's animation.
+        frame: f64,
+        /// When the shutter opens and closes, in frames from the frame. One number is the length of a centred shutter.
+        shutter: Spread<2>,
+        /// Frames a second, for glTF animation.
+        fps: f64,
         /// The pixel filter.
         filter: Filter,
         /// Multiplies the picture.

@@ -3,15 +3,12 @@
 //! Invariant: an instruction reads all its inputs before it writes, so they may share registers
 //! with its outputs.
 
-use sheaf_math::transcendental::{atan2, pow};
-use sheaf_math::{Real, select};
+use sheaf_math::Math;
 
-use crate::texture::{Lookup, square_wave};
+use crate::texture::Lookup;
 
 /// The registers that instructions can name.
 pub const OPERANDS: usize = 256;
-/// Those, and one more for the page that a lane [awaits](super::awaited).
-pub const REGISTERS: usize = OPERANDS + 1;
 /// The most inputs of an instruction.
 pub const MAX_INPUTS: usize = 6;
 /// The most outputs of an instruction.
@@ -37,6 +34,8 @@ pub enum Op {
     Literal(u32),
     /// This group of four of each lane's constants.
     Constants(u32),
+    /// Three [given](super::given) registers, from this one on.
+    Given(u16),
     /// The point's position.
     Position,
     /// Its shading normal.
@@ -57,11 +56,16 @@ pub enum Op {
     Math(Math),
     /// The colour at `s, t`, filtered over `ds, dt`, of `image`.
     Image(Lookup),
+    /// The place within its UDIM tile of `s, t`, and that tile's image, for the `count` tiles
+    /// from `first` on.
+    Tile,
     /// Noise at `x, y, z`, filtered over `width`, of so many `octaves` and this `roughness`.
     Fbm {
         /// Whether the octaves' magnitudes are summed.
         turbulent: bool,
     },
+    /// [`square_wave`](crate::texture::square_wave) at `x`, filtered over `width`.
+    SquareWave,
     /// Whether `s, t` lies in a polka dot.
     Dots,
     /// The colour of marble at `phase`.
@@ -79,68 +83,12 @@ impl Op {
     pub const fn output_count(self) -> usize {
         match self {
             Self::Literal(_) | Self::Width | Self::Math(_) | Self::Fbm { .. } | Self::Dots => 1,
+            Self::SquareWave => 1,
             Self::Uv | Self::UvWidth | Self::BumpSteps => 2,
             Self::Position | Self::Normal | Self::GeometricNormal | Self::Dpdu | Self::Dpdv => 3,
+            Self::Given(_) | Self::Tile => 3,
             Self::Image(_) | Self::Marble | Self::Bump | Self::NormalMap => 3,
             Self::Constants(_) => 4,
-        }
-    }
-}
-
-/// A function of up to three numbers and nothing else, which a compiler can therefore fold.
-#[repr(u8)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Math {
-    /// `a + b`.
-    Add,
-    /// `a - b`.
-    Subtract,
-    /// `a b`.
-    Multiply,
-    /// `a / b`, or zero where `b` is.
-    Divide,
-    /// `a b + c`.
-    MultiplyAdd,
-    /// `a` where `c` is 0, and `b` where it is 1.
-    Lerp,
-    /// The mean of the three.
-    Mean,
-    /// The greater of `a` and `b`.
-    Max,
-    /// `a`, limited to `b..=c`.
-    Clamp,
-    /// The magnitude of `a`.
-    Abs,
-    /// The square root of `a`, or zero if it is negative.
-    Sqrt,
-    /// `a` to the power `b`, or zero unless `a` is positive.
-    Power,
-    /// The angle of `(b, a)`, from -pi to pi.
-    Atan2,
-    /// [`square_wave`] at `a`, filtered over `b`.
-    SquareWave,
-}
-
-impl Math {
-    /// Its value.
-    #[inline(always)]
-    pub fn apply<F: Real>(self, a: F, b: F, c: F) -> F {
-        match self {
-            Self::Add => a + b,
-            Self::Subtract => a - b,
-            Self::Multiply => a * b,
-            Self::Divide => select(b.equals(0.0), F::zero(), a / b),
-            Self::MultiplyAdd => a.mul_add(b, c),
-            Self::Lerp => a.lerp(b, c),
-            // About `a`, so that a grey keeps its very value.
-            Self::Mean => ((b - a) + (c - a)).mul_add(1.0 / 3.0, a),
-            Self::Max => a.max(b),
-            Self::Clamp => a.clamp(b, c),
-            Self::Abs => a.abs(),
-            Self::Sqrt => a.safe_sqrt(),
-            Self::Power => pow(a, b),
-            Self::Atan2 => atan2(a, b),
-            Self::SquareWave => square_wave(a, b),
         }
     }
 }

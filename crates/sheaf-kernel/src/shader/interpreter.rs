@@ -5,11 +5,11 @@
 
 use sheaf_math::{Lanes, Real, Uint, Vec2, Vec3, select};
 
-use super::{
-    Instruction, MAX_OUTPUTS, OPERANDS, Op, Program, REGISTERS, Shaders, awaited, differential,
-};
+use super::given::AWAITS;
+use super::{Instruction, MAX_OUTPUTS, Op, Program, REGISTERS, Shaders, awaited, differential};
 use crate::noise;
 use crate::surface::SurfacePoint;
+use crate::texture::square_wave;
 
 /// What a program is run on.
 pub(super) struct Invocation<'a, F: Real> {
@@ -52,6 +52,10 @@ fn step<F: Real>(
         Op::Constants(group) => {
             write(registers, to, <[F; 4]>::gather(shaders.constants, on.constants.plus(group)));
         }
+        Op::Given(first) => {
+            let first = usize::from(first).min(REGISTERS - 3);
+            write(registers, to, [registers[first], registers[first + 1], registers[first + 2]]);
+        }
         Op::Position => write(registers, to, on.point.position.to_array()),
         Op::Normal => write(registers, to, on.point.normal.to_array()),
         Op::GeometricNormal => write(registers, to, on.point.geometric_normal.to_array()),
@@ -88,13 +92,15 @@ fn long_step<F: Real>(
             let (st, width) = (Vec2::new(a, b), Vec2::new(c, d));
             let (index, mut awaits) = (e.to_int(), awaited(registers));
             let texel = shaders.images.read(index, st, width, lookup, on.active, &mut awaits);
-            registers[OPERANDS] = F::from_bits(awaits);
+            registers[AWAITS] = F::from_bits(awaits);
             write(registers, to, texel);
         }
+        Op::Tile => write(registers, to, shaders.images.tile(Vec2::new(a, b), c, d)),
         Op::Fbm { turbulent } => {
             let octaves = select(on.active, e, F::zero());
             write(registers, to, [noise::fbm(vector, d, octaves, f, turbulent)]);
         }
+        Op::SquareWave => write(registers, to, [square_wave(a, b)]),
         Op::Dots => write(registers, to, [noise::dots(Vec2::new(a, b))]),
         Op::Marble => write(registers, to, noise::marble(a).to_array()),
         Op::BumpSteps => {
@@ -108,7 +114,7 @@ fn long_step<F: Real>(
             write(registers, to, normal.to_array());
         }
         Op::Literal(_) | Op::Constants(_) | Op::Math(_) | Op::Uv | Op::Position => {}
-        Op::Normal | Op::GeometricNormal | Op::Dpdu | Op::Dpdv => {}
+        Op::Normal | Op::GeometricNormal | Op::Dpdu | Op::Dpdv | Op::Given(_) => {}
     }
 }
 

@@ -6,16 +6,18 @@
 
 mod code;
 mod differential;
+pub mod given;
 mod interpreter;
 
 use sheaf_math::{Mask, Real, Rgb, Uint, record, select};
 
 use crate::closure::Closure;
-use crate::ray::NONE;
 use crate::surface::SurfacePoint;
 use crate::texture::Images;
-pub use code::{Instruction, MAX_INPUTS, MAX_OUTPUTS, Math, OPERANDS, Op, REGISTERS};
+pub use code::{Instruction, MAX_INPUTS, MAX_OUTPUTS, OPERANDS, Op};
+pub use given::{REGISTERS, await_nothing, awaited};
 use interpreter::Invocation;
+pub use sheaf_math::Math;
 
 /// In [`Material::flags`]: it may emit.
 pub const EMITS: u32 = 1;
@@ -25,13 +27,17 @@ pub const TWO_SIDED: u32 = 2;
 pub const PATTERNED: u32 = 4;
 /// In [`Material::flags`]: its opacity is not 1 everywhere.
 pub const CUT_OUT: u32 = 8;
+/// In [`Material::flags`]: its emission or its opacity reads [varyings](given::Varying).
+pub const VARIES: u32 = 16;
+/// In [`Material::flags`]: scattered rays collect its emission and go on.
+pub const INTANGIBLE: u32 = 32;
 
 record! {
     /// A compiled material.
     pub struct Material<F> {
         /// What it emits, before the pattern. It is never negative.
         pub radiance: Rgb<F>,
-        /// [`EMITS`], [`TWO_SIDED`], [`PATTERNED`] and [`CUT_OUT`].
+        /// [`EMITS`], [`TWO_SIDED`], [`PATTERNED`], [`CUT_OUT`], [`VARIES`] and [`INTANGIBLE`].
         pub flags: F::Uint,
         /// The program of its closures.
         pub surface: F::Uint,
@@ -46,19 +52,6 @@ record! {
         /// Where those of `opacity` start.
         pub opacity_constants: F::Uint,
     }
-}
-
-/// Starts a stage: no lane has met an absent page yet.
-#[inline(always)]
-pub fn await_nothing<F: Real>(registers: &mut [F; REGISTERS]) {
-    registers[OPERANDS] = F::from_bits(NONE.into());
-}
-
-/// The first absent [level](crate::texture::Level) that each lane's programs have read since
-/// [`await_nothing`], or [`NONE`]. Such a lane's results are wrong, and it has to be run again.
-#[inline(always)]
-pub fn awaited<F: Real>(registers: &[F; REGISTERS]) -> F::Uint {
-    registers[OPERANDS].to_bits()
 }
 
 /// A run of a table's entries.

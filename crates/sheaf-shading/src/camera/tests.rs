@@ -20,7 +20,12 @@ fn described(projection: Projection, lens_radius: f64) -> scene::Camera {
     let (scale, turn) = (DVec3::new(2.0, 2.0, -2.0), DQuat::from_scaled_axis(DVec3::ONE));
     let transform = DAffine3::from_scale_rotation_translation(scale, turn, ANCHOR + 1.25);
     let window = Window::ShorterSide;
-    scene::Camera { transform, projection, window, lens_radius, focus_distance: 5.0 }
+    scene::Camera {
+        window,
+        lens_radius,
+        focus_distance: 5.0,
+        ..scene::Camera::new(transform, projection)
+    }
 }
 
 fn settings(kind: FilterKind) -> Settings {

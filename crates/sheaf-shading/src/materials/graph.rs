@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use sheaf_kernel::shader::{MAX_INPUTS, MAX_OUTPUTS, Math, Op};
+use sheaf_scene::Varying;
 
 /// One output of a node: a number in each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +25,11 @@ impl Wire {
     /// The node that it comes from.
     pub fn node(self) -> usize {
         self.index() / MAX_OUTPUTS
+    }
+
+    /// Which of that node's outputs it is.
+    pub fn output(self) -> usize {
+        self.index() % MAX_OUTPUTS
     }
 
     /// Its place in a table that has [`MAX_OUTPUTS`] entries for each node.
@@ -63,9 +69,27 @@ pub enum Node {
 pub struct Graph {
     nodes: Vec<Node>,
     known: HashMap<Operation, usize>,
+    /// What the slots that it reads hold. A material's programs share them.
+    pub varyings: Vec<Varying>,
+    /// Whether it reads any.
+    pub varies: bool,
 }
 
 impl Graph {
+    /// An empty graph for another program of the same material.
+    pub fn next(self) -> Self {
+        Self { varyings: self.varyings, ..Self::default() }
+    }
+
+    /// The slot of `varying`.
+    pub fn slot(&mut self, varying: Varying) -> usize {
+        self.varies = true;
+        self.varyings.iter().position(|known| *known == varying).unwrap_or_else(|| {
+            self.varyings.push(varying);
+            self.varyings.len() - 1
+        })
+    }
+
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }
@@ -121,10 +145,16 @@ impl Graph {
 
     /// The result of `math`.
     pub fn math<const N: usize>(&mut self, math: Math, inputs: [Wire; N]) -> Wire {
-        match (math, &inputs[..]) {
+        self.math_of(math, &inputs)
+    }
+
+    /// The same, for as many inputs as it takes.
+    pub fn math_of(&mut self, math: Math, inputs: &[Wire]) -> Wire {
+        match (math, inputs) {
             (Math::Multiply, &[one, other]) if self.as_literal(one) == Some(1.0) => other,
+            (Math::Multiply, &[other, one]) if self.as_literal(one) == Some(1.0) => other,
             (Math::Mean, &[a, b, c]) if a == b && b == c => a,
-            _ => self.apply::<1>(Op::Math(math), &inputs)[0],
+            _ => self.apply::<1>(Op::Math(math), inputs)[0],
         }
     }
 

@@ -3,11 +3,15 @@
 //! Invariant: each level is an area average, in linear values, of the unrounded level before it.
 //! So at any size every level has the image's mean, but for its own rounding.
 
+use std::collections::HashMap;
+
 use glam::Vec4;
 use rayon::prelude::*;
 use sheaf_kernel::texture::{self, FLOATS, GREY, Images, Level};
 use sheaf_math::Vec2;
-use sheaf_scene::{Diagnostics, Encoding, Error, Image, ImageId, Pixels, Result, Scene};
+use sheaf_scene::{
+    Diagnostics, Encoding, Error, Image, Pixels, Result, Scene, Texture, TextureId, Tiles,
+};
 
 /// What the compiler knows of an image.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +30,9 @@ pub struct ImagePool {
     texels: Vec<u32>,
     encodings: Vec<Encoding>,
     decodings: Vec<f32>,
+    tiles: Vec<u32>,
+    /// Where the tiles of each UDIM texture start, and how many there are.
+    runs: HashMap<TextureId, [usize; 2]>,
 }
 
 impl ImagePool {
@@ -50,7 +57,33 @@ impl ImagePool {
         for (id, pyramid) in loaded.into_iter().flatten() {
             pool.entries[id] = pool.add(pyramid);
         }
+        pool.list_tiles(scene);
         Ok(pool)
+    }
+
+    fn list_tiles(&mut self, scene: &Scene) {
+        let mut blank = None;
+        for (id, texture) in (0..).map(TextureId).zip(&scene.textures) {
+            let Texture::Lookup { tiles: Tiles::Udim(tiles), .. } = texture else { continue };
+            let blank = *blank.get_or_insert_with(|| {
+                let pixels = Pixels::Bytes(vec![[0; 4]], Encoding::Linear);
+                self.add(Pyramid::new(&Image { width: 1, height: 1, has_alpha: true, pixels }))
+                    .index
+            });
+            let (first, place) =
+                (self.tiles.len(), |number: u32| number.saturating_sub(1000) as usize);
+            let count = tiles.iter().map(|&(number, _)| place(number)).max().unwrap_or(0);
+            self.tiles.resize(first + 1 + count, blank);
+            for &(number, image) in tiles.iter() {
+                self.tiles[first + place(number)] = self.entries[image.0 as usize].index;
+            }
+            self.runs.insert(id, [first, count]);
+        }
+    }
+
+    /// Where the tiles of a UDIM texture start, and how many there are.
+    pub fn tiles_of(&self, texture: TextureId) -> [usize; 2] {
+        self.runs[&texture]
     }
 
     fn add(&mut self, pyramid: Pyramid) -> Entry {
@@ -86,14 +119,14 @@ impl ImagePool {
         index as u32 * 256
     }
 
-    /// What is known of an image. One that no material reads is black.
-    pub fn entry(&self, id: ImageId) -> Entry {
-        self.entries[id.0 as usize]
+    /// What is known of the first image of `tiles`. One that no material reads is black.
+    pub fn first_entry(&self, tiles: &Tiles) -> Entry {
+        tiles.images().first().map_or(Entry::default(), |id| self.entries[id.0 as usize])
     }
 
     pub fn view(&self) -> Images<'_> {
-        let Self { images, levels, texels, decodings, .. } = self;
-        Images { images, levels, texels, decodings, resident: &[] }
+        let Self { images, levels, texels, decodings, tiles, .. } = self;
+        Images { images, levels, texels, decodings, tiles, resident: &[] }
     }
 
     pub fn bytes(&self) -> usize {

@@ -5,8 +5,9 @@
 use std::f32::consts::{PI, TAU};
 
 use glam::DVec3;
+use sheaf_kernel::shader::given::{MAX_VARYINGS, VARYINGS, VIEW};
 use sheaf_kernel::shader::{Math, Op};
-use sheaf_scene::{Mapping, Space};
+use sheaf_scene::{Input, Mapping, Space, Varying};
 
 use super::graph::{Graph, Wire};
 
@@ -16,8 +17,10 @@ pub struct Site {
     anchor: DVec3,
     position: [Wire; 3],
     uv: [Wire; 2],
-    /// Otherwise every width is zero.
-    filtered: bool,
+    /// Otherwise every width is zero, and nothing depends on the ray.
+    pub filtered: bool,
+    /// The axis along which it lies beside the shading point, and how far.
+    pub shift: Option<(usize, Wire)>,
 }
 
 /// Coordinates, and how much each changes across the footprint.
@@ -37,7 +40,7 @@ impl Site {
     /// The shading point.
     pub fn new(graph: &mut Graph, anchor: DVec3, filtered: bool) -> Self {
         let (position, uv) = (graph.apply(Op::Position, &[]), graph.apply(Op::Uv, &[]));
-        Self { anchor, position, uv, filtered }
+        Self { anchor, position, uv, filtered, shift: None }
     }
 
     /// The point `step` further along u, for axis 0, or along v.
@@ -47,7 +50,38 @@ impl Site {
             *position = graph.math(Math::MultiplyAdd, [tangent, step, *position]);
         }
         self.uv[axis] = graph.math(Math::Add, [self.uv[axis], step]);
-        self
+        Self { shift: Some((axis, step)), ..self }
+    }
+
+    /// Something about the point.
+    pub fn input(&self, graph: &mut Graph, input: Input) -> [Wire; 3] {
+        let op = match input {
+            Input::Position => {
+                let anchor = self.anchor.as_vec3().to_array().map(|axis| graph.literal(axis));
+                return [0, 1, 2]
+                    .map(|axis| graph.math(Math::Add, [self.position[axis], anchor[axis]]));
+            }
+            Input::Uv => return [self.uv[0], self.uv[1], graph.literal(0.0)],
+            Input::ObjectPosition => return self.varying(graph, Varying::ObjectPosition),
+            Input::ObjectAxis(axis) => return self.varying(graph, Varying::ObjectAxis(axis)),
+            Input::Random => return self.varying(graph, Varying::Random),
+            Input::Normal if self.filtered => Op::Normal,
+            Input::View if self.filtered => Op::Given(VIEW as u16),
+            Input::Normal | Input::View | Input::GeometricNormal => Op::GeometricNormal,
+            Input::Dpdu => Op::Dpdu,
+            Input::Dpdv => Op::Dpdv,
+        };
+        graph.apply(op, &[])
+    }
+
+    /// What the geometry holds at the point.
+    pub fn varying(&self, graph: &mut Graph, varying: Varying) -> [Wire; 3] {
+        // A material with too many is refused once they are all known.
+        let first = (VARYINGS + 9 * graph.slot(varying).min(MAX_VARYINGS)) as u16;
+        let value: [Wire; 3] = graph.apply(Op::Given(first), &[]);
+        let Some((axis, step)) = self.shift else { return value };
+        let slope: [Wire; 3] = graph.apply(Op::Given(first + 3 + 3 * axis as u16), &[]);
+        [0, 1, 2].map(|at| graph.math(Math::MultiplyAdd, [slope[at], step, value[at]]))
     }
 
     /// The point in a texture's own space.

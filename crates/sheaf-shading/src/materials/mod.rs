@@ -7,6 +7,7 @@ mod assemble;
 mod graph;
 mod images;
 mod mapping;
+mod slopes;
 mod surfaces;
 mod survey;
 #[cfg(test)]
@@ -19,10 +20,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use sheaf_kernel::closure::{Closure, MAX_CLOSURES, Model};
+use sheaf_kernel::shader::given::MAX_VARYINGS;
 use sheaf_kernel::shader::{
-    self, CUT_OUT, EMITS, Instruction, OPERANDS, PATTERNED, Program, Shaders, Span, TWO_SIDED,
+    self, CUT_OUT, EMITS, INTANGIBLE, Instruction, OPERANDS, PATTERNED, Program, Shaders, Span,
+    TWO_SIDED, VARIES,
 };
-use sheaf_scene::{Diagnostics, Error, Material, MaterialId, Result, Scene, Value};
+use sheaf_scene::{
+    Diagnostics, Error, Material, MaterialId, Result, Scene, Surface, Value, Varying,
+};
 
 use assemble::assemble;
 use graph::{Graph, Wire};
@@ -44,6 +49,7 @@ enum Excess {
     Closures,
     Registers,
     Operations,
+    Varyings,
     SceneOperations,
 }
 
@@ -53,6 +59,7 @@ impl Excess {
             Self::Closures => format!("it mixes more than {MAX_CLOSURES} closures"),
             Self::Registers => format!("it needs more than {OPERANDS} numbers at once"),
             Self::Operations => format!("it needs more than {MATERIAL_OPERATIONS} operations"),
+            Self::Varyings => format!("it reads more than {MAX_VARYINGS} primvars"),
             Self::SceneOperations => {
                 return Error::new(format_args!(
                     "the materials need more than {SCENE_OPERATIONS} operations in all"
@@ -95,6 +102,7 @@ struct Compiled {
     radiance: Vec3,
     mean_emission: Vec3,
     flags: u32,
+    varyings: Vec<Varying>,
 }
 
 impl Context<'_> {
@@ -107,22 +115,24 @@ impl Context<'_> {
             opacity: None,
             radiance: Vec3::ZERO,
             mean_emission: Vec3::ZERO,
-            flags: 0,
+            flags: if material.surface == Surface::Intangible { INTANGIBLE } else { 0 },
+            varyings: graph.varyings.clone(),
         };
 
         if material.opacity != Value::from(1.0) {
-            let mut graph = Graph::default();
+            graph = graph.next();
             let mut textures = Textures::new(&mut graph, self, false);
             let opacity = textures.number(&mut graph, material.opacity)?;
             let program = self.bind(&graph, &[opacity; 3], Vec::new())?;
             if !graph.constant(opacity).is_some_and(|opacity| opacity >= 1.0) {
                 compiled.opacity = Some(program);
-                compiled.flags |= CUT_OUT;
+                compiled.flags |= CUT_OUT | if graph.varies { VARIES } else { 0 };
+                compiled.varyings.clone_from(&graph.varyings);
             }
         }
 
         let Some(emission) = &material.emission else { return Ok(compiled) };
-        let mut graph = Graph::default();
+        graph = graph.next();
         let pattern =
             Textures::new(&mut graph, self, false).colour(&mut graph, emission.pattern)?;
         let program = self.bind(&graph, &pattern, Vec::new())?;
@@ -138,6 +148,8 @@ impl Context<'_> {
             compiled.flags |= EMITS;
             compiled.flags |= if emission.two_sided { TWO_SIDED } else { 0 };
             compiled.flags |= if compiled.emission.is_some() { PATTERNED } else { 0 };
+            compiled.flags |= if graph.varies { VARIES } else { 0 };
+            compiled.varyings = graph.varyings;
         }
         Ok(compiled)
     }
@@ -164,6 +176,9 @@ impl Context<'_> {
         mut closures: Vec<Closure>,
     ) -> Result<Bound, Excess> {
         self.operations.fetch_add(graph.nodes().len(), Ordering::Relaxed);
+        if graph.varyings.len() > MAX_VARYINGS {
+            return Err(Excess::Varyings);
+        }
         let assembly = assemble(graph, results)?;
         closures.iter_mut().for_each(|closure| surfaces::relocate(closure, &assembly.results));
         let colour = assembly.results[..].try_into().unwrap_or_default();
@@ -181,6 +196,7 @@ impl Context<'_> {
 pub struct Materials {
     materials: Vec<shader::Material>,
     mean_emissions: Vec<Vec3>,
+    varyings: Vec<Vec<Varying>>,
     programs: Vec<Program>,
     code: Vec<Instruction>,
     closures: Vec<Closure>,
@@ -221,6 +237,7 @@ impl Materials {
         let (surface, surface_constants) = link(compiled.surface);
         let (emission, emission_constants) = compiled.emission.map(&mut link).unwrap_or_default();
         let (opacity, opacity_constants) = compiled.opacity.map(&mut link).unwrap_or_default();
+        self.varyings.push(compiled.varyings);
         self.mean_emissions.push(compiled.mean_emission);
         self.materials.push(shader::Material {
             radiance: compiled.radiance.to_array().into(),
@@ -252,6 +269,11 @@ impl Materials {
     pub fn view(&self) -> Shaders<'_> {
         let Self { materials, programs, code, closures, constants, images, .. } = self;
         Shaders { materials, programs, code, closures, constants, images: images.view() }
+    }
+
+    /// For each material, what its programs expect in their slots.
+    pub fn varyings(&self) -> &[Vec<Varying>] {
+        &self.varyings
     }
 
     /// Whether any material has a coat.

@@ -127,16 +127,7 @@ impl Lowering<'_> {
         let [x, y, z] = normal;
         let normal = match *surface {
             Surface::Relief(Relief::Bump(height), _) => {
-                let steps: [Wire; 2] = self.graph.apply(Op::BumpSteps, &[]);
-                let here = self.textures.number(self.graph, height)?;
-                let mut slopes = steps;
-                for (axis, step) in steps.into_iter().enumerate() {
-                    let mut shifted = self.textures.shifted(self.graph, axis, step);
-                    let there = shifted.number(self.graph, height)?;
-                    let rise = self.graph.math(Math::Subtract, [there, here]);
-                    slopes[axis] = self.graph.math(Math::Divide, [rise, step]);
-                }
-                self.graph.apply(Op::Bump, &[x, y, z, slopes[0], slopes[1]])
+                self.textures.bump(self.graph, normal, height)?
             }
             Surface::Relief(Relief::NormalMap(map), _) => {
                 let stored = self.textures.colour(self.graph, map)?;
@@ -157,7 +148,10 @@ impl Lowering<'_> {
                 let first = self.graph.complement(second);
                 return Ok([first, second].map(|share| self.graph.multiply(weight, share)));
             }
-            Surface::Relief(..) => return Ok([weight; 2]),
+            Surface::Relief(..) | Surface::Intangible => return Ok([weight; 2]),
+            Surface::OpenPbr(parameters) => {
+                Model::Diffuse { reflectance: self.colour(parameters.base_color)? }
+            }
             Surface::Diffuse { reflectance, coat } => {
                 let reflectance = self.colour(*reflectance)?;
                 match coat {

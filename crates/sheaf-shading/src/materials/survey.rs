@@ -8,35 +8,15 @@ use std::sync::Arc;
 use glam::Vec3;
 use sheaf_kernel::noise::{MAX_OCTAVES, MEAN_MAGNITUDE};
 use sheaf_scene::{
-    Channel, Coat, Diagnostics, Error, Metal, Relief, Result, Scene, Surface, Texture, TextureId,
-    Value,
+    Channel, Coat, Diagnostics, Error, Math, Metal, Relief, Result, Scene, Surface, Texture,
+    TextureId, Tiles, Value,
 };
 
 use super::images::ImagePool;
 
 /// The textures among a texture's inputs.
 pub fn inputs(texture: &Texture) -> Vec<TextureId> {
-    let values = match *texture {
-        Texture::Product(a, b)
-        | Texture::DirectionMix { a, b, .. }
-        | Texture::Checker { a, b, .. }
-        | Texture::Checker3d { a, b, .. }
-        | Texture::Dots { inside: a, outside: b, .. } => &[a, b][..],
-        Texture::Mix { a, b, amount } => &[a, b, amount],
-        Texture::Bilinear { ref corners, .. } => corners,
-        Texture::Image { .. }
-        | Texture::Fbm { .. }
-        | Texture::Windy { .. }
-        | Texture::Marble { .. } => &[],
-    };
-    values.iter().filter_map(texture_of).collect()
-}
-
-fn texture_of(value: &Value) -> Option<TextureId> {
-    match *value {
-        Value::Texture(id) => Some(id),
-        Value::Constant(_) => None,
-    }
+    texture.inputs().into_iter().filter_map(Value::texture).collect()
 }
 
 /// For each texture, how many colours are held at once while it is evaluated, if the inputs that
@@ -66,7 +46,7 @@ pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
             let parts = own_values(surface, &mut values).iter();
             pending.extend(parts.filter(|part| seen.insert(Arc::as_ptr(part))).map(Arc::as_ref));
         }
-        for id in values.drain(..).filter_map(|value| texture_of(&value)) {
+        for id in values.drain(..).filter_map(Value::texture) {
             users[id.0 as usize].get_or_insert(&material.name);
         }
     }
@@ -78,6 +58,9 @@ pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
         }
         match *texture {
             Texture::Image { image, .. } => used[image.0 as usize] = true,
+            Texture::Lookup { ref tiles, .. } => {
+                tiles.images().iter().for_each(|image| used[image.0 as usize] = true)
+            }
             Texture::Fbm { octaves, .. } | Texture::Marble { octaves, .. }
                 if octaves > MAX_OCTAVES =>
             {
@@ -93,6 +76,11 @@ pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
 fn own_values<'a>(surface: &'a Surface, values: &mut Vec<Value>) -> &'a [Arc<Surface>] {
     let of_coat = |coat: &Coat| [coat.ior, coat.roughness.u, coat.roughness.v, coat.optical_depth];
     match surface {
+        Surface::OpenPbr(parameters) => {
+            values
+                .extend(parameters.values().map(|(_, value)| value).chain(parameters.directions()));
+        }
+        Surface::Intangible => {}
         Surface::Diffuse { reflectance, coat } => {
             values.push(*reflectance);
             values.extend(coat.iter().flat_map(of_coat));
@@ -132,14 +120,29 @@ pub fn means(scene: &Scene, images: &ImagePool) -> Vec<Vec3> {
             Value::Texture(id) => means[id.0 as usize],
         };
         let grey = |colour: Vec3| colour.element_sum() / 3.0;
+        let texel = |tiles: &Tiles, channel| {
+            let entry = images.first_entry(tiles);
+            match channel {
+                Channel::Colour => entry.mean.truncate(),
+                Channel::Mask if !entry.has_alpha => Vec3::splat(grey(entry.mean.truncate())),
+                Channel::Mask | Channel::Alpha => Vec3::splat(entry.mean.w),
+            }
+        };
         let mean = match *texture {
+            Texture::Lookup { ref tiles, channel, .. } => texel(tiles, channel),
+            Texture::Math(Math::Less | Math::Equal, _) | Texture::Input(_) => Vec3::splat(0.5),
+            Texture::Primvar { .. } | Texture::NormalMap { .. } | Texture::Bump { .. } => {
+                Vec3::splat(0.5)
+            }
+            Texture::Math(Math::Select, [a, b, _]) => of(a).midpoint(of(b)),
+            Texture::Math(math, arguments) => {
+                let [a, b, c] = arguments.map(of);
+                [0, 1, 2].map(|at| math.apply(a[at], b[at], c[at])).into()
+            }
+            Texture::Component(value, channel) => Vec3::splat(of(value)[channel]),
+            Texture::Combine(parts) => parts.map(|part| of(part).x).into(),
             Texture::Image { image, channel, scale, invert, .. } => {
-                let entry = images.entry(image);
-                let mean = match channel {
-                    Channel::Colour => entry.mean.truncate(),
-                    Channel::Mask if entry.has_alpha => Vec3::splat(entry.mean.w),
-                    Channel::Mask => Vec3::splat(grey(entry.mean.truncate())),
-                };
+                let mean = texel(&Tiles::Single(image), channel);
                 if invert { (1.0 - mean * scale).max(Vec3::ZERO) } else { mean * scale }
             }
             Texture::Product(a, b) => of(a) * of(b),

@@ -8,10 +8,11 @@ use std::collections::HashMap;
 use glam::DAffine3;
 use sheaf_kernel::shader::{Math, Op};
 use sheaf_kernel::texture::{self, Lookup};
-use sheaf_scene::{Channel, Interpolation, Space, Texture, TextureId, Value, Wrap};
+use sheaf_scene::{Channel, Interpolation, Space, Texture, TextureId, Tiles, Value, Varying, Wrap};
 
 use super::graph::{Graph, Wire};
 use super::mapping::{Coordinates, Periodic, Site};
+use super::slopes::Slopes;
 use super::{Context, Excess, MATERIAL_OPERATIONS, survey};
 
 /// The textures that have been evaluated at one site.
@@ -19,19 +20,40 @@ pub struct Textures<'a> {
     context: &'a Context<'a>,
     site: Site,
     lowered: HashMap<TextureId, [Wire; 3]>,
+    slopes: [Slopes; 2],
 }
 
 impl<'a> Textures<'a> {
     /// Textures at the shading point. Unless `filtered`, they ignore the footprint.
     pub fn new(graph: &mut Graph, context: &'a Context, filtered: bool) -> Self {
         let site = Site::new(graph, context.anchor, filtered);
-        Self { context, site, lowered: HashMap::new() }
+        Self::at(context, site)
     }
 
-    /// Textures at the point `step` further along u, for axis 0, or along v.
-    pub fn shifted(&self, graph: &mut Graph, axis: usize, step: Wire) -> Self {
-        let site = self.site.shifted(graph, axis, step);
-        Self { context: self.context, site, lowered: HashMap::new() }
+    fn at(context: &'a Context, site: Site) -> Self {
+        Self { context, site, lowered: HashMap::new(), slopes: [0, 1].map(Slopes::along) }
+    }
+
+    /// `normal`, tilted as if the surface rose by `height`. Within another bump's height, where
+    /// only a difference is wanted, it stays as it is.
+    pub fn bump(
+        &mut self,
+        graph: &mut Graph,
+        normal: [Wire; 3],
+        height: Value,
+    ) -> Result<[Wire; 3], Excess> {
+        if self.site.shift.is_some() {
+            return Ok(normal);
+        }
+        let steps: [Wire; 2] = graph.apply(Op::BumpSteps, &[]);
+        let (here, mut slopes) = (self.number(graph, height)?, steps);
+        for (axis, step) in steps.into_iter().enumerate() {
+            let there = Self::at(self.context, self.site.shifted(graph, axis, step))
+                .number(graph, height)?;
+            let rise = graph.math(Math::Subtract, [there, here]);
+            slopes[axis] = graph.math(Math::Divide, [rise, step]);
+        }
+        Ok(graph.apply(Op::Bump, &[&normal[..], &slopes].concat()))
     }
 
     /// `value`, where a number is wanted.
@@ -57,7 +79,7 @@ impl<'a> Textures<'a> {
             if inputs.is_empty() {
                 pending.pop();
                 if !self.lowered.contains_key(&id) {
-                    let colour = self.lower(graph, texture);
+                    let colour = self.lower(graph, id)?;
                     self.lowered.insert(id, colour);
                 }
             } else {
@@ -80,26 +102,101 @@ impl<'a> Textures<'a> {
         graph.lerp(a, b, amount)
     }
 
-    fn lower(&self, graph: &mut Graph, texture: &Texture) -> [Wire; 3] {
-        match *texture {
+    /// The same, but a constant grey is one number, so that arithmetic on numbers is done once.
+    fn argument(&self, graph: &mut Graph, value: Value) -> [Wire; 3] {
+        match value.constant().map(|colour| colour.to_array()) {
+            Some([r, g, b]) if r == g && g == b => [graph.parameter(r); 3],
+            _ => self.ready(graph, value),
+        }
+    }
+
+    /// How much `coordinate` changes across the footprint.
+    fn width(&mut self, graph: &mut Graph, coordinate: Wire) -> Wire {
+        if !self.site.filtered {
+            return graph.literal(0.0);
+        }
+        let widths: [Wire; 2] = graph.apply(Op::UvWidth, &[]);
+        match [0, 1].map(|axis| {
+            let slope = self.slopes[axis].of(graph, coordinate)?;
+            Some(graph.multiply(slope, widths[axis]))
+        }) {
+            [None, None] => graph.literal(0.0),
+            [Some(change), None] | [None, Some(change)] => graph.math(Math::Abs, [change]),
+            [Some(u), Some(v)] => {
+                let squared = graph.dot([u, v], [u, v]);
+                graph.math(Math::Sqrt, [squared])
+            }
+        }
+    }
+
+    /// The texel of the texture `id`, which reads `tiles`.
+    fn look_up(
+        &self,
+        graph: &mut Graph,
+        (id, tiles): (TextureId, &Tiles),
+        Coordinates { at: [s, t], width: [ds, dt] }: Coordinates<2>,
+        (wrap, interpolation, channel): ([Wrap; 2], Interpolation, Channel),
+    ) -> [Wire; 3] {
+        let images = self.context.images;
+        let entry = images.first_entry(tiles);
+        let (wrap, [s, t, index]) = match tiles {
+            Tiles::Single(_) => (wrap, [s, t, graph.parameter(entry.index as f32)]),
+            Tiles::Udim(_) => {
+                let [first, count] =
+                    images.tiles_of(id).map(|number| graph.parameter(number as f32));
+                ([Wrap::Clamp; 2], graph.apply(Op::Tile, &[s, t, first, count]))
+            }
+        };
+        let wrap = wrap.map(|wrap| match wrap {
+            Wrap::Repeat => texture::Wrap::Repeat,
+            Wrap::Clamp => texture::Wrap::Clamp,
+            Wrap::Black => texture::Wrap::Black,
+            Wrap::Mirror => texture::Wrap::Mirror,
+        });
+        let alpha = channel == Channel::Alpha || (channel == Channel::Mask && entry.has_alpha);
+        let nearest = interpolation == Interpolation::Nearest;
+        let texel = graph.apply(Op::Image(Lookup { wrap, nearest, alpha }), &[s, t, ds, dt, index]);
+        match channel {
+            _ if alpha => [texel[0]; 3],
+            Channel::Mask => [graph.math(Math::Mean, texel); 3],
+            _ => texel,
+        }
+    }
+
+    fn lower(&mut self, graph: &mut Graph, id: TextureId) -> Result<[Wire; 3], Excess> {
+        Ok(match self.context.scene[id] {
+            Texture::Math(math, arguments) => {
+                let [a, b, c] = arguments.map(|value| self.argument(graph, value));
+                [0, 1, 2].map(|at| graph.math_of(math, &[a[at], b[at], c[at]][..math.arguments()]))
+            }
+            Texture::Component(value, channel) => [self.ready(graph, value)[channel]; 3],
+            Texture::Combine(parts) => parts.map(|part| self.ready(graph, part)[0]),
+            Texture::Input(input) => self.site.input(graph, input),
+            Texture::Primvar { ref name, is_direction, fallback } => {
+                let kind = if is_direction { Varying::Direction } else { Varying::Primvar };
+                let (found, fallback) =
+                    (self.site.varying(graph, kind(name.clone())), self.ready(graph, fallback));
+                [0, 1, 2].map(|at| graph.math(Math::OrElse, [found[at], fallback[at]]))
+            }
+            Texture::Lookup { ref tiles, at, wrap, interpolation, channel } => {
+                let [s, t, _] = self.ready(graph, at);
+                let coordinates =
+                    Coordinates { at: [s, t], width: [s, t].map(|at| self.width(graph, at)) };
+                self.look_up(graph, (id, tiles), coordinates, (wrap, interpolation, channel))
+            }
+            Texture::NormalMap { normal, local } => {
+                let inputs = [normal, local].map(|value| self.ready(graph, value));
+                graph.apply(Op::NormalMap, inputs.as_flattened())
+            }
+            Texture::Bump { normal, height } => {
+                let normal = self.ready(graph, normal);
+                self.bump(graph, normal, height)?
+            }
             Texture::Image { image, mapping, wrap, interpolation, channel, scale, invert } => {
-                let entry = self.context.images.entry(image);
-                let (wrap, periodic) = match wrap {
-                    Wrap::Repeat => (texture::Wrap::Repeat, Periodic::Yes),
-                    Wrap::Clamp => (texture::Wrap::Clamp, Periodic::No),
-                    Wrap::Black => (texture::Wrap::Black, Periodic::No),
-                };
-                let Coordinates { at: [s, t], width: [ds, dt] } =
-                    self.site.flat(graph, mapping, periodic);
-                let alpha = channel == Channel::Mask && entry.has_alpha;
-                let nearest = interpolation == Interpolation::Nearest;
-                let inputs = [s, t, ds, dt, graph.parameter(entry.index as f32)];
-                let texel = graph.apply(Op::Image(Lookup { wrap, nearest, alpha }), &inputs);
-                let texel = match channel {
-                    Channel::Colour => texel,
-                    Channel::Mask if alpha => [texel[0]; 3],
-                    Channel::Mask => [graph.math(Math::Mean, texel); 3],
-                };
+                let periodic = if wrap == Wrap::Repeat { Periodic::Yes } else { Periodic::No };
+                let coordinates = self.site.flat(graph, mapping, periodic);
+                let reading = ([wrap; 2], interpolation, channel);
+                let texel = self.look_up(graph, (id, &Tiles::Single(image)), coordinates, reading);
                 let scale = graph.parameter(scale);
                 texel.map(|channel| {
                     let scaled = graph.multiply(channel, scale);
@@ -166,7 +263,7 @@ impl<'a> Textures<'a> {
                 let phase = graph.math(Math::MultiplyAdd, inputs);
                 graph.apply(Op::Marble, &[phase])
             }
-        }
+        })
     }
 
     /// The point in `space`, and the root mean square of the footprint's two axes there.
@@ -182,7 +279,7 @@ impl<'a> Textures<'a> {
 fn checker<const N: usize>(graph: &mut Graph, Coordinates { at, width }: Coordinates<N>) -> Wire {
     let mut product = graph.literal(1.0);
     for (at, width) in at.into_iter().zip(width) {
-        let wave = graph.math(Math::SquareWave, [at, width]);
+        let [wave] = graph.apply(Op::SquareWave, &[at, width]);
         product = graph.multiply(product, wave);
     }
     graph.affine(product, -0.5, 0.5)

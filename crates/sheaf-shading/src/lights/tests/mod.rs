@@ -40,7 +40,7 @@ fn bits(random: &mut Random) -> u32 {
 }
 
 fn light(strength: f32, kind: LightKind) -> Light {
-    Light { name: "lamp".into(), colour: glam::Vec3::splat(strength), kind }
+    Light::new("lamp", glam::Vec3::splat(strength), kind)
 }
 
 fn scene(lights: impl IntoIterator<Item = Light>) -> Scene {

@@ -34,6 +34,7 @@ fn texel(image: &Image, wrap: Wrap, at: DVec2) -> glam::DVec4 {
     let inside = at.clamp(DVec2::ZERO, size - 1.0);
     let at = match wrap {
         Wrap::Repeat => at.rem_euclid(size),
+        Wrap::Mirror => at.rem_euclid(2.0 * size).min(2.0 * size - 1.0 - at.rem_euclid(2.0 * size)),
         Wrap::Black if inside != at => return glam::DVec4::ZERO,
         Wrap::Clamp | Wrap::Black => inside,
     };
@@ -55,7 +56,7 @@ fn finest(image: &Image, wrap: Wrap, interpolation: Interpolation, st: DVec2) ->
 fn lookups_match_a_direct_calculation() {
     let images = assorted();
     let (stretch, offset) = (Vec2::new(0.6, -0.4), Vec2::new(0.25, 0.5));
-    for wrap in [Wrap::Repeat, Wrap::Clamp, Wrap::Black] {
+    for wrap in [Wrap::Repeat, Wrap::Clamp, Wrap::Black, Wrap::Mirror] {
         for (interpolation, channel, invert) in [
             (Interpolation::Linear, Channel::Colour, false),
             (Interpolation::Nearest, Channel::Colour, true),
@@ -185,7 +186,7 @@ fn wild_coordinates_and_footprints_give_finite_colours() {
         Texture::Fbm { space, octaves: 1000, roughness: 0.5, turbulent: true },
         Texture::Marble { space, octaves: 8, roughness: 0.5, scale: 1.0, variation: 0.2 },
     ];
-    for wrap in [Wrap::Repeat, Wrap::Clamp, Wrap::Black] {
+    for wrap in [Wrap::Repeat, Wrap::Clamp, Wrap::Black, Wrap::Mirror] {
         textures.extend(assorted().into_iter().map(|image| image_texture(&mut scene, image, wrap)));
     }
     let wild = [f64::NAN, f64::INFINITY, -1e38, 3e9, -1e-30, 0.0, 1.0, 0.07];

@@ -107,7 +107,7 @@ fn emission_and_opacity_mix_programs_and_ignore_the_footprint() {
     let one = scene.add_texture(Texture::Product(2.0.into(), 0.5.into())).into();
     let radiance = Vec3::new(2.0, 4.0, 8.0);
     for (value, two_sided) in [(stripes, false), (uv, true), (one, false), (0.0.into(), true)] {
-        let emission = Some(Emission { radiance, pattern: value, two_sided });
+        let emission = Some(Emission::new(radiance, value, two_sided));
         let plain = Material::new("lamp", Surface::diffuse(0.0));
         scene.add_material(Material { emission, opacity: value, ..plain });
     }
