@@ -4,15 +4,15 @@
 //! are missing are reported together.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ffi::OsString;
 use std::fmt::{Display, Write};
-use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use sheaf_scene::{Diagnostics, Encoding, Error, ImageId, MaterialId, Result, Scene, limits};
+use sheaf_scene::{Diagnostics, Error, ImageId, MaterialId, Result, Scene, Tiles, limits};
 
+use crate::colour::Tag;
+use crate::file::{File, Found, Miss, Search, UDIM};
+use crate::image::has_image_extension;
 use crate::request::{Memory, Request};
-use crate::source::format_of;
 
 /// Added to an error that a backslash in a TOML string may have caused.
 pub(crate) const BACKSLASH_HINT: &str = r"; a path with `\` needs single quotes, as in 'sub\a.obj'";
@@ -35,14 +35,16 @@ pub struct Context<'a> {
     pub(crate) normal_maps: HashMap<ImageId, bool>,
     /// One line of the final error for each missing file.
     missing: Vec<String>,
-    missing_paths: HashSet<PathBuf>,
-    /// The entries of each folder that has been searched, by their names in lower case.
-    listings: HashMap<PathBuf, HashMap<String, Vec<OsString>>>,
+    missing_names: HashSet<String>,
+    lacks_image: bool,
+    /// A missing image is a warning.
+    pub(crate) allow_missing: bool,
+    pub(crate) search: Search,
     /// The files being read, outermost first.
     stack: Vec<PathBuf>,
     includes: usize,
-    /// The images added so far, by their file and whether they hold colours.
-    images: HashMap<(PathBuf, bool), ImageId>,
+    /// The images added so far, by their keys.
+    images: HashMap<String, ImageId>,
 }
 
 impl<'a> Context<'a> {
@@ -57,71 +59,120 @@ impl<'a> Context<'a> {
             mapped: HashSet::new(),
             normal_maps: HashMap::new(),
             missing: Vec::new(),
-            missing_paths: HashSet::new(),
-            listings: HashMap::new(),
+            missing_names: HashSet::new(),
+            lacks_image: false,
+            allow_missing: false,
+            search: Search::default(),
             stack: Vec::new(),
             includes: 0,
             images: HashMap::new(),
         }
     }
 
-    /// Finds the file that `place` calls `written`, relative to the folder of the file `beside`.
+    /// Finds the file that `place` calls `written`, relative to the folder of the file `beside`:
+    /// remapped, on disk or in a package, and in other letter case if need be.
     ///
     /// On `None` the reader carries on without it, and [`Self::finish`] reports it.
+    pub fn find(&mut self, beside: &File, written: &str, place: impl Display) -> Option<File> {
+        match self.search.file(beside, written) {
+            Ok(found) => Some(self.accept(found, written, place)),
+            Err(miss) => {
+                self.lack(miss, beside, written, has_image_extension(written), place);
+                None
+            }
+        }
+    }
+
+    /// [`Self::find`], for a reader that needs a file on disk.
     pub fn resolve(
         &mut self,
         beside: &Path,
         written: &str,
         place: impl Display,
     ) -> Option<PathBuf> {
-        let path = join(beside, written);
-        if path.is_file() {
-            self.files.insert(path.clone());
-            return Some(path);
-        }
-        let cause = match self.match_case(&path) {
-            Ok(found) => {
-                let message = format!("using {} for \"{written}\"", found.display());
-                self.diagnostics.warn(place, format!("{message}, whose letter case differs"));
-                self.files.insert(found.clone());
-                return Some(found);
+        let beside = File::from(beside);
+        match self.find(&beside, written, &place)? {
+            File::Disk(path) => Some(path),
+            packed => {
+                let miss = Miss::new(packed.name(), "is in a package, and has to be unpacked");
+                self.lack(miss, &beside, written, false, place);
+                None
             }
-            Err(cause) => cause,
+        }
+    }
+
+    /// [`Self::find`] and [`Self::image_of`], for one file or the tiles of a `<UDIM>` pattern.
+    pub fn tiles(
+        &mut self,
+        scene: &mut Scene,
+        beside: &File,
+        written: &str,
+        tag: Tag,
+        place: impl Display,
+    ) -> Option<Tiles> {
+        let is_pattern = written.contains(UDIM);
+        let found = match is_pattern {
+            true => self.search.tiles(beside, written),
+            false => self.search.file(beside, written).map(|found| vec![(0, found)]),
         };
-        if self.missing_paths.insert(path.clone()) {
-            let is_escaped = format_of(beside) == "toml" && written.contains(char::is_control);
-            let hint = if is_escaped { BACKSLASH_HINT } else { "" };
-            self.missing.push(format!("{place}: {} {cause}{hint}", path.display()));
+        let found = found.map_err(|miss| self.lack(miss, beside, written, true, &place)).ok()?;
+        let mut is_reported = false;
+        let mut tiles = Vec::new();
+        for (number, mut found) in found {
+            // One report stands for all the tiles.
+            found.case_differs &= !is_reported;
+            is_reported |= found.case_differs;
+            let file = self.accept(found, written, &place);
+            tiles.push((number, self.image_of(scene, file, tag)));
         }
-        None
+        Some(if is_pattern { Tiles::Udim(tiles.into()) } else { Tiles::Single(tiles[0].1) })
     }
 
-    /// The one file whose path differs from `path` only in letter case, or why there is none.
-    fn match_case(&mut self, path: &Path) -> Result<PathBuf, &'static str> {
-        let mut found = PathBuf::new();
-        for component in path.components() {
-            match component {
-                Component::Normal(name) if !found.join(name).exists() => {
-                    let listing =
-                        self.listings.entry(found.clone()).or_insert_with(|| list(&found));
-                    match listing.get(&name.to_string_lossy().to_lowercase()).map(Vec::as_slice) {
-                        Some([only]) => found.push(only),
-                        Some(_) => return Err("matches several files that differ in letter case"),
-                        None => return Err("does not exist"),
-                    }
-                }
-                _ => found.push(component),
-            }
-        }
-        if found.is_file() { Ok(found) } else { Err("is not a file") }
+    /// Only the shot's path remapping, for layers that another library opens.
+    pub fn remapped(&self, written: &str) -> String {
+        self.search.remap.apply(written).unwrap_or_else(|| written.to_owned())
     }
 
-    /// Adds the image `path` to `scene`, once. Integer samples are sRGB if `is_colour`, else linear.
+    fn accept(&mut self, found: Found, written: &str, place: impl Display) -> File {
+        let Found { file, case_differs } = found;
+        if case_differs {
+            let message =
+                format!("using {} for \"{written}\", whose letter case differs", file.name());
+            self.diagnostics.warn(place, message);
+        }
+        self.files.extend(file.on_disk().map(Path::to_owned));
+        file
+    }
+
+    fn lack(
+        &mut self,
+        miss: Miss,
+        beside: &File,
+        written: &str,
+        is_image: bool,
+        place: impl Display,
+    ) {
+        let Miss { name, cause } = miss;
+        let is_escaped = beside.format() == "toml" && written.contains(char::is_control);
+        let hint = if is_escaped { BACKSLASH_HINT } else { "" };
+        if is_image && self.allow_missing {
+            self.diagnostics.warn(place, format!("{name} {cause}, and is left out{hint}"));
+        } else if self.missing_names.insert(name.clone()) {
+            self.missing.push(format!("{place}: {name} {cause}{hint}"));
+            self.lacks_image |= is_image;
+        }
+    }
+
+    /// Adds the image in `file` to `scene`, once for each `tag`.
+    pub fn image_of(&mut self, scene: &mut Scene, file: File, tag: Tag) -> ImageId {
+        let asset = crate::image::tagged(file, tag);
+        let key = asset.key().unwrap_or_default().to_owned();
+        *self.images.entry(key).or_insert_with(|| scene.add_image(asset))
+    }
+
+    /// [`Self::image_of`] for a file on disk, which holds either colours or data.
     pub fn image(&mut self, scene: &mut Scene, path: PathBuf, is_colour: bool) -> ImageId {
-        *self.images.entry((path, is_colour)).or_insert_with_key(|(path, _)| {
-            let encoding = if is_colour { Encoding::Srgb } else { Encoding::Linear };
-            scene.add_image(crate::image::asset(path.clone(), Some(encoding)))
-        })
+        self.image_of(scene, File::Disk(path), if is_colour { Tag::Colour } else { Tag::Data })
     }
 
     /// Notes that `place` starts to read the file `path`. Pair it with [`Self::leave`].
@@ -159,6 +210,9 @@ impl<'a> Context<'a> {
         for line in &self.missing {
             let _ = write!(message, "\n  {line}");
         }
+        if self.lacks_image {
+            message.push_str("\n[remap] redirects paths, and `allow_missing` leaves images out");
+        }
         if let Err(error) = outcome {
             let _ = write!(message, "\n{error}");
         }
@@ -169,14 +223,4 @@ impl<'a> Context<'a> {
 /// The path `written`, with either separator, relative to the folder of the file `beside`.
 pub fn join(beside: &Path, written: &str) -> PathBuf {
     beside.parent().unwrap_or(Path::new("")).join(written.replace('\\', "/"))
-}
-
-fn list(folder: &Path) -> HashMap<String, Vec<OsString>> {
-    let mut listing = HashMap::<_, Vec<_>>::new();
-    // The empty path is the working directory, which `read_dir` knows only as ".".
-    for entry in fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        listing.entry(name.to_string_lossy().to_lowercase()).or_default().push(name);
-    }
-    listing
 }

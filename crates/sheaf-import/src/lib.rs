@@ -4,9 +4,11 @@
 //!
 //! Internal to Sheaf: this interface may change in any release.
 
+pub mod colour;
 pub mod context;
 mod coordinates;
 mod defaults;
+pub mod file;
 pub mod image;
 mod obj;
 mod pbrt;

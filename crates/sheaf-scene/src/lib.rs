@@ -7,6 +7,7 @@
 
 mod asset;
 mod camera;
+mod colour;
 mod diagnostic;
 mod image;
 mod light;
@@ -23,6 +24,7 @@ use glam::{DMat3, DVec3};
 
 pub use asset::Asset;
 pub use camera::{Aperture, Camera, Fit, Projection, Window};
+pub use colour::{Primaries, View, WorkingSpace};
 pub use diagnostic::{Diagnostic, Diagnostics, Error, Result, suggestion};
 pub use image::{Encoding, Image, Pixels};
 pub use light::{DomeImage, DomeLayout, Light, LightControls, LightKind, Profile, Shaping};

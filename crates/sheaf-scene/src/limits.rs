@@ -4,6 +4,10 @@
 pub const INCLUDE_DEPTH: usize = 64;
 /// Files included in all, counting each time.
 pub const INCLUDES: usize = 1 << 16;
+/// Packages within packages.
+pub const PACKAGE_DEPTH: usize = 16;
+/// Bytes in one entry of a package, unpacked.
+pub const PACKAGE_ENTRY: u64 = 1 << 33;
 /// Corners of one polygon.
 pub const POLYGON_CORNERS: usize = 1 << 14;
 /// Pixels along one side of a frame or an image.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Error, Result, limits};
+use crate::{Error, Result, View, WorkingSpace, limits};
 
 /// How to render a scene.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,10 @@ pub struct Settings {
     pub filter: Filter,
     /// Multiplies the picture.
     pub gain: f32,
+    /// The space of the picture, and of the colours of a scene that has been loaded.
+    pub working_space: WorkingSpace,
+    /// How the picture is shown in a PNG.
+    pub view: View,
     /// The most that one contribution may add to a channel of one sample.
     pub clamp: Option<f32>,
     /// Turns off whatever is biased.
@@ -45,6 +49,8 @@ impl Default for Settings {
             max_depth: 64,
             filter: Filter { kind: FilterKind::Gaussian { sigma: 0.5 }, radius: [1.5; 2] },
             gain: 1.0,
+            working_space: WorkingSpace::default(),
+            view: View::default(),
             clamp: None,
             reference: false,
             output: None,

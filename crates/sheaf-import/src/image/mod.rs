@@ -7,8 +7,7 @@ mod jpeg;
 mod openexr;
 mod pfm;
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, Cursor};
 use std::path::{Path, PathBuf};
 
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
@@ -25,19 +24,38 @@ const HALF_MAX: f32 = 65_504.0;
 pub fn asset(path: impl Into<PathBuf>, encoding: Option<Encoding>) -> Asset<Image> {
     let path = path.into();
     Asset::lazy(path.display().to_string(), move |diagnostics| {
-        read(&path, encoding.unwrap_or(Encoding::Srgb), diagnostics)
+        read(&path.as_path().into(), encoding.unwrap_or(Encoding::Srgb), diagnostics)
     })
+}
+
+/// The image in `file`, as `tag` says to read it.
+pub fn tagged(file: crate::file::File, tag: crate::colour::Tag) -> Asset<Image> {
+    let key = format!("{} as {tag:?}", file.key());
+    let encoding = match tag {
+        crate::colour::Tag::Data => Encoding::Linear,
+        crate::colour::Tag::Space(space) => space.encoding,
+        _ => Encoding::Srgb,
+    };
+    Asset::lazy(file.name(), move |diagnostics| read(&file, encoding, diagnostics)).keyed(key)
+}
+
+/// Whether the name `written` is that of an image.
+pub(crate) fn has_image_extension(written: &str) -> bool {
+    let extension = crate::source::format_of(Path::new(written.trim_end_matches(']')));
+    ImageFormat::from_extension(&extension).is_some() || ["pfm", "tx"].contains(&&*extension)
 }
 
 /// Reads a PNG, JPEG, TGA, BMP, QOI, Radiance, PFM or OpenEXR file. Integer samples are sRGB.
 pub fn read_image(path: &Path, diagnostics: &Diagnostics) -> Result<Image> {
-    read(path, Encoding::Srgb, diagnostics)
+    read(&path.into(), Encoding::Srgb, diagnostics)
 }
 
-fn read(path: &Path, encoding: Encoding, diagnostics: &Diagnostics) -> Result<Image> {
+fn read(file: &crate::file::File, encoding: Encoding, diagnostics: &Diagnostics) -> Result<Image> {
+    let (name, bytes) = (file.name(), file.bytes()?);
+    let path = Path::new(&name);
     let warn = |message: &str| diagnostics.warn(path.display(), message);
     let decode = || -> Result<Image, Fault> {
-        let mut file = BufReader::new(File::open(path)?);
+        let mut file = Cursor::new(&bytes[..]);
         match file.fill_buf()? {
             [0x76, 0x2f, 0x31, 0x01, ..] => openexr::decode(file, &warn),
             [b'P', b'F' | b'f', ..] => pfm::decode(file, &warn),
@@ -57,7 +75,7 @@ fn read(path: &Path, encoding: Encoding, diagnostics: &Diagnostics) -> Result<Im
 }
 
 fn decode_common(
-    file: BufReader<File>,
+    file: Cursor<&[u8]>,
     path: &Path,
     encoding: Encoding,
     warn: &dyn Fn(&str),

@@ -1,9 +1,9 @@
-//! RGB colour spaces.
+//! The RGB colour spaces of pbrt-v4, which converts between them without adapting the white.
 //!
 //! Invariant: a Rec. 709 colour passes through with its bits unchanged.
 
 use glam::{DMat3, DVec3};
-use sheaf_scene::Rgb;
+use sheaf_scene::{Primaries, Rgb};
 
 /// The luminance of each Rec. 709 primary.
 pub(super) const LUMINANCE: DVec3 = DVec3::new(0.2126, 0.7152, 0.0722);
@@ -28,18 +28,15 @@ pub(crate) enum ColourSpace {
 }
 
 impl ColourSpace {
-    /// From linear RGB to CIE XYZ. The primaries are those of pbrt-v4's `util/colorspace.cpp`.
+    /// From linear RGB to CIE XYZ.
     pub(super) fn to_xyz(self) -> DMat3 {
-        const D65: [f64; 2] = [0.3127, 0.3290];
-        let [r, g, b, white] = match self {
-            Self::Rec709 => [[0.64, 0.33], [0.3, 0.6], [0.15, 0.06], D65],
-            Self::P3 => [[0.68, 0.32], [0.265, 0.69], [0.15, 0.06], D65],
-            Self::Rec2020 => [[0.708, 0.292], [0.17, 0.797], [0.131, 0.046], D65],
-            Self::Aces => [[0.7347, 0.2653], [0.0, 1.0], [0.0001, -0.077], [0.32168, 0.33767]],
+        match self {
+            Self::Rec709 => Primaries::REC_709,
+            Self::P3 => Primaries::P3,
+            Self::Rec2020 => Primaries::REC_2020,
+            Self::Aces => Primaries::AP0,
         }
-        .map(|[x, y]| DVec3::new(x / y, 1.0, (1.0 - x - y) / y));
-        let primaries = DMat3::from_cols(r, g, b);
-        primaries * DMat3::from_diagonal(primaries.inverse() * white)
+        .to_xyz()
     }
 
     /// The same light in Rec. 709.
