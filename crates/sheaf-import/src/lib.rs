@@ -9,6 +9,7 @@ pub mod context;
 mod coordinates;
 mod defaults;
 pub mod file;
+pub mod ies;
 pub mod image;
 mod obj;
 mod pbrt;

@@ -26,6 +26,8 @@ pub const SHOT_NESTING: usize = 32;
 pub const INSTANCES: u64 = u32::MAX as u64 - 1;
 /// Emitting triangles in a scene, counting every instance.
 pub const EMITTERS: usize = 1 << 26;
+/// Vertical, or horizontal, angles in an IES file.
+pub const IES_ANGLES: usize = 1 << 13;
 /// Samples a pixel.
 pub const SAMPLES: u32 = 1 << 20;
 /// Scattering events on a path.
