@@ -1,6 +1,8 @@
 //! Maps from the unit square that keep neighbours together, and so keep stratification.
 
-use crate::transcendental::sin_cos_turns;
+use core::f32::consts::FRAC_2_PI;
+
+use crate::transcendental::{atan2, sin_cos_turns};
 use crate::{Real, Vec2, Vec3, select};
 
 /// Uniform on the unit disk (Shirley and Chiu 1997).
@@ -36,4 +38,28 @@ pub fn cap<F: Real>(u: Vec2<F>, height: F) -> Vec3<F> {
 #[inline(always)]
 pub fn triangle<F: Real>(u: Vec2<F>) -> Vec2<F> {
     u - u.x.min(u.y) * 0.5
+}
+
+/// Clarberg 2008, "Fast Equal-Area Mapping of the (Hemi)Sphere using SIMD", laid out as in
+/// pbrt-v4's `util/math.cpp`.
+#[inline(always)]
+pub fn square_to_sphere<F: Real>(point: Vec2<F>) -> Vec3<F> {
+    let (a, b) = (point.x.mul_add(2.0, -1.0), point.y.mul_add(2.0, -1.0));
+    let inside = (a.abs() + b.abs()).complement();
+    let r = inside.abs().complement();
+    let (sin, cos) = sin_cos_turns((((b.abs() - a.abs()) / r).clamp(-1.0, 1.0) + 1.0) * 0.125);
+    let from_axis = r * (-r).mul_add(r, 2.0).sqrt();
+    let z = r.squared().complement().times_sign(inside);
+    Vec3::new(cos.times_sign(a) * from_axis, sin.times_sign(b) * from_axis, z)
+}
+
+/// The inverse of [`square_to_sphere`].
+#[inline(always)]
+pub fn sphere_to_square<F: Real>(d: Vec3<F>) -> Vec2<F> {
+    // This is the root of 1 - |z|, without the cancellation at the poles.
+    let r = (d.x.mul_add(d.x, d.y.squared()) / (d.z.abs() + 1.0)).sqrt();
+    let b = atan2(d.y.abs(), d.x.abs()) * FRAC_2_PI * r;
+    let a = r - b;
+    let at = select(d.z.lt(0.0), Vec2::new(b.complement(), a.complement()), Vec2::new(a, b));
+    Vec2::new(at.x.times_sign(d.x).mul_add(0.5, 0.5), at.y.times_sign(d.y).mul_add(0.5, 0.5))
 }

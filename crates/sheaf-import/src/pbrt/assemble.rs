@@ -5,7 +5,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use glam::DAffine3;
 use sheaf_scene::{
     Content, Emission, Error, Group, GroupId, Material, MaterialId, Object, Result, Scene,
     TextureId, Value, Visibility,
@@ -13,6 +12,7 @@ use sheaf_scene::{
 
 use super::files::Files;
 use super::material::{self, MaterialRef, Surfaces};
+use super::motion::{Animated, Shutter};
 use super::parameters::Place;
 use super::shape::Shapes;
 use super::texture::{self, Input, Textures};
@@ -24,7 +24,7 @@ pub(super) struct Placed {
     /// Its index in [`Shapes`].
     pub shape: usize,
     /// The whole transform, even within `ObjectBegin`: an instance's own applies on top of it.
-    pub transform: DAffine3,
+    pub transform: Animated,
     pub flipped: bool,
     pub material: MaterialRef,
     pub emission: Option<Emission>,
@@ -35,7 +35,7 @@ pub(super) struct Placed {
 pub(super) struct Instance {
     pub name: Arc<str>,
     pub place: Place,
-    pub transform: DAffine3,
+    pub transform: Animated,
 }
 
 /// What lies between `ObjectBegin` and `ObjectEnd`.
@@ -57,29 +57,33 @@ pub(super) struct World {
 }
 
 impl World {
-    pub fn assemble(mut self, files: &mut Files, scene: &mut Scene) -> Result<()> {
+    pub fn assemble(
+        mut self,
+        shutter: Shutter,
+        files: &mut Files,
+        scene: &mut Scene,
+    ) -> Result<()> {
         let mut textures = self.textures.build(files, scene)?;
         let surfaces = self.materials.build(&mut textures)?;
-        let mut assembler =
-            Assembler { textures, surfaces, shapes: self.shapes, materials: HashMap::new() };
+        let mut assembler = Assembler {
+            textures,
+            surfaces,
+            shutter,
+            shapes: self.shapes,
+            materials: HashMap::new(),
+        };
         let mut objects = assembler.objects(self.placed)?;
         for Instance { name, place, transform } in self.instances {
             let Some(definition) = self.definitions.get_mut(&name) else {
                 return Err(Error::at(place, format_args!("there is no object \"{name}\"")));
             };
             if let Some(group) = assembler.group(definition)? {
-                objects.push(Object::instance(name, finite(transform, &place)?, group));
+                objects.push(assembler.place(name, transform, Content::Group(group), &place)?);
             }
         }
         scene.objects.append(&mut objects);
         Ok(())
     }
-}
-
-fn finite(transform: DAffine3, place: &Place) -> Result<DAffine3> {
-    Some(transform)
-        .filter(DAffine3::is_finite)
-        .ok_or_else(|| Error::at(place, "the transform overflows"))
 }
 
 /// A [`Value`] that can be hashed.
@@ -109,6 +113,7 @@ struct MaterialKey {
 struct Assembler<'b, 'c, 'd> {
     textures: Textures<'b, 'c, 'd>,
     surfaces: Surfaces,
+    shutter: Shutter,
     shapes: Shapes,
     materials: HashMap<MaterialKey, MaterialId>,
 }
@@ -149,7 +154,18 @@ impl Assembler<'_, '_, '_> {
         let material = self.material(surface, emission, opacity);
         let shape = self.shapes.id(shape, self.textures.scene);
         let content = Content::Surface { shape, material, flipped };
-        Ok(Some(Object { visibility, ..Object::new(name, finite(transform, &place)?, content) }))
+        Ok(Some(Object { visibility, ..self.place(name, transform, content, &place)? }))
+    }
+
+    fn place(
+        &self,
+        name: Arc<str>,
+        transform: Animated,
+        content: Content,
+        place: &Place,
+    ) -> Result<Object> {
+        let (transform, motion) = self.shutter.follow(transform, place, self.textures.files)?;
+        Ok(Object { motion, ..Object::new(name, transform, content) })
     }
 
     fn material(

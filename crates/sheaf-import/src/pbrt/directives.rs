@@ -16,6 +16,7 @@ use super::files::Files;
 use super::lexer::{Fault, Lexer, Token};
 use super::light::{self, AreaLight};
 use super::material::MaterialRef;
+use super::motion::Animated;
 use super::parameters::{Defaults, Kind, Parameters, Place};
 use super::settings::Header;
 use super::shape::{self, Geometry};
@@ -48,10 +49,9 @@ pub(super) fn parse(path: &Path, files: &mut Files, scene: &mut Scene) -> Result
 /// What `AttributeBegin` saves.
 #[derive(Clone, Default)]
 struct State {
-    /// The transform at the start of the shutter.
-    transform: DAffine3,
-    /// Whether transforms apply only to the end of the shutter.
-    end_time_only: bool,
+    transform: Animated,
+    /// The ends of `transform` that statements leave alone.
+    held: [bool; 2],
     reversed: bool,
     space: ColourSpace,
     material: MaterialRef,
@@ -121,7 +121,7 @@ struct Parser<'p, 'c, 'd> {
     blocks: Vec<Block>,
     /// The object being defined.
     definition: Option<(Arc<str>, Vec<Placed>)>,
-    systems: HashMap<Arc<str>, DAffine3>,
+    systems: HashMap<Arc<str>, [DAffine3; 2]>,
     in_world: bool,
     statements: usize,
 }
@@ -174,21 +174,22 @@ impl Parser<'_, '_, '_> {
             "Attribute" => self.attribute(s)?,
             "ReverseOrientation" => self.state.reversed ^= true,
 
-            "Identity" => self.set_transform(DAffine3::IDENTITY),
-            "Transform" => self.set_transform(self.matrix(s)?),
+            "Identity" => self.change_transform(|_| DAffine3::IDENTITY),
+            "Transform" => {
+                let matrix = self.matrix(s)?;
+                self.change_transform(|_| matrix);
+            }
             "ConcatTransform" => self.concatenate(self.matrix(s)?),
             "Translate" => self.concatenate(DAffine3::from_translation(s.lexer.numbers()?.into())),
             "Scale" => self.concatenate(DAffine3::from_scale(s.lexer.numbers()?.into())),
             "Rotate" => self.concatenate(rotation(s)?),
             "LookAt" => self.concatenate(look_at(s)?),
             "CoordinateSystem" => {
-                self.systems.insert(s.name()?, self.state.transform);
+                self.systems.insert(s.name()?, self.state.transform.ends);
             }
             "CoordSysTransform" => self.restore_system(s)?,
             "ActiveTransform" => self.active_transform(s)?,
-            "TransformTimes" => {
-                s.lexer.numbers::<2>()?;
-            }
+            "TransformTimes" => self.state.transform.times = s.lexer.numbers()?,
 
             "Texture" => self.texture(s)?,
             "Material" => {
@@ -212,7 +213,8 @@ impl Parser<'_, '_, '_> {
             }
             "LightSource" => {
                 let list = s.parameters()?.or(&self.state.light_defaults);
-                let light = light::read(&list, self.state.transform, self.files, self.scene)?;
+                let transform = self.still_transform(s, "light");
+                let light = light::read(&list, transform, self.files, self.scene)?;
                 self.scene.lights.push(light);
             }
             "AreaLightSource" => {
@@ -255,9 +257,9 @@ impl Parser<'_, '_, '_> {
             return Err(s.failure("the world has already begun"));
         }
         self.header.is_present |= self.statements > 0;
-        self.state.transform = DAffine3::IDENTITY;
-        self.state.end_time_only = false;
-        self.systems.insert("world".into(), DAffine3::IDENTITY);
+        self.state.transform.ends = [DAffine3::IDENTITY; 2];
+        self.state.held = [false; 2];
+        self.systems.insert("world".into(), self.state.transform.ends);
         Ok(())
     }
 
@@ -269,9 +271,11 @@ impl Parser<'_, '_, '_> {
         self.header.is_present = true;
         match s.directive.text {
             "Camera" => {
-                self.header.camera_to_world = invert(self.state.transform, &list)?;
+                let [start, end] = self.state.transform.ends.map(|end| invert(end, &list));
+                let ends = [start?, end?];
+                self.header.camera_to_world = Animated { ends, ..self.state.transform };
                 self.header.camera = list;
-                self.systems.insert("camera".into(), self.header.camera_to_world);
+                self.systems.insert("camera".into(), ends);
             }
             "Film" => self.header.film = list,
             "PixelFilter" => self.header.filter = list,
@@ -312,14 +316,24 @@ impl Parser<'_, '_, '_> {
         Ok(list.store(defaults)?)
     }
 
-    fn set_transform(&mut self, transform: DAffine3) {
-        if !self.state.end_time_only {
-            self.state.transform = transform;
+    fn change_transform(&mut self, change: impl Fn(DAffine3) -> DAffine3) {
+        for (end, is_held) in self.state.transform.ends.iter_mut().zip(self.state.held) {
+            if !is_held {
+                *end = change(*end);
+            }
         }
     }
 
+    /// The transform of `what`, which pbrt does not move.
+    fn still_transform(&self, s: &Statement, what: &str) -> DAffine3 {
+        if self.state.transform.moves() {
+            self.files.warn(&s.place, format_args!("as in pbrt, a {what} stays where it starts"));
+        }
+        self.state.transform.start()
+    }
+
     fn concatenate(&mut self, transform: DAffine3) {
-        self.set_transform(self.state.transform * transform);
+        self.change_transform(|current| current * transform);
     }
 
     fn matrix(&self, s: &mut Statement) -> Outcome<DAffine3> {
@@ -337,7 +351,7 @@ impl Parser<'_, '_, '_> {
     fn restore_system(&mut self, s: &mut Statement) -> Outcome {
         let name = s.name()?;
         match self.systems.get(&name) {
-            Some(&transform) => self.state.transform = transform,
+            Some(&ends) => self.state.transform.ends = ends,
             None => {
                 let message = format_args!("the unknown coordinate system \"{name}\" is ignored");
                 self.files.warn(&s.place, message);
@@ -348,14 +362,12 @@ impl Parser<'_, '_, '_> {
 
     fn active_transform(&mut self, s: &mut Statement) -> Outcome {
         let time = s.lexer.token()?;
-        match time.text {
-            "All" => {}
-            "StartTime" | "EndTime" => {
-                self.files.warn(&s.place, "motion is left out: things stay where they start");
-            }
+        self.state.held = match time.text {
+            "All" => [false, false],
+            "StartTime" => [false, true],
+            "EndTime" => [true, false],
             _ => return Err(time.fault("expected All, StartTime or EndTime").into()),
-        }
-        self.state.end_time_only = time.text == "EndTime";
+        };
         Ok(())
     }
 
@@ -368,7 +380,8 @@ impl Parser<'_, '_, '_> {
             _ => return Err(token.fault("expected \"float\" or \"spectrum\"").into()),
         };
         let list = s.parameters()?.or(&self.state.texture_defaults);
-        self.world.textures.declare(name, kind, self.state.transform, list);
+        let transform = self.still_transform(s, "texture");
+        self.world.textures.declare(name, kind, transform, list);
         Ok(())
     }
 
@@ -395,7 +408,7 @@ impl Parser<'_, '_, '_> {
             if self.definition.is_some() {
                 self.files.warn(&s.place, "instanced area lights shine, though not in pbrt");
             }
-            light.emission(|| geometry.emitting_area(state.transform, &list, self.files))
+            light.emission(|| geometry.emitting_area(state.transform.start(), &list, self.files))
         });
         let alpha = match list.find("alpha", &[Kind::Float, Kind::Texture]) {
             Some(alpha) => Input::number(&list, alpha)?,
@@ -422,7 +435,7 @@ impl Parser<'_, '_, '_> {
     /// pbrt turns a mirrored quadric inside out where rays hit it (`flipNormal` in shapes.h), but
     /// not where it samples it as a light. A mirrored mesh keeps its front.
     fn is_inside_out(&self, geometry: &Geometry, place: &Place) -> bool {
-        let mirrored = self.state.transform.matrix3.determinant() < 0.0;
+        let mirrored = self.state.transform.start().matrix3.determinant() < 0.0;
         if !(mirrored && matches!(geometry.shape, Shape::Quadric(_))) {
             return false;
         }

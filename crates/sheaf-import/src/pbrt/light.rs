@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DVec2, DVec3, Vec3};
 use sheaf_scene::{
-    Asset, Channel, DomeImage, DomeLayout, Emission, Error, Image, Interpolation, Light, LightKind,
-    Mapping, Result, Rgb, Scene, Texture, Value, Wrap,
+    Asset, Channel, DomeImage, DomeLayout, Emission, Error, Image, Interpolation, Light,
+    LightControls, LightKind, Mapping, Result, Rgb, Scene, Texture, Value, Wrap,
 };
 
 use super::files::{Files, SPECTRA};
+use super::goniometric;
 use super::parameters::{Kind, Parameters};
 use crate::spectrum::luminance;
 
@@ -22,6 +23,7 @@ pub(super) fn read(
     files: &mut Files,
     scene: &mut Scene,
 ) -> Result<Light> {
+    let mut controls = LightControls::default();
     let (colour, kind) = match &*list.class {
         "point" => {
             let position = transform.transform_point3(list.point("from", DVec3::ZERO)?);
@@ -35,11 +37,15 @@ pub(super) fn read(
         }
         "infinite" => infinite(list, transform, files, scene)?,
         "goniometric" => {
-            files.warn(&list.place, "a goniometric light shines equally in all directions");
-            let mean = mean_of_file(list, files)?.element_sum() / 3.0;
+            let map = goniometric::map(list, files)?;
+            let mean = map.as_ref().map_or(1.0, |map| mean(map, |_| 1.0).element_sum() / 3.0);
             let gain = normalisation(list, "power", || Ok(4.0 * PI * mean))?;
+            if let Some(map) = map {
+                let axes = orientation(list, transform, "a goniometric light", files)?;
+                controls.shaping = Some(goniometric::shaping(&map, axes).into());
+            }
             let kind = LightKind::Point { position: transform.translation };
-            (colour(list, "I", files)? * mean * gain, kind)
+            (colour(list, "I", files)? * gain, kind)
         }
         "projection" => projection(list, transform, files)?,
         _ => return Err(list.unknown("light")),
@@ -48,7 +54,7 @@ pub(super) fn read(
         return Err(list.error("the light's strength or position is not finite"));
     }
     list.report_unused("light", files.diagnostics());
-    Ok(Light::new(list.place.short_name(), colour, kind))
+    Ok(Light { controls, ..Light::new(list.place.short_name(), colour, kind) })
 }
 
 /// An `AreaLightSource`, which applies to the shapes that follow it.
@@ -185,19 +191,22 @@ fn infinite(
     let map = square(crate::image::asset(&path, None));
     let unit = || Ok(illuminance(&*map.load(files.diagnostics())?));
     let gain = normalisation(list, "illuminance", unit)?;
-    let orientation = match rigid(transform.matrix3) {
-        Some(orientation) => orientation,
-        None => {
-            files.warn(&list.place, "the stretch of an environment map is ignored");
-            let DMat3 { x_axis, y_axis, z_axis } = transform.matrix3;
-            let z = direction(list, z_axis)?;
-            let x = direction(list, x_axis.reject_from_normalized(z))?;
-            DMat3::from_cols(x, z.cross(x) * z.cross(x).dot(y_axis).signum(), z)
-        }
-    };
+    let orientation = orientation(list, transform, "an environment map", files)?;
     let image =
         DomeImage { image: scene.add_image(map), layout: DomeLayout::EqualArea, orientation };
     Ok((colour * gain, LightKind::Dome { image: Some(image) }))
+}
+
+/// The turn, and any mirror, that `transform` gives to `what`.
+fn orientation(list: &Parameters, transform: DAffine3, what: &str, files: &Files) -> Result<DMat3> {
+    if let Some(orientation) = rigid(transform.matrix3) {
+        return Ok(orientation);
+    }
+    files.warn(&list.place, format_args!("the stretch of {what} is ignored"));
+    let DMat3 { x_axis, y_axis, z_axis } = transform.matrix3;
+    let z = direction(list, z_axis)?;
+    let x = direction(list, x_axis.reject_from_normalized(z))?;
+    Ok(DMat3::from_cols(x, z.cross(x) * z.cross(x).dot(y_axis).signum(), z))
 }
 
 /// `matrix` without its scale, if that is the same in all directions.

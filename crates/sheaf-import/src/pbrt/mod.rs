@@ -8,9 +8,11 @@ mod assemble;
 mod camera;
 mod directives;
 mod files;
+mod goniometric;
 mod lexer;
 mod light;
 mod material;
+mod motion;
 mod parameters;
 mod patch;
 mod settings;
@@ -31,6 +33,7 @@ use crate::context::Context;
 pub(crate) fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
     let mut files = files::Files::new(path, context);
     let (header, world) = directives::parse(path, &mut files, scene)?;
-    header.apply(&mut files, scene)?;
-    world.assemble(&mut files, scene)
+    let shutter = motion::Shutter::of(&header.camera)?;
+    header.apply(shutter, &mut files, scene)?;
+    world.assemble(shutter, &mut files, scene)
 }

@@ -3,12 +3,12 @@
 //! Invariant: a file with a header replaces every setting that pbrt has, with pbrt's default where
 //! it is silent. A file without one never disturbs what an earlier file chose.
 
-use glam::DAffine3;
-use sheaf_scene::{Error, Filter, FilterKind, Result, Scene, Settings};
+use sheaf_scene::{Camera, Error, Filter, FilterKind, Result, Scene, Settings};
 
 use super::camera;
 use super::files::Files;
 use super::lexer::{Fault, Token};
+use super::motion::{Animated, Shutter};
 use super::parameters::{Kind, Parameters, Place};
 use crate::spectrum::ColourSpace;
 
@@ -16,7 +16,7 @@ use crate::spectrum::ColourSpace;
 pub(super) struct Header {
     pub is_present: bool,
     pub camera: Parameters,
-    pub camera_to_world: DAffine3,
+    pub camera_to_world: Animated,
     pub film: Parameters,
     pub filter: Parameters,
     pub sampler: Parameters,
@@ -31,7 +31,7 @@ impl Header {
         Self {
             is_present: false,
             camera: default("perspective"),
-            camera_to_world: DAffine3::IDENTITY,
+            camera_to_world: Animated::default(),
             film: default("rgb"),
             filter: default("gaussian"),
             sampler: default("zsobol"),
@@ -67,12 +67,12 @@ impl Header {
     }
 
     /// Sets the scene's camera and settings.
-    pub fn apply(self, files: &mut Files, scene: &mut Scene) -> Result<()> {
+    pub fn apply(self, shutter: Shutter, files: &mut Files, scene: &mut Scene) -> Result<()> {
         let settings = &mut scene.settings;
         if !self.is_present && *settings != Settings::default() {
             return Ok(());
         }
-        self.read_film(files, settings)?;
+        self.read_film(shutter, files, settings)?;
         settings.filter = self.read_filter()?;
         self.read_sampler(settings)?;
         self.read_integrator(files, settings)?;
@@ -80,7 +80,10 @@ impl Header {
         let diagonal = self.film.double("diagonal", 35.0)?;
         if self.is_present {
             let film = camera::Film { diagonal, resolution: settings.resolution };
-            scene.camera = Some(camera::read(&self.camera, self.camera_to_world, film, files)?);
+            let (transform, motion) =
+                shutter.follow(self.camera_to_world, &self.camera.place, files)?;
+            scene.camera =
+                Some(Camera { motion, ..camera::read(&self.camera, transform, film, files)? });
         }
         self.film.report_unused("film", files.diagnostics());
         self.filter.report_unused("filter", files.diagnostics());
@@ -89,7 +92,7 @@ impl Header {
         Ok(())
     }
 
-    fn read_film(&self, files: &Files, settings: &mut Settings) -> Result<()> {
+    fn read_film(&self, shutter: Shutter, files: &Files, settings: &mut Settings) -> Result<()> {
         let film = &self.film;
         match &*film.class {
             "rgb" => {}
@@ -106,12 +109,7 @@ impl Header {
         settings.output = film.string("filename")?.map(|name| name.replace('\\', "/").into());
         settings.clamp = film.array("maxcomponentvalue", Kind::Float)?.map(|[most]| most as f32);
 
-        let shutter =
-            self.camera.float("shutterclose", 1.0)? - self.camera.float("shutteropen", 0.0)?;
-        if shutter <= 0.0 {
-            return Err(self.camera.error("the shutter never opens"));
-        }
-        settings.gain = shutter * film.float("iso", 100.0)? / 100.0;
+        settings.gain = shutter.length() as f32 * film.float("iso", 100.0)? / 100.0;
         if let Some(sensor) = film.string("sensor")?.filter(|&sensor| sensor != "cie1931") {
             files.warn(&film.place, format_args!("the sensor {sensor} is replaced by cie1931"));
         }

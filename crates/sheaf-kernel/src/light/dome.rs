@@ -3,10 +3,11 @@
 //! Invariant: the density per steradian is constant over each texel, so it is finite at the poles.
 //! A sample's radiance and density are looked up from its direction, just as an escaping ray's are.
 
-use core::f32::consts::{FRAC_1_PI, FRAC_2_PI};
+use core::f32::consts::FRAC_1_PI;
 
 use sheaf_math::hash::mix;
 use sheaf_math::transcendental::{atan2, sin_cos_turns};
+use sheaf_math::warp::{sphere_to_square, square_to_sphere};
 use sheaf_math::{Affine, Lanes, Real, Rgb, Uint, Vec2, Vec3, record, select};
 
 use super::distribution::pick;
@@ -136,28 +137,4 @@ fn blend<F: Real>(a: Texel<F>, b: Texel<F>, amount: F) -> Texel<F> {
 fn sphere_to_lat_long<F: Real>(d: Vec3<F>) -> Vec2<F> {
     let from_axis = d.x.mul_add(d.x, d.z.squared()).sqrt();
     Vec2::new(atan2(d.x, -d.z).mul_add(0.5 * FRAC_1_PI, 0.5), atan2(from_axis, d.y) * FRAC_1_PI)
-}
-
-/// Clarberg 2008, "Fast Equal-Area Mapping of the (Hemi)Sphere using SIMD", laid out as in
-/// pbrt-v4's `util/math.cpp`.
-#[inline(always)]
-fn square_to_sphere<F: Real>(point: Vec2<F>) -> Vec3<F> {
-    let (a, b) = (point.x.mul_add(2.0, -1.0), point.y.mul_add(2.0, -1.0));
-    let inside = (a.abs() + b.abs()).complement();
-    let r = inside.abs().complement();
-    let (sin, cos) = sin_cos_turns((((b.abs() - a.abs()) / r).clamp(-1.0, 1.0) + 1.0) * 0.125);
-    let from_axis = r * (-r).mul_add(r, 2.0).sqrt();
-    let z = r.squared().complement().times_sign(inside);
-    Vec3::new(cos.times_sign(a) * from_axis, sin.times_sign(b) * from_axis, z)
-}
-
-/// The inverse of [`square_to_sphere`].
-#[inline(always)]
-fn sphere_to_square<F: Real>(d: Vec3<F>) -> Vec2<F> {
-    // This is the root of 1 - |z|, without the cancellation at the poles.
-    let r = (d.x.mul_add(d.x, d.y.squared()) / (d.z.abs() + 1.0)).sqrt();
-    let b = atan2(d.y.abs(), d.x.abs()) * FRAC_2_PI * r;
-    let a = r - b;
-    let at = select(d.z.lt(0.0), Vec2::new(b.complement(), a.complement()), Vec2::new(a, b));
-    Vec2::new(at.x.times_sign(d.x).mul_add(0.5, 0.5), at.y.times_sign(d.y).mul_add(0.5, 0.5))
 }

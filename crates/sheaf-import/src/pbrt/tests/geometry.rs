@@ -8,7 +8,7 @@ use flate2::write::GzEncoder;
 use glam::{DVec3, Vec3};
 use sheaf_scene::{Content, Diagnostics, Mesh, Quadric, Scene, Shape};
 
-use super::{Folder, PLY, clean, material, noted};
+use super::{Folder, PLY, clean, material};
 
 fn origins(scene: &Scene) -> Vec<[f64; 3]> {
     scene.objects.iter().map(|object| object.transform.translation.to_array()).collect()
@@ -37,13 +37,6 @@ fn blocks_and_coordinate_systems_restore_the_transform() {
            CoordSysTransform "a" Shape "disk" CoordSysTransform "camera" Shape "disk""#,
     );
     assert_eq!(origins(&scene), [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 0.0, -3.0]]);
-}
-
-#[test]
-fn moving_things_stay_where_they_start() {
-    let text = r#"ActiveTransform StartTime Translate 1 0 0 ActiveTransform EndTime Translate 5 0 0
-        ActiveTransform All Translate 0 2 0 Shape "disk""#;
-    assert_eq!(origins(&noted(text, "motion")), [[1.0, 2.0, 0.0]]);
 }
 
 #[test]

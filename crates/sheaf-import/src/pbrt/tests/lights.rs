@@ -88,3 +88,20 @@ fn an_environment_map_turns_and_must_be_square() {
     let error = scene[map.image].load(&Diagnostics::default()).unwrap_err().to_string();
     assert!(error.contains("wide.pfm") && error.contains("square"), "{error}");
 }
+
+#[test]
+fn a_goniometric_map_is_centred_on_y() {
+    // PFM rows run upwards. The centre is 9, and the edge to its right is 3.
+    let pixels = [0f32, 0.0, 0.0, 0.0, 9.0, 3.0, 0.0, 0.0, 0.0].map(f32::to_le_bytes).concat();
+    let folder = Folder::new().with("a.pfm", [&b"Pf\n3 3\n-1\n"[..], &pixels].concat());
+    let text = r#"LightSource "goniometric" "string filename" "a.pfm" "float power" 16"#;
+    let light = &folder.clean(text).lights[0];
+    assert_grey(light.colour, 3.0 / PI);
+    let shaping = light.controls.shaping.as_ref().unwrap();
+    assert_eq!((shaping.frame.x_axis, shaping.frame.z_axis), (DVec3::X, DVec3::Y));
+    let profile = shaping.profile.as_ref().unwrap();
+    let last = profile.columns - 1;
+    assert_eq!([0, last / 2, last].map(|column| profile.factors[column]), [0.0, 3.0, 9.0]);
+    assert!((crate::ies::mean(profile) / (12.0 / 9.0) - 1.0).abs() < 0.02);
+    assert!(folder.with("a.pfm", pfm(2, 1, 1.0)).read(text).is_err());
+}

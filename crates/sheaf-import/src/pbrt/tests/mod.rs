@@ -6,6 +6,7 @@ mod geometry;
 mod header;
 mod lights;
 mod looks;
+mod motion;
 
 use std::fs;
 
