@@ -9,6 +9,7 @@ pub mod context;
 mod coordinates;
 mod defaults;
 pub mod file;
+pub mod formulas;
 pub mod ies;
 pub mod image;
 mod obj;
@@ -19,6 +20,8 @@ mod request;
 mod shot;
 pub mod source;
 mod spectrum;
+pub mod surfaces;
+mod term;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};

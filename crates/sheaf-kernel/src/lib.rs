@@ -10,6 +10,7 @@ extern crate std;
 pub mod camera;
 pub mod closure;
 pub mod filter;
+pub mod lattice;
 pub mod light;
 pub mod noise;
 pub mod quadric;

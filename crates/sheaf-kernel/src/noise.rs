@@ -33,8 +33,9 @@ pub fn noise<F: Real>(p: Vec3<F>) -> F {
     edges[0].lerp(edges[1], weight.y).lerp(edges[2].lerp(edges[3], weight.y), weight.z)
 }
 
+/// The weight of the far corner of a cell.
 #[inline(always)]
-fn fade<F: Real>(t: F) -> F {
+pub(crate) fn fade<F: Real>(t: F) -> F {
     t * t * t * t.mul_add(6.0, -15.0).mul_add(t, 10.0)
 }
 
@@ -45,7 +46,13 @@ fn gradient<F: Real>(key: F::Uint, x: F, y: F, z: F) -> F {
     let repeated = (h >> 1).equals(6);
     let u = select(h.below(8) | repeated, x, y);
     let v = select(h.below(4) | repeated, y, z);
-    u.times_sign(F::from_bits(h << 31)) + v.times_sign(F::from_bits(h << 30))
+    signed_sum(h, u, v)
+}
+
+/// `u + v`, each negated if its one of the lowest two `bits` is set.
+#[inline(always)]
+pub(crate) fn signed_sum<F: Real>(bits: F::Uint, u: F, v: F) -> F {
+    u.times_sign(F::from_bits(bits << 31)) + v.times_sign(F::from_bits(bits << 30))
 }
 
 /// Octaves of noise, each `roughness` times the last; their magnitudes if `turbulent`. Those too

@@ -35,7 +35,7 @@ pub use open_pbr::{Meaning, OpenPbr, Parameter};
 pub use settings::{DebugSettings, Filter, FilterKind, PathClass, Settings, Simd};
 pub use sheaf_math::Math;
 pub use texture::{
-    Channel, Input, Interpolation, Mapping, Space, Texture, Tiles, Value, Varying, Wrap,
+    Channel, Input, Interpolation, Mapping, Noise, Space, Texture, Tiles, Value, Varying, Wrap,
 };
 
 /// A linear Rec. 709 colour.

@@ -89,6 +89,9 @@ pub enum Texture {
     Windy { space: Space },
     /// Veins of marble.
     Marble { space: Space, octaves: u32, roughness: f32, scale: f32, variation: f32 },
+    /// Noise `at` a point, on a lattice of unit cubes, or of unit squares in x and y if `planar`.
+    /// The patterns are MaterialX's, and are not filtered.
+    Noise { kind: Noise, at: Value, planar: bool },
     /// A function of each channel of its arguments, apart.
     Math(Math, [Value; 3]),
     /// Channel 0, 1 or 2, three times.
@@ -120,6 +123,7 @@ impl Texture {
     /// The values that it reads.
     pub fn inputs(&self) -> Vec<Value> {
         match *self {
+            Self::Noise { kind, at, .. } => [at].into_iter().chain(kind.jitter()).collect(),
             Self::Component(a, _)
             | Self::Primvar { fallback: a, .. }
             | Self::Lookup { at: a, .. } => vec![a],
@@ -138,6 +142,39 @@ impl Texture {
             | Self::Windy { .. }
             | Self::Marble { .. }
             | Self::Input(_) => Vec::new(),
+        }
+    }
+}
+
+/// A kind of [noise](Texture::Noise).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Noise {
+    /// Gradient noise from -1 to 1, which is zero at the lattice's corners.
+    Perlin,
+    /// The same, with another in each channel.
+    Perlin3,
+    /// A number from 0 to 1 for each cell.
+    Cell,
+    /// The same, with another in each channel.
+    Cell3,
+    /// The distances to the nearest three of the points that are scattered one to a cell.
+    Worley {
+        /// At 0 the points are the cells' centres, and at 1 they are anywhere in them.
+        jitter: Value,
+    },
+    /// The nearest of those points. [`Cell`](Self::Cell) noise there tells their regions apart.
+    WorleyPoint {
+        /// As for [`Worley`](Self::Worley).
+        jitter: Value,
+    },
+}
+
+impl Noise {
+    /// Its jitter, if it has one.
+    pub fn jitter(self) -> Option<Value> {
+        match self {
+            Self::Worley { jitter } | Self::WorleyPoint { jitter } => Some(jitter),
+            _ => None,
         }
     }
 }

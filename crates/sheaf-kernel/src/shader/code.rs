@@ -5,6 +5,7 @@
 
 use sheaf_math::Math;
 
+use crate::lattice::Lattice;
 use crate::texture::Lookup;
 
 /// The registers that instructions can name.
@@ -64,6 +65,8 @@ pub enum Op {
         /// Whether the octaves' magnitudes are summed.
         turbulent: bool,
     },
+    /// Noise on a lattice at `x, y, z`, with this `jitter`.
+    Lattice(Lattice),
     /// [`square_wave`](crate::texture::square_wave) at `x`, filtered over `width`.
     SquareWave,
     /// Whether `s, t` lies in a polka dot.
@@ -86,7 +89,7 @@ impl Op {
             Self::SquareWave => 1,
             Self::Uv | Self::UvWidth | Self::BumpSteps => 2,
             Self::Position | Self::Normal | Self::GeometricNormal | Self::Dpdu | Self::Dpdv => 3,
-            Self::Given(_) | Self::Tile => 3,
+            Self::Given(_) | Self::Lattice(_) | Self::Tile => 3,
             Self::Image(_) | Self::Marble | Self::Bump | Self::NormalMap => 3,
             Self::Constants(_) => 4,
         }

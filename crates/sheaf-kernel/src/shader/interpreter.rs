@@ -100,6 +100,10 @@ fn long_step<F: Real>(
             let octaves = select(on.active, e, F::zero());
             write(registers, to, [noise::fbm(vector, d, octaves, f, turbulent)]);
         }
+        Op::Lattice(lattice) => F::outlined(
+            #[inline(always)]
+            || write(registers, to, lattice.noise([a, b, c], d)),
+        ),
         Op::SquareWave => write(registers, to, [square_wave(a, b)]),
         Op::Dots => write(registers, to, [noise::dots(Vec2::new(a, b))]),
         Op::Marble => write(registers, to, noise::marble(a).to_array()),

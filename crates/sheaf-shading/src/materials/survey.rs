@@ -8,7 +8,7 @@ use std::sync::Arc;
 use glam::Vec3;
 use sheaf_kernel::noise::{MAX_OCTAVES, MEAN_MAGNITUDE};
 use sheaf_scene::{
-    Channel, Coat, Diagnostics, Error, Math, Metal, Relief, Result, Scene, Surface, Texture,
+    Channel, Coat, Diagnostics, Error, Math, Metal, Noise, Relief, Result, Scene, Surface, Texture,
     TextureId, Tiles, Value,
 };
 
@@ -157,6 +157,10 @@ pub fn means(scene: &Scene, images: &ImagePool) -> Vec<Vec3> {
                 let octaves = 0..=octaves.min(MAX_OCTAVES) as i32;
                 Vec3::splat(octaves.map(|octave| MEAN_MAGNITUDE * roughness.powi(octave)).sum())
             }
+            Texture::Noise { kind: Noise::Perlin | Noise::Perlin3, .. } => {
+                Vec3::splat(MEAN_MAGNITUDE / 2.0)
+            }
+            Texture::Noise { .. } => Vec3::splat(0.5),
             Texture::Fbm { .. } => Vec3::splat(MEAN_MAGNITUDE / 2.0),
             Texture::Windy { .. } => Vec3::splat(MEAN_MAGNITUDE * MEAN_MAGNITUDE / 2.0),
             Texture::Marble { .. } => Vec3::splat(0.8),

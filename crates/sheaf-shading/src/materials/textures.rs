@@ -6,9 +6,12 @@
 use std::collections::HashMap;
 
 use glam::DAffine3;
+use sheaf_kernel::lattice::{Lattice, Pattern};
 use sheaf_kernel::shader::{Math, Op};
 use sheaf_kernel::texture::{self, Lookup};
-use sheaf_scene::{Channel, Interpolation, Space, Texture, TextureId, Tiles, Value, Varying, Wrap};
+use sheaf_scene::{
+    Channel, Interpolation, Noise, Space, Texture, TextureId, Tiles, Value, Varying, Wrap,
+};
 
 use super::graph::{Graph, Wire};
 use super::mapping::{Coordinates, Periodic, Site};
@@ -247,6 +250,7 @@ impl<'a> Textures<'a> {
                 let point = self.noise_point(graph, space);
                 [fbm(graph, point, octaves, roughness, turbulent); 3]
             }
+            Texture::Noise { kind, at, planar } => self.lattice(graph, kind, at, planar),
             Texture::Windy { space } => {
                 let point = self.noise_point(graph, space);
                 let broad = point.map(|wire| graph.affine(wire, 0.1, 0.0));
@@ -264,6 +268,24 @@ impl<'a> Textures<'a> {
                 graph.apply(Op::Marble, &[phase])
             }
         })
+    }
+
+    fn lattice(&self, graph: &mut Graph, kind: Noise, at: Value, planar: bool) -> [Wire; 3] {
+        let pattern = match kind {
+            Noise::Perlin => Pattern::Perlin,
+            Noise::Perlin3 => Pattern::Perlin3,
+            Noise::Cell => Pattern::Cell,
+            Noise::Cell3 => Pattern::Cell3,
+            Noise::Worley { .. } => Pattern::Worley,
+            Noise::WorleyPoint { .. } => Pattern::WorleyPoint,
+        };
+        let mut inputs = self.ready(graph, at).to_vec();
+        if let Some(jitter) = kind.jitter() {
+            let jitter = self.argument(graph, jitter);
+            inputs.push(graph.math(Math::Mean, jitter));
+        }
+        let noise = graph.apply(Op::Lattice(Lattice { pattern, planar }), &inputs);
+        if matches!(kind, Noise::Perlin | Noise::Cell) { [noise[0]; 3] } else { noise }
     }
 
     /// The point in `space`, and the root mean square of the footprint's two axes there.

@@ -1,6 +1,7 @@
 //! Every evaluation here runs on each instruction set, which must agree bit for bit.
 
 mod images;
+mod lattice;
 mod procedural;
 mod programs;
 mod relief;
