@@ -12,6 +12,8 @@ pub mod file;
 pub mod formulas;
 pub mod ies;
 pub mod image;
+pub mod materialx;
+pub mod network;
 mod obj;
 mod pbrt;
 pub mod ply;
