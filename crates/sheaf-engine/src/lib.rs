@@ -8,6 +8,7 @@
 
 mod batches;
 mod buffer;
+mod emitters;
 mod plan;
 mod prepared;
 mod sort;
@@ -25,6 +26,7 @@ use sheaf_scene::{Diagnostics, Error, Result, Scene};
 
 use crate::batches::Batches;
 use crate::plan::Plan;
+pub use crate::prepared::Leftovers;
 use crate::prepared::Prepared;
 pub use crate::statistics::{Counts, Iteration, Statistics};
 use crate::units::Units;
@@ -53,6 +55,15 @@ pub struct Engine {
 impl Engine {
     /// Loads the scene's assets and builds all that rendering reads.
     pub fn new(scene: &Scene, diagnostics: &Diagnostics) -> Result<Self> {
+        Self::following(None, scene, diagnostics)
+    }
+
+    /// The same for a frame of a sequence, if `earlier` is given: what has not changed is kept.
+    pub fn following(
+        earlier: Option<Leftovers>,
+        scene: &Scene,
+        diagnostics: &Diagnostics,
+    ) -> Result<Self> {
         let settings = &scene.settings;
         settings.validate()?;
         let isa = plan::instruction_set(settings)?;
@@ -61,7 +72,7 @@ impl Engine {
         let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
         let pool = pool.map_err(|cause| Error::at(format!("starting {threads} threads"), cause))?;
 
-        let prepared = pool.install(|| Prepared::new(scene, isa, diagnostics))?;
+        let prepared = pool.install(|| Prepared::new(earlier, scene, isa, diagnostics))?;
         let plan = Plan::new(settings, isa, &prepared);
         let fixed_point = FixedPoint::for_level(prepared.lights.level());
         let region @ [x0, y0, x1, y1] = settings.region();
@@ -76,6 +87,11 @@ impl Engine {
             plan,
             pool: Arc::new(pool),
         })
+    }
+
+    /// What the next frame may use again.
+    pub fn into_leftovers(self) -> Leftovers {
+        self.prepared.into_leftovers()
     }
 
     /// The samples that every pixel has.
@@ -138,6 +154,8 @@ impl Engine {
             lights: lights.len() as u64,
             geometry_bytes: world.bytes(),
             shading_bytes: materials.bytes() + lights.bytes(),
+            kept_shapes: world.kept_pages() as u64,
+            kept_images: materials.kept_images() as u64,
             counts,
             iterations: self.iterations.clone(),
         }

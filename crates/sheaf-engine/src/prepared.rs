@@ -1,17 +1,15 @@
 //! From a description to the read-only data that workers share.
 
-use bytemuck::cast;
 use glam::DVec3;
-use sheaf_geometry::{Emitting, Library, Placing, Residency, World};
+use sheaf_geometry::{Library, Pages, Placing, Residency, World};
 use sheaf_kernel::closure::Tables;
-use sheaf_kernel::ray::INDIRECT;
-use sheaf_kernel::surface::FLIPPED;
 use sheaf_math::{Isa, Real, Task};
-use sheaf_scene::{Diagnostics, LightKind, MaterialId, PathClass, Result, Scene, Settings};
-use sheaf_shading::{Camera, Emitter, EmitterShape, Lights, Materials, Setting, framing_camera};
+use sheaf_scene::{Diagnostics, LightKind, PathClass, Result, Scene, Settings};
+use sheaf_shading::{Camera, Lights, Materials, Setting, framing_camera};
 use sheaf_transport::{Integrator, Rules, class};
 
-use crate::survey::{lamp_distance, widen};
+use crate::emitters;
+use crate::survey::lamp_distance;
 
 /// Something that a record can wait for.
 #[derive(Clone, Copy)]
@@ -20,12 +18,25 @@ pub enum Page {
     Texels(u32),
 }
 
+/// What one frame of a sequence leaves for the next. The default starts a sequence.
+#[derive(Default)]
+pub struct Leftovers {
+    pages: Pages,
+    materials: Materials,
+    lights: Lights,
+    framing: Option<sheaf_scene::Camera>,
+}
+
 pub struct Prepared {
     pub world: World,
     pub materials: Materials,
     pub lights: Lights,
     /// The surface program of each object that a hit can name.
     pub programs: Vec<u32>,
+    /// For each program, whether a material with that surface reads varyings.
+    pub varies: Vec<bool>,
+    /// The camera that was made up for a scene that has none.
+    framing: Option<sheaf_scene::Camera>,
     /// The flags of the images' levels, if they are paged.
     texels: Option<Residency>,
     camera: Camera,
@@ -34,34 +45,62 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub fn new(scene: &Scene, isa: Isa, diagnostics: &Diagnostics) -> Result<Self> {
-        let (world, camera, anchor) = place_world(scene, diagnostics)?;
+    pub fn new(
+        earlier: Option<Leftovers>,
+        scene: &Scene,
+        isa: Isa,
+        diagnostics: &Diagnostics,
+    ) -> Result<Self> {
+        let is_sequence = earlier.is_some();
+        let Leftovers { pages, materials, lights, framing } = earlier.unwrap_or_default();
+        let library = Library::following(is_sequence.then_some(pages), scene, diagnostics)?;
+        let camera = scene.camera.clone().or(framing).unwrap_or_else(|| {
+            diagnostics.warn("scene", "there is no camera, so one frames the objects");
+            let [width, height] = scene.settings.resolution.map(f64::from);
+            framing_camera(library.bounds(&scene.objects), width / height, scene.up)
+        });
+        let (world, anchor) =
+            place_world(library, scene, camera.transform.translation, diagnostics)?;
+        let moves = world.moves()
+            || camera.motion.is_some()
+            || scene.lights.iter().any(|light| light.motion.is_some());
+        let framing = scene.camera.is_none().then(|| camera.clone());
         let camera = Camera::new(&camera, &scene.settings, anchor)?;
-        let materials = Materials::compile(scene, diagnostics, anchor)?;
-        let mut emitters = Vec::new();
-        world.emitters(|emitting| emitters.push(emitter(&emitting, scene, &materials)));
+        let materials = Materials::following(materials, scene, diagnostics, anchor)?;
+        let emitters = emitters::gather(&world, scene, &materials);
         let sources = scene.lights.iter().filter_map(|light| match light.kind {
             LightKind::Point { position } | LightKind::Spot { position, .. } => {
                 Some(position - anchor)
             }
             _ => None,
         });
-        let lamps = emitters.iter().map(middle).chain(sources);
+        let lamps = emitters.iter().map(emitters::middle).chain(sources);
         let lamp_distance = lamp_distance(&world, &camera.view(), scene.settings.resolution, lamps);
         let setting = Setting { anchor, lamp_distance };
-        let lights = Lights::build(scene, diagnostics, &emitters, &setting)?;
+        let lights = Lights::following(lights, scene, diagnostics, &emitters, &setting)?;
         let records = materials.view().materials;
         let program = |id: u32| records.get(id as usize).map_or(0, |material| material.surface);
+        let mut varies = vec![false; materials.view().program_count()];
+        for (record, varyings) in records.iter().zip(materials.varyings()) {
+            varies[record.surface as usize] |= !varyings.is_empty();
+        }
         Ok(Self {
+            varies,
+            framing,
             programs: world.materials().map(program).collect(),
             tables: materials.has_coats().then(|| isa.run(FillTables)),
             texels: world.residency().map(|_| Residency::new(materials.view().images.levels.len())),
-            rules: rules(&scene.settings),
+            rules: rules(&scene.settings, moves),
             world,
             materials,
             lights,
             camera,
         })
+    }
+
+    pub fn into_leftovers(self) -> Leftovers {
+        let Self { world, materials, lights, framing, .. } = self;
+        Leftovers { pages: world.into_pages(), materials, lights, framing }
     }
 
     /// Makes a page present.
@@ -91,20 +130,13 @@ impl Prepared {
     }
 }
 
-/// Builds the scene's geometry about its camera. Returns that camera too, which frames the objects
-/// if the scene has none, and the anchor that follows from it.
+/// Places the scene's objects about the camera at `eye`, and returns the anchor that it chose.
 fn place_world(
+    library: Library,
     scene: &Scene,
+    eye: DVec3,
     diagnostics: &Diagnostics,
-) -> Result<(World, sheaf_scene::Camera, DVec3)> {
-    let library = Library::build(scene, diagnostics)?;
-    let camera = scene.camera.clone().unwrap_or_else(|| {
-        diagnostics.warn("scene", "there is no camera, so one frames the objects");
-        let [width, height] = scene.settings.resolution.map(f64::from);
-        framing_camera(library.bounds(&scene.objects), width / height)
-    });
-    let eye = camera.transform.translation;
-
+) -> Result<(World, DVec3)> {
     // The lower quartile, so that neither a vast floor nor a speck on the lens sets the scale.
     let far_corner = |[min, max]: [DVec3; 2]| (eye - min).abs().max((eye - max).abs()).length();
     let mut distances: Vec<f64> = library.boxes(&scene.objects).map(far_corner).collect();
@@ -119,59 +151,10 @@ fn place_world(
     let anchor = if anchor.is_finite() { anchor } else { DVec3::ZERO };
     let placing = Placing { anchor, eye, paged: scene.settings.debug.page_faults };
     let world = World::build(library, scene, &placing, diagnostics)?;
-    Ok((world, camera, anchor))
+    Ok((world, anchor))
 }
 
-fn emitter(
-    Emitting { facet, quadric }: &Emitting,
-    scene: &Scene,
-    materials: &Materials,
-) -> Emitter {
-    let shape = match *quadric {
-        Some((quadric, transform)) => {
-            EmitterShape::Quadric { quadric, transform, flipped: facet.flags & FLIPPED != 0 }
-        }
-        None => {
-            let corners =
-                [facet.corner, facet.corner + facet.edges[0], facet.corner + facet.edges[1]];
-            let positions = corners.map(|corner| facet.transform.point(corner));
-            EmitterShape::Triangle {
-                positions,
-                normal: facet.point().geometric_normal,
-                uvs: facet.uvs,
-            }
-        }
-    };
-    // A light is sampled all over, so it takes the error of its worst corner, or worst direction.
-    let mut worst = *facet;
-    match quadric {
-        Some(_) => worst.nesting_reach += 2.0 * reach(facet),
-        None => worst.weights = cast([1f32; 2]),
-    }
-    let id = MaterialId(facet.material);
-    Emitter {
-        shape,
-        material: facet.material,
-        radiance: materials.mean_emission(id),
-        two_sided: scene[id].emission.as_ref().is_some_and(|emission| emission.two_sided),
-        error: 2.0 * worst.point().error,
-        reachable: facet.flags & INDIRECT != 0,
-    }
-}
-
-fn middle(emitter: &Emitter) -> DVec3 {
-    match emitter.shape {
-        EmitterShape::Triangle { positions: [a, b, c], .. } => widen(a + b + c) / 3.0,
-        EmitterShape::Quadric { transform, .. } => transform.translation,
-    }
-}
-
-/// A bound on a quadric's coordinates in the world.
-fn reach(facet: &sheaf_kernel::surface::Facet) -> f32 {
-    facet.transform.abs().point(sheaf_math::Vec3::all(facet.curvature_radius)).max_component()
-}
-
-fn rules(settings: &Settings) -> Rules {
+fn rules(settings: &Settings, moves: bool) -> Rules {
     let class = settings.debug.class.map(|class| match class {
         PathClass::LightSource => class::LIGHT_SOURCE,
         PathClass::DirectDiffuse => class::DIRECT_DIFFUSE,
@@ -188,6 +171,8 @@ fn rules(settings: &Settings) -> Rules {
         clamp: clamp.map_or(f32::INFINITY, |clamp| clamp / settings.gain),
         classes: class.map_or(class::ALL, |class| 1 << class),
         ray_cones: !settings.reference,
+        rounds_meshes: !settings.reference,
+        moves,
     }
 }
 

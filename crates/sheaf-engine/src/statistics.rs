@@ -25,6 +25,10 @@ pub struct Statistics {
     pub geometry_bytes: u64,
     /// Memory for materials, textures and lights.
     pub shading_bytes: u64,
+    /// Shapes that the frame before had built.
+    pub kept_shapes: u64,
+    /// Textures that the frame before had read.
+    pub kept_images: u64,
     /// The work done.
     pub counts: Counts,
     /// The finished iterations.

@@ -5,8 +5,9 @@
 use glam::DVec3;
 use sheaf_geometry::{Tracer, World};
 use sheaf_kernel::camera::Camera;
-use sheaf_kernel::ray::{CAMERA, Hit, NONE, Ray};
-use sheaf_math::{Vec2, Vec3};
+use sheaf_kernel::ray::{CAMERA, Cursor, Hit, NONE, Ray};
+use sheaf_math::Vec2;
+use sheaf_shading::widen;
 
 /// Camera rays along each side of the frame.
 const GRID: u32 = 15;
@@ -39,7 +40,9 @@ fn points_in_view(
     let aim = |number: u32| {
         let pixel = Vec2::new(along(number % GRID, width), along(number / GRID, height));
         let ray = camera.generate(pixel, Vec2::all(0.5), Vec2::all(0.5));
-        Ray::new(ray.origin, ray.direction, CAMERA)
+        let (ray, time) = (camera.moved(ray, 0.5), 0.5);
+        let endless = Ray::new(ray.origin, ray.direction, CAMERA);
+        Ray { time, after: Cursor { t: ray.range[0], ..endless.after }, ..endless }
     };
     let rays: Vec<Ray> = (0..GRID * GRID).map(aim).collect();
     let (mut tracer, mut hits) = (Tracer::default(), vec![Hit::MISS; rays.len()]);
@@ -53,8 +56,4 @@ fn points_in_view(
     }
     let landed = rays.into_iter().zip(hits).filter(|(_, hit)| !hit.missed());
     landed.map(|(ray, hit)| widen(ray.origin) + widen(ray.direction) * f64::from(hit.at.t))
-}
-
-pub fn widen(vector: Vec3) -> DVec3 {
-    vector.to_array().map(f64::from).into()
 }

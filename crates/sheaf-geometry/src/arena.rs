@@ -7,9 +7,10 @@ use core::hint::select_unpredictable;
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use memmap2::MmapMut;
+use sheaf_kernel::motion::{Track, between, locate};
 use sheaf_kernel::quadric::Quadric;
 use sheaf_kernel::ray::NONE;
-use sheaf_math::Affine;
+use sheaf_math::{Affine, Real, Vec3};
 use sheaf_scene::{Error, Result};
 
 /// Children of a node; triangles, and vertices, of a leaf.
@@ -17,6 +18,8 @@ pub const FAN: usize = 16;
 
 /// In `flags`, beside the kinds of ray that see an object: it stops a shadow ray outright.
 pub const OPAQUE: u32 = 1 << 8;
+/// In the `flags` of a placement and its entries: its transform changes with time.
+pub const MOVING: u32 = 1 << 9;
 
 /// A cache line.
 #[repr(C, align(64))]
@@ -53,24 +56,47 @@ impl Link {
     }
 
     /// The link to the same record once its page starts at `line`.
+    #[inline(always)]
     pub fn moved(self, line: usize) -> Self {
         Self(self.0 + ((line as u32) << 2))
     }
 }
 
 /// Up to sixteen boxes, on a grid of 255 steps along each axis.
-#[repr(C, align(64))]
+#[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Node {
-    /// For each axis, the children's low sides and then their high sides.
+pub struct Boxes {
+    /// For each axis, the low sides and then the high sides.
     pub sides: [[u8; FAN]; 6],
     pub origin: [f32; 3],
     pub step: [f32; 3],
+}
+
+impl Boxes {
+    /// Where one box has the side in this `row` of [`Self::sides`].
+    #[inline(always)]
+    pub fn side(&self, row: usize, slot: usize) -> f32 {
+        f32::from(self.sides[row][slot]).mul_add(self.step[row / 2], self.origin[row / 2])
+    }
+}
+
+/// Up to sixteen subtrees.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Node {
+    pub boxes: Boxes,
     /// A bit for each child.
     pub occupied: u32,
-    pub spare: u32,
+    /// Unless it is zero, `boxes` hold at time 0, and those of time 1 follow the node.
+    pub moves: u32,
     /// What to add to this node's link to get each child's.
     pub children: [u32; FAN],
+}
+
+/// The boxes at time 1 of the moving node at `link`.
+#[inline(always)]
+pub fn later_boxes(lines: &[Line], link: Link) -> &Boxes {
+    read(lines, link.moved(lines_of::<Node>()))
 }
 
 /// The object that a hit belongs to.
@@ -105,12 +131,15 @@ impl Owner {
     }
 }
 
+/// The vertices of a leaf, an axis to a line.
+pub type Coordinates = [[f32; FAN]; 3];
+
 /// Up to sixteen triangles over up to sixteen vertices. Sharing vertices makes it small, and lets
 /// one vector operation shear them all.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Leaf {
-    pub coordinates: [[f32; FAN]; 3],
+    pub coordinates: Coordinates,
     /// Three vertex numbers a triangle, four bits each.
     pub corners: [u16; FAN],
     /// The primitive number of its first triangle: [`FAN`] times its own number in the page.
@@ -119,7 +148,9 @@ pub struct Leaf {
     pub first_triangle: u32,
     /// A bit for each triangle.
     pub occupied: u32,
-    pub vertices: u32,
+    pub vertices: u16,
+    /// If the mesh deforms, its poses. The [`Coordinates`] of all but the first follow the leaf.
+    pub poses: u16,
     /// Set when the top level links straight into this page, with no [`Entry`] on the way.
     pub owner: Owner,
 }
@@ -131,25 +162,64 @@ impl Leaf {
         let corners = usize::from(self.corners[slot % FAN]);
         [corners % FAN, (corners >> 4) % FAN, (corners >> 8) % FAN]
     }
+}
 
-    /// The corners of one triangle.
-    #[inline(always)]
-    pub fn triangle(&self, slot: usize) -> [[f32; 3]; 3] {
-        let ([a, b, c], [x, y, z]) = (self.vertices_of(slot), &self.coordinates);
-        [[x[a], y[a], z[a]], [x[b], y[b], z[b]], [x[c], y[c], z[c]]]
+/// The lines that a leaf with this many `poses` takes.
+#[inline(always)]
+pub fn leaf_lines(poses: usize) -> usize {
+    lines_of::<Leaf>() + poses.saturating_sub(1) * lines_of::<Coordinates>()
+}
+
+/// One pose of the leaf at `link`.
+#[inline(always)]
+pub fn pose(lines: &[Line], link: Link, number: usize) -> &Coordinates {
+    read(lines, link.moved(if number == 0 { 0 } else { leaf_lines(number) }))
+}
+
+/// The vertices at `time` of the deforming leaf at `link`.
+#[inline(always)]
+pub fn posed<F: Real>(lines: &[Line], link: Link, time: f32) -> Coordinates {
+    let (step, share) = locate(u32::from(read::<Leaf>(lines, link).poses), time);
+    let (from, to) = (pose(lines, link, step as usize), pose(lines, link, step as usize + 1));
+    let mut blend = [[0.0; FAN]; 3];
+    for at in (0..FAN).step_by(F::WIDTH) {
+        let now = between(vertices::<F>(from, at), vertices(to, at), share.into());
+        for (row, values) in blend.iter_mut().zip(now.to_array()) {
+            values.store(&mut row[at..]);
+        }
     }
+    blend
+}
+
+#[inline(always)]
+fn vertices<F: Real>([x, y, z]: &Coordinates, first: usize) -> Vec3<F> {
+    Vec3::new(F::load(&x[first..]), F::load(&y[first..]), F::load(&z[first..]))
 }
 
 /// A way into an object, at any place in its BVH.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Entry {
+    /// If it is [`MOVING`], this holds its [`Self::track`] instead.
     pub to_object: Affine,
     pub target: Link,
     pub object: u32,
     /// The instances before this object's, within its group.
     pub first_instance: u32,
     pub flags: u32,
+}
+
+impl Entry {
+    /// What a moving entry has in place of a transform.
+    pub fn holding(track: Track) -> Affine {
+        bytemuck::cast([track; 6])
+    }
+
+    /// The keys of its transform to its parent.
+    #[inline(always)]
+    pub fn track(&self) -> Track {
+        bytemuck::cast_ref::<_, [Track; 6]>(&self.to_object)[0]
+    }
 }
 
 /// A quadric, filling a line.
@@ -207,6 +277,16 @@ impl Arena {
         self.len = end;
         self.lines_mut()[start..].copy_from_slice(lines);
         Ok(start)
+    }
+
+    /// Moves `lines` down to `start`, and drops nothing.
+    pub fn shift(&mut self, lines: std::ops::Range<usize>, start: usize) {
+        self.lines_mut().copy_within(lines, start);
+    }
+
+    /// Drops all but the first `len` lines.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
     }
 
     pub fn lines(&self) -> &[Line] {

@@ -28,6 +28,10 @@ impl Bounds {
         Self { min: self.min.max(other.min), max: self.max.min(other.max) }
     }
 
+    pub fn lerp(self, other: Self, share: f32) -> Self {
+        Self { min: self.min.lerp(other.min, share), max: self.max.lerp(other.max, share) }
+    }
+
     pub fn is_empty(self) -> bool {
         self.min.cmpgt(self.max).any()
     }

@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use crate::arena::{Entry, FAN, Kind, Line, Link, Node, read};
 use crate::bounds::Bounds;
 use crate::bvh::{Item, Packing, Tree, children};
-use crate::library::Placement;
+use crate::library::Library;
+use crate::sweep::Sweep;
 
 /// The cost of mapping a ray into an object, in node visits.
 const ENTERING: f32 = 2.0;
@@ -30,13 +31,18 @@ pub struct EntryPoint {
     depth: usize,
     pub target: Link,
     /// In the group's space.
-    pub bounds: Bounds,
+    pub sweep: Sweep,
 }
 
 impl EntryPoint {
     /// All of a member, whose BVH starts at `root`.
-    pub fn whole(lines: &[Line], member: u32, root: Link, bounds: Bounds) -> Self {
-        Self { member, route: [Link(0); NESTING], depth: 0, target: root, bounds }.to(lines, root)
+    pub fn whole(lines: &[Line], member: u32, root: Link, sweep: Sweep) -> Self {
+        Self { member, route: [Link(0); NESTING], depth: 0, target: root, sweep }.to(lines, root)
+    }
+
+    /// Its box half way through the shutter, on which all choices rest.
+    fn bounds(&self) -> Bounds {
+        self.sweep.at(0.5)
     }
 
     /// Moves it to `link`, and on through any entries there.
@@ -51,7 +57,10 @@ impl EntryPoint {
     }
 
     /// The entries that follow the member's own.
-    pub fn route<'a>(&self, lines: &'a [Line]) -> impl DoubleEndedIterator<Item = &'a Entry> {
+    pub fn route<'a>(
+        &self,
+        lines: &'a [Line],
+    ) -> impl DoubleEndedIterator<Item = &'a Entry> + Clone {
         self.route[..self.depth].iter().map(|&link| read(lines, link))
     }
 }
@@ -67,7 +76,7 @@ pub struct Member {
 /// What the choice rests on.
 pub struct Chooser<'a> {
     pub lines: &'a [Line],
-    pub placements: &'a [Placement],
+    pub library: &'a Library,
     pub members: &'a [Member],
     /// The most entry points to end with.
     pub budget: usize,
@@ -91,7 +100,7 @@ impl Chooser<'_> {
     pub fn choose(&self, mut points: Vec<EntryPoint>) -> (Tree, Vec<EntryPoint>) {
         let mut round = 0;
         loop {
-            let item = |(index, point): (u32, &EntryPoint)| Item { bounds: point.bounds, index };
+            let item = |(index, point): (u32, &EntryPoint)| Item { bounds: point.bounds(), index };
             let mut items: Vec<Item> = (0..).zip(&points).map(item).collect();
             let tree = Tree::build(&mut items, &OneEach);
             points = items.iter().map(|item| points[item.index as usize]).collect();
@@ -119,13 +128,14 @@ impl Chooser<'_> {
 
     fn parts(&self, whole: EntryPoint) -> impl Iterator<Item = EntryPoint> {
         let member = &self.members[whole.member as usize];
-        children(read::<Node>(self.lines, whole.target), whole.target).map(move |(target, own)| {
+        children(self.lines, whole.target).map(move |(target, own)| {
             let objects = whole.route(self.lines).rev().map(|entry| entry.object);
-            let transforms = objects
-                .chain([member.object])
-                .map(|object| &self.placements[object as usize].to_parent);
-            let bounds = if member.direct { own } else { own.through(transforms) };
-            EntryPoint { bounds: bounds.intersection(whole.bounds), ..whole.to(self.lines, target) }
+            let objects = objects.chain([member.object]);
+            let mut sweep = if member.direct { own } else { self.library.carried(own, objects) };
+            if !(sweep.moves() || whole.sweep.moves()) {
+                sweep = Sweep::still(sweep.start.intersection(whole.sweep.start));
+            }
+            EntryPoint { sweep, ..whole.to(self.lines, target) }
         })
     }
 
@@ -135,11 +145,11 @@ impl Chooser<'_> {
             return None;
         }
         // How many others cover the same space. Much larger ones are for themselves to open.
-        let (area, mut overlap) = (point.bounds.area(), 0.0);
-        tree.touching(point.bounds, &mut |leaf| {
+        let (area, mut overlap) = (point.bounds().area(), 0.0);
+        tree.touching(point.bounds(), &mut |leaf| {
             let other = &points[leaf.start];
-            if other.member != point.member && other.bounds.area() < 4.0 * area {
-                overlap += other.bounds.intersection(point.bounds).area() / area;
+            if other.member != point.member && other.bounds().area() < 4.0 * area {
+                overlap += other.bounds().intersection(point.bounds()).area() / area;
             }
             overlap < CROWDED
         });
@@ -156,13 +166,13 @@ impl Chooser<'_> {
         // Closed, a ray that meets the box enters and visits the node. Opened, it enters the parts
         // that it meets, and the node's work is shared with the objects that overlap it.
         let entering = if direct { 0.0 } else { ENTERING };
-        let parts: f32 = self.parts(point).map(|part| part.bounds.area()).sum();
+        let parts: f32 = self.parts(point).map(|part| part.bounds().area()).sum();
         let saving = entering * (1.0 - parts / area) + overlap / (1.0 + overlap);
 
         // Rays are spread through the scene, and concentrated where the camera looks.
         let solid_angle = self
             .eye
-            .map_or(0.0, |eye| area / (area + 8.0 * eye.distance_squared(point.bounds.centre())));
+            .map_or(0.0, |eye| area / (area + 8.0 * eye.distance_squared(point.bounds().centre())));
         (saving > 0.0).then(|| saving * (area / tree.bounds.area() + solid_angle))
     }
 }

@@ -3,16 +3,19 @@
 //! Invariant: surfaces, and emitters, are numbered depth first in the scene's order. One number
 //! therefore stands for a whole path through nested instances.
 
+use std::collections::HashMap;
+
 use glam::{DAffine3, DVec3};
+use sheaf_kernel::motion::Track;
 use sheaf_kernel::ray::{CAMERA, INDIRECT, SHADOW};
 use sheaf_kernel::surface::FLIPPED;
-use sheaf_math::Affine;
+use sheaf_math::{Affine, hash};
 use sheaf_scene::{Content, Diagnostics, Error, Object, Result, Scene, limits};
 
-use crate::arena::{Entry, Kind, Leaf, Line, Link, OPAQUE, Owner, lines_of};
-use crate::bvh::write_nodes;
+use crate::arena::{Entry, Kind, Leaf, Line, Link, MOVING, OPAQUE, Owner, lines_of};
+use crate::bvh::{sweep_of, write_nodes};
 use crate::entry_points::{Chooser, EntryPoint, Member};
-use crate::library::{Inside, Library, Placement, Traceable};
+use crate::library::{Inside, Label, Library, Placement, Traceable};
 use crate::page::REACH;
 use crate::world::Placing;
 
@@ -39,12 +42,13 @@ impl Assembly<'_> {
         let members = self.members(library, first);
         let whole = |(member, placement): (u32, &Placement)| {
             let traceable = &library.traceables[placement.traceable as usize];
-            let bounds = traceable.bounds.transformed(&placement.to_parent);
-            EntryPoint::whole(library.arena.lines(), member, traceable.root, bounds)
+            let object = std::iter::once(first as u32 + member);
+            let sweep = library.carried(traceable.sweep, object);
+            EntryPoint::whole(library.arena.lines(), member, traceable.root, sweep)
         };
         let chooser = Chooser {
             lines: library.arena.lines(),
-            placements: &library.placements,
+            library,
             members: &members,
             budget: self.budget(library, first),
             eye: self.top.map(|top| (top.eye - self.pivot).as_vec3a()),
@@ -58,9 +62,12 @@ impl Assembly<'_> {
             if direct {
                 return point.target;
             }
-            let Placement { to_parent, first_instance, flags, .. } =
+            let Placement { to_parent, track, first_instance, flags, .. } =
                 library.placements[object as usize];
-            let to_object = Affine::from_columns(to_parent.inverse().to_cols_array());
+            let to_object = match track.count {
+                0 => Affine::from_columns(to_parent.inverse().to_cols_array()),
+                _ => Entry::holding(track),
+            };
             // Nested entries are copied rather than composed, so that a ray is rounded alike
             // wherever it comes in.
             let first = Link::new(base + lines.len(), Kind::Entry);
@@ -75,24 +82,49 @@ impl Assembly<'_> {
             first
         };
         let links: Vec<Link> = points.iter().map(&mut link).collect();
-        let root = write_nodes(&tree, &mut lines, base, &|at| links[at]);
+        let moves = library.placements[first..].iter().any(|placement| {
+            placement.flags & MOVING != 0 || library.traceables[placement.traceable as usize].moves
+        });
+        let sweeps: Vec<_> = points.iter().filter(|_| moves).map(|point| point.sweep).collect();
+        let root = write_nodes((&tree, &sweeps), &mut lines, base, &|at| links[at]);
         library.arena.push(&lines)?;
         let inside = Inside::Group { members: range, emitters, entry_points: points.len() };
-        let (bounds, pivot) = (tree.bounds, self.pivot);
-        Ok(Some(Traceable { root, bounds, pivot, instances, depth, inside }))
+        let (sweep, pivot) = (sweep_of(&tree, &sweeps), self.pivot);
+        let reach = sweep.hull().reach();
+        Ok(Some(Traceable { root, sweep, reach, moves, pivot, instances, depth, inside }))
     }
 
     /// Appends the placements, and returns the surfaces, emitters and levels of groups in them.
     fn place(&self, library: &mut Library) -> Result<(u64, u64, usize)> {
         let (mut instances, mut emitters, mut depth) = (0, 0, 0);
+        let mut namesakes = HashMap::new();
         for object in self.objects {
             let Some((index, transform)) = library.resolve(object) else { continue };
             let traceable = &library.traceables[index as usize];
-            let to_parent = DAffine3::from_translation(-self.pivot) * transform;
-            if !is_usable(&to_parent) || traceable.bounds.transformed(&to_parent).reach() > REACH {
+            let into_group = DAffine3::from_translation(-self.pivot);
+            let keys: Vec<_> = match &object.motion {
+                Some(motion) => {
+                    let pivot = DAffine3::from_translation(traceable.pivot);
+                    motion.keys().iter().map(|&key| into_group * (key * pivot)).collect()
+                }
+                None => vec![into_group * transform],
+            };
+            let fits = |key: &DAffine3| {
+                key.is_finite() && traceable.sweep.hull().transformed(key).reach() <= REACH
+            };
+            let Some(&to_parent) =
+                keys.iter().find(|key| is_usable(key)).filter(|_| keys.iter().all(fits))
+            else {
                 let message = "an object whose transform is singular or out of range is left out";
                 self.diagnostics.warn(&object.name, message);
                 continue;
+            };
+            let mut track = Track::STILL;
+            if keys.len() > 1 {
+                track = Track { first: library.keys.len() as u32, count: keys.len() as u32 };
+                library
+                    .keys
+                    .extend(keys.iter().map(|key| Affine::from_columns(key.to_cols_array())));
             }
             let (material, flags, emits) = self.appearance(object);
             let own_emitters = match &traceable.inside {
@@ -102,18 +134,26 @@ impl Assembly<'_> {
             };
             library.placements.push(Placement {
                 to_parent,
+                track,
                 traceable: index,
                 first_instance: instances as u32,
                 first_emitter: emitters as u32,
                 emitters: own_emitters as u32,
                 material,
-                flags,
+                flags: flags | if track == Track::STILL { 0 } else { MOVING },
             });
+            if let Some(labels) = &mut library.labels {
+                let earlier =
+                    *namesakes.entry(&object.name).and_modify(|count| *count += 1).or_insert(0u32);
+                let seed = object.name.bytes().fold(hash::mix(earlier), hash::combine);
+                labels.push(Label { primvars: object.primvars.as_slice().into(), seed });
+            }
             instances += traceable.instances;
             emitters += own_emitters;
             depth = depth.max(traceable.depth + usize::from(self.top.is_none()));
             for (count, limit, what) in [
                 (instances, limits::INSTANCES, "instances"),
+                (library.keys.len() as u64, u64::from(u32::MAX >> 5), "motion keys"),
                 (emitters, limits::EMITTERS as u64, "emitting triangles"),
                 (depth as u64, limits::INSTANCE_DEPTH as u64, "levels of nested instances"),
             ] {
@@ -151,17 +191,19 @@ impl Assembly<'_> {
         let describe = |(object, placement): (u32, &Placement)| {
             let index = placement.traceable as usize;
             let mut member = Member { object, direct: false };
-            if let Inside::Page { first_line, attributes } = &library.traceables[index].inside
+            if let Inside::Page { first_line, attributes, .. } = &library.traceables[index].inside
                 && may_link
                 && attributes.leaves > 0
+                && placement.track == Track::STILL
                 && placement.to_parent == DAffine3::IDENTITY
                 && !std::mem::replace(&mut owned[index], true)
             {
                 let (instance, flags) = (placement.first_instance, placement.flags);
-                let lines = &mut library.arena.lines_mut()[*first_line..];
-                let lines = &mut lines[..attributes.leaves * lines_of::<Leaf>()];
-                for leaf in bytemuck::cast_slice_mut::<_, Leaf>(lines) {
-                    leaf.owner = Owner { root: object, object, instance, flags };
+                for number in 0..attributes.leaves {
+                    let line = attributes.leaf(*first_line, number).line();
+                    let lines = &mut library.arena.lines_mut()[line..line + lines_of::<Leaf>()];
+                    let leaves: &mut [Leaf] = bytemuck::cast_slice_mut(lines);
+                    leaves[0].owner = Owner { root: object, object, instance, flags };
                 }
                 member.direct = true;
             }

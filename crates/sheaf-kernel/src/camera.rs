@@ -3,9 +3,11 @@
 //! Invariant: all rays through one point of the frame meet on the plane of focus. Positions are
 //! relative to the scene's anchor, and directions do not depend on the scene's scale.
 
-use sheaf_math::{Lanes, Real, Vec2, Vec3, record, warp};
+use sheaf_math::transcendental::sin_cos_turns;
+use sheaf_math::{Affine, Lanes, Real, Vec2, Vec3, record, warp};
 
 use crate::filter::Filter;
+use crate::motion::Track;
 
 record! {
     /// A ray that leaves the camera.
@@ -16,6 +18,8 @@ record! {
         pub direction: Vec3<F>,
         /// The filter's weight: 1, or -1 in a negative lobe.
         pub weight: F,
+        /// The least and greatest distance that it sees.
+        pub range: [F; 2],
     }
 }
 
@@ -35,6 +39,12 @@ pub struct Optics {
     pub lens: [Vec3; 2],
     /// The reciprocal of the distance to the plane of focus. Zero for a pinhole.
     pub vergence: f32,
+    /// The corners of the aperture; zero for a disc.
+    pub blades: f32,
+    /// Turns from the first radius to the first corner.
+    pub rotation: f32,
+    /// The least and greatest depth that it sees.
+    pub clip: [f32; 2],
 }
 
 /// A camera.
@@ -48,6 +58,8 @@ pub struct Camera<'a> {
     pub spread: f32,
     /// The width of a pixel at a ray's origin. Zero in perspective.
     pub width: f32,
+    /// If it moves: the keys of a map of rays, taken relative to [`Optics::origin`].
+    pub keys: &'a [Affine],
 }
 
 impl Camera<'_> {
@@ -76,11 +88,39 @@ impl Camera<'_> {
             direction += across;
         }
         if self.has_lens() {
-            let shift = combine(optics.lens, warp::disk(lens_u));
+            let shift = combine(optics.lens, self.aperture(lens_u));
             origin += shift;
             direction = shift.mul_add(F::from(-optics.vergence), direction);
         }
-        CameraRay { origin, direction: direction.normalized(), weight }
+        let length = direction.length();
+        let range = [length * optics.clip[0], length * optics.clip[1]];
+        CameraRay { origin, direction: direction.normalized(), weight, range }
+    }
+
+    /// A uniform point of the aperture, within the unit disc.
+    #[inline(always)]
+    fn aperture<F: Real>(&self, u: Vec2<F>) -> Vec2<F> {
+        let Optics { blades, rotation, .. } = self.optics;
+        if blades == 0.0 {
+            return warp::disk(u);
+        }
+        let around = u.x * blades;
+        let side = around.floor();
+        let (y0, x0) = sin_cos_turns(side.mul_add(blades.recip(), rotation));
+        let (y1, x1) = sin_cos_turns((side + 1.0).mul_add(blades.recip(), rotation));
+        Vec2::new(x0, y0).lerp(Vec2::new(x1, y1), around - side) * u.y.sqrt()
+    }
+
+    /// A [generated](Self::generate) ray, as it leaves at `time`.
+    #[inline(always)]
+    pub fn moved<F: Real>(&self, ray: CameraRay<F>, time: F) -> CameraRay<F> {
+        if self.keys.is_empty() {
+            return ray;
+        }
+        let key = Track::<F>::splat(Track { first: 0, count: self.keys.len() as u32 })
+            .at(self.keys, time);
+        let origin = key.point(ray.origin - Vec3::splat(self.optics.origin));
+        CameraRay { origin, direction: key.vector(ray.direction).normalized(), ..ray }
     }
 
     /// The width of one pixel at `position`, which need not be in view.

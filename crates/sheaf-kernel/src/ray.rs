@@ -15,6 +15,8 @@ pub const SHADOW: u32 = 4;
 /// Beside [`INDIRECT`] and [`SHADOW`]: the ray only looks for emission, and never scatters.
 pub const GLANCE: u32 = 1 << 5;
 
+/// Beside [`INDIRECT`]: the ray comes from a diffuse lobe.
+pub const DIFFUSE: u32 = 1 << 6;
 /// An index that names nothing.
 pub const NONE: u32 = u32::MAX;
 

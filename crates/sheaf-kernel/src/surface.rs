@@ -80,12 +80,7 @@ impl<F: Real> Facet<F> {
         let (m, [e1, e2], Vec2 { x: u, y: v }) = (&self.transform, self.edges, self.weights);
         let position = m.point(e2.mul_add(v, e1 * u) + self.corner);
 
-        // The inverse's rows. Columns are brought near unit size first, lest products overflow.
-        let unit = m.x.abs().max(m.y.abs()).max(m.z.abs()).max_component().recip();
-        let (x, y, z) = (m.x * unit, m.y * unit, m.z * unit);
-        let (yz, scale) = (y.cross(z), unit / x.dot(y.cross(z)));
-        let (zx, xy) = (z.cross(x) * scale, x.cross(y) * scale);
-        let normal_map = Affine { x: yz * scale, y: zx, z: xy, translation: Vec3::all(0.0) };
+        let normal_map = m.normal_map();
 
         let mut plane = e1.rescaled().accurate_cross(e2.rescaled());
         // A sliver's normal can round to nothing.
@@ -119,6 +114,22 @@ impl<F: Real> Facet<F> {
         let [dpdu, dpdv] = tangents([m.vector(e1), m.vector(e2)], [d1, d2], geometric_normal);
         let uv = d2.mul_add(v, d1.mul_add(u, uv0));
         SurfacePoint { position, error: error * ROUNDING, geometric_normal, normal, dpdu, dpdv, uv }
+    }
+
+    /// How far along the unit vector `up` the smooth surface that the normals describe stands above
+    /// the hit: the blend of its heights under the corners' tangent planes (Hanika 2021, "Hacking
+    /// the Shadow Terminator"). It is zero on a flat or hollow face.
+    #[inline(always)]
+    pub fn bulge(&self, up: Vec3<F>) -> F {
+        let ([e1, e2], Vec2 { x: u, y: v }) = (self.edges, self.weights);
+        let (inside, up) = (e2.mul_add(v, e1 * u), self.transform.transposed_vector(up));
+        let corners = [(-inside, (u + v).complement()), (e1 - inside, u), (e2 - inside, v)];
+        let mut height = F::zero();
+        for (normal, (to_corner, weight)) in self.normals.into_iter().zip(corners) {
+            let rise = normal.dot(to_corner) * normal.dot(up) / normal.dot(normal);
+            height = rise.max(0.0).mul_add(weight, height);
+        }
+        select(self.flags.has(SMOOTH) & height.is_finite(), height, F::zero())
     }
 }
 

@@ -306,6 +306,17 @@ impl Affine {
 }
 
 impl<F: Real> Affine<F> {
+    /// The inverse transpose of its linear part, which maps normals.
+    #[inline(always)]
+    pub fn normal_map(&self) -> Self {
+        // Columns are brought near unit size first, lest products overflow.
+        let unit = self.x.abs().max(self.y.abs()).max(self.z.abs()).max_component().recip();
+        let (x, y, z) = (self.x * unit, self.y * unit, self.z * unit);
+        let (yz, scale) = (y.cross(z), unit / x.dot(y.cross(z)));
+        let (zx, xy) = (z.cross(x) * scale, x.cross(y) * scale);
+        Self { x: yz * scale, y: zx, z: xy, translation: Vec3::all(0.0) }
+    }
+
     /// Maps a vector.
     #[inline(always)]
     pub fn vector(&self, v: Vec3<F>) -> Vec3<F> {

@@ -94,6 +94,27 @@ impl Up {
     }
 }
 
+impl Scene {
+    /// Every object that the world leads to, once, however many instances it has.
+    pub fn placed_objects(&self) -> impl Iterator<Item = &Object> {
+        let (mut pending, mut seen) = (vec![self.objects.iter()], vec![false; self.groups.len()]);
+        std::iter::from_fn(move || {
+            loop {
+                let Some(object) = pending.last_mut()?.next() else {
+                    pending.pop();
+                    continue;
+                };
+                if let Content::Group(group) = object.content
+                    && !std::mem::replace(&mut seen[group.0 as usize], true)
+                {
+                    pending.push(self[group].objects.iter());
+                }
+                return Some(object);
+            }
+        })
+    }
+}
+
 macro_rules! tables {
     ($($id:ident, $add:ident, $table:ident, $item:ty;)*) => {$(
         #[doc = concat!("An index into [`Scene::", stringify!($table), "`].")]

@@ -5,8 +5,8 @@
 
 use glam::{DAffine3, DVec3};
 use sheaf_kernel::camera::{self as kernel, Optics};
-use sheaf_math::{Vec2, Vec3};
-use sheaf_scene::{self as scene, Error, Projection, Result, Settings, Window};
+use sheaf_math::{Affine, Vec2, Vec3};
+use sheaf_scene::{self as scene, Error, Projection, Result, Settings, Up, Window};
 
 use crate::filter::Filter;
 
@@ -22,6 +22,7 @@ pub struct Camera {
     filter: Filter,
     spread: f32,
     width: f32,
+    keys: Vec<Affine>,
 }
 
 impl Camera {
@@ -45,7 +46,8 @@ impl Camera {
         let mut direction = axes.z_axis / depth_unit;
         *(if is_orthographic { &mut origin } else { &mut direction }) +=
             on_window(left.midpoint(right), bottom.midpoint(top));
-        let lens = [axes.x_axis, axes.y_axis].map(|axis| axis * camera.lens_radius);
+        let lens = [axes.x_axis / camera.aperture.squeeze, axes.y_axis]
+            .map(|axis| axis * camera.lens_radius);
         let has_lens = camera.lens_radius > 0.0;
         let vergence = if has_lens { (camera.focus_distance * depth_unit).recip() } else { 0.0 };
         // Of a pixel that is not square, the side of the square with its area.
@@ -71,15 +73,31 @@ impl Camera {
             steps: steps.map(round),
             lens: lens.map(round),
             vergence: vergence as f32,
+            blades: camera.aperture.blades as f32,
+            rotation: (0.25 + camera.aperture.rotation / 360.0).rem_euclid(1.0) as f32,
+            clip: camera.clip.map(|depth| (depth * depth_unit) as f32),
         };
         let (spread, width) = if is_orthographic { (0.0, pixel) } else { (pixel, 0.0) };
-        Ok(Self { optics, filter, spread, width })
+        let at_rest = camera.transform.inverse() * DAffine3::from_translation(origin + anchor);
+        let key = |&moved: &DAffine3| {
+            check(&scene::Camera { transform: moved, ..camera.clone() })?;
+            Ok(Affine::from_columns(
+                (DAffine3::from_translation(-anchor) * moved * at_rest).to_cols_array(),
+            ))
+        };
+        let keys = camera
+            .motion
+            .iter()
+            .flat_map(|motion| motion.keys())
+            .map(key)
+            .collect::<Result<_>>()?;
+        Ok(Self { optics, filter, spread, width, keys })
     }
 
     /// What the kernels read.
     pub fn view(&self) -> kernel::Camera<'_> {
         let Self { optics, spread, width, .. } = *self;
-        kernel::Camera { optics, filter: self.filter.view(), spread, width }
+        kernel::Camera { optics, filter: self.filter.view(), spread, width, keys: &self.keys }
     }
 }
 
@@ -103,6 +121,16 @@ fn check(camera: &scene::Camera) -> Result<()> {
     }
     let [left, right, bottom, top] = camera.window.bounds(1.0);
     require(is_positive(((right - left) * (top - bottom)).abs()), "its window has no finite area")?;
+    let scene::Aperture { blades, rotation, squeeze } = camera.aperture;
+    require(blades == 0 || blades >= 3, "its aperture has fewer than three blades")?;
+    require(
+        is_positive(squeeze) && rotation.is_finite(),
+        "its aperture's squeeze or rotation is out of range",
+    )?;
+    require(
+        0.0 <= camera.clip[0] && camera.clip[0] < camera.clip[1],
+        "its clipping range is empty",
+    )?;
     if camera.lens_radius != 0.0 {
         require(is_positive(camera.lens_radius), "its lens radius is negative or not finite")?;
         require(is_positive(camera.focus_distance), "its focus distance is not a positive number")?;
@@ -110,10 +138,10 @@ fn check(camera: &scene::Camera) -> Result<()> {
     Ok(())
 }
 
-/// A three-quarter view from above, in a right-handed world with Y up, that fits the box from
+/// A three-quarter view from above, in a right-handed world with this axis `up`, that fits the box from
 /// `bounds[0]` to `bounds[1]` into a frame of this width over height. A box that is empty, not
 /// finite or a point is taken to be 2 across.
-pub fn framing_camera(bounds: [DVec3; 2], aspect: f64) -> scene::Camera {
+pub fn framing_camera(bounds: [DVec3; 2], aspect: f64, up: Up) -> scene::Camera {
     const FOV: f64 = 30.0;
     const AZIMUTH: f64 = 35.0;
     const ELEVATION: f64 = 22.0;
@@ -129,8 +157,9 @@ pub fn framing_camera(bounds: [DVec3; 2], aspect: f64) -> scene::Camera {
     let half = if half.length() > 0.0 { half } else { DVec3::ONE };
 
     let (azimuth, elevation) = (AZIMUTH.to_radians(), ELEVATION.to_radians());
-    let right = DVec3::new(azimuth.cos(), 0.0, -azimuth.sin());
-    let back = right.cross(DVec3::Y) * elevation.cos() + DVec3::Y * elevation.sin();
+    let (right, zenith) =
+        (up.from_y() * DVec3::new(azimuth.cos(), 0.0, -azimuth.sin()), up.from_y().y_axis);
+    let back = right.cross(zenith) * elevation.cos() + zenith * elevation.sin();
     let up = back.cross(right);
 
     // The camera backs away until the box is inside each of the four sides of its view.

@@ -8,5 +8,5 @@ mod lights;
 mod materials;
 
 pub use camera::{Camera, framing_camera};
-pub use lights::{Emitter, EmitterShape, Lights, Setting};
+pub use lights::{Emitter, EmitterShape, Lights, Setting, widen};
 pub use materials::Materials;

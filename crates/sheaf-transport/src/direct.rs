@@ -5,11 +5,12 @@
 
 use sheaf_kernel::closure::{Bsdf, Lobes};
 use sheaf_kernel::light::LightSample;
-use sheaf_kernel::ray::{Cursor, Ray, SHADOW};
-use sheaf_kernel::shader::{EMITS, Material, REGISTERS, TWO_SIDED};
+use sheaf_kernel::ray::{CAMERA, DIFFUSE, Ray, SHADOW};
+use sheaf_kernel::shader::{EMITS, Material, REGISTERS, TWO_SIDED, VARIES};
 use sheaf_kernel::surface::{ROUNDING, SurfacePoint};
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
 
+use crate::departure::{Departure, Start};
 use crate::path::Purpose;
 use crate::{Integrator, Path, Shadow, class};
 
@@ -45,8 +46,9 @@ impl Integrator<'_> {
         if !lit.any() {
             return (Rgb::all(0.0), lit);
         }
-        let radiance = self.shaders.emission(material, point, lit, registers);
-        let other = self.lights.emitter_pdf(light, path.ray.origin, point, lit);
+        let radiance =
+            self.controlled(self.shaders.emission(material, point, lit, registers), light, path);
+        let other = self.lights.emitter_pdf(light, (path.ray.origin, path.ray.time), point, lit);
         let gain = self.limited(radiance * path.throughput * mis_weight(path.pdf, other));
         (gain, lit & class::is_among::<F>(path.class, self.rules.classes))
     }
@@ -57,6 +59,7 @@ impl Integrator<'_> {
         let mut radiance = Rgb::all(0.0);
         for which in 0..self.lights.infinite_count() {
             let (more, other) = self.lights.infinite(which, path.ray.direction);
+            let more = self.controlled(more, u32::gather(self.lights.escapes, which).into(), path);
             radiance = more.mul_add(mis_weight(path.pdf, other), radiance);
         }
         let lit = !radiance.max_component().le(0.0);
@@ -64,20 +67,36 @@ impl Integrator<'_> {
         (self.limited(radiance * path.throughput), lit & kept)
     }
 
+    /// The `radiance` that a path has found on a `light`, under that light's controls.
+    #[inline(always)]
+    fn controlled<F: Real>(&self, radiance: Rgb<F>, light: F::Uint, path: &Path<F>) -> Rgb<F> {
+        if !self.lights.has_controls() {
+            return radiance;
+        }
+        let ([camera, diffuse, specular], kind) =
+            (self.lights.control(light, path.ray.direction), path.ray.kind);
+        radiance * select(kind.has(CAMERA), camera, select(kind.has(DIFFUSE), diffuse, specular))
+    }
+
     /// Samples a light, and weighs it by the surface's response.
     #[inline(always)]
     pub(crate) fn offer<F: Real>(
         &self,
         path: &Path<F>,
-        point: &SurfacePoint<F>,
+        departure: &Departure<F>,
         bsdf: &Bsdf<F>,
         active: F::Mask,
     ) -> Offer<F> {
         let bits = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
-        let sample = self.lights.sample(point.beside(-path.ray.direction), bits);
+        let sample = self.lights.sample(departure.near_side(), path.ray.time, bits);
         let response = bsdf.evaluate(sample.direction);
-        let scattered = self.share(path, &sample, &response.diffuse, true)
-            + self.share(path, &sample, &response.specular, false);
+        let mut diffuse = self.share(path, &sample, &response.diffuse, true);
+        let mut specular = self.share(path, &sample, &response.specular, false);
+        if self.lights.has_controls() {
+            let factors = self.lights.control(sample.light, sample.direction);
+            (diffuse, specular) = (diffuse * factors[1], specular * factors[2]);
+        }
+        let scattered = diffuse + specular;
         let worth = scattered * path.throughput * sample.pdf.per_steradian.recip();
         Offer { valid: active & sample.valid & !worth.abs().sum().le(0.0), sample, worth }
     }
@@ -87,7 +106,7 @@ impl Integrator<'_> {
     pub(crate) fn accept<F: Real>(
         &self,
         path: &Path<F>,
-        (point, leaving): (&SurfacePoint<F>, Cursor<F>),
+        departure: &Departure<F>,
         &Offer { ref sample, worth, valid }: &Offer<F>,
         registers: &mut [F; REGISTERS],
     ) -> (Shadow<F>, F::Mask) {
@@ -95,13 +114,20 @@ impl Integrator<'_> {
         let emitter = valid & sample.emitter;
         if emitter.any() {
             let material = Material::<F>::gather(self.shaders.materials, sample.material);
+            let varies = emitter & material.flags.has(VARIES);
+            if varies.any() {
+                F::outlined(
+                    #[inline(always)]
+                    || self.lights.give_varyings(sample, varies, registers),
+                );
+            }
             let emission = self.shaders.emission(&material, &sample.point, emitter, registers);
             let opacity = self.shaders.opacity(&material, &sample.point, emitter, registers);
             radiance = select(emitter, emission * opacity, radiance);
         }
 
         // The ray stops short of the light by the light's own error, and by that of its direction.
-        let origin = point.beside(sample.direction);
+        let Start { origin, after, nest } = departure.start(sample.direction);
         let span = (sample.point.position - origin).abs().sum();
         let target =
             SurfacePoint { error: span.mul_add(ROUNDING, sample.point.error), ..sample.point };
@@ -111,9 +137,15 @@ impl Integrator<'_> {
             t_max: select(sample.infinite, f32::INFINITY.into(), F::from(1.0 - ROUNDING)),
             direction: select(sample.infinite, sample.direction, to_target),
             time: path.ray.time,
-            after: leaving,
+            after,
             kind: SHADOW.into(),
         };
+        // Light from infinity can only have come into an open shell, whose depth means nothing.
+        let immersed = valid & nest.is_inside() & !sample.infinite;
+        if immersed.any() {
+            radiance =
+                select(immersed, radiance * self.transmittance(nest, to_target.length()), radiance);
+        }
         let size = ray.direction.abs().sum();
         let weight = self.limited(worth * radiance);
         let lit = valid & size.gt(0.0) & size.is_finite() & !weight.abs().sum().le(0.0);

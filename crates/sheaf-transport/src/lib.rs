@@ -9,7 +9,9 @@
 #![no_std]
 
 pub mod class;
+mod departure;
 mod direct;
+mod meeting;
 mod path;
 mod stages;
 
@@ -50,4 +52,8 @@ pub struct Rules {
     pub classes: u32,
     /// Filters textures by each ray's own cone, not by the camera's.
     pub ray_cones: bool,
+    /// Lifts rays that skim a coarse mesh, so that it does not shadow itself along its facets.
+    pub rounds_meshes: bool,
+    /// Whether anything moves, so that paths need a time.
+    pub moves: bool,
 }

@@ -2,6 +2,7 @@
 
 use core::mem::offset_of;
 
+use sheaf_kernel::interior::Nest;
 use sheaf_kernel::ray::{Cursor, GLANCE, Ray};
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Real, Rgb, SolidAnglePdf, Uint, record};
@@ -42,6 +43,8 @@ record! {
         pub cone_width: F,
         /// How fast that grows with distance.
         pub cone_spread: F,
+        /// The clear objects that its ray is in.
+        pub nest: Nest<F>,
     }
 }
 
@@ -55,7 +58,7 @@ impl<F: Real> Path<F> {
 
 // Traversal reads a ray at the start of each kind of record.
 const _: () =
-    assert!(size_of::<Path>() == 96 && offset_of!(Path, ray) + offset_of!(Shadow, ray) == 0);
+    assert!(size_of::<Path>() == 104 && offset_of!(Path, ray) + offset_of!(Shadow, ray) == 0);
 
 record! {
     /// Light that reaches a pixel unless something is in its way.
@@ -80,6 +83,7 @@ pub(crate) enum Purpose {
     Direction,
     LobeAndRoulette,
     CutOut,
+    Time,
 }
 
 impl Purpose {

@@ -1,15 +1,18 @@
 //! A path's life: it starts at the camera, and is shaded at each hit until it ends.
 
 use sheaf_kernel::closure::{Bsdf, Scatter};
-use sheaf_kernel::ray::{CAMERA, Cursor, GLANCE, INDIRECT, NONE, Ray, SHADOW};
-use sheaf_kernel::shader::given::VIEW;
+use sheaf_kernel::interior::{Crossing, Nest};
+use sheaf_kernel::ray::{CAMERA, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW};
+use sheaf_kernel::shader::given::{OUTER_INDEX, VIEW};
 use sheaf_kernel::shader::{CUT_OUT, Material, REGISTERS, await_nothing, awaited};
-use sheaf_kernel::surface::{Facet, SurfacePoint};
+use sheaf_kernel::surface::{Facet, SMOOTH};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, mix, unit_float};
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, select};
 
+use crate::departure::{Departure, Start};
+use crate::meeting::Meeting;
 use crate::path::Purpose;
 use crate::{Integrator, Path, Seed, Shadow, class};
 
@@ -64,8 +67,16 @@ impl Integrator<'_> {
             false => Vec2::all(0.5),
         };
         let ray = self.camera.generate(Vec2::new(F::from_int(x), F::from_int(y)), filter, lens);
+        let time = match self.rules.moves {
+            true => sampler.point(Purpose::Time.at::<F>(depth)).x,
+            false => F::zero(),
+        };
+        let ray = self.camera.moved(ray, time);
+        let endless = Ray::new(ray.origin, ray.direction, CAMERA);
+        let after = Cursor { t: ray.range[0], ..endless.after };
         Path {
-            ray: Ray::new(ray.origin, ray.direction, CAMERA),
+            ray: Ray { time, after, t_max: ray.range[1], ..endless },
+            nest: Nest::zeroed(),
             throughput: Rgb::all(ray.weight),
             pdf: SolidAnglePdf::new(f32::INFINITY),
             sampler,
@@ -89,70 +100,106 @@ impl Integrator<'_> {
         registers: &mut [F; REGISTERS],
     ) -> Shaded<F> {
         await_nothing(registers);
-        let point = facet.point();
+        let (point, wo) = (facet.point(), -path.ray.direction);
+        let front = point.geometric_normal.dot(path.ray.direction).lt(0.0);
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
+        let crossing = self.crossing(path, &material, front);
 
-        // A ray that slips through a cut-out goes on as it was, from behind this hit.
-        let mut passes = active & material.flags.has(CUT_OUT);
-        if passes.any() {
+        let mut slips = active & material.flags.has(CUT_OUT);
+        if slips.any() {
             let address = path.sampler.hash(Purpose::CutOut.at::<F>(path.depth));
             // A quadric is one primitive that a ray can cross twice, once from each side.
-            let front = point.geometric_normal.dot(path.ray.direction).lt(0.0);
             let address = select(front, address, address.plus(1));
             let chance: F = unit_float(combine(combine(address, at.instance), at.primitive));
-            passes &= chance.ge(self.shaders.opacity(&material, &point, passes, registers));
+            slips &= chance.ge(self.shaders.opacity(&material, &point, slips, registers));
         }
-        // So does one that meets what only casts shadows, but it then finds no direct light.
-        let seen = facet.flags.has(path.ray.kind & (CAMERA | INDIRECT));
-        let (stops, glancing) = (active & !passes & seen, path.ray.kind.has(GLANCE));
-        let shadowed = active & !passes & !seen & !glancing;
-        let glances = stops & path.ray.kind.has(SHADOW) & !facet.flags.has(SHADOW);
+        let meeting = Meeting::new(path, (facet, &material), crossing.is_false, active & !slips);
+
+        // A ray that goes on keeps its origin, so only one that ends here pays for its way.
+        let mut arrived = *path;
+        if (active & path.nest.is_inside()).any() {
+            arrived.throughput = path.throughput * self.transmittance(path.nest, at.t);
+        }
         let (emitted, emits) =
-            self.emitted(path, (&point, &material, facet.light), stops, registers);
+            self.emitted(&arrived, (&point, &material, facet.light), meeting.collects, registers);
 
         let cone_width = path.cone_spread.mul_add(at.t, path.cone_width);
         let width =
             if self.rules.ray_cones { cone_width } else { self.camera.footprint(point.position) };
-        registers[VIEW..VIEW + 3].copy_from_slice(&(-path.ray.direction).to_array());
+        registers[VIEW..VIEW + 3].copy_from_slice(&wo.to_array());
+        registers[OUTER_INDEX] = crossing.outer_ior;
         let closures =
             self.shaders.surface(program, &material, &point, width * SHARPNESS, registers);
-        let bsdf = Bsdf::new(closures, registers, &self.tables, &point, -path.ray.direction);
-        let scatters = stops & !glancing & path.depth.below(self.rules.max_depth);
-        let leaving = Cursor { t: F::zero(), ..at };
+        let mut bsdf = Bsdf::new(closures, registers, &self.tables, &point, wo);
+        let mut departure = Departure::new(&point, at, wo, [path.nest, crossing.beyond]);
+        if self.rules.rounds_meshes && facet.flags.has(SMOOTH).any() {
+            departure.round(facet);
+            bsdf.set_horizon(departure.horizon);
+        }
+        let scatters =
+            meeting.stops & !path.ray.kind.has(GLANCE) & path.depth.below(self.rules.max_depth);
+
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
         let scatter =
             bsdf.sample(choices.x, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
-
         let (mut shadow, mut casts) = (Shadow::zeroed(), scatters & bsdf.wants_light());
         if casts.any() {
-            let offer = self.offer(path, &point, &bsdf, casts);
-            (shadow, casts) = self.accept(path, (&point, leaving), &offer, registers);
+            let offer = self.offer(&arrived, &departure, &bsdf, casts);
+            (shadow, casts) = self.accept(path, &departure, &offer, registers);
         }
 
-        let mut next = Path { cone_width, ..advance(path, (&point, leaving), &scatter) };
+        let mut next = Path { cone_width, ..advance(&arrived, &departure, &scatter) };
         let survival = survival(&next);
         next.throughput = next.throughput * survival.recip();
         let survives = scatters & scatter.valid & choices.y.lt(survival);
-        if (passes | shadowed).any() {
-            let kind = select(shadowed, INDIRECT.into(), path.ray.kind);
-            let pdf = select(shadowed, SolidAnglePdf::new(0.0), path.pdf);
-            let onward = Path { ray: Ray { after: at, kind, ..path.ray }, pdf, ..*path };
-            next = select(passes | shadowed, onward, next);
+        let passes = active & !meeting.stops;
+        if passes.any() {
+            next = select(passes, meeting.onward(path, at, crossing.beyond), next);
         }
-
         let awaits = select(active, awaited(registers), NONE.into());
         let done = awaits.equals(NONE);
         Shaded {
             emitted,
             emits: done & emits,
-            covers: done & stops & path.depth.equals(0),
+            covers: done & meeting.stops & path.depth.equals(0),
             shadow,
             casts: done & casts,
             next,
-            continues: done & (survives | passes | shadowed),
-            glances: done & glances,
+            continues: done & (survives | passes),
+            glances: done & meeting.glances,
             awaits,
         }
+    }
+
+    /// What is left of light after this `distance` within `nest`.
+    #[inline(always)]
+    pub(crate) fn transmittance<F: Real>(&self, nest: Nest<F>, distance: F) -> Rgb<F> {
+        F::outlined(
+            #[inline(always)]
+            || nest.filling(self.shaders.interiors).1.transmittance(distance),
+        )
+    }
+
+    /// What it means for a path to cross the surface of a `material`.
+    #[inline(always)]
+    fn crossing<F: Real>(
+        &self,
+        path: &Path<F>,
+        material: &Material<F>,
+        entering: F::Mask,
+    ) -> Crossing<F> {
+        let own = material.flags >> 16;
+        if own.equals(0).all() {
+            return Crossing {
+                beyond: path.nest,
+                outer_ior: F::one(),
+                is_false: F::Mask::splat(false),
+            };
+        }
+        F::outlined(
+            #[inline(always)]
+            || path.nest.cross(self.shaders.interiors, own, entering),
+        )
     }
 
     /// Takes the `active` shadow rays through the cut-outs that they hit at `at`.
@@ -177,22 +224,22 @@ impl Integrator<'_> {
 
 /// The path after a scattering event, before roulette.
 #[inline(always)]
-fn advance<F: Real>(
-    path: &Path<F>,
-    (point, leaving): (&SurfacePoint<F>, Cursor<F>),
-    scatter: &Scatter<F>,
-) -> Path<F> {
+fn advance<F: Real>(path: &Path<F>, departure: &Departure<F>, scatter: &Scatter<F>) -> Path<F> {
     let pdf = select(scatter.delta, SolidAnglePdf::new(f32::INFINITY), scatter.pdf);
     // A sample stands for one over its density in solid angle (Nguyen 2007, chapter 20).
     let lobe_width = pdf.per_steradian.max(1.0).sqrt().recip();
+    let Start { origin, after, nest } = departure.start(scatter.direction);
+    // Where it shares direct light with a shadow ray, it must meet the same blockers.
+    let kind = select(scatter.delta, F::Uint::from(INDIRECT), (INDIRECT | SHADOW).into());
+    let kind = select(scatter.diffuse, kind | DIFFUSE, kind);
     Path {
         ray: Ray {
             time: path.ray.time,
-            after: leaving,
-            // Where it shares direct light with a shadow ray, it must meet the same blockers.
-            kind: select(scatter.delta, INDIRECT.into(), (INDIRECT | SHADOW).into()),
-            ..Ray::new(point.beside(scatter.direction), scatter.direction, INDIRECT)
+            after,
+            kind,
+            ..Ray::new(origin, scatter.direction, INDIRECT)
         },
+        nest,
         throughput: path.throughput * scatter.weight,
         pdf,
         depth: path.depth.plus(1),

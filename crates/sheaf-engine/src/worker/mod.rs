@@ -41,6 +41,14 @@ struct Parked {
     shadows: Vec<(Page, Shadow)>,
 }
 
+impl Parked {
+    /// A shadow ray may now outlive its path, so it goes on the books.
+    fn add_shadow(&mut self, page: Page, shadow: Shadow, ledger: &mut Ledger) {
+        self.shadows.push((page, shadow));
+        ledger.count(shadow.slot, 1);
+    }
+}
+
 #[derive(Default)]
 pub struct Worker {
     /// The camera samples of its open unit, and how many of them have started.

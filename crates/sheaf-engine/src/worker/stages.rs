@@ -4,13 +4,14 @@ use bytemuck::Zeroable;
 use sheaf_geometry::World;
 use sheaf_kernel::ray::{Cursor, Hit, NONE};
 use sheaf_kernel::shader::REGISTERS;
+use sheaf_kernel::shader::given::Varying;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Uint};
 use sheaf_transport::{Path, Shadow};
 
 use super::{Shared, Worker};
 use crate::batches::Landing;
-use crate::prepared::Page;
+use crate::prepared::{Page, Prepared};
 
 /// Plain records on their way into lanes.
 #[derive(Clone, Copy, Zeroable)]
@@ -27,13 +28,37 @@ impl Staging {
         world: &World,
         hits: &[Hit],
         numbers: &[u32],
+        time: impl Fn(usize) -> f32,
     ) -> (Cursor<F>, Facet<F>) {
         for (lane, &number) in numbers.iter().enumerate() {
             let hit = &hits[number as usize];
             self.cursors[lane] = hit.at;
-            world.fetch(hit, &mut self.facets[lane]);
+            world.fetch(hit, time(number as usize), &mut self.facets[lane]);
         }
         (Lanes::load(&self.cursors[..numbers.len()]), Lanes::load(&self.facets[..numbers.len()]))
+    }
+
+    /// Gives programs the varyings of the hits just fetched.
+    #[inline(always)]
+    fn give_varyings<F: Real>(
+        &self,
+        prepared: &Prepared,
+        hits: &[Hit],
+        numbers: &[u32],
+        registers: &mut [F; REGISTERS],
+    ) {
+        let wanted =
+            |lane: usize| &prepared.materials.varyings()[self.facets[lane].material as usize];
+        let mut values = [Varying::zeroed(); MAX_WIDTH];
+        for slot in 0..(0..numbers.len()).map(|lane| wanted(lane).len()).max().unwrap_or(0) {
+            for (lane, &number) in numbers.iter().enumerate() {
+                if let Some(varying) = wanted(lane).get(slot) {
+                    values[lane] =
+                        prepared.world.varying(varying, &hits[number as usize], &self.facets[lane]);
+                }
+            }
+            Varying::<F>::load(&values[..numbers.len()]).give(slot, registers);
+        }
     }
 }
 
@@ -135,7 +160,16 @@ impl Worker {
         self.counts.shading_lanes += numbers.len().next_multiple_of(F::WIDTH) as u64;
         let mut staging = Staging::zeroed();
         for numbers in numbers.chunks(F::WIDTH) {
-            let (at, facet) = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers);
+            let (at, facet) =
+                staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
+                    self.paths[at].ray.time
+                });
+            if shared.prepared.varies[program as usize] {
+                F::outlined(
+                    #[inline(always)]
+                    || staging.give_varyings(shared.prepared, &self.hits, numbers, registers),
+                );
+            }
             let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
             let shaded = shared.integrator.shade(program, &path, (at, &facet), active, registers);
@@ -191,8 +225,7 @@ impl Worker {
                 if hit.at.t == 0.0 {
                     // Blocked.
                 } else if hit.awaits != NONE {
-                    self.parked.shadows.push((Page::Geometry(hit.awaits), *shadow));
-                    self.ledger.count(shadow.slot, 1);
+                    self.parked.add_shadow(Page::Geometry(hit.awaits), *shadow, &mut self.ledger);
                     self.counts.parked_rays += 1;
                 } else if hit.missed() {
                     self.ledger.add_light(&shared.units, shadow.slot, shadow.weight);
@@ -216,15 +249,22 @@ impl Worker {
     fn attenuate<F: Real>(&mut self, shared: &Shared, registers: &mut [F; REGISTERS]) {
         let mut staging = Staging::zeroed();
         for numbers in self.order.chunks(F::WIDTH) {
-            let (at, facet) = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers);
+            let (at, facet) =
+                staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
+                    self.shadows[at].ray.time
+                });
+            staging.give_varyings(shared.prepared, &self.hits, numbers, registers);
             let shadow = Shadow::<F>::gather(&self.shadows, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
             let behind = shared.integrator.attenuate(&shadow, (at, &facet), active, registers);
             self.resumed_shadows.append(&behind.shadow, behind.lit);
             for lane in (!behind.awaits.equals(NONE)).lanes() {
                 let shadow = self.shadows[numbers[lane] as usize];
-                self.parked.shadows.push((Page::Texels(behind.awaits.lane(lane)), shadow));
-                self.ledger.count(shadow.slot, 1);
+                self.parked.add_shadow(
+                    Page::Texels(behind.awaits.lane(lane)),
+                    shadow,
+                    &mut self.ledger,
+                );
                 self.counts.parked_hits += 1;
             }
         }

@@ -7,8 +7,9 @@ use bytemuck::Zeroable;
 use glam::Vec3A;
 
 use super::Tree;
-use crate::arena::{FAN, Kind, Line, Link, Node, lines_of};
+use crate::arena::{Boxes, FAN, Kind, Line, Link, Node, later_boxes, lines_of, read};
 use crate::bounds::{Bounds, PADDING};
+use crate::sweep::Sweep;
 
 /// Element `i` is the least total area of nodes with which a subtree fits in `i + 1` child slots.
 pub(super) struct Costs([f32; FAN]);
@@ -47,54 +48,82 @@ fn spread<'a>(halves: &'a [Tree; 2], slots: usize, children: &mut Vec<&'a Tree>)
     }
 }
 
-/// Appends the tree's nodes to `lines`, whose first is line `base`, and returns the root.
-/// `leaf` gives the link of the leaf that starts at an item.
+/// Appends the tree's nodes to `lines`, whose first is line `base`, and returns the root. `sweeps`
+/// has each item's, unless all are still. `leaf` gives the link of the leaf that starts at an item.
 pub fn write_nodes(
-    tree: &Tree,
+    (tree, sweeps): (&Tree, &[Sweep]),
     lines: &mut Vec<Line>,
     base: usize,
     leaf: &impl Fn(usize) -> Link,
 ) -> Link {
     let Some(fork) = &tree.fork else { return leaf(tree.items.start) };
+    let mut children = Vec::with_capacity(FAN);
+    spread(&fork.halves, FAN, &mut children);
+    let boxes: Vec<_> = children.iter().map(|child| sweep_of(child, sweeps)).collect();
+    let moves = boxes.iter().any(|sweep| sweep.moves());
+    let all = boxes.iter().copied().fold(Sweep::EMPTY, Sweep::union);
+    // Blending two sides rounds once more.
+    let padding = all.hull().reach() * PADDING * if moves { 2.0 } else { 1.0 };
+
     let at = lines.len();
     let link = Link::new(base + at, Kind::Node);
     lines.resize(at + lines_of::<Node>(), Line::zeroed());
-    let mut children = Vec::with_capacity(FAN);
-    spread(&fork.halves, FAN, &mut children);
-
-    let mut node = encode(tree.bounds, children.iter().map(|child| child.bounds));
+    if moves {
+        let later = encode(all.end, boxes.iter().map(|sweep| sweep.end), padding);
+        let later = Node { boxes: later, ..Node::zeroed() };
+        lines.extend_from_slice(&bytemuck::cast_slice(&[later])[..lines_of::<Boxes>()]);
+    }
+    let mut node = Node {
+        boxes: encode(all.start, boxes.iter().map(|sweep| sweep.start), padding),
+        occupied: (1 << children.len()) - 1,
+        moves: moves.into(),
+        children: [0; FAN],
+    };
     for (slot, child) in node.children.iter_mut().zip(children) {
-        *slot = write_nodes(child, lines, base, leaf).0.wrapping_sub(link.0);
+        *slot = write_nodes((child, sweeps), lines, base, leaf).0.wrapping_sub(link.0);
     }
     lines[at..at + lines_of::<Node>()].copy_from_slice(bytemuck::cast_slice(&[node]));
     link
 }
 
-fn encode(bounds: Bounds, boxes: impl Iterator<Item = Bounds>) -> Node {
-    let padding = (bounds.reach() * PADDING).max(f32::MIN_POSITIVE * 1024.0);
+/// What bounds a subtree. `sweeps` has each item's, unless all are still.
+pub fn sweep_of(tree: &Tree, sweeps: &[Sweep]) -> Sweep {
+    let own = sweeps.get(tree.items.clone()).unwrap_or_default();
+    own.iter().copied().reduce(Sweep::union).unwrap_or(Sweep::still(tree.bounds))
+}
+
+fn encode(bounds: Bounds, boxes: impl Iterator<Item = Bounds>, padding: f32) -> Boxes {
+    let padding = padding.max(f32::MIN_POSITIVE * 1024.0);
     let frame = bounds.widened(2.0 * padding);
     let step = (frame.max - frame.min) / 255.0;
-    let mut node = Node { origin: frame.min.into(), step: step.into(), ..Node::zeroed() };
+    let mut encoded = Boxes { origin: frame.min.into(), step: step.into(), ..Boxes::zeroed() };
     for (slot, child) in boxes.enumerate() {
         let child = child.widened(padding);
         let low = ((child.min - frame.min) / step).floor();
         let high = ((child.max - frame.min) / step).ceil();
         for axis in 0..3 {
-            node.sides[2 * axis][slot] = low[axis] as u8;
-            node.sides[2 * axis + 1][slot] = high[axis] as u8;
+            encoded.sides[2 * axis][slot] = low[axis] as u8;
+            encoded.sides[2 * axis + 1][slot] = high[axis] as u8;
         }
-        node.occupied |= 1 << slot;
     }
-    node
+    encoded
+}
+
+fn decode(boxes: &Boxes, slot: usize) -> Bounds {
+    let side = |high: usize| {
+        let steps = [0, 2, 4].map(|row| f32::from(boxes.sides[row + high][slot]));
+        Vec3A::from(steps) * Vec3A::from(boxes.step) + Vec3A::from(boxes.origin)
+    };
+    Bounds { min: side(0), max: side(1) }
 }
 
 /// The children of the node at `link`.
-pub fn children(node: &Node, link: Link) -> impl Iterator<Item = (Link, Bounds)> {
+pub fn children(lines: &[Line], link: Link) -> impl Iterator<Item = (Link, Sweep)> {
+    let node: &Node = read(lines, link);
+    let later = (node.moves != 0).then(|| later_boxes(lines, link));
     (0..node.occupied.count_ones() as usize).map(move |slot| {
-        let side = |high: usize| {
-            let steps = [0, 2, 4].map(|row| f32::from(node.sides[row + high][slot]));
-            Vec3A::from(steps) * Vec3A::from(node.step) + Vec3A::from(node.origin)
-        };
-        (Link(link.0.wrapping_add(node.children[slot])), Bounds { min: side(0), max: side(1) })
+        let start = decode(&node.boxes, slot);
+        let end = later.map_or(start, |later| decode(later, slot));
+        (Link(link.0.wrapping_add(node.children[slot])), Sweep { start, end })
     })
 }

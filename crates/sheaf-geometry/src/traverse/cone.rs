@@ -83,8 +83,8 @@ impl Cone {
             let mut sides = [F::zero(); 6];
             for (row, side) in sides.iter_mut().enumerate() {
                 let axis = row / 2;
-                let steps = F::from_int(F::Uint::widen_u8(&node.sides[row][at..]));
-                *side = steps.mul_add(node.step[axis], node.origin[axis]);
+                let steps = F::from_int(F::Uint::widen_u8(&node.boxes.sides[row][at..]));
+                *side = steps.mul_add(node.boxes.step[axis], node.boxes.origin[axis]);
                 // The cone's top must rise past the low side, and its bottom stay under the high.
                 let (t, entering) = match row % 2 {
                     0 => ((*side - origins.max[axis]) * rising[axis], rising[axis] > 0.0),

@@ -28,7 +28,7 @@ use self::queue::{Queue, WALKERS};
 use self::space::Space;
 use self::walker::Walker;
 use crate::World;
-use crate::arena::{Kind, Line, Link, read};
+use crate::arena::{Kind, Leaf, Line, Link, Node, later_boxes, posed, read};
 
 /// The outcome of a pop that found nothing, after one for each [`Kind`] of link.
 const EXHAUSTED: u32 = 4;
@@ -120,6 +120,8 @@ impl Tracer {
         let Some(root) = world.top.as_ref().map(|top| top.root) else {
             return hits.fill(Hit::MISS);
         };
+        // A cone knows nothing of time.
+        let cones = cones && !world.moves();
         if !world.is_tiny() {
             return F::outlined(
                 #[inline(always)]
@@ -129,7 +131,7 @@ impl Tracer {
         F::outlined(
             #[inline(always)]
             || {
-                let mut packet = Packet::<F>::new(world.lines(), &mut self.counters);
+                let mut packet = Packet::<F>::new(world, &mut self.counters);
                 for first in (0..hits.len()).step_by(F::WIDTH) {
                     packet.trace(root, &rays.lanes(first)).store(&mut hits[first..]);
                 }
@@ -234,17 +236,32 @@ impl Tracer {
         self.counters.leaves += leaves.len as u64;
         for at in 0..nodes.len {
             let walker = &mut self.walkers[nodes.get(at)];
-            walker.visit_node::<F>(read(lines, walker.link));
+            match read::<Node>(lines, walker.link) {
+                node if node.moves == 0 => walker.visit_node::<F>(node),
+                node => walker.visit_moving_node::<F>(node, later_boxes(lines, walker.link)),
+            }
         }
         let (mut outcomes, mut confirming) = ([0; WALKERS], Queue::EMPTY);
         for at in 0..leaves.len {
             let walker = &mut self.walkers[leaves.get(at)];
-            outcomes[at % WALKERS] = walker.visit_leaf::<F>(read(lines, walker.link)).into();
+            let found = match read::<Leaf>(lines, walker.link) {
+                leaf if leaf.poses == 0 => walker.visit_leaf::<F>(leaf, &leaf.coordinates),
+                leaf => walker.visit_leaf::<F>(leaf, &posed::<F>(lines, walker.link, walker.time)),
+            };
+            outcomes[at % WALKERS] = found.into();
         }
         confirming.extend_where::<F>(leaves, &outcomes, 1);
         for at in 0..confirming.len {
             let walker = &mut self.walkers[confirming.get(at)];
-            walker.confirm::<F>(read(lines, walker.link));
+            let (leaf, now): (&Leaf, _);
+            leaf = read(lines, walker.link);
+            let coordinates = if leaf.poses == 0 {
+                &leaf.coordinates
+            } else {
+                now = posed::<F>(lines, walker.link, walker.time);
+                &now
+            };
+            walker.confirm::<F>(leaf, coordinates);
         }
         for at in 0..quadrics.len {
             let walker = &mut self.walkers[quadrics.get(at)];

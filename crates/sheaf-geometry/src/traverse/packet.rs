@@ -2,6 +2,7 @@
 //! it. Here each lane is a ray, and they go together wherever any of them needs to.
 
 use bytemuck::Zeroable;
+use sheaf_kernel::motion::{Track, between, locate, unmapped};
 use sheaf_kernel::quadric::Quadric;
 use sheaf_kernel::ray::{Cursor, Hit, Ray, SHADOW};
 use sheaf_math::{Affine, Lanes, Mask, Real, Uint, Vec2, Vec3, select};
@@ -9,7 +10,11 @@ use sheaf_math::{Affine, Lanes, Mask, Real, Uint, Vec2, Vec3, select};
 use super::Counters;
 use super::space::Space;
 use super::triangles::{corners, crossing, straddles};
-use crate::arena::{Entry, FAN, Kind, Leaf, Line, Link, Node, OPAQUE, Owner, read};
+use crate::World;
+use crate::arena::{
+    Coordinates, Entry, FAN, Kind, Leaf, Line, Link, MOVING, Node, OPAQUE, Owner, later_boxes,
+    pose, read,
+};
 use crate::bvh::children;
 
 /// The most leaves and quadrics, counting every instance, of a world that is traced this way.
@@ -20,7 +25,7 @@ pub fn suits(lines: &[Line], root: Link) -> bool {
     let (mut pending, mut found) = (vec![root], 0);
     while let Some(link) = pending.pop().filter(|_| found <= FEW) {
         match link.kind() {
-            Kind::Node => pending.extend(children(read(lines, link), link).map(|child| child.0)),
+            Kind::Node => pending.extend(children(lines, link).map(|child| child.0)),
             Kind::Entry => pending.push(read::<Entry>(lines, link).target),
             Kind::Leaf | Kind::Quadric => found += 1,
         }
@@ -30,9 +35,11 @@ pub fn suits(lines: &[Line], root: Link) -> bool {
 
 pub struct Packet<'a, F: Real> {
     lines: &'a [Line],
+    keys: &'a [Affine],
     counters: &'a mut Counters,
     after: Cursor<F>,
     kind: F::Uint,
+    time: F,
     hit: Hit<F>,
     /// A leaf's vertices, sheared for each ray.
     sheared: [Vec3<F>; FAN],
@@ -40,15 +47,24 @@ pub struct Packet<'a, F: Real> {
 
 impl<'a, F: Real> Packet<'a, F> {
     #[inline(always)]
-    pub fn new(lines: &'a [Line], counters: &'a mut Counters) -> Self {
-        let (after, kind, hit, sheared) = Zeroable::zeroed();
-        Self { lines, counters, after, kind, hit, sheared }
+    pub fn new(world: &'a World, counters: &'a mut Counters) -> Self {
+        let (after, kind, time, hit, sheared) = Zeroable::zeroed();
+        Self {
+            lines: world.lines(),
+            keys: &world.library.keys,
+            counters,
+            after,
+            kind,
+            time,
+            hit,
+            sheared,
+        }
     }
 
     #[inline(always)]
     pub fn trace(&mut self, root: Link, ray: &Ray<F>) -> &Hit<F> {
         (self.after, self.kind, self.hit) = (ray.after, ray.kind, Hit::splat(Hit::MISS));
-        self.hit.at.t = ray.t_max.max(0.0);
+        (self.hit.at.t, self.time) = (ray.t_max.max(0.0), ray.time);
         let space = Space::new(ray.origin, ray.direction);
         self.visit(root, &space, &Owner::WORLD, F::Mask::splat(true));
         &self.hit
@@ -60,7 +76,7 @@ impl<'a, F: Real> Packet<'a, F> {
             #[inline(always)]
             || match link.kind() {
                 Kind::Node => self.node(link, space, owner, active),
-                Kind::Leaf => self.leaf(read(self.lines, link), space, owner, active),
+                Kind::Leaf => self.leaf(link, space, owner, active),
                 Kind::Quadric => self.quadric(read(self.lines, link), space, owner, active),
                 Kind::Entry => self.enter(read(self.lines, link), space, owner, active),
             },
@@ -70,13 +86,20 @@ impl<'a, F: Real> Packet<'a, F> {
     #[inline(always)]
     fn node(&mut self, link: Link, space: &Space<F>, owner: &Owner, active: F::Mask) {
         let node: &Node = read(self.lines, link);
+        let later = (node.moves != 0).then(|| later_boxes(self.lines, link));
         self.counters.nodes += active.count() as u64;
         for slot in 0..(node.occupied.count_ones() as usize).min(FAN) {
             let (mut near, mut far) = (self.after.t, self.hit.at.t);
             for axis in 0..3 {
-                let (step, origin) = (node.step[axis], node.origin[axis]);
-                let low = F::from(f32::from(node.sides[2 * axis][slot]).mul_add(step, origin));
-                let high = F::from(f32::from(node.sides[2 * axis + 1][slot]).mul_add(step, origin));
+                let mut sides = [F::zero(); 2];
+                for (side, row) in sides.iter_mut().zip([2 * axis, 2 * axis + 1]) {
+                    let early = node.boxes.side(row, slot);
+                    *side = match later {
+                        Some(later) => self.time.mul_add(later.side(row, slot) - early, early),
+                        None => early.into(),
+                    };
+                }
+                let [low, high] = sides;
                 let [first, last] = space.slab(axis, low, high);
                 (near, far) = (first.max(near), last.min(far));
             }
@@ -86,7 +109,7 @@ impl<'a, F: Real> Packet<'a, F> {
             }
             match Link(link.0.wrapping_add(node.children[slot])) {
                 child if child.kind() == Kind::Leaf => {
-                    self.leaf(read(self.lines, child), space, owner, met);
+                    self.leaf(child, space, owner, met);
                 }
                 child => self.visit(child, space, owner, met),
             }
@@ -96,19 +119,66 @@ impl<'a, F: Real> Packet<'a, F> {
     #[inline(always)]
     fn enter(&mut self, entry: &Entry, space: &Space<F>, owner: &Owner, active: F::Mask) {
         self.counters.entries += active.count() as u64;
-        let map = Affine::<F>::splat(entry.to_object);
-        let space = Space::new(map.point(space.origin), map.vector(space.direction));
         let owner = owner.through(entry);
-        self.visit(entry.target, &space, &owner, active & self.kind.has(owner.flags));
+        let mut active = active & self.kind.has(owner.flags);
+        let [origin, direction] = if entry.flags & MOVING == 0 {
+            let map = Affine::<F>::splat(entry.to_object);
+            [map.point(space.origin), map.vector(space.direction)]
+        } else {
+            let to_parent = Track::<F>::splat(entry.track()).at(self.keys, self.time);
+            let (ray, is_present) = unmapped(&to_parent, space.origin, space.direction);
+            active &= is_present;
+            ray
+        };
+        self.visit(entry.target, &Space::new(origin, direction), &owner, active);
     }
 
     #[inline(always)]
-    fn leaf(&mut self, leaf: &Leaf, space: &Space<F>, owner: &Owner, active: F::Mask) {
+    fn leaf(&mut self, link: Link, space: &Space<F>, owner: &Owner, active: F::Mask) {
+        let (lines, leaf): (_, &Leaf) = (self.lines, read(self.lines, link));
+        if leaf.poses == 0 {
+            return self.triangles((leaf, &leaf.coordinates, None), space, owner, active);
+        }
+        F::outlined(
+            #[inline(always)]
+            || {
+                let (step, share) = locate(u32::from(leaf.poses).into(), self.time);
+                let mut waiting = active;
+                while waiting.any() {
+                    let number = select(waiting, step, u32::MAX.into()).reduce_least();
+                    let (from, to) = (
+                        pose(lines, link, number as usize),
+                        pose(lines, link, number as usize + 1),
+                    );
+                    self.triangles(
+                        (leaf, from, Some((to, share))),
+                        space,
+                        owner,
+                        waiting & step.equals(number),
+                    );
+                    waiting &= !step.equals(number);
+                }
+            },
+        );
+    }
+
+    /// Tests a leaf whose vertices are at `from`, or a `share` of the way from there to `to`.
+    #[inline(always)]
+    fn triangles(
+        &mut self,
+        (leaf, from, onward): (&Leaf, &Coordinates, Option<(&Coordinates, F)>),
+        space: &Space<F>,
+        owner: &Owner,
+        active: F::Mask,
+    ) {
         self.counters.leaves += active.count() as u64;
         let owner = owner.of(leaf);
-        let [x, y, z] = &leaf.coordinates;
-        for at in 0..(leaf.vertices as usize).min(FAN) {
-            self.sheared[at] = space.sheared(Vec3::splat(Vec3::new(x[at], y[at], z[at])));
+        for at in 0..usize::from(leaf.vertices).min(FAN) {
+            let mut vertex = Vec3::splat(Vec3::new(from[0][at], from[1][at], from[2][at]));
+            if let Some(([x, y, z], share)) = onward {
+                vertex = between(vertex, Vec3::splat(Vec3::new(x[at], y[at], z[at])), share);
+            }
+            self.sheared[at] = space.sheared(vertex);
         }
         let left = self.after.primitive.minus(leaf.first_primitive);
         let left = select(self.after.instance.equals(owner.instance), left, u32::MAX.into());
@@ -130,7 +200,12 @@ impl<'a, F: Real> Packet<'a, F> {
         while pending.any() {
             let highest = F::from_int(candidates).to_bits() & 0x7f80_0000;
             let slot = (highest >> 23).minus(127);
-            let [a, b, c] = corners::<F>(&leaf.coordinates, slot.lookup(&numbers));
+            let [mut a, mut b, mut c] = corners::<F>(from, slot.lookup(&numbers));
+            if let Some((to, share)) = onward {
+                let to = corners::<F>(to, slot.lookup(&numbers));
+                [a, b, c] =
+                    [between(a, to[0], share), between(b, to[1], share), between(c, to[2], share)];
+            }
             let sheared = [space.sheared(a), space.sheared(b), space.sheared(c)];
             let found = crossing(&[a, b, c], &sheared, space);
             self.offer(

@@ -3,6 +3,7 @@
 use core::hint::select_unpredictable;
 
 use bytemuck::Zeroable;
+use sheaf_kernel::motion::unmapped;
 use sheaf_kernel::quadric::Quadric;
 use sheaf_kernel::ray::{Cursor, Hit, Ray, SHADOW};
 use sheaf_math::{Lanes, Mask, Real, Uint, Vec2, Vec3};
@@ -12,7 +13,9 @@ use super::space::{Space, shear};
 use super::stack::Stack;
 use super::triangles::{corners, crossing, straddles};
 use crate::World;
-use crate::arena::{Entry, FAN, Kind, Leaf, Link, Node, OPAQUE, Owner, read};
+use crate::arena::{
+    Boxes, Coordinates, Entry, FAN, Kind, Leaf, Link, MOVING, Node, OPAQUE, Owner, read,
+};
 
 /// What to return to on leaving an object.
 struct Outside {
@@ -30,6 +33,7 @@ pub struct Walker {
     candidates: u32,
     after: Cursor,
     kind: u32,
+    pub time: f32,
     /// The path so far; [`Owner::WORLD`] at the top.
     owner: Owner,
     /// Its ray's place among all.
@@ -49,6 +53,7 @@ impl Walker {
             candidates: 0,
             after: Hit::MISS.at,
             kind: 0,
+            time: 0.0,
             owner: Owner::WORLD,
             index: 0,
             hit: Hit::MISS,
@@ -58,7 +63,7 @@ impl Walker {
 
     #[inline(always)]
     pub fn start(&mut self, index: usize, ray: &Ray, space: &Space) {
-        self.space = *space;
+        (self.space, self.time) = (*space, ray.time);
         (self.index, self.after, self.kind, self.hit) = (index, ray.after, ray.kind, Hit::MISS);
         self.hit.at.t = Real::max(ray.t_max, 0.0);
     }
@@ -75,12 +80,48 @@ impl Walker {
             for axis in 0..3 {
                 let Space { slope, near_bias, far_bias, .. } = &self.space;
                 let row = 2 * axis + usize::from(slope[axis].is_sign_negative());
-                let (slope, origin) = (F::from(slope[axis]), F::from(node.origin[axis]));
-                let step = slope * node.step[axis];
-                let first = F::from_int(F::Uint::widen_u8(&node.sides[row][at..]));
-                let last = F::from_int(F::Uint::widen_u8(&node.sides[row ^ 1][at..]));
+                let (slope, origin) = (F::from(slope[axis]), F::from(node.boxes.origin[axis]));
+                let step = slope * node.boxes.step[axis];
+                let first = F::from_int(F::Uint::widen_u8(&node.boxes.sides[row][at..]));
+                let last = F::from_int(F::Uint::widen_u8(&node.boxes.sides[row ^ 1][at..]));
                 near = first.mul_add(step, origin.mul_add(slope, near_bias[axis])).max(near);
                 far = last.mul_add(step, origin.mul_add(slope, far_bias[axis])).min(far);
+            }
+            let met = near.le(far) & F::Mask::from_bits(node.occupied >> at);
+            let links = F::Uint::load(&node.children[at..]).plus(self.link.0);
+            self.stack.push::<F>(near.to_bits(), links, met);
+        }
+    }
+
+    /// The same for a node whose boxes move to `later`.
+    #[inline(always)]
+    pub fn visit_moving_node<F: Real>(&mut self, node: &Node, later: &Boxes) {
+        self.stack.reserve();
+        let (early, time) = (&node.boxes, self.time);
+        for at in (0..FAN).step_by(F::WIDTH) {
+            if F::WIDTH < FAN && node.occupied >> at == 0 {
+                break;
+            }
+            let (mut near, mut far) = (F::from(self.after.t), F::from(self.hit.at.t));
+            for axis in 0..3 {
+                let Space { slope, near_bias, far_bias, .. } = &self.space;
+                let (slope, row) =
+                    (slope[axis], 2 * axis + usize::from(slope[axis].is_sign_negative()));
+                let origin = Real::lerp(early.origin[axis], later.origin[axis], time);
+                let steps =
+                    [early.step[axis] * (1.0 - time) * slope, later.step[axis] * time * slope];
+                let mut ends = [F::zero(); 2];
+                for (end, (row, bias)) in
+                    ends.iter_mut().zip([(row, near_bias), (row ^ 1, far_bias)])
+                {
+                    let first = F::from_int(F::Uint::widen_u8(&early.sides[row][at..]));
+                    let second = F::from_int(F::Uint::widen_u8(&later.sides[row][at..]));
+                    *end = second.mul_add(
+                        steps[1],
+                        first.mul_add(steps[0], origin.mul_add(slope, bias[axis])),
+                    );
+                }
+                (near, far) = (ends[0].max(near), ends[1].min(far));
             }
             let met = near.le(far) & F::Mask::from_bits(node.occupied >> at);
             let links = F::Uint::load(&node.children[at..]).plus(self.link.0);
@@ -108,10 +149,10 @@ impl Walker {
 
     /// A leaf's coordinates, sheared for this ray.
     #[inline(always)]
-    fn sheared<F: Real>(&self, leaf: &Leaf) -> [[f32; FAN]; 3] {
+    fn sheared<F: Real>(&self, coordinates: &Coordinates) -> Coordinates {
         // The axes after the depth axis, two bits each.
         let axes = 0b10_01_00_10_01 >> (2 * (self.space.depth_axis & 3));
-        let row = |turn: usize| &leaf.coordinates[(axes >> (2 * turn) & 3usize).min(2)];
+        let row = |turn: usize| &coordinates[(axes >> (2 * turn) & 3usize).min(2)];
         let (x, y, z) = (row(0), row(1), row(2));
         let (origin, slant) =
             (Lanes::splat(self.space.turned_origin), Lanes::splat(self.space.shear));
@@ -127,8 +168,8 @@ impl Walker {
 
     /// Filters a leaf's triangles, and returns whether any is left to confirm.
     #[inline(always)]
-    pub fn visit_leaf<F: Real>(&mut self, leaf: &Leaf) -> bool {
-        let (sheared, mut found) = (self.sheared::<F>(leaf), 0);
+    pub fn visit_leaf<F: Real>(&mut self, leaf: &Leaf, coordinates: &Coordinates) -> bool {
+        let (sheared, mut found) = (self.sheared::<F>(coordinates), 0);
         for at in (0..FAN).step_by(F::WIDTH) {
             let triangles = corners::<F>(&sheared, F::Uint::widen_u16(&leaf.corners[at..]));
             found |= straddles(&triangles, self.hit.at.t.into()).bits() << at;
@@ -142,14 +183,13 @@ impl Walker {
     }
 
     #[inline(always)]
-    pub fn confirm<F: Real>(&mut self, leaf: &Leaf) {
-        let (owner, sheared) = (*self.owner.of(leaf), self.sheared::<F>(leaf));
+    pub fn confirm<F: Real>(&mut self, leaf: &Leaf, coordinates: &Coordinates) {
+        let (owner, sheared) = (*self.owner.of(leaf), self.sheared::<F>(coordinates));
         let space = Space::<F>::splat(self.space);
         while self.candidates != 0 {
             let at = self.candidates.trailing_zeros() as usize % FAN / F::WIDTH * F::WIDTH;
             let numbers = F::Uint::widen_u16(&leaf.corners[at..]);
-            let (plain, sheared) =
-                (corners::<F>(&leaf.coordinates, numbers), corners(&sheared, numbers));
+            let (plain, sheared) = (corners::<F>(coordinates, numbers), corners(&sheared, numbers));
             let found = crossing(&plain, &sheared, &space);
             for lane in (found.real & F::Mask::from_bits(self.candidates >> at)).lanes() {
                 let primitive = leaf.first_primitive + (at + lane) as u32;
@@ -200,8 +240,13 @@ impl Walker {
                 self.hit.awaits = self.hit.awaits.min(page);
                 return None;
             }
-            (origin, direction) =
-                (entry.to_object.point(origin), entry.to_object.vector(direction));
+            [origin, direction] = if entry.flags & MOVING == 0 {
+                [entry.to_object.point(origin), entry.to_object.vector(direction)]
+            } else {
+                let to_parent = entry.track().at(&world.library.keys, self.time);
+                let (ray, is_present) = unmapped(&to_parent, origin, direction);
+                is_present.then_some(ray)?
+            };
         }
         self.outside.push(Outside {
             space: self.space,

@@ -179,9 +179,10 @@ fn a_hit_on_an_emitter_names_its_place_in_the_list() {
     assert!(lit.len() > 1000 && lit.len() < hits.len());
     for facet in lit {
         let listed = &emitters[facet.light as usize];
-        assert_eq!((listed.facet.light, listed.facet.instance), (facet.light, facet.instance));
+        let middle = crate::facet(&world, &listed.hit);
+        assert_eq!((middle.light, middle.instance), (facet.light, facet.instance));
         if listed.quadric.is_none() {
-            assert_eq!(listed.facet.edges.map(widen), facet.edges.map(widen));
+            assert_eq!(middle.edges.map(widen), facet.edges.map(widen));
         }
     }
 }

@@ -103,6 +103,6 @@ fn enumerate(world: &World, rays: &[Ray]) -> Vec<Vec<Hit>> {
 
 fn facet(world: &World, hit: &Hit) -> Facet {
     let mut facet = Facet::zeroed();
-    world.fetch(hit, &mut facet);
+    world.fetch(hit, 0.0, &mut facet);
     facet
 }

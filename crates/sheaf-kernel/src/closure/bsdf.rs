@@ -47,6 +47,13 @@ impl<'a, F: Real> Bsdf<'a, F> {
         Self { site, first, rest, albedo, wants_light }
     }
 
+    /// Counts what lies above the unit `normal` as on the viewer's side too, although it may be
+    /// below the true surface.
+    #[inline(always)]
+    pub fn set_horizon(&mut self, normal: Vec3<F>) {
+        self.site.horizon = normal;
+    }
+
     /// Whether some lobe is neither delta nor black, so that sampling a light can be of use.
     #[inline(always)]
     pub fn wants_light(&self) -> F::Mask {

@@ -34,6 +34,8 @@ pub(super) struct Site<'a, F: Real> {
     dpdu: Vec3<F>,
     /// The normal of the true surface, on the viewer's side.
     up: Vec3<F>,
+    /// A second normal on that side: what lies above either is on the viewer's side.
+    pub horizon: Vec3<F>,
     /// The viewer's cosine with the true surface, which is negative behind it.
     facing: F,
 }
@@ -48,7 +50,7 @@ impl<'a, F: Real> Site<'a, F> {
     ) -> Self {
         let facing = point.geometric_normal.dot(wo);
         let up = point.geometric_normal.times_sign(facing);
-        Self { registers, tables, wo, dpdu: point.dpdu, up, facing }
+        Self { registers, tables, wo, dpdu: point.dpdu, up, horizon: up, facing }
     }
 
     #[inline(always)]
@@ -224,7 +226,7 @@ impl<'a, F: Real> Part<'a, F> {
     /// Whether the shading normal and the true one agree on which side `wi` is.
     #[inline(always)]
     fn admits(&self, site: &Site<F>, wi: Vec3<F>, cosine: F) -> F::Mask {
-        self.weight.gt(0.0) & (site.up.dot(wi) * cosine).gt(0.0)
+        self.weight.gt(0.0) & (site.up.dot(wi).max(site.horizon.dot(wi)) * cosine).gt(0.0)
     }
 
     #[inline(always)]

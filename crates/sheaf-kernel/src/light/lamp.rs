@@ -3,9 +3,9 @@
 //! Invariant: they have no size, so only light sampling finds them.
 
 use bytemuck::Zeroable;
-use sheaf_math::{Real, Rgb, Vec3, record, select};
+use sheaf_math::{Affine, Real, Rgb, Vec3, record, select};
 
-use super::{Draw, Sight, versine};
+use super::{Draw, Sight, fall, versine};
 use crate::surface::SurfacePoint;
 
 record! {
@@ -25,13 +25,17 @@ record! {
 }
 
 impl<F: Real> Lamp<F> {
+    /// Where `key` has it, in the lanes in which it `moves`.
+    #[inline(always)]
+    pub(super) fn at(self, key: &Affine<F>, moves: F::Mask) -> Self {
+        select(moves, Self { position: key.translation, axis: key.z.normalized(), ..self }, self)
+    }
+
     #[inline(always)]
     pub(super) fn draw(&self, from: Vec3<F>) -> Draw<F> {
         let sight = Sight::new(from, self.position);
         let off_axis = versine(-sight.direction, self.axis);
-        let ramp = ((self.outer - off_axis) / (self.outer - self.inner)).clamp(0.0, 1.0);
-        let smooth = ramp.squared() * ramp.mul_add(-2.0, 3.0);
-        let strength = select(off_axis.le(self.inner), F::one(), smooth) / sight.distance_squared;
+        let strength = fall(off_axis, self.inner, self.outer) / sight.distance_squared;
         let (position, normal) = (self.position, self.axis);
         Draw {
             direction: sight.direction,
@@ -43,7 +47,7 @@ impl<F: Real> Lamp<F> {
                 normal,
                 ..Zeroable::zeroed()
             },
-            material: 0.into(),
+            ..Zeroable::zeroed()
         }
     }
 }

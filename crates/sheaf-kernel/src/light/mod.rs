@@ -4,6 +4,7 @@
 //! here or found by a scattered ray. Positions are relative to the anchor.
 
 mod choice;
+mod controls;
 mod distant;
 pub mod distribution;
 mod dome;
@@ -14,16 +15,20 @@ mod triangle;
 use bytemuck::Zeroable;
 use sheaf_math::hash::{combine, unit_float};
 use sheaf_math::{
-    AreaPdf, Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, Vec3, record, select,
+    Affine, AreaPdf, Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, Vec3, record, select,
 };
 
 pub use choice::Choice;
+pub use controls::Controls;
 pub use distant::Distant;
 pub use dome::{Dome, DomeMaps, Texel};
 pub use lamp::Lamp;
 pub use placed_quadric::PlacedQuadric;
 pub use triangle::Triangle;
 
+use crate::motion::Track;
+use crate::shader::REGISTERS;
+use crate::shader::given::Varying;
 use crate::surface::SurfacePoint;
 
 /// The bits of [`Entry::flags`]. Exactly one of the first five is set.
@@ -42,6 +47,8 @@ pub mod flag {
     pub const TWO_SIDED: u32 = 1 << 5;
     /// Scattered rays cannot find it.
     pub const EXCLUSIVE: u32 = 1 << 6;
+    /// It moves along its [`Extra::track`](super::Extra::track).
+    pub const MOVES: u32 = 1 << 7;
 }
 
 record! {
@@ -54,7 +61,22 @@ record! {
         /// The probability that it is chosen.
         pub probability: F,
         /// One over a triangle's area, or over a quadric's own area times its transform's volume.
+        /// If it moves, without what its keys give.
         pub per_area: F,
+    }
+}
+
+record! {
+    /// What few lights have.
+    pub struct Extra<F> {
+        /// Its part of [`Lights::maps_and_keys`]. A key is a quadric's transform; or a triangle's
+        /// two edges, its normal and its corner; or has a lamp's axis and position in those places.
+        pub track: Track<F>,
+        /// Its place in [`Lights::controls`].
+        pub controls: F::Uint,
+        /// Its part of [`Lights::maps_and_keys`] that takes [`LightSample::local`] to each of its
+        /// material's varyings.
+        pub varyings: Track<F>,
     }
 }
 
@@ -79,6 +101,14 @@ pub struct Lights<'a> {
     pub domes: &'a [Dome],
     /// Their images.
     pub maps: DomeMaps<'a>,
+    /// One for each light, or none if no light needs one.
+    pub extras: &'a [Extra],
+    /// What the extras refer to.
+    pub maps_and_keys: &'a [Affine],
+    /// Empty if no light has any; otherwise the first changes nothing.
+    pub controls: &'a [Controls],
+    /// The profiles of the controls.
+    pub factors: &'a [f32],
 }
 
 /// A direction towards a light. Lanes that are not `valid` hold garbage.
@@ -92,6 +122,8 @@ pub struct LightSample<F: Real = f32> {
     pub radiance: Rgb<F>,
     /// The point on an emitter, or where a point or spot light is.
     pub point: SurfacePoint<F>,
+    /// The point's weights on a triangle, or its place in a quadric's own space.
+    pub local: Vec3<F>,
     /// An emitter's material, which gives its radiance.
     pub material: F::Uint,
     /// Which light it is.
@@ -113,6 +145,7 @@ record! {
         density: F,
         radiance: Rgb<F>,
         point: SurfacePoint<F>,
+        local: Vec3<F>,
         material: F::Uint,
     }
 }
@@ -154,6 +187,13 @@ fn versine<F: Real>(a: Vec3<F>, b: Vec3<F>) -> F {
     ((a - b).dot(a - b) * 0.5).min(2.0)
 }
 
+/// 1 up to `inner`, 0 from `outer` on, and a smoothstep between.
+#[inline(always)]
+fn fall<F: Real>(at: F, inner: F, outer: F) -> F {
+    let ramp = ((outer - at) / (outer - inner)).clamp(0.0, 1.0);
+    select(at.le(inner), F::one(), ramp.squared() * ramp.mul_add(-2.0, 3.0))
+}
+
 impl Lights<'_> {
     /// Whether nothing gives light.
     #[inline(always)]
@@ -164,7 +204,7 @@ impl Lights<'_> {
     /// Chooses a light, and a direction to it, from two 32-bit fractions. What the choice leaves of
     /// the first is used again, so stratification spans all the lights.
     #[inline(always)]
-    pub fn sample<F: Real>(&self, from: Vec3<F>, bits: [F::Uint; 2]) -> LightSample<F> {
+    pub fn sample<F: Real>(&self, from: Vec3<F>, time: F, bits: [F::Uint; 2]) -> LightSample<F> {
         let noise = combine(bits[0], bits[1]);
         let (light, rest) = self.choice.choose::<F>(bits[0], noise);
         let u = Vec2::new(rest, unit_float(bits[1]));
@@ -175,12 +215,12 @@ impl Lights<'_> {
         if triangle.any() {
             draw = Triangle::<F>::gather(self.triangles, entry.slot).draw(&entry, from, u);
         }
-        if !triangle.all() {
+        if !(triangle & !entry.flags.has(flag::MOVES)).all() {
             let other = F::outlined(
                 #[inline(always)]
-                || self.draw_other(&entry, from, u, bits[1], noise),
+                || self.draw_other((light, entry), (from, time), u, [bits[1], noise]),
             );
-            draw = select(triangle, draw, other);
+            draw = select(triangle & !entry.flags.has(flag::MOVES), draw, other);
         }
 
         let density = draw.density * entry.probability;
@@ -189,6 +229,7 @@ impl Lights<'_> {
             pdf: SolidAnglePdf::new(density),
             radiance: draw.radiance,
             point: draw.point,
+            local: draw.local,
             material: draw.material,
             light,
             valid: density.gt(0.0) & density.lt(f32::INFINITY),
@@ -198,25 +239,30 @@ impl Lights<'_> {
         }
     }
 
-    /// Samples the lights that are not triangles. `across` is `u.y` with all its bits.
+    /// Samples the lights that are not still triangles. `across` is `u.y` with all its bits.
     #[inline(always)]
     fn draw_other<F: Real>(
         &self,
-        entry: &Entry<F>,
-        from: Vec3<F>,
+        (light, mut entry): (F::Uint, Entry<F>),
+        (from, time): (Vec3<F>, F),
         u: Vec2<F>,
-        across: F::Uint,
-        noise: F::Uint,
+        [across, noise]: [F::Uint; 2],
     ) -> Draw<F> {
-        let mut draw = Draw::zeroed();
+        let (mut draw, moves) = (Draw::zeroed(), entry.flags.has(flag::MOVES));
+        let key = self.key(light, &mut entry, time);
+        let entry = &entry;
+        if (moves & entry.flags.has(flag::TRIANGLE)).any() {
+            draw = Triangle::<F>::gather(self.triangles, entry.slot).at(&key).draw(entry, from, u);
+        }
         let quadric = entry.flags.has(flag::QUADRIC);
         if quadric.any() {
-            let placed = PlacedQuadric::<F>::gather(self.quadrics, entry.slot);
+            let placed = PlacedQuadric::<F>::gather(self.quadrics, entry.slot).at(&key, moves);
             draw = select(quadric, placed.draw(entry, from, u), draw);
         }
         let lamp = entry.flags.has(flag::LAMP);
         if lamp.any() {
-            draw = select(lamp, Lamp::<F>::gather(self.lamps, entry.slot).draw(from), draw);
+            let placed = Lamp::<F>::gather(self.lamps, entry.slot).at(&key, moves);
+            draw = select(lamp, placed.draw(from), draw);
         }
         let distant = entry.flags.has(flag::DISTANT);
         if distant.any() {
@@ -233,13 +279,75 @@ impl Lights<'_> {
         draw
     }
 
+    /// Where the lights that move are at `time`. Their entries become those of that time.
+    #[inline(always)]
+    fn key<F: Real>(&self, light: F::Uint, entry: &mut Entry<F>, time: F) -> Affine<F> {
+        let moves = entry.flags.has(flag::MOVES);
+        if !moves.any() {
+            return Affine::zeroed();
+        }
+        let key = Extra::<F>::gather(self.extras, light).track.at(self.maps_and_keys, time);
+        let across = key.x.cross(key.y);
+        let stretch = select(
+            entry.flags.has(flag::TRIANGLE),
+            across.dot(across.rescaled().normalized()),
+            across.dot(key.z).abs(),
+        );
+        entry.per_area = select(moves, entry.per_area / stretch, entry.per_area);
+        key
+    }
+
+    /// Whether any light has [`Controls`].
+    #[inline(always)]
+    pub fn has_controls(&self) -> bool {
+        !self.controls.is_empty()
+    }
+
+    /// What multiplies the light that arrives from a unit direction: for the camera, for diffuse
+    /// lobes and for specular ones.
+    #[inline(always)]
+    pub fn control<F: Real>(&self, light: F::Uint, direction: Vec3<F>) -> [Rgb<F>; 3] {
+        F::outlined(
+            #[inline(always)]
+            || {
+                let index = Extra::<F>::gather(self.extras, light).controls;
+                if index.equals(0).all() {
+                    return [Rgb::all(1.0); 3];
+                }
+                let controls = Controls::<F>::gather(self.controls, index);
+                let (shaping, [camera, diffuse, specular]) =
+                    (controls.shaping(self.factors, -direction), controls.shares);
+                [shaping * camera, shaping * diffuse, shaping * specular]
+            },
+        )
+    }
+
+    /// Gives programs the varyings at the sampled points of the `active` emitters.
+    #[inline(always)]
+    pub fn give_varyings<F: Real>(
+        &self,
+        sample: &LightSample<F>,
+        active: F::Mask,
+        registers: &mut [F; REGISTERS],
+    ) {
+        let run = Extra::<F>::gather(self.extras, sample.light).varyings;
+        for slot in 0.. {
+            if !(active & F::Uint::from(slot).below(run.count)).any() {
+                break;
+            }
+            let value =
+                Affine::<F>::gather(self.maps_and_keys, run.first.plus(slot)).point(sample.local);
+            Varying { value, ..Varying::zeroed() }.give(slot as usize, registers);
+        }
+    }
+
     /// The density with which [`Self::sample`] at `from` gives this point of this emitter. It is
     /// zero in lanes that are not active, and infinite where the emitter is seen edge-on.
     #[inline(always)]
     pub fn emitter_pdf<F: Real>(
         &self,
         light: F::Uint,
-        from: Vec3<F>,
+        (from, time): (Vec3<F>, F),
         point: &SurfacePoint<F>,
         active: F::Mask,
     ) -> SolidAnglePdf<F> {
@@ -247,15 +355,20 @@ impl Lights<'_> {
         let (sight, normal) = (Sight::new(from, point.position), point.geometric_normal);
         let mut density = sight.density(entry.per_area, normal, entry.flags);
         let quadric = active & entry.flags.has(flag::QUADRIC);
-        if quadric.any() {
-            let curved = F::outlined(
+        let moves = active & entry.flags.has(flag::MOVES);
+        if (quadric | moves).any() {
+            let other = F::outlined(
                 #[inline(always)]
                 || {
-                    let placed = PlacedQuadric::<F>::gather(self.quadrics, entry.slot);
-                    placed.density(&entry, from, &sight, normal)
+                    let mut entry = entry;
+                    let key = self.key(light, &mut entry, time);
+                    let placed =
+                        PlacedQuadric::<F>::gather(self.quadrics, entry.slot).at(&key, moves);
+                    let flat = sight.density(entry.per_area, normal, entry.flags);
+                    select(quadric, placed.density(&entry, from, &sight, normal), flat)
                 },
             );
-            density = select(quadric, curved, density);
+            density = select(quadric | moves, other, density);
         }
         // A light that is never chosen may have no area, which makes this NaN.
         let density = (density * entry.probability).max(0.0);

@@ -44,6 +44,13 @@ struct Cone<F: Real> {
 }
 
 impl<F: Real> PlacedQuadric<F> {
+    /// Where `key` has it, in the lanes in which it `moves`.
+    #[inline(always)]
+    pub(super) fn at(self, key: &Affine<F>, moves: F::Mask) -> Self {
+        let handedness = F::one().times_sign(key.x.cross(key.y).dot(key.z));
+        select(moves, Self { transform: *key, handedness, ..self }, self)
+    }
+
     #[inline(always)]
     fn cone(&self, from: Vec3<F>) -> Cone<F> {
         let (offset, radius) = (self.transform.translation - from, self.sphere_radius);
@@ -99,6 +106,7 @@ impl<F: Real> PlacedQuadric<F> {
             density: self.density(entry, from, &sight, normal),
             radiance: Rgb::all(0.0),
             point,
+            local: patch.position,
             material: self.material,
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Invariant: samples are uniform by area.
 
-use sheaf_math::{Real, Rgb, Vec2, Vec3, record, warp};
+use sheaf_math::{Affine, Real, Rgb, Vec2, Vec3, record, warp};
 
 use super::{Draw, Entry, Sight};
 use crate::surface::{SurfacePoint, tangents};
@@ -35,6 +35,14 @@ impl Triangle {
 }
 
 impl<F: Real> Triangle<F> {
+    /// Where `key` has it.
+    #[inline(always)]
+    pub(super) fn at(self, key: &Affine<F>) -> Self {
+        let normal = key.x.rescaled().accurate_cross(key.y.rescaled()).rescaled().normalized();
+        let normal = normal.times_sign(normal.dot(key.z));
+        Self { corner: key.translation, edges: [key.x, key.y], normal, ..self }
+    }
+
     #[inline(always)]
     pub(super) fn draw(&self, entry: &Entry<F>, from: Vec3<F>, u: Vec2<F>) -> Draw<F> {
         let ([e1, e2], [t1, t2], normal) = (self.edges, self.uv_edges, self.normal);
@@ -57,6 +65,7 @@ impl<F: Real> Triangle<F> {
                 dpdv,
                 uv,
             },
+            local: Vec3::new(weights.x, weights.y, F::zero()),
             material: self.material,
         }
     }

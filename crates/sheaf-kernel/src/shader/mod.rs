@@ -12,6 +12,7 @@ mod interpreter;
 use sheaf_math::{Mask, Real, Rgb, Uint, record, select};
 
 use crate::closure::Closure;
+use crate::interior::Interior;
 use crate::surface::SurfacePoint;
 use crate::texture::Images;
 pub use code::{Instruction, MAX_INPUTS, MAX_OUTPUTS, OPERANDS, Op};
@@ -37,7 +38,8 @@ record! {
     pub struct Material<F> {
         /// What it emits, before the pattern. It is never negative.
         pub radiance: Rgb<F>,
-        /// [`EMITS`], [`TWO_SIDED`], [`PATTERNED`], [`CUT_OUT`], [`VARIES`] and [`INTANGIBLE`].
+        /// [`EMITS`], [`TWO_SIDED`], [`PATTERNED`], [`CUT_OUT`], [`VARIES`] and [`INTANGIBLE`];
+        /// and in the upper half, its place in [`Shaders::interiors`].
         pub flags: F::Uint,
         /// The program of its closures.
         pub surface: F::Uint,
@@ -96,6 +98,8 @@ pub struct Shaders<'a> {
     pub closures: &'a [Closure],
     /// The materials' constants.
     pub constants: &'a [[f32; 4]],
+    /// What they enclose, after the vacuum; empty if none nests.
+    pub interiors: &'a [Interior],
     /// The images that they read.
     pub images: Images<'a>,
 }

@@ -187,7 +187,7 @@ fn a_framing_camera_fills_the_frame_with_the_box() {
     for half in sizes.map(DVec3::from) {
         for aspect in [0.5, 1.0, 2.4] {
             let centre = half.length() * DVec3::new(3.0, -4.0, 5.0);
-            let camera = framing_camera([centre - half, centre + half], aspect);
+            let camera = framing_camera([centre - half, centre + half], aspect, scene::Up::Y);
             let Projection::Perspective { fov } = camera.projection else { panic!("{camera:?}") };
             assert!(camera.transform.matrix3.determinant() < 0.0);
             assert!(camera.transform.y_axis.y > 0.0 && camera.transform.z_axis.y < 0.0);
@@ -211,7 +211,7 @@ fn a_framing_camera_survives_having_nothing_to_frame() {
     let infinite = [DVec3::NEG_INFINITY, DVec3::INFINITY];
     let empty = [DVec3::INFINITY, DVec3::NEG_INFINITY];
     for bounds in [[DVec3::ONE; 2], [DVec3::ONE, DVec3::ZERO], empty, infinite, [DVec3::NAN; 2]] {
-        let camera = framing_camera(bounds, 1.5);
+        let camera = framing_camera(bounds, 1.5, scene::Up::Y);
         assert!(Camera::new(&camera, &Settings::default(), DVec3::ZERO).is_ok(), "{bounds:?}");
     }
 }

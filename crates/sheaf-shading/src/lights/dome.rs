@@ -23,15 +23,50 @@ pub(super) struct Maps {
     texels: Vec<Texel>,
     columns: Vec<u32>,
     rows: Vec<u32>,
+    added: Vec<(Option<Identity>, Dome, Strength)>,
 }
+
+/// The key of a dome's image, its layout and its colour.
+type Identity = (String, DomeLayout, Vec3);
 
 impl Maps {
     pub(super) fn view(&self) -> DomeMaps<'_> {
         DomeMaps { texels: &self.texels, columns: &self.columns, rows: &self.rows }
     }
 
+    /// Forgets all but the first `count` domes.
+    pub(super) fn keep(&mut self, count: usize) {
+        if let Some((_, dome, _)) = self.added.get(count) {
+            self.texels.truncate(dome.first_texel as usize);
+            self.columns.truncate(dome.first_texel as usize);
+            self.rows.truncate(dome.first_row as usize);
+        }
+        self.added.truncate(count);
+    }
+
+    /// The dome with this `number`, which an earlier frame may have added, however it was turned.
+    pub(super) fn recall_or_add(
+        &mut self,
+        number: usize,
+        (asset, map): (&Asset<Image>, &DomeImage),
+        colour: Vec3,
+        diagnostics: &Diagnostics,
+    ) -> Result<(Dome, Strength)> {
+        let identity = asset.key().map(|key| (key.to_owned(), map.layout, colour));
+        if identity.is_none() || self.added.get(number).is_none_or(|(known, ..)| *known != identity)
+        {
+            self.keep(number);
+            let (dome, strength) = self.add(asset, map, colour, diagnostics)?;
+            self.added.push((identity, dome, strength));
+        }
+        let (_, dome, strength) = self.added[number];
+        let orientation =
+            Affine::from_columns(DAffine3::from_mat3(map.orientation).to_cols_array());
+        Ok((Dome { orientation, ..dome }, strength))
+    }
+
     /// Reads an image, and adds it times `colour`.
-    pub(super) fn add(
+    fn add(
         &mut self,
         asset: &Asset<Image>,
         map: &DomeImage,
@@ -47,7 +82,7 @@ impl Maps {
             ));
         }
         let dome = Dome {
-            orientation: Affine::from_columns(DAffine3::from_mat3(map.orientation).to_cols_array()),
+            orientation: Affine::IDENTITY,
             width: image.width,
             height: image.height,
             first_texel: first as u32,

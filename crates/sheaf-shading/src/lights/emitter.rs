@@ -11,7 +11,7 @@ use sheaf_scene::Diagnostics;
 use super::{Lights, Strength, mean, repaired, widen};
 
 /// A face with an emitting material.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Emitter {
     /// Its geometry.
     pub shape: EmitterShape,
@@ -25,6 +25,10 @@ pub struct Emitter {
     pub error: f32,
     /// Whether scattered rays can hit it.
     pub reachable: bool,
+    /// If it moves, its [keys](sheaf_kernel::light::Extra::track). `shape` is then at its largest.
+    pub keys: Box<[Affine]>,
+    /// If its emission or opacity reads varyings, the [map](sheaf_kernel::light::Extra::varyings) to each.
+    pub varyings: Box<[Affine]>,
 }
 
 /// An emitter's geometry, relative to the anchor.
@@ -62,7 +66,9 @@ impl Lights {
             }
             EmitterShape::Quadric { quadric, transform, flipped } => {
                 let (matrix, volume) = (transform.matrix3, transform.matrix3.determinant());
-                let radius = quadric.whole_sphere().zip(uniform_scale(matrix));
+                let linear = |key: &Affine| [key.x, key.y, key.z];
+                let slides = emitter.keys.iter().all(|key| linear(key) == linear(&emitter.keys[0]));
+                let radius = quadric.whole_sphere().zip(uniform_scale(matrix)).filter(|_| slides);
                 self.quadrics.push(PlacedQuadric {
                     quadric,
                     transform: Affine::from_columns(transform.to_cols_array()),
@@ -79,6 +85,16 @@ impl Lights {
         let sides = if emitter.two_sided { flag::TWO_SIDED } else { 0 };
         let reach = if emitter.reachable { 0 } else { flag::EXCLUSIVE };
         self.add_entry(kind | sides | reach, slot, per_area);
+        if !emitter.keys.is_empty() {
+            let own_area = match emitter.shape {
+                EmitterShape::Triangle { .. } => 0.5,
+                EmitterShape::Quadric { quadric, .. } => quadric.area(),
+            };
+            self.set_track(&emitter.keys, own_area.recip() as f32);
+        }
+        if !emitter.varyings.is_empty() {
+            self.set_varyings(&emitter.varyings);
+        }
 
         let repair = repaired(emitter.radiance).inspect(|_| {
             let message = "a channel of its emission is negative or not finite, and does not count when lights are chosen";

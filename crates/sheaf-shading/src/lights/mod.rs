@@ -7,12 +7,16 @@ mod choice;
 mod distribution;
 mod dome;
 mod emitter;
+mod extras;
 mod source;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
+
 use glam::{DVec3, Vec3};
-use sheaf_kernel::light::{self as kernel, Entry, flag};
+use sheaf_kernel::light::{self as kernel, Entry, Extra, flag};
+use sheaf_math::Affine;
 use sheaf_scene::{Diagnostics, Error, Result, Scene, limits};
 
 pub use emitter::{Emitter, EmitterShape};
@@ -38,11 +42,15 @@ pub struct Lights {
     distants: Vec<kernel::Distant>,
     domes: Vec<kernel::Dome>,
     maps: dome::Maps,
+    extras: Vec<Extra>,
+    maps_and_keys: Vec<Affine>,
+    controls: Vec<kernel::Controls>,
+    factors: Vec<f32>,
     level: f64,
 }
 
 /// How strong a light is.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Strength {
     /// Its intensity averaged over all directions or, if it is at infinity, its irradiance.
     output: f64,
@@ -58,6 +66,17 @@ impl Lights {
         emitters: &[Emitter],
         setting: &Setting,
     ) -> Result<Self> {
+        Self::following(Self::default(), scene, diagnostics, emitters, setting)
+    }
+
+    /// The same, but the tables of domes that the `earlier` lights had are not built again.
+    pub fn following(
+        earlier: Self,
+        scene: &Scene,
+        diagnostics: &Diagnostics,
+        emitters: &[Emitter],
+        setting: &Setting,
+    ) -> Result<Self> {
         if emitters.len() > limits::EMITTERS {
             let (count, limit) = (emitters.len(), limits::EMITTERS);
             return Err(Error::new(format_args!(
@@ -65,13 +84,26 @@ impl Lights {
             )));
         }
         let count = emitters.len() + scene.lights.len();
-        let mut lights = Self { entries: Vec::with_capacity(count), ..Self::default() };
+        let mut lights =
+            Self { entries: Vec::with_capacity(count), maps: earlier.maps, ..Self::default() };
         let mut strengths = Vec::with_capacity(count);
+        let mut by_material = HashMap::new();
         for emitter in emitters {
-            strengths.push(lights.add_emitter(emitter, diagnostics));
+            let controls = *by_material.entry(emitter.material).or_insert_with(|| {
+                let material = scene.materials.get(emitter.material as usize)?;
+                lights.add_controls(&material.emission.as_ref()?.controls)
+            });
+            let strength = lights.add_emitter(emitter, diagnostics);
+            strengths.push(lights.control(strength, controls));
         }
         for light in &scene.lights {
-            strengths.push(lights.add_source(light, scene, setting.anchor, diagnostics)?);
+            let strength = lights.add_source(light, scene, setting.anchor, diagnostics)?;
+            let controls = lights.add_controls(&light.controls);
+            strengths.push(lights.control(strength, controls));
+        }
+        lights.maps.keep(lights.domes.len());
+        if !lights.extras.is_empty() {
+            lights.extras.resize(count, bytemuck::Zeroable::zeroed());
         }
 
         // From here on, each output is an irradiance.
@@ -99,6 +131,10 @@ impl Lights {
             distants: &self.distants,
             domes: &self.domes,
             maps: self.maps.view(),
+            extras: &self.extras,
+            maps_and_keys: &self.maps_and_keys,
+            controls: &self.controls,
+            factors: &self.factors,
         }
     }
 
@@ -124,6 +160,9 @@ impl Lights {
             size_of_val(view.lamps),
             size_of_val(view.distants),
             size_of_val(view.domes),
+            size_of_val(view.extras),
+            size_of_val(view.maps_and_keys),
+            size_of_val(view.factors),
             size_of_val(view.maps.texels),
             size_of_val(view.maps.columns),
             size_of_val(view.maps.rows),
@@ -180,6 +219,7 @@ fn narrow(vector: DVec3) -> sheaf_math::Vec3 {
     vector.as_vec3().to_array().into()
 }
 
-fn widen(vector: sheaf_math::Vec3) -> DVec3 {
+/// The same vector in `f64`.
+pub fn widen(vector: sheaf_math::Vec3) -> DVec3 {
     Vec3::from(vector.to_array()).as_dvec3()
 }

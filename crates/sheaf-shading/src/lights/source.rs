@@ -5,8 +5,9 @@
 
 use std::f64::consts::PI;
 
-use glam::{DVec3, Vec3};
+use glam::{DAffine3, DVec3, Vec3};
 use sheaf_kernel::light::{Distant, Lamp, flag};
+use sheaf_math::Affine;
 use sheaf_math::transcendental::sin_cos_turns;
 use sheaf_scene::{Diagnostics, Error, Light, LightKind, Result, Scene};
 
@@ -38,7 +39,7 @@ impl Lights {
             let fault = || Error::at(&light.name, "the light's direction is zero or not finite");
             direction.try_normalize().ok_or_else(fault)
         };
-        Ok(match light.kind {
+        let strength = match light.kind {
             LightKind::Point { position } => {
                 self.add_lamp(colour, place(position)?, DVec3::Z, [2.0; 2])
             }
@@ -68,13 +69,38 @@ impl Lights {
                 peak: self.add_cap(colour, 1.0, DVec3::Y, 2.0),
             },
             LightKind::Dome { image: Some(ref map) } => {
-                let (dome, strength) =
-                    self.maps.add(&scene[map.image], map, colour, diagnostics)?;
+                let (dome, strength) = self.maps.recall_or_add(
+                    self.domes.len(),
+                    (&scene[map.image], map),
+                    colour,
+                    diagnostics,
+                )?;
                 self.add_entry(flag::DOME, self.domes.len(), 0.0);
                 self.domes.push(dome);
                 strength
             }
-        })
+        };
+        if let Some(motion) = &light.motion {
+            let (position, axis) = match light.kind {
+                LightKind::Point { position } => (position, DVec3::Z),
+                LightKind::Spot { position, direction, .. } => (position, direction),
+                _ => {
+                    diagnostics
+                        .warn(&light.name, "a light at infinity is not blurred by its motion");
+                    return Ok(strength);
+                }
+            };
+            let key = |moved: &DAffine3| {
+                let z = narrow(aim(moved.transform_vector3(axis))?);
+                Ok(Affine {
+                    z,
+                    translation: narrow(place(moved.transform_point3(position))?),
+                    ..Affine::IDENTITY
+                })
+            };
+            self.set_track(&motion.keys().iter().map(key).collect::<Result<Vec<_>>>()?, 0.0);
+        }
+        Ok(strength)
     }
 
     fn add_lamp(
@@ -103,7 +129,7 @@ impl Lights {
 }
 
 /// `1 - cos` of an angle, which is limited to 0 to 180 degrees. A NaN gives 0.
-fn versine(degrees: f64) -> f32 {
+pub(super) fn versine(degrees: f64) -> f32 {
     let turns = sheaf_math::Real::clamp((degrees / 720.0) as f32, 0.0, 0.25);
     let (sin, _) = sin_cos_turns(turns);
     2.0 * sin * sin

@@ -4,6 +4,7 @@
 //! So at any size every level has the image's mean, but for its own rounding.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use glam::Vec4;
 use rayon::prelude::*;
@@ -33,15 +34,34 @@ pub struct ImagePool {
     tiles: Vec<u32>,
     /// Where the tiles of each UDIM texture start, and how many there are.
     runs: HashMap<TextureId, [usize; 2]>,
+    /// Each image that has a key, without its words, and where those are.
+    keyed: HashMap<String, (Pyramid, Range<usize>)>,
+    /// How many images came from an earlier pool.
+    pub kept: usize,
 }
 
 impl ImagePool {
-    /// Reads the `used` images in parallel. The error lists every one that cannot be read.
-    pub fn load(scene: &Scene, used: &[bool], diagnostics: &Diagnostics) -> Result<Self> {
+    /// Reads the `used` images in parallel, unless the `earlier` pool has them. The error lists
+    /// every one that cannot be read.
+    pub fn load(
+        earlier: Self,
+        scene: &Scene,
+        used: &[bool],
+        diagnostics: &Diagnostics,
+    ) -> Result<Self> {
+        let known = |id: usize| earlier.keyed.get(scene.images[id].key()?);
+        let kept = (0..used.len()).filter(|&id| used[id] && known(id).is_some()).count();
         let loaded: Vec<_> = (scene.images.par_iter().enumerate())
             .filter(|&(id, _)| used[id])
-            .map(|(id, asset)| Ok((id, Pyramid::new(&*asset.load(diagnostics)?))))
+            .map(|(id, asset)| match known(id) {
+                Some((pyramid, words)) => Ok((
+                    id,
+                    Pyramid { words: earlier.texels[words.clone()].to_vec(), ..pyramid.clone() },
+                )),
+                None => Ok((id, Pyramid::new(&*asset.load(diagnostics)?))),
+            })
             .collect::<Vec<Result<_>>>();
+        drop(earlier);
         let faults: Vec<_> =
             loaded.iter().filter_map(|one| one.as_ref().err().map(Error::to_string)).collect();
         if !faults.is_empty() {
@@ -52,9 +72,16 @@ impl ImagePool {
             let need = words as f64 / f64::from(1 << 28);
             return Err(Error::new(format!("the textures need {need:.1} GiB; the limit is 16")));
         }
-        let mut pool = Self { entries: vec![Entry::default(); used.len()], ..Self::default() };
+        let mut pool =
+            Self { entries: vec![Entry::default(); used.len()], kept, ..Self::default() };
         pool.texels.reserve_exact(words);
         for (id, pyramid) in loaded.into_iter().flatten() {
+            if let Some(key) = scene.images[id].key() {
+                let words = pool.texels.len()..pool.texels.len() + pyramid.words.len();
+                let outline =
+                    Pyramid { sizes: pyramid.sizes.clone(), words: Vec::new(), ..pyramid };
+                pool.keyed.insert(key.to_owned(), (outline, words));
+            }
             pool.entries[id] = pool.add(pyramid);
         }
         pool.list_tiles(scene);
@@ -140,6 +167,7 @@ fn decoding_table(encoding: Encoding) -> [f32; 256] {
 }
 
 /// The levels of one image, in its own format.
+#[derive(Clone, Debug)]
 struct Pyramid {
     sizes: Vec<[usize; 2]>,
     /// Padded to a multiple of four, so that texels of floats stay aligned in the pool.

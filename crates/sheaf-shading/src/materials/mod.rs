@@ -6,6 +6,7 @@
 mod assemble;
 mod graph;
 mod images;
+mod interiors;
 mod mapping;
 mod slopes;
 mod surfaces;
@@ -20,6 +21,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use sheaf_kernel::closure::{Closure, MAX_CLOSURES, Model};
+use sheaf_kernel::interior::Interior;
 use sheaf_kernel::shader::given::MAX_VARYINGS;
 use sheaf_kernel::shader::{
     self, CUT_OUT, EMITS, INTANGIBLE, Instruction, OPERANDS, PATTERNED, Program, Shaders, Span,
@@ -201,6 +203,7 @@ pub struct Materials {
     code: Vec<Instruction>,
     closures: Vec<Closure>,
     constants: Vec<[f32; 4]>,
+    interiors: Vec<Interior>,
     images: ImagePool,
 }
 
@@ -210,8 +213,26 @@ impl Materials {
     /// # Errors
     /// If an image cannot be read, or a material is past a limit.
     pub fn compile(scene: &Scene, diagnostics: &Diagnostics, anchor: DVec3) -> Result<Self> {
+        Self::following(Self::default(), scene, diagnostics, anchor)
+    }
+
+    /// The same, but images that the `earlier` materials had are not read again.
+    ///
+    /// # Errors
+    /// As for [`Self::compile`].
+    pub fn following(
+        earlier: Self,
+        scene: &Scene,
+        diagnostics: &Diagnostics,
+        anchor: DVec3,
+    ) -> Result<Self> {
         let needs = survey::needs(scene)?;
-        let images = ImagePool::load(scene, &survey::used_images(scene, diagnostics), diagnostics)?;
+        let images = ImagePool::load(
+            earlier.images,
+            scene,
+            &survey::used_images(scene, diagnostics),
+            diagnostics,
+        )?;
         let (means, operations) = (survey::means(scene, &images), AtomicUsize::new(0));
         let context = Context { scene, anchor, images: &images, needs, means, operations };
 
@@ -229,7 +250,11 @@ impl Materials {
                 result.add(compiled?, &mut known);
             }
         }
-        Ok(Self { images, ..result })
+        let (interiors, places) = interiors::gather(scene, &context.means, diagnostics)?;
+        for (material, place) in result.materials.iter_mut().zip(places) {
+            material.flags |= place << 16;
+        }
+        Ok(Self { interiors, images, ..result })
     }
 
     fn add(&mut self, compiled: Compiled, known: &mut HashMap<Listing, u32>) {
@@ -267,8 +292,13 @@ impl Materials {
 
     /// What kernels read.
     pub fn view(&self) -> Shaders<'_> {
-        let Self { materials, programs, code, closures, constants, images, .. } = self;
-        Shaders { materials, programs, code, closures, constants, images: images.view() }
+        let Self { materials, programs, code, closures, constants, interiors, images, .. } = self;
+        Shaders { materials, programs, code, closures, constants, interiors, images: images.view() }
+    }
+
+    /// How many of their images the frame before had read.
+    pub fn kept_images(&self) -> usize {
+        self.images.kept
     }
 
     /// For each material, what its programs expect in their slots.

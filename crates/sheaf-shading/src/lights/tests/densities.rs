@@ -13,7 +13,8 @@ const FROM: Vec3 = Vec3::new(0.3, -0.2, 0.1);
 /// the front is that of their cross product.
 fn on_surface(emitters: &[Emitter], surface: impl Fn(Vec2) -> (u32, [Vec3; 3])) -> f64 {
     let lights = build(&Scene::default(), emitters);
-    let pdf = |light, point: &_| lights.view().emitter_pdf(light, FROM, point, true).per_steradian;
+    let pdf =
+        |light, point: &_| lights.view().emitter_pdf(light, (FROM, 0.0), point, true).per_steradian;
     let draw = |random: &mut Random| {
         let sample = sample(&lights, FROM, random)?;
         assert_eq!(sample.pdf.per_steradian, pdf(sample.light, &sample.point));

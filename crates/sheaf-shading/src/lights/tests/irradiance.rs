@@ -10,7 +10,8 @@ fn check(scene: &Scene, emitters: &[Emitter], want: f64) {
     const COUNT: u32 = 1 << 16;
     let lights = build(scene, emitters);
     let estimate = |i: u32| {
-        let sample = lights.view().sample(ORIGIN, [i << 16 | 1 << 15, i.wrapping_mul(0x9e37_79b9)]);
+        let sample =
+            lights.view().sample(ORIGIN, 0.0, [i << 16 | 1 << 15, i.wrapping_mul(0x9e37_79b9)]);
         let radiance = if sample.emitter { 1.0 } else { sample.radiance.g };
         let value = radiance * sample.direction.z.max(0.0) / sample.pdf.per_steradian;
         if sample.valid { f64::from(value) } else { 0.0 }

@@ -30,7 +30,7 @@ fn build(scene: &Scene, emitters: &[Emitter]) -> Lights {
 }
 
 fn sample(lights: &Lights, from: Vec3, random: &mut Random) -> Option<LightSample> {
-    let sample = lights.view().sample(from, [bits(random), bits(random)]);
+    let sample = lights.view().sample(from, 0.0, [bits(random), bits(random)]);
     sample.valid.then_some(sample)
 }
 
@@ -80,7 +80,16 @@ fn patchy(x: u32, y: u32) -> f32 {
 
 fn emitter(shape: EmitterShape) -> Emitter {
     let radiance = glam::Vec3::ONE;
-    Emitter { shape, material: 7, radiance, two_sided: false, error: 1e-7, reachable: true }
+    Emitter {
+        shape,
+        material: 7,
+        radiance,
+        two_sided: false,
+        error: 1e-7,
+        reachable: true,
+        keys: [].into(),
+        varyings: [].into(),
+    }
 }
 
 /// The square from the origin to `(side, side)`, raised to z = 1 and facing down. `uv` is x and y.

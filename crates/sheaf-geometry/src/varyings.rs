@@ -1,0 +1,102 @@
+//! What shaders ask of the geometry beyond a facet: primvars, and the object's own space.
+//!
+//! Invariant: a mesh's primvar hides its object's, and an object's hides those of instances around it.
+
+use sheaf_kernel::ray::Hit;
+use sheaf_kernel::shader::given;
+use sheaf_kernel::surface::Facet;
+use sheaf_math::{Vec2, Vec3, hash};
+use sheaf_scene::Varying;
+
+use crate::World;
+use crate::arena::{FAN, Leaf, read};
+use crate::fetch::{corners, triangle};
+use crate::library::{Inside, Label, Traceable};
+
+impl World {
+    /// The value of `wanted` at a hit, of which `facet` has been fetched.
+    #[inline(always)]
+    pub fn varying(&self, wanted: &Varying, hit: &Hit, facet: &Facet) -> given::Varying {
+        let [at, first, second] = self.at_corners(wanted, hit, facet);
+        let (e1, e2, weights) = (first - at, second - at, facet.weights);
+        let (d1, d2) = (facet.uvs[1] - facet.uvs[0], facet.uvs[2] - facet.uvs[0]);
+        let inverse = (d1.x * d2.y - d1.y * d2.x).recip();
+        let inverse = if inverse.is_finite() && !at.x.is_nan() { inverse } else { 0.0 };
+        let slope = |along: Vec2| {
+            if inverse == 0.0 {
+                Vec3::all(0.0)
+            } else {
+                e1.mul_add(along.x, e2 * along.y) * inverse
+            }
+        };
+        given::Varying {
+            value: e2.mul_add(weights.y, e1.mul_add(weights.x, at)),
+            slopes: [slope(Vec2::new(d2.y, -d1.y)), slope(Vec2::new(-d2.x, d1.x))],
+        }
+    }
+
+    /// Its values at the three corners of the facet; NaN if there are none.
+    #[inline(never)]
+    pub fn at_corners(&self, wanted: &Varying, hit: &Hit, facet: &Facet) -> [Vec3; 3] {
+        let traceable = self.traceable(&self.library.placements[hit.object as usize]);
+        let (map, pivot) = (&facet.transform, Vec3::from(traceable.pivot.as_vec3().to_array()));
+        match wanted {
+            Varying::Primvar(name) => self.primvar(name, traceable, hit, facet),
+            Varying::Direction(name) => {
+                self.primvar(name, traceable, hit, facet).map(|v| map.vector(v))
+            }
+            // That of the first pose, so that a pattern stays on a surface that deforms.
+            Varying::ObjectPosition => match self.leaf_of(traceable, hit) {
+                Some(leaf) => triangle(leaf, &leaf.coordinates, hit).map(|corner| corner + pivot),
+                None => {
+                    [facet.corner, facet.corner + facet.edges[0], facet.corner + facet.edges[1]]
+                }
+            },
+            Varying::ObjectAxis(axis @ 0..3) => [[map.x, map.y, map.z][usize::from(*axis)]; 3],
+            Varying::ObjectAxis(_) => {
+                let anchor = self.top.as_ref().map_or(glam::Vec3::ZERO, |top| top.pivot.as_vec3());
+                [map.point(-pivot) + Vec3::from(anchor.to_array()); 3]
+            }
+            Varying::Random => {
+                let mut seed = 0;
+                self.labels_over(hit, |label| seed = hash::combine(seed, label.seed));
+                [[0u32, 1, 2].map(|channel| hash::unit_float(hash::combine(seed, channel))).into();
+                    3]
+            }
+        }
+    }
+
+    fn leaf_of(&self, traceable: &Traceable, hit: &Hit) -> Option<&Leaf> {
+        let Inside::Page { first_line, attributes, .. } = &traceable.inside else { return None };
+        let link = attributes.leaf(*first_line, hit.at.primitive as usize / FAN);
+        (attributes.leaves > 0).then(|| read(self.lines(), link))
+    }
+
+    fn primvar(&self, name: &str, traceable: &Traceable, hit: &Hit, facet: &Facet) -> [Vec3; 3] {
+        if let Inside::Page { attributes, .. } = &traceable.inside {
+            if let Some(primvar) = attributes.primvars.iter().find(|primvar| *primvar.name == *name)
+                && let Some(corners) =
+                    self.leaf_of(traceable, hit).and_then(|leaf| corners(leaf, attributes, hit))
+            {
+                return corners.map(|vertex| primvar.values[vertex].into());
+            }
+            if attributes.uv_name.as_deref() == Some(name) {
+                return facet.uvs.map(|uv| Vec3::new(uv.x, uv.y, 0.0));
+            }
+        }
+        let mut value = Vec3::all(f32::NAN);
+        self.labels_over(hit, |label| {
+            if let Some((_, own)) = label.primvars.iter().find(|(own, _)| **own == *name) {
+                value = own.to_array().into();
+            }
+        });
+        [value; 3]
+    }
+
+    /// Visits the labels of the objects on a hit's path, outermost first.
+    fn labels_over(&self, hit: &Hit, mut visit: impl FnMut(&Label)) {
+        if let Some(labels) = &self.library.labels {
+            self.descend(hit, 0.0, |object| visit(&labels[object]));
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The insides of clear objects, and which of them a path is in (Schmidt and Budge 2002, "Simple
+//! Nested Dielectrics in Ray Traced Images").
+//!
+//! Invariant: of the interiors that a path has entered and not left, the one of highest priority
+//! fills the space, and of equals the last entered. Any crossings in any order are allowed: an exit
+//! with no entry changes nothing, and a fifth entry forgets the first.
+
+use sheaf_math::transcendental::exp;
+use sheaf_math::{Lanes, Mask, Real, Rgb, Uint, record, select};
+
+/// How many interiors a scene may have, with the vacuum.
+pub const INTERIORS: usize = 1 << 16;
+
+record! {
+    /// What a clear object is made of.
+    pub struct Interior<F> {
+        /// The higher fills the space that two share.
+        pub priority: F,
+        /// Its index of refraction.
+        pub ior: F,
+        /// The share of light that it absorbs, per unit of length.
+        pub absorption: Rgb<F>,
+    }
+}
+
+impl Interior {
+    /// The first of every table.
+    pub const VACUUM: Self =
+        Self { priority: f32::NEG_INFINITY, ior: 1.0, absorption: Rgb::new(0.0, 0.0, 0.0) };
+}
+
+impl<F: Real> Interior<F> {
+    /// What is left of light after this `distance`.
+    #[inline(always)]
+    pub fn transmittance(&self, distance: F) -> Rgb<F> {
+        let depth = self.absorption * -distance;
+        select(
+            depth.sum().lt(0.0),
+            Rgb::new(exp(depth.r), exp(depth.g), exp(depth.b)),
+            Rgb::all(1.0),
+        )
+    }
+}
+
+record! {
+    /// The numbers of up to four interiors, in 16 bits each: the last entered first, and then zeros.
+    pub struct Nest<F> {
+        pairs: [F::Uint; 2],
+    }
+}
+
+/// What it means for a path to cross the surface of an interior.
+pub struct Crossing<F: Real> {
+    /// What it is in on the far side.
+    pub beyond: Nest<F>,
+    /// The index of what lies around the interior there.
+    pub outer_ior: F,
+    /// Something else fills the space on both sides, so the surface is not there.
+    pub is_false: F::Mask,
+}
+
+impl<F: Real> Nest<F> {
+    /// The lanes that are in anything.
+    #[inline(always)]
+    pub fn is_inside(&self) -> F::Mask {
+        !self.pairs[0].equals(0)
+    }
+
+    #[inline(always)]
+    fn numbers(&self) -> [F::Uint; 4] {
+        let [new, old] = self.pairs;
+        [new & 0xffff, new >> 16, old & 0xffff, old >> 16]
+    }
+
+    #[inline(always)]
+    fn of([a, b, c, d]: [F::Uint; 4]) -> Self {
+        Self { pairs: [a | b << 16, c | d << 16] }
+    }
+
+    /// The number of the interior that fills the space, and that interior.
+    #[inline(always)]
+    pub fn filling(&self, table: &[Interior]) -> (F::Uint, Interior<F>) {
+        let (mut number, mut filling) = (F::Uint::from(0), Interior::<F>::splat(Interior::VACUUM));
+        for own in self.numbers() {
+            if own.equals(0).all() {
+                break;
+            }
+            let interior = Interior::<F>::gather(table, own);
+            let wins = interior.priority.gt(filling.priority);
+            (number, filling) = (select(wins, own, number), select(wins, interior, filling));
+        }
+        (number, filling)
+    }
+
+    /// A crossing into the interior with the number `own`, or out of it. Zero is no interior.
+    #[inline(always)]
+    pub fn cross(&self, table: &[Interior], own: F::Uint, entering: F::Mask) -> Crossing<F> {
+        let numbers @ [a, b, c, d] = self.numbers();
+        let (mut rest, mut found) = (numbers, F::Mask::splat(false));
+        for (kept, next) in rest.iter_mut().zip([b, c, d, 0.into()]) {
+            found |= kept.equals(own);
+            *kept = select(found, next, *kept);
+        }
+        let around = select(entering, *self, Self::of(rest));
+        let outer = around.filling(table).1;
+        let outranked = Interior::<F>::gather(table, own).priority.lt(outer.priority);
+        let superseded = !entering & found & !self.filling(table).0.equals(own);
+        let nests = !own.equals(0);
+        Crossing {
+            beyond: select(nests & entering, Self::of([own, a, b, c]), around),
+            outer_ior: outer.ior,
+            is_false: nests & (outranked | superseded),
+        }
+    }
+}

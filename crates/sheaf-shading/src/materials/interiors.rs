@@ -1,0 +1,92 @@
+//! What clear materials enclose.
+//!
+//! Invariant: an interior is the same throughout, so a parameter that varies counts by its mean.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use glam::Vec3;
+use sheaf_kernel::interior::{INTERIORS, Interior};
+use sheaf_math::Math;
+use sheaf_scene::{Diagnostics, Error, Material, Result, Scene, Surface, Value};
+
+/// The table of distinct interiors, and each material's place in it. `means` has each texture's.
+pub fn gather(
+    scene: &Scene,
+    means: &[Vec3],
+    diagnostics: &Diagnostics,
+) -> Result<(Vec<Interior>, Vec<u32>)> {
+    let (mut table, mut known) = (vec![Interior::VACUUM], HashMap::new());
+    let mut place = |material: &Material| {
+        let Some(interior) = interior(material, means, diagnostics) else { return Ok(0) };
+        let place = *known.entry(bytemuck::cast::<_, [u32; 5]>(interior)).or_insert_with(|| {
+            table.push(interior);
+            table.len() - 1
+        });
+        let refusal = || {
+            Error::at(
+                &material.name,
+                format!("the scene is over the limit of {INTERIORS} kinds of glass"),
+            )
+        };
+        (place < INTERIORS).then_some(place as u32).ok_or_else(refusal)
+    };
+    let places = scene.materials.iter().map(&mut place).collect::<Result<_>>()?;
+    if table.len() == 1 {
+        table.clear();
+    }
+    Ok((table, places))
+}
+
+/// That of the first clear surface within a material that nests.
+fn interior(material: &Material, means: &[Vec3], diagnostics: &Diagnostics) -> Option<Interior> {
+    let priority = material.priority? as f32;
+    let mean = |value: Value| match value {
+        Value::Constant(colour) => colour,
+        Value::Texture(id) => means[id.0 as usize],
+    };
+    let number = |value| {
+        let [r, g, b] = mean(value).to_array();
+        Math::Mean.apply(r, g, b)
+    };
+    let (mut pending, mut seen) = (vec![&material.surface], HashSet::new());
+    let (ior, absorption) = loop {
+        match pending.pop()? {
+            Surface::Dielectric { ior, .. } => break (*ior, [0.0; 3]),
+            Surface::OpenPbr(surface)
+                if !surface.thin_walled && surface.transmission_weight != 0.0.into() =>
+            {
+                let (colour, depth) = (surface.transmission_color, surface.transmission_depth);
+                if depth != 0.0.into() && colour.texture().or(depth.texture()).is_some() {
+                    let message =
+                        "the colour inside a clear object does not vary: its mean is used";
+                    diagnostics.warn(&material.name, message);
+                }
+                // Beer's law, for `colour` to be left after `depth`.
+                let rate = |left: f32| {
+                    Math::Divide.apply(-Math::Log.apply(left, 0.0, 0.0), number(depth), 0.0)
+                };
+                break (
+                    surface.specular_ior,
+                    mean(colour).to_array().map(|left| Math::Clamp.apply(rate(left), 0.0, 1e30)),
+                );
+            }
+            Surface::Mix { surfaces, .. } => {
+                pending.extend(
+                    surfaces
+                        .iter()
+                        .rev()
+                        .filter(|part| seen.insert(Arc::as_ptr(part)))
+                        .map(Arc::as_ref),
+                );
+            }
+            Surface::Relief(_, inner) => pending.push(inner),
+            _ => {}
+        }
+    };
+    Some(Interior {
+        priority,
+        ior: Math::Clamp.apply(number(ior), 0.01, 100.0),
+        absorption: absorption.into(),
+    })
+}

@@ -1,0 +1,62 @@
+//! Whether a ray stops at a surface that it has met, and what it may still find if it goes on.
+//!
+//! Invariant: a scattered ray and the shadow ray beside it share the direct light from a direction
+//! exactly once. Behind what blocks the shadow ray, the scattered ray finds none of it, or, where
+//! the blocker is only a false boundary within glass, all of it.
+
+use sheaf_kernel::interior::Nest;
+use sheaf_kernel::ray::{CAMERA, Cursor, GLANCE, INDIRECT, Ray, SHADOW};
+use sheaf_kernel::shader::{INTANGIBLE, Material};
+use sheaf_kernel::surface::Facet;
+use sheaf_math::{Real, SolidAnglePdf, Uint, select};
+
+use crate::Path;
+
+/// What rays do at the surfaces that they have met.
+pub(crate) struct Meeting<F: Real> {
+    /// The lanes that end or scatter here.
+    pub stops: F::Mask,
+    /// The lanes that collect the surface's emission.
+    pub collects: F::Mask,
+    /// The lanes that stop where their shadow ray would not.
+    pub glances: F::Mask,
+    /// The lanes that go on where their shadow ray is blocked.
+    parts: F::Mask,
+    /// The lanes that go on through a false boundary.
+    crosses: F::Mask,
+}
+
+impl<F: Real> Meeting<F> {
+    /// For the lanes that have `met` the surface, and not slipped through a cut-out.
+    #[inline(always)]
+    pub fn new(
+        path: &Path<F>,
+        (facet, material): (&Facet<F>, &Material<F>),
+        is_false: F::Mask,
+        met: F::Mask,
+    ) -> Self {
+        let kind = path.ray.kind;
+        let seen = met & facet.flags.has(kind & (CAMERA | INDIRECT));
+        let blocks = met & kind.has(SHADOW) & facet.flags.has(SHADOW);
+        let intangible = material.flags.has(INTANGIBLE) & !kind.has(CAMERA);
+        // A glance is a shadow ray in all but name, so it ends where one would.
+        let stops = (seen & !intangible & !is_false) | (blocks & kind.has(GLANCE));
+        Self {
+            stops,
+            collects: seen & !is_false,
+            glances: stops & kind.has(SHADOW) & !blocks,
+            parts: blocks & !stops,
+            crosses: seen & is_false,
+        }
+    }
+
+    /// The path from behind the hit `at`, in the lanes that do not stop.
+    #[inline(always)]
+    pub fn onward(&self, path: &Path<F>, at: Cursor<F>, beyond: Nest<F>) -> Path<F> {
+        let alone = select(self.crosses, F::from(f32::INFINITY), F::zero());
+        let pdf = select(self.parts, SolidAnglePdf::new(alone), path.pdf);
+        let kind = select(self.parts, path.ray.kind & !SHADOW, path.ray.kind);
+        let nest = select(self.crosses, beyond, path.nest);
+        Path { ray: Ray { after: at, kind, ..path.ray }, pdf, nest, ..*path }
+    }
+}
