@@ -4,7 +4,7 @@ use glam::{DAffine3, DMat3, DVec3, Vec2};
 use sheaf_scene::{
     Asset, Camera, Channel, Content, Emission, Filter, FilterKind, Group, Image, ImageId,
     Interpolation, Light, LightKind, Mapping, Material, Mesh, Object, Pixels, Projection, Quadric,
-    Rgb, Scene, Settings, Shape, Surface, Texture, Value, Window, Wrap,
+    Rgb, Scene, Settings, Shape, Surface, Texture, Value, Wrap,
 };
 
 /// The reflectance of floors.
@@ -20,16 +20,10 @@ pub fn stage(camera: Camera) -> Scene {
 
 /// An orthographic camera that looks down from this height, on a square of this half width.
 pub fn overhead(height: f64, scale: f64) -> Camera {
-    Camera {
-        motion: None,
-        aperture: sheaf_scene::Aperture::ROUND,
-        clip: [0.0, f64::INFINITY],
-        transform: shift(0.0, 0.0, height) * stretch(1.0, 1.0, -1.0),
-        projection: Projection::Orthographic { scale },
-        window: Window::ShorterSide,
-        lens_radius: 0.0,
-        focus_distance: 1.0,
-    }
+    Camera::new(
+        shift(0.0, 0.0, height) * stretch(1.0, 1.0, -1.0),
+        Projection::Orthographic { scale },
+    )
 }
 
 pub fn perspective(eye: DVec3, target: DVec3, fov: f64) -> Camera {

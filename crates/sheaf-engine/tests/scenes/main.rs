@@ -4,12 +4,18 @@
 
 mod build;
 mod classes;
+mod controls;
 mod frames;
 mod input;
 mod lights;
+mod motion;
+mod nesting;
 mod schedules;
+mod sequences;
 mod showcase;
+mod terminator;
 mod transport;
+mod varyings;
 
 use glam::DVec3;
 use sheaf_engine::{Engine, Statistics};

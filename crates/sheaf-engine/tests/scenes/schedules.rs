@@ -1,10 +1,14 @@
 //! Scheduling never changes a pixel.
 
+use glam::DAffine3;
 use sheaf_math::Isa;
-use sheaf_scene::{DebugSettings, Scene, Simd};
+use sheaf_scene::{DebugSettings, Diagnostics, Mesh, Motion, Scene, Shape, Simd};
 
+use crate::build::{mesh, shift};
+use crate::motion::posed;
 use crate::render;
 use crate::showcase::plain_showcase;
+use crate::varyings::primvar;
 
 #[derive(Clone, Copy, Debug)]
 struct Schedule {
@@ -105,4 +109,36 @@ fn another_seed_changes_nearly_every_pixel() {
     assert_ne!(first.digest, second.digest);
     let same = first.channel(0).zip(second.channel(0)).filter(|(a, b)| a == b).count();
     assert!(same < first.picture.pixels.len() / 20, "{same} pixels are the same");
+}
+
+#[test]
+fn nor_does_scheduling_change_what_moves_nests_or_varies() {
+    let mut scene = plain_showcase();
+    let sway =
+        |time: f64| DAffine3::from_rotation_z(0.3 * time) * shift(0.2 * time, 0.0, 0.1 * time);
+    let members = scene.groups.iter_mut().flat_map(|group| &mut group.objects);
+    for (number, object) in (0..).zip(scene.objects.iter_mut().chain(members)) {
+        object.motion =
+            Motion::sample(|time| object.transform * sway(time)).filter(|_| number % 2 == 1);
+        object.primvars.push(("tone".into(), glam::Vec3::splat(0.2 + 0.1 * (number % 7) as f32)));
+    }
+    for shape in scene.shapes.iter_mut().step_by(2) {
+        if let Shape::Mesh(asset) = shape {
+            let still = Mesh::clone(&asset.load(&Diagnostics::default()).unwrap());
+            *shape = mesh(posed(still, &[0.0, 0.7, 0.2].map(sway)));
+        }
+    }
+    let tone = primvar(&mut scene, "tone");
+    for (number, material) in (0..).zip(&mut scene.materials) {
+        material.priority = Some(number % 2);
+        if let Some(emission) = &mut material.emission {
+            (emission.pattern, emission.controls.specular) = (tone, 0.5);
+        } else if material.opacity != 1.0.into() {
+            material.opacity = tone;
+        }
+    }
+    let expected = render(&Schedule::SIMPLEST.applied_to(&scene)).digest;
+    for schedule in Schedule::all().step_by(5) {
+        assert_eq!(render(&schedule.applied_to(&scene)).digest, expected, "{schedule:?}");
+    }
 }

@@ -5,6 +5,7 @@
 mod brute_force;
 mod hits;
 mod input;
+mod motion;
 mod precision;
 mod scenes;
 

@@ -2,6 +2,7 @@
 
 mod images;
 mod lattice;
+mod lookups;
 mod procedural;
 mod programs;
 mod relief;
