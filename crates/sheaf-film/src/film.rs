@@ -103,7 +103,12 @@ impl Totals {
         let (all, negative) = (self.samples[pixel], self.negative[pixel]);
         let net = |half: usize| f64::from(all[half]) - 2.0 * f64::from(negative[half]);
         let (n0, n1) = (net(0), net(1));
-        let per_sample = if n0 + n1 == 0.0 { 1.0 } else { (n0 + n1).recip() };
+        let per_sample = (n0 + n1).recip();
+        if all == [0; 2] || n0 + n1 <= 0.0 && all != negative {
+            // Weights of both signs have cancelled or worse, so the sum says nothing of the level.
+            let mean = if all == [0; 2] { 0.0 } else { f64::NAN };
+            return Estimate { mean: [mean; 4], variance: None };
+        }
         // The means of the halves differ with variance s²(1/n0 + 1/n1), and the mean of both has
         // variance s²/(n0 + n1), where s² is that of one sample.
         let weight = per_sample * per_sample / (n0 * n1);
@@ -119,6 +124,7 @@ impl Totals {
 }
 
 struct Estimate {
+    /// NaN if the samples give none.
     mean: [f64; 4],
     /// Of the mean; unknown until each half has a sample.
     variance: Option<[f64; 3]>,
@@ -211,6 +217,7 @@ impl Film {
     }
 
     /// The mean of each pixel's samples so far, and its variance. Without samples, both are zero.
+    /// Where negative lobes of the filter outweigh the rest, a pixel is the mean of its neighbours.
     pub fn picture(&self) -> Picture {
         let narrow = |value: f64| (value as f32).clamp(f32::MIN, f32::MAX);
         let mut picture = Picture::black(self.resolution, self.region);
@@ -224,6 +231,7 @@ impl Film {
                 variances[column] = [narrow(r), narrow(g), narrow(b)];
             });
         });
+        picture.fill_gaps();
         picture
     }
 
@@ -344,6 +352,19 @@ mod tests {
             let mean = film.picture().variance.iter().map(|v| f64::from(v[1])).sum::<f64>() / 256.0;
             assert!((mean - 2.0 * 2.0 * 0.25 / 8.0).abs() < 1e-7, "{first}: {mean}");
         }
+    }
+
+    #[test]
+    fn a_pixel_whose_weights_cancel_takes_after_its_neighbours() {
+        let film = film([5, 1], [0, 0, 5, 1], 1.0);
+        let (mut sums, mut samples) = (flat([0, 0]), Samples::from([2, 2]));
+        // The sum of four samples, and how many in each half have a weight of -1.
+        let pixels = [(4, [0, 0]), (0, [1, 1]), (-12, [2, 2]), (1, [2, 1]), (10, [0, 1])];
+        for (pixel, (sum, negative)) in pixels.into_iter().enumerate() {
+            (sums[pixel][0], samples.negative[pixel]) = ([sum * ONE; 4], negative);
+        }
+        film.add(0, &sums, samples);
+        assert_eq!(film.picture().pixels, [1.0, 2.0, 3.0, 4.0, 5.0].map(|level| [level; 4]));
     }
 
     #[test]

@@ -11,9 +11,11 @@ mod film;
 mod fixed;
 mod openexr;
 mod picture;
+mod view;
 
 pub use compare::{Comparison, Difference, compare};
 pub use file::{check_writable, write_atomically};
 pub use film::{Film, Samples, TILE, TILE_PIXELS, Tile, TileSums};
 pub use fixed::{Fault, FixedPoint, quantize_alpha};
 pub use picture::{Format, Picture};
+pub use view::Viewer;

@@ -18,6 +18,7 @@ use exr::meta::attribute::{
 };
 use exr::meta::header::Header;
 use rayon::prelude::*;
+use sheaf_scene::{Primaries, WorkingSpace};
 
 use crate::Picture;
 use crate::picture::SOFTWARE;
@@ -26,20 +27,12 @@ const COMPRESSION: Compression = Compression::ZIP16;
 /// In the file's order, which is alphabetical, each with its index in a pixel.
 const CHANNELS: [(&str, usize); 4] = [("A", 3), ("B", 2), ("G", 1), ("R", 0)];
 
-/// ITU-R BT.709.
-const REC_709: Chromaticities = Chromaticities {
-    red: Vec2(0.64, 0.33),
-    green: Vec2(0.30, 0.60),
-    blue: Vec2(0.15, 0.06),
-    white: Vec2(0.3127, 0.3290),
-};
-
-pub(crate) fn write(picture: &Picture, file: impl Write + Seek) -> io::Result<()> {
+pub(crate) fn write(picture: &Picture, space: WorkingSpace, file: impl Write + Seek) -> io::Result<()> {
     let width = picture.size()[0] as usize;
     let rows = COMPRESSION.scan_lines_per_block();
     let pack = |pixels| zip(planar(pixels, width));
     let blocks: Vec<_> = picture.pixels.par_chunks(rows * width).map(pack).collect();
-    exr::block::write(file, vec![header(picture)].into(), true, |_, writer| {
+    exr::block::write(file, vec![header(picture, space)].into(), true, |_, writer| {
         blocks.into_iter().enumerate().try_for_each(|(index, compressed_pixels_le)| {
             let compressed_block = CompressedBlock::ScanLine(CompressedScanLineBlock {
                 y_coordinate: picture.region[1] as i32 + (index * rows) as i32,
@@ -51,7 +44,7 @@ pub(crate) fn write(picture: &Picture, file: impl Write + Seek) -> io::Result<()
     .map_err(io::Error::other)
 }
 
-fn header(picture: &Picture) -> Header {
+fn header(picture: &Picture, space: WorkingSpace) -> Header {
     let size = |[width, height]: [u32; 2]| Vec2(width as usize, height as usize);
     let channels =
         CHANNELS.iter().map(|&(name, _)| ChannelDescription::named(name, SampleType::F32));
@@ -59,10 +52,12 @@ fn header(picture: &Picture) -> Header {
         .with_encoding(COMPRESSION, BlockDescription::ScanLines, LineOrder::Increasing);
     let (shared, own) = (&mut header.shared_attributes, &mut header.own_attributes);
     shared.display_window = IntegerBounds::from_dimensions(size(picture.resolution));
-    shared.chromaticities = Some(REC_709);
+    let Primaries { rgb: [red, green, blue], white } = space.primaries();
+    let [red, green, blue, white] = [red, green, blue, white].map(|[x, y]| Vec2(x as f32, y as f32));
+    shared.chromaticities = Some(Chromaticities { red, green, blue, white });
     own.layer_name = None;
     own.layer_position = Vec2(picture.region[0] as i32, picture.region[1] as i32);
-    for (name, text) in [("Software", SOFTWARE), ("colorInteropID", "lin_rec709_scene")] {
+    for (name, text) in [("Software", SOFTWARE), ("colorInteropID", space.interop_id())] {
         own.other.insert(name.into(), AttributeValue::Text(text.into()));
     }
     header
@@ -117,7 +112,15 @@ mod tests {
         assert_eq!(image.layer_data.channel_data.pixels, picture.pixels);
         assert_eq!(image.layer_data.absolute_bounds(), IntegerBounds::new((5, 7), (37, 38)));
         assert_eq!(image.attributes.display_window, IntegerBounds::new((0, 0), (64, 48)));
-        assert_eq!(image.attributes.chromaticities, Some(REC_709));
+        assert_eq!(image.attributes.chromaticities.unwrap().green, Vec2(0.3, 0.6));
+    }
+
+    #[test]
+    fn the_header_names_the_working_space() {
+        let header = header(&Picture::black([1, 1], [0, 0, 1, 1]), WorkingSpace::AcesCg);
+        assert_eq!(header.shared_attributes.chromaticities.unwrap().red, Vec2(0.713, 0.293));
+        let id = &header.own_attributes.other[b"colorInteropID".as_slice()];
+        assert_eq!(*id, AttributeValue::Text("lin_ap1_scene".into()));
     }
 
     #[test]

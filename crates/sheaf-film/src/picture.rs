@@ -1,14 +1,15 @@
 //! Finished pixels, and their files.
 //!
-//! Invariant: an EXR holds the pixels bit for bit, and a PNG shows the same colours.
+//! Invariant: an EXR holds the pixels bit for bit, and a PNG shows them through the view.
 
 use std::io::{self, Write};
 use std::path::Path;
 
+use glam::{DVec4, Vec4};
 use rayon::prelude::*;
-use sheaf_scene::{Encoding, Error, Result};
+use sheaf_scene::{Error, Result};
 
-use crate::{openexr, write_atomically};
+use crate::{Viewer, openexr, write_atomically};
 
 pub(crate) const SOFTWARE: &str = concat!("Sheaf ", env!("CARGO_PKG_VERSION"));
 
@@ -17,7 +18,7 @@ pub(crate) const SOFTWARE: &str = concat!("Sheaf ", env!("CARGO_PKG_VERSION"));
 pub enum Format {
     /// OpenEXR: linear RGBA in 32-bit floats. A crop keeps its place in the frame.
     Exr,
-    /// 8-bit sRGB. It is opaque, because the colour where alpha is 0 holds the dome.
+    /// 8 bits a channel, for a display. It is opaque, because the colour where alpha is 0 holds the dome.
     Png,
 }
 
@@ -32,7 +33,7 @@ impl Format {
     }
 }
 
-/// A region of a frame, in linear Rec. 709.
+/// A region of a frame, in the working space.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Picture {
     /// Width and height of the whole frame.
@@ -59,22 +60,48 @@ impl Picture {
         [x1 - x0, y1 - y0]
     }
 
-    /// Writes the picture in the [`Format`] that `path` names.
-    pub fn write(&self, path: &Path) -> Result<()> {
-        match Format::of(path)? {
-            Format::Exr => write_atomically(path, |file| openexr::write(self, file)),
-            Format::Png => write_atomically(path, |file| self.write_png(file)),
+    /// Gives each pixel whose alpha is NaN the mean of the nearest ones that have a value.
+    pub(crate) fn fill_gaps(&mut self) {
+        /// A gap is so rare that a square of this reach always holds a value, unless it is cut.
+        const REACH: usize = 4;
+        let [width, height] = self.size().map(|side| side as usize);
+        let is_gap = |pixel: &[f32; 4]| pixel[3].is_nan();
+        let mean_around = |index: usize, reach: usize| {
+            let span = |at: usize, end: usize| at.saturating_sub(reach)..end.min(at + reach + 1);
+            let row = |y| &self.pixels[y * width..][span(index % width, width)];
+            let known = span(index / width, height).flat_map(row).filter(|pixel| !is_gap(pixel));
+            let count = known.clone().count();
+            let sum: DVec4 = known.map(|&pixel| Vec4::from(pixel).as_dvec4()).sum();
+            (count > 0).then(|| (sum / count as f64).as_vec4().to_array())
+        };
+        let gaps = self.pixels.par_iter().enumerate().filter(|(_, pixel)| is_gap(pixel));
+        let fill = |index| (1..=REACH).find_map(|reach| mean_around(index, reach));
+        let filled: Vec<_> = gaps.map(|(index, _)| (index, fill(index))).collect();
+        for (index, pixel) in filled {
+            self.pixels[index] = pixel.unwrap_or_default();
         }
     }
 
-    fn write_png(&self, file: impl Write) -> io::Result<()> {
-        let byte =
-            |linear: f32| (Encoding::Srgb.encode(linear.clamp(0.0, 1.0)) * 255.0 + 0.5) as u8;
-        let rgb: Vec<_> = self.pixels.par_iter().map(|&[r, g, b, _]| [r, g, b].map(byte)).collect();
+    /// Writes a picture in linear Rec. 709, with the sRGB view.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        self.write_with(path, &Viewer::default())
+    }
+
+    /// Writes the picture in the [`Format`] that `path` names.
+    pub fn write_with(&self, path: &Path, viewer: &Viewer) -> Result<()> {
+        match Format::of(path)? {
+            Format::Exr => write_atomically(path, |file| openexr::write(self, viewer.space(), file)),
+            Format::Png => write_atomically(path, |file| self.write_png(viewer, file)),
+        }
+    }
+
+    fn write_png(&self, viewer: &Viewer, file: impl Write) -> io::Result<()> {
+        let runs = self.pixels.par_chunks(1 << 12);
+        let rgb: Vec<_> = runs.flat_map_iter(|pixels| viewer.bytes(pixels)).collect();
         let [width, height] = self.size();
         let mut encoder = png::Encoder::new(file, width, height);
         encoder.set_color(png::ColorType::Rgb);
-        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+        if viewer.is_srgb() {encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);}
         encoder.set_compression(png::Compression::Fast);
         encoder.add_text_chunk("Software".into(), SOFTWARE.into())?;
         let mut writer = encoder.write_header()?;
