@@ -31,8 +31,6 @@ pub struct Context<'a> {
     pub files: BTreeSet<PathBuf>,
     /// The materials of shot files and MTL files that read texture coordinates.
     pub(crate) mapped: HashSet<MaterialId>,
-    /// For each image that has been given as a bump map, whether it holds normals.
-    pub(crate) normal_maps: HashMap<ImageId, bool>,
     /// One line of the final error for each missing file.
     missing: Vec<String>,
     missing_names: HashSet<String>,
@@ -57,7 +55,6 @@ impl<'a> Context<'a> {
             read_without_shutter: false,
             files: BTreeSet::new(),
             mapped: HashSet::new(),
-            normal_maps: HashMap::new(),
             missing: Vec::new(),
             missing_names: HashSet::new(),
             lacks_image: false,

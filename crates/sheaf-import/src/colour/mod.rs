@@ -4,6 +4,7 @@
 //! convert data.
 
 mod names;
+pub(crate) mod working;
 
 use glam::Mat3;
 use sheaf_scene::{Encoding, Primaries, Rgb};
@@ -22,6 +23,12 @@ impl ColourSpace {
     pub const LINEAR: Self = Self { primaries: Primaries::REC_709, encoding: Encoding::Linear };
     /// IEC 61966-2-1.
     pub const SRGB: Self = Self { primaries: Primaries::REC_709, encoding: Encoding::Srgb };
+
+    /// The linear space with the primaries that a file states, which may be rounded.
+    pub fn with_primaries(stated: Primaries) -> Self {
+        let primaries = names::primaries().find(|known| known.is_near(stated)).unwrap_or(stated);
+        Self { primaries, ..Self::LINEAR }
+    }
 
     /// `colour` without the transfer curve. As in the ACES configs of OpenColorIO, a pure power
     /// lets negative values through.

@@ -75,6 +75,13 @@ pub(super) fn all() -> impl Iterator<Item = &'static str> {
     NAMES.iter().filter_map(|(_, names)| names.split(',').next())
 }
 
+pub(super) fn primaries() -> impl Iterator<Item = Primaries> {
+    NAMES.iter().filter_map(|(tag, _)| match tag {
+        Tag::Space(space) => Some(space.primaries),
+        _ => None,
+    })
+}
+
 pub(super) fn find(name: &str) -> Option<Tag> {
     let name = plain(name);
     // The ACES 1 configs put a family first, and interop IDs end in the state of the image.
@@ -88,4 +95,48 @@ pub(super) fn find(name: &str) -> Option<Tag> {
 
 fn plain(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use sheaf_scene::Rgb;
+
+    use super::*;
+
+    #[test]
+    fn every_name_has_one_meaning() {
+        for (tag, names) in NAMES {
+            names.split(',').for_each(|name| assert_eq!(find(name), Some(*tag), "{name}"));
+        }
+        for name in ["", "scene", "display", "ACEScct", "lin_ap2"] {
+            assert_eq!(find(name), None, "{name}");
+        }
+    }
+
+    /// The figures are from OpenColorIO 2.6 and its ACES 2.0 studio config.
+    #[test]
+    fn conversions_match_open_color_io() {
+        for (name, expected) in [
+            ("Non-Color", [0.7, 0.4, 0.2]),
+            ("lin_rec709_scene", [0.7, 0.4, 0.2]),
+            ("Utility - sRGB - Texture", [0.44799, 0.13287, 0.03310]),
+            ("srgb_rec709_display", [0.44799, 0.13287, 0.03310]),
+            ("g18_rec709", [0.52623, 0.19218, 0.05519]),
+            ("g22_rec709", [0.45626, 0.13321, 0.02899]),
+            ("g24_rec709_tx", [0.42485, 0.11090, 0.02101]),
+            ("acescg", [0.92817, 0.36303, 0.16220]),
+            ("g22_ap1", [0.69271, 0.09223, 0.00529]),
+            ("srgb_ap1", [0.67847, 0.09287, 0.01028]),
+            ("ACES2065-1", [1.23402, 0.33630, 0.16172]),
+            ("srgb_p3d65_scene", [0.51887, 0.11962, 0.01711]),
+            ("lin_displayp3", [0.76748, 0.38738, 0.17445]),
+            ("g22_adobergb_scene", [0.58509, 0.13330, 0.02455]),
+            ("lin_adobergb", [0.81951, 0.40000, 0.19141]),
+            ("lin_rec2020", [0.91272, 0.36430, 0.17081]),
+            ("lin_ciexyzd65_scene", [1.55400, 0.08023, 0.16874]),
+        ] {
+            let colour = find(name).unwrap().to_rec709(Rgb::new(0.7, 0.4, 0.2));
+            assert!(colour.abs_diff_eq(expected.into(), 2e-5), "{name}: {colour}");
+        }
+    }
 }

@@ -1,31 +1,22 @@
 //! OpenEXR files: the data window of the first part, at its finest level.
 //!
-//! Invariant: the result is Rec. 709, whatever the file's primaries. Colours are not divided by
-//! alpha: where it is small or zero, as under a dome or a glow, that would change them.
+//! Invariant: colours are not divided by alpha: where it is small or zero, as under a dome or a
+//! glow, that would change them.
 
-use std::io::{Read, Seek};
+use std::io::Cursor;
 
 use exr::block::reader::ChunksReader;
-use exr::meta::attribute::{ChannelList, Chromaticities, SampleType};
+use exr::meta::attribute::{AttributeValue, ChannelList, Chromaticities, SampleType};
+use exr::meta::header::Header;
 use exr::prelude::{Vec2, f16};
-use glam::{Mat3, Vec3};
-use sheaf_scene::{Image, Pixels};
+use sheaf_scene::Primaries;
 
-use super::{Fault, check_size, repair};
+use super::stored::{Declared, Samples, Stored};
+use super::{Fault, check_size};
+use crate::colour::{ColourSpace, Tag};
 
-const REC_709: Chromaticities = Chromaticities {
-    red: Vec2(0.64, 0.33),
-    green: Vec2(0.3, 0.6),
-    blue: Vec2(0.15, 0.06),
-    white: Vec2(0.3127, 0.329),
-};
-
-/// From XYZ to the cone responses of the Bradford transform, by rows.
-const BRADFORD: [[f32; 3]; 3] =
-    [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]];
-
-pub fn decode(file: impl Read + Seek, warn: &dyn Fn(&str)) -> Result<Image, Fault> {
-    let reader = exr::block::read(file, false)?;
+pub fn decode(bytes: &[u8], warn: &dyn Fn(&str)) -> Result<Stored, Fault> {
+    let reader = exr::block::read(Cursor::new(bytes), false)?;
     let header = reader.headers().first().ok_or("it has no parts")?.clone();
     if reader.headers().len() > 1 {
         warn("only the first part of a multi-part image is read");
@@ -58,22 +49,30 @@ pub fn decode(file: impl Read + Seek, warn: &dyn Fn(&str)) -> Result<Image, Faul
         }
         Ok(())
     })?;
-    repair(&mut pixels, warn);
 
     let has_alpha = sources[3].is_some();
-    let is_grey = sources[0] == sources[1];
-    let matrix = match header.shared_attributes.chromaticities {
-        Some(space) if space != REC_709 && !is_grey => to_rec_709(space)?,
-        _ => Mat3::IDENTITY,
-    };
-    for pixel in &mut pixels {
-        let alpha = if has_alpha { pixel[3] } else { 1.0 };
-        *pixel = (matrix * Vec3::from_slice(pixel)).extend(alpha).to_array();
+    if !has_alpha {
+        pixels.iter_mut().for_each(|pixel| pixel[3] = 1.0);
     }
-    // The matrix can overflow.
-    repair(&mut pixels, warn);
-    let pixels = Pixels::Floats(pixels);
-    Ok(Image { width: width as u32, height: height as u32, has_alpha, pixels })
+    let is_grey = sources[0].is_some() && sources[0] == sources[1];
+    let (size, samples) = ([width, height], Samples::Floats(pixels));
+    Ok(Stored { size, samples, has_alpha, is_grey, declared: declared(&header) })
+}
+
+/// An interop ID that is known outranks the chromaticities, which cannot tell of a curve or of data.
+fn declared(header: &Header) -> Declared {
+    let name = match header.own_attributes.other.get(b"colorInteropID".as_slice()) {
+        Some(AttributeValue::Text(text)) => Some(text.to_string()).filter(|id| id != "unknown"),
+        _ => None,
+    };
+    // An ID may have a namespace, as in `ocio:lin_awg3_scene`.
+    let named = name.as_ref().and_then(|name| Tag::named(name.rsplit(':').next()?));
+    let measured = header.shared_attributes.chromaticities.map(|stated| {
+        let Chromaticities { red, green, blue, white } = stated;
+        let [r, g, b, white] = [red, green, blue, white].map(|Vec2(x, y)| [x.into(), y.into()]);
+        Tag::Space(ColourSpace::with_primaries(Primaries { rgb: [r, g, b], white }))
+    });
+    named.or(measured).map(Declared::Known).or(name.map(Declared::Unknown)).unwrap_or(Declared::Nothing)
 }
 
 /// Appends the samples of `line` as floats.
@@ -113,22 +112,4 @@ fn choose_channels(channels: &ChannelList) -> Result<[Option<usize>; 4], Fault> 
         .map(grey)
         .or_else(|| first_layer().map(|red| layer(&red[..red.len() - 1])))
         .ok_or_else(|| "it has no R, G, B or Y channel".into())
-}
-
-/// The matrix that takes colours of `space` to Rec. 709.
-fn to_rec_709(space: Chromaticities) -> Result<Mat3, Fault> {
-    let xyz = |Vec2(x, y): Vec2<f32>| Vec3::new(x, y, 1.0 - x - y);
-    let white = |space: Chromaticities| xyz(space.white) / space.white.1;
-    let primaries = |s: Chromaticities| Mat3::from_cols(xyz(s.red), xyz(s.green), xyz(s.blue));
-    let to_xyz = |s| primaries(s) * Mat3::from_diagonal(primaries(s).inverse() * white(s));
-    // White stays white, except in a file of CIE XYZ, whose values are absolute.
-    let adaptation = if primaries(space) == Mat3::IDENTITY {
-        Mat3::IDENTITY
-    } else {
-        let cones = Mat3::from_cols_array_2d(&BRADFORD).transpose();
-        let gains = (cones * white(REC_709)) / (cones * white(space));
-        cones.inverse() * Mat3::from_diagonal(gains) * cones
-    };
-    let matrix = to_xyz(REC_709).inverse() * adaptation * to_xyz(space);
-    if matrix.is_finite() { Ok(matrix) } else { Err("its chromaticities are degenerate".into()) }
 }

@@ -2,16 +2,11 @@
 //!
 //! Invariant: pixels are allocated only for data that the file holds.
 
-use std::io::Read;
+use super::stored::{Samples, Stored};
+use super::{Fault, check_size};
 
-use sheaf_scene::{Image, Pixels};
-
-use super::{Fault, check_size, repair};
-
-pub fn decode(mut file: impl Read, warn: &dyn Fn(&str)) -> Result<Image, Fault> {
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes)?;
-    let mut rest = &bytes[..];
+pub fn decode(bytes: &[u8]) -> Result<Stored, Fault> {
+    let mut rest = bytes;
     let mut word = || -> Result<&str, Fault> {
         let text = rest.trim_ascii_start();
         let length = text.iter().position(u8::is_ascii_whitespace).ok_or("it is truncated")?;
@@ -37,8 +32,6 @@ pub fn decode(mut file: impl Read, warn: &dyn Fn(&str)) -> Result<Image, Fault> 
         [r, g, b, 1.0]
     };
     let rows = data.chunks_exact(width * stride).rev();
-    let mut pixels: Vec<_> = rows.flat_map(|row| row.chunks_exact(stride).map(pixel)).collect();
-    repair(&mut pixels, warn);
-    let pixels = Pixels::Floats(pixels);
-    Ok(Image { width: width as u32, height: height as u32, has_alpha: false, pixels })
+    let pixels = rows.flat_map(|row| row.chunks_exact(stride).map(pixel)).collect();
+    Ok(Stored { is_grey: stride == 4, ..Stored::new([width, height], Samples::Floats(pixels)) })
 }

@@ -3,14 +3,16 @@
 //! Invariant: whatever follows the last option is the file's name, spaces included.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use glam::{DVec3, Vec2, Vec3};
 use sheaf_scene::{
-    Channel, Diagnostics, Image, Interpolation, Mapping, Result, Scene, Texture, Value, Wrap,
+    Asset, Channel, Diagnostics, Image, Interpolation, Mapping, Result, Scene, Texture, Value, Wrap,
 };
 
 use super::statement::Statement;
 use crate::Context;
+use crate::colour::Tag;
 
 /// What a map's texels mean.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,13 +69,11 @@ pub fn texture(
         context.diagnostics.warn(&place, "a texture that names no file is ignored");
         return Ok(None);
     }
-    let Some(path) = context.resolve(beside, s.name(), &place) else { return Ok(None) };
-    let image = context.image(scene, path, usage == Usage::Colour);
+    let Some(file) = context.find(&beside.into(), s.name(), &place) else { return Ok(None) };
+    let tag = if usage == Usage::Colour { Tag::Colour } else { Tag::Data };
+    let image = context.image_of(scene, file, tag);
     let is_normals = matches!(usage, Usage::Height(_))
-        && *context.normal_maps.entry(image).or_insert_with(|| {
-            // Its faults are reported when it is read for rendering.
-            scene[image].load(&Diagnostics::default()).is_ok_and(|image| holds_normals(&image))
-        });
+        && is_normal_map(&mut scene.images[image.0 as usize], context);
     let usage = if is_normals { Usage::Data } else { usage };
     let scale = if let Usage::Height(unit) = usage { unit * strength } else { 1.0 };
     let mapping = Mapping::Uv { scale: repeat, offset };
@@ -94,6 +94,27 @@ pub fn texture(
         }
     }
     Ok(Some((amount, usage)))
+}
+
+/// Whether the bump map `asset` holds normals. The pixels that tell are handed on to whoever loads
+/// it next, so that the file is decoded once.
+fn is_normal_map(asset: &mut Asset<Image>, context: &mut Context) -> bool {
+    let key = asset.key().unwrap_or_default().to_owned();
+    let question = format!("{key}, holds normals");
+    if let Some(answer) = context.memory.recall(&question) {
+        return answer;
+    }
+    // A fault is reported when it is read for rendering.
+    let image = asset.load(context.diagnostics).ok();
+    let answer = image.as_deref().is_some_and(holds_normals);
+    context.memory.keep(question, answer);
+    let (file, first) = (asset.clone(), Mutex::new(image));
+    let load = move |diagnostics: &Diagnostics| {
+        let first = first.lock().ok().and_then(|mut first| first.take());
+        first.map_or_else(|| file.load(diagnostics), Ok).map(Arc::unwrap_or_clone)
+    };
+    *asset = Asset::lazy(asset.name().to_owned(), load).keyed(key);
+    answer
 }
 
 /// Whether nearly all texels are unit vectors, whose mean is near +Z. Black ones do not count,

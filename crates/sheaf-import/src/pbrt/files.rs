@@ -6,9 +6,8 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use sheaf_scene::{Asset, Diagnostics, Encoding, Image, ImageId, Pixels, Result, Rgb, Scene};
+use sheaf_scene::{Diagnostics, Encoding, ImageId, Result, Rgb, Scene};
 
 use super::lexer::Lexer;
 use super::parameters::{Kind, Parameter, Parameters, Place};
@@ -55,7 +54,7 @@ impl<'c, 'd> Files<'c, 'd> {
         if let Some(&(_, id)) = known.iter().find(|entry| entry.0 == encoding) {
             return id;
         }
-        let id = scene.add_image(without_opaque_alpha(crate::image::asset(&path, encoding)));
+        let id = scene.add_image(crate::image::asset(&path, encoding));
         known.push((encoding, id));
         id
     }
@@ -109,18 +108,4 @@ impl<'c, 'd> Files<'c, 'd> {
         }
         colour.max(Rgb::ZERO)
     }
-}
-
-/// pbrt drops an alpha channel that is one everywhere (`MIPMap::CreateFromFile`), so a grey map
-/// saved as RGBA still gives its grey as a float texture.
-fn without_opaque_alpha(file: Asset<Image>) -> Asset<Image> {
-    Asset::lazy(Arc::<str>::from(file.name()), move |diagnostics| {
-        let mut image = Arc::unwrap_or_clone(file.load(diagnostics)?);
-        image.has_alpha = image.has_alpha
-            && match &image.pixels {
-                Pixels::Bytes(pixels, _) => pixels.iter().any(|pixel| pixel[3] != u8::MAX),
-                Pixels::Floats(pixels) => pixels.iter().any(|pixel| pixel[3] != 1.0),
-            };
-        Ok(image)
-    })
 }

@@ -226,7 +226,8 @@ fn image_name(list: &Parameters) -> Result<Option<&str>> {
 
 /// Refuses, as pbrt does, a map that cannot be in the equal-area layout.
 fn square(file: Asset<Image>) -> Asset<Image> {
-    Asset::lazy(Arc::<str>::from(file.name()), move |diagnostics| {
+    let key = file.key().map(|key| format!("{key}, square"));
+    let checked = Asset::lazy(Arc::<str>::from(file.name()), move |diagnostics| {
         let image = file.load(diagnostics)?;
         if image.width != image.height {
             let cause = "pbrt-v4's environment maps are square; convert this one with \
@@ -234,7 +235,8 @@ fn square(file: Asset<Image>) -> Asset<Image> {
             return Err(Error::at(file.name(), cause));
         }
         Ok(Arc::unwrap_or_clone(image))
-    })
+    });
+    key.into_iter().fold(checked, Asset::keyed)
 }
 
 /// Each pixel's centre in the unit square, and its colour.

@@ -11,6 +11,7 @@ use sheaf_scene::{Asset, Diagnostics, Error, Mesh, Result, limits};
 
 use self::header::{Element, Format, Header, Property};
 use self::numbers::{Binary, Numbers, Text};
+use crate::file::File;
 use crate::polygon;
 use crate::source::{Source, read_bytes};
 
@@ -20,9 +21,10 @@ const UV_NAMES: [[&str; 2]; 4] =
 /// The mesh in the file `path`, read when it is needed.
 pub fn asset(path: impl Into<PathBuf>) -> Asset<Mesh> {
     let path = path.into();
+    let key = File::from(path.as_path()).key();
     Asset::lazy(path.display().to_string(), move |diagnostics| {
         parse(&path, &read_bytes(&path)?, diagnostics)
-    })
+    }).keyed(key)
 }
 
 /// The mesh in `bytes`, which are the contents of `path`.
