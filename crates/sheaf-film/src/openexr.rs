@@ -27,7 +27,11 @@ const COMPRESSION: Compression = Compression::ZIP16;
 /// In the file's order, which is alphabetical, each with its index in a pixel.
 const CHANNELS: [(&str, usize); 4] = [("A", 3), ("B", 2), ("G", 1), ("R", 0)];
 
-pub(crate) fn write(picture: &Picture, space: WorkingSpace, file: impl Write + Seek) -> io::Result<()> {
+pub(crate) fn write(
+    picture: &Picture,
+    space: WorkingSpace,
+    file: impl Write + Seek,
+) -> io::Result<()> {
     let width = picture.size()[0] as usize;
     let rows = COMPRESSION.scan_lines_per_block();
     let pack = |pixels| zip(planar(pixels, width));
@@ -53,7 +57,8 @@ fn header(picture: &Picture, space: WorkingSpace) -> Header {
     let (shared, own) = (&mut header.shared_attributes, &mut header.own_attributes);
     shared.display_window = IntegerBounds::from_dimensions(size(picture.resolution));
     let Primaries { rgb: [red, green, blue], white } = space.primaries();
-    let [red, green, blue, white] = [red, green, blue, white].map(|[x, y]| Vec2(x as f32, y as f32));
+    let [red, green, blue, white] =
+        [red, green, blue, white].map(|[x, y]| Vec2(x as f32, y as f32));
     shared.chromaticities = Some(Chromaticities { red, green, blue, white });
     own.layer_name = None;
     own.layer_position = Vec2(picture.region[0] as i32, picture.region[1] as i32);

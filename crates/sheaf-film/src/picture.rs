@@ -90,7 +90,9 @@ impl Picture {
     /// Writes the picture in the [`Format`] that `path` names.
     pub fn write_with(&self, path: &Path, viewer: &Viewer) -> Result<()> {
         match Format::of(path)? {
-            Format::Exr => write_atomically(path, |file| openexr::write(self, viewer.space(), file)),
+            Format::Exr => {
+                write_atomically(path, |file| openexr::write(self, viewer.space(), file))
+            }
             Format::Png => write_atomically(path, |file| self.write_png(viewer, file)),
         }
     }
@@ -101,7 +103,9 @@ impl Picture {
         let [width, height] = self.size();
         let mut encoder = png::Encoder::new(file, width, height);
         encoder.set_color(png::ColorType::Rgb);
-        if viewer.is_srgb() {encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);}
+        if viewer.is_srgb() {
+            encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+        }
         encoder.set_compression(png::Compression::Fast);
         encoder.add_text_chunk("Software".into(), SOFTWARE.into())?;
         let mut writer = encoder.write_header()?;

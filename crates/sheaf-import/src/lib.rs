@@ -52,6 +52,7 @@ pub fn load(paths: &[PathBuf], overrides: &[String], diagnostics: &Diagnostics) 
     }
     defaults::light_if_dark(&mut scene, diagnostics);
     scene.settings.validate()?;
+    colour::working::convert(&mut scene, diagnostics);
     Ok(scene)
 }
 

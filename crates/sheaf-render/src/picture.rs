@@ -13,6 +13,7 @@ use crate::Error;
 #[derive(Clone, Debug)]
 pub struct Picture {
     pub(crate) inner: sheaf_film::Picture,
+    pub(crate) viewer: sheaf_film::Viewer,
     /// The render's threads, which compress it.
     pub(crate) pool: Arc<ThreadPool>,
 }
@@ -23,20 +24,20 @@ impl Picture {
         self.inner.size()
     }
 
-    /// Linear Rec. 709 RGBA, premultiplied, in rows from the top. Where the camera sees no object,
-    /// alpha is 0 and the colour is the dome's.
+    /// Linear RGBA in the working space (by default, Rec. 709), premultiplied, in rows from the top.
+    /// Where the camera sees no object, alpha is 0 and the colour is the dome's.
     pub fn pixels(&self) -> &[[f32; 4]] {
         &self.inner.pixels
     }
 
-    /// Writes an `.exr` (linear, with alpha) or a `.png` (sRGB, opaque), replacing any file at `path`
-    /// in one step.
+    /// Writes an `.exr` (linear, with alpha) or a `.png` (through the view, opaque), replacing any
+    /// file at `path` in one step.
     ///
     /// # Errors
     ///
     /// If `path` has another extension, or cannot be written.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        self.pool.install(|| self.inner.write(path)).map_err(Error)
+        self.pool.install(|| self.inner.write_with(path, &self.viewer)).map_err(Error)
     }
 }

@@ -5,6 +5,7 @@
 use std::fmt;
 
 use sheaf_engine::Engine;
+use sheaf_film::Viewer;
 use sheaf_scene::{Diagnostics, Settings};
 
 use crate::statistics::{self, Moment};
@@ -18,6 +19,7 @@ pub struct Render {
     pub(crate) started: Moment,
     /// When the engine was ready.
     pub(crate) built: Moment,
+    viewer: Viewer,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -28,14 +30,14 @@ impl Render {
     ///
     /// If one of them is malformed, or the scene passes a limit.
     pub fn new(scene: Scene) -> Result<Self, Error> {
-        let Scene { description, mut diagnostics, started } = scene;
+        let Scene { description, viewer, mut diagnostics, started } = scene;
         let log = Diagnostics::default();
         let engine = Engine::new(&description, &log).map_err(Error)?;
         diagnostics.extend(Diagnostic::take_all(&log));
         let settings = description.settings.clone();
         // Freeing the description is part of the cost of loading.
         drop(description);
-        Ok(Self { engine, settings, started, built: Moment::now(), diagnostics })
+        Ok(Self { engine, settings, started, built: Moment::now(), viewer, diagnostics })
     }
 
     /// Width and height of the picture: those of the crop, if there is one.
@@ -72,7 +74,7 @@ impl Render {
     /// The picture so far.
     pub fn picture(&self) -> Picture {
         let (film, pool) = (self.engine.film(), self.engine.pool().clone());
-        Picture { inner: pool.install(|| film.picture()), pool }
+        Picture { inner: pool.install(|| film.picture()), viewer: self.viewer.clone(), pool }
     }
 
     /// The statistics so far, as the JSON that `sheaf render --stats` writes. Its CPU times are the

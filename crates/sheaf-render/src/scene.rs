@@ -5,6 +5,7 @@
 use std::fmt;
 use std::path::Path;
 
+use sheaf_film::Viewer;
 use sheaf_scene::Diagnostics;
 
 use crate::statistics::Moment;
@@ -13,6 +14,7 @@ use crate::{Diagnostic, Error, Options};
 /// A scene's description. Its meshes and images are read by [`Render::new`](crate::Render::new).
 pub struct Scene {
     pub(crate) description: sheaf_scene::Scene,
+    pub(crate) viewer: Viewer,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) started: Moment,
 }
@@ -31,7 +33,10 @@ impl Scene {
             sheaf_import::load(&files, &options.overrides, &log).map_err(Error)?;
         options.apply(&mut description.settings);
         description.settings.validate().map_err(Error)?;
-        Ok(Self { description, diagnostics: Diagnostic::take_all(&log), started })
+        let settings = &description.settings;
+        let viewer = Viewer::new(settings.working_space, &settings.view, &log).map_err(Error)?;
+        description.files.extend_from_slice(viewer.files());
+        Ok(Self { description, viewer, diagnostics: Diagnostic::take_all(&log), started })
     }
 
     /// The files that the scene is made of: those given to [`Scene::load`], and all that they name.

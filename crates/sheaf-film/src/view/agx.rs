@@ -42,7 +42,8 @@ pub struct Agx {
 
 impl Agx {
     pub fn new() -> Self {
-        let [inset, outset] = [INSET, OUTSET].map(|rows| Mat3::from_cols_array_2d(&rows).transpose());
+        let [inset, outset] =
+            [INSET, OUTSET].map(|rows| Mat3::from_cols_array_2d(&rows).transpose());
         let to_709 = Primaries::REC_2020.matrix_to(Primaries::REC_709);
         let luminance_709 = to_709.inverse().transpose() * LUMINANCE;
         Self { inset, outset: to_709 * outset.inverse(), luminance_709 }

@@ -73,7 +73,8 @@ impl Viewer {
         // Saturated pixels would overflow a matrix, and every view is white long before this.
         let limited = |colour: Vec3| colour.clamp(Vec3::splat(-1e12), Vec3::splat(1e12));
         let convert = |matrix: Mat3| colours.clone().map(move |colour| matrix * limited(colour));
-        let srgb = |linear: Vec3| linear.to_array().map(|v| Encoding::Srgb.encode(v.clamp(0.0, 1.0)));
+        let srgb =
+            |linear: Vec3| linear.to_array().map(|v| Encoding::Srgb.encode(v.clamp(0.0, 1.0)));
         match &self.transform {
             Transform::Srgb => convert(from_working(Primaries::REC_709)).map(srgb).collect(),
             Transform::Agx => {

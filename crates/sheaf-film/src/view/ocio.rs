@@ -3,9 +3,9 @@
 //! Invariant: a bad config is an error that names it, and what the crate would print becomes a
 //! diagnostic.
 
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use glam::Vec3;
 use ocio::config::logging::LogGuard;
@@ -54,7 +54,7 @@ impl Display {
         space: WorkingSpace,
         warn: &dyn Fn(&str),
     ) -> Result<Self, Fault> {
-        let config = Config::create_from_file(path.to_str().ok_or("its path is not Unicode")?)?;
+        let config = open(path)?;
         let displays = (0..config.num_displays_all()).map(|at| config.display_all(at)).collect();
         let display = choose("display", display, config.default_display(), displays)?;
         let views = [ViewType::DisplayDefined, ViewType::Shared].map(|kind| {
@@ -66,8 +66,11 @@ impl Display {
             return Err(format!("it has no role `{SCENE_LINEAR}`, from which views start").into());
         }
         let shown = config.get_display_view_processor(SCENE_LINEAR, &display, &view)?;
-        let entry =
-            Config::get_processor_from_builtin_color_space(space.interop_id(), &config, SCENE_LINEAR);
+        let entry = Config::get_processor_from_builtin_color_space(
+            space.interop_id(),
+            &config,
+            SCENE_LINEAR,
+        );
         if entry.is_err() {
             warn("`scene_linear` is taken to be the working space: `aces_interchange` would tell");
         }
@@ -93,6 +96,18 @@ impl fmt::Debug for Display {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Display").field("files", &self.files).finish_non_exhaustive()
     }
+}
+
+fn open(path: &Path) -> Result<Config, Fault> {
+    let name = |path: &Path| path.to_str().map(str::to_owned).ok_or("its path is not Unicode");
+    // The crate takes a byte-order mark for part of the first key.
+    let text = fs::read_to_string(path).unwrap_or_default();
+    let Some(text) = text.strip_prefix('\u{feff}') else {
+        return Ok(Config::create_from_file(&name(path)?)?);
+    };
+    let mut config = Config::create_from_str(text)?;
+    config.set_working_dir(&name(&std::path::absolute(path)?.with_file_name(""))?);
+    Ok(config)
 }
 
 /// The one of `names` that is `wanted`, in any letter case, as OpenColorIO compares them.

@@ -44,5 +44,11 @@ fn samples(decoder: impl ImageDecoder, declared: Declared) -> Result<Stored, Fau
         }
         _ => Samples::Floats(decoded.into_rgba32f().as_chunks().0.to_vec()),
     };
-    Ok(Stored { size, samples, has_alpha: colour.has_alpha(), is_grey: !colour.has_color(), declared })
+    Ok(Stored {
+        size,
+        samples,
+        has_alpha: colour.has_alpha(),
+        is_grey: !colour.has_color(),
+        declared,
+    })
 }

@@ -72,7 +72,11 @@ fn declared(header: &Header) -> Declared {
         let [r, g, b, white] = [red, green, blue, white].map(|Vec2(x, y)| [x.into(), y.into()]);
         Tag::Space(ColourSpace::with_primaries(Primaries { rgb: [r, g, b], white }))
     });
-    named.or(measured).map(Declared::Known).or(name.map(Declared::Unknown)).unwrap_or(Declared::Nothing)
+    named
+        .or(measured)
+        .map(Declared::Known)
+        .or(name.map(Declared::Unknown))
+        .unwrap_or(Declared::Nothing)
 }
 
 /// Appends the samples of `line` as floats.

@@ -55,9 +55,9 @@ pub fn decode(bytes: &[u8], warn: &dyn Fn(&str)) -> Result<Stored, Fault> {
         DecodingResult::U16(values) => {
             Samples::Fractions(layout.rgba(&values, |value| f32::from(value) / 65_535.0)?.collect())
         }
-        DecodingResult::U32(values) => {
-            Samples::Fractions(layout.rgba(&values, |value| value as f32 / u32::MAX as f32)?.collect())
-        }
+        DecodingResult::U32(values) => Samples::Fractions(
+            layout.rgba(&values, |value| value as f32 / u32::MAX as f32)?.collect(),
+        ),
         DecodingResult::F16(values) => Samples::Floats(layout.rgba(&values, f32::from)?.collect()),
         DecodingResult::F32(values) => Samples::Floats(layout.rgba(&values, f32::from)?.collect()),
         DecodingResult::F64(values) => {

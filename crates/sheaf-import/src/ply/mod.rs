@@ -24,7 +24,8 @@ pub fn asset(path: impl Into<PathBuf>) -> Asset<Mesh> {
     let key = File::from(path.as_path()).key();
     Asset::lazy(path.display().to_string(), move |diagnostics| {
         parse(&path, &read_bytes(&path)?, diagnostics)
-    }).keyed(key)
+    })
+    .keyed(key)
 }
 
 /// The mesh in `bytes`, which are the contents of `path`.

@@ -5,6 +5,7 @@
 //! `docs/shot.schema.json` is generated from those declarations.
 
 mod camera;
+mod colour;
 mod key;
 mod lights;
 mod materials;
@@ -36,6 +37,8 @@ table! {
     Shot {
         /// Scenes, models and other shot files, which this file overrides.
         include: Strings,
+        /// Starts of paths as scenes write them, and the folder that stands for each.
+        remap: Named<String>,
         /// How to render.
         settings: settings::Settings,
         /// Switches for tests and benchmarks.
@@ -57,8 +60,9 @@ table! {
 
 impl Shot {
     /// The keys above. Any other key of a `--set` argument is a setting.
-    const SECTIONS: [&str; 9] = [
+    const SECTIONS: [&str; 10] = [
         "include",
+        "remap",
         "settings",
         "debug",
         "camera",
@@ -91,6 +95,7 @@ pub fn load(
     // A slip in an argument shows before a large scene is read.
     let arguments: Vec<_> =
         arguments.iter().map(|text| Layer::from_argument(text)).collect::<Result<_>>()?;
+    arguments.iter().rev().for_each(|layer| request::remap_includes(layer, context));
     let mut loader =
         Loader { context, stack: Stack::default(), seen: HashSet::new(), scenes: Vec::new() };
     for path in paths {
@@ -102,6 +107,7 @@ pub fn load(
     let Loader { context, stack, scenes, .. } = loader;
     stack.read(context.diagnostics, |shot| {
         request::apply(&stack, shot, &mut context.request)?;
+        request::apply_paths(&stack, shot, context);
         for (path, place) in &scenes {
             context.enter(path, place)?;
             crate::include(path, scene, context)?;
@@ -109,6 +115,7 @@ pub fn load(
         }
         context.check_camera(scene)?;
         settings::apply(&stack, shot, &mut scene.settings)?;
+        colour::apply(&stack, shot, &mut scene.settings, context)?;
         camera::apply(&stack, &shot.camera, &mut scene.camera, context.diagnostics)?;
         let materials = materials::add(&stack, shot, scene, context)?;
         objects::add(&stack, shot, &materials, scene, context)?;
@@ -116,7 +123,9 @@ pub fn load(
         named::report_unused(&stack, "materials", &shot.materials, context.diagnostics);
         named::report_unused(&stack, "groups", &shot.groups, context.diagnostics);
         // Last, so that an override of `*` does not put out the area lights.
-        lights::add(&stack, shot, scene, context)
+        lights::add(&stack, shot, scene, context)?;
+        request::report_unused_rules(&stack, shot, context);
+        Ok(())
     })
 }
 
@@ -148,6 +157,7 @@ impl Loader<'_, '_> {
 
     /// Stacks what `layer` includes, then the layer.
     fn push(&mut self, layer: Layer) -> Result<()> {
+        request::remap_includes(&layer, self.context);
         let include = &layer.shot.include;
         if let (Some(Strings(files)), Some(offset)) = (include.peek(), include.order()) {
             let place = layer.place(offset);

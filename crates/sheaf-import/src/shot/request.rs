@@ -1,10 +1,13 @@
 //! The keys that say how scene files are read, which therefore apply before any is.
 
+use std::cmp::Reverse;
+
 use sheaf_scene::Result;
 
-use super::Shot;
 use super::key::Spread;
-use super::stack::{POSITIVE, Stack};
+use super::stack::{Layer, POSITIVE, Stack};
+use super::{Shot, entries};
+use crate::context::{Context, join};
 use crate::request::Request;
 
 /// The longest that a shutter may be open, in frames.
@@ -29,4 +32,36 @@ pub fn apply(stack: &Stack, shot: &Shot, request: &mut Request) -> Result<()> {
         request.shutter = Some([open, close]);
     }
     Ok(())
+}
+
+/// Tells `context` how to look for files, now that the stack is whole.
+pub fn apply_paths(stack: &Stack, shot: &Shot, context: &mut Context) {
+    let allow_missing = shot.settings.peek().and_then(|keys| stack.get(&keys.allow_missing));
+    context.allow_missing = allow_missing == Some(&true);
+    context.search.remap.clear();
+    let mut rules: Vec<_> = entries(&shot.remap).collect();
+    rules.sort_by_key(|(_, key, _)| Reverse(key.order()));
+    for (from, key, to) in rules {
+        stack.get(key);
+        context.search.remap.add(from, join(stack.writer(key).path(), to));
+    }
+}
+
+/// Adds the rules of `layer` alone, for the includes that are needed to make the stack.
+pub fn remap_includes(layer: &Layer, context: &mut Context) {
+    for (from, _, to) in entries(&layer.shot.remap) {
+        context.search.remap.add(from, join(layer.path(), to));
+    }
+}
+
+/// Warns of the rules that have matched no path, in this frame or one before.
+pub fn report_unused_rules(stack: &Stack, shot: &Shot, context: &mut Context) {
+    for (from, key, _) in entries(&shot.remap) {
+        let question = format!("[remap] {from}");
+        if context.search.remap.has_used(from) {
+            context.memory.keep(question, ());
+        } else if context.memory.recall::<()>(&question).is_none() {
+            context.diagnostics.warn(stack.place(key), format!("no path starts with \"{from}\""));
+        }
+    }
 }

@@ -5,6 +5,7 @@
 use sheaf_scene::{self as scene, FilterKind, Result};
 
 use super::Shot;
+use super::colour::WorkingSpace;
 use super::key::{Array, Key, Spread, table, words};
 use super::stack::{ANY, POSITIVE, Stack};
 use crate::context::join;
@@ -32,6 +33,16 @@ table! {
         filter: Filter,
         /// Multiplies the picture.
         gain: f32,
+        /// The linear space of the render and of its EXR. Colours in this file stay Rec. 709.
+        working_space: WorkingSpace,
+        /// How a PNG shows the picture: `srgb`, `aces` or `agx`; or, with `ocio`, one of its views.
+        view: String,
+        /// An OpenColorIO config, for the view.
+        ocio: String,
+        /// One of the displays of `ocio`.
+        display: String,
+        /// Renders without the images that cannot be found.
+        allow_missing: bool,
         /// The most that one contribution may add to a channel of one sample.
         clamp: f32,
         /// Turns off whatever is biased.

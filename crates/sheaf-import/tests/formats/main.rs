@@ -1,5 +1,7 @@
 //! Meshes, images and shot files, read from disk as a user would give them.
 
+mod colour;
+mod files;
 mod fuzz;
 mod images;
 mod obj;

@@ -3,6 +3,9 @@
 //! Invariant: what is seen directly keeps its colour, so a product is converted as a whole. Greys,
 //! and values that are not colours, keep their bits.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -53,7 +56,8 @@ impl Pass<'_> {
         }
         let colour = self.matrix * colour;
         if colour.min_element() < -1e-3 * colour.max_element().abs() {
-            let message = "a colour outside the working space has its negative channels set to zero";
+            let message =
+                "a colour outside the working space has its negative channels set to zero";
             self.diagnostics.warn(&self.place, message);
         }
         colour.max(Rgb::ZERO)
@@ -62,9 +66,10 @@ impl Pass<'_> {
     fn value(&mut self, value: &mut Value) {
         *value = match *value {
             Value::Constant(colour) => self.constant(colour).into(),
-            Value::Texture(id) => {
-                *self.textures.entry(id).or_insert_with(|| self.scene.transform(self.matrix, *value))
-            }
+            Value::Texture(id) => *self
+                .textures
+                .entry(id)
+                .or_insert_with(|| self.scene.transform(self.matrix, *value)),
         };
     }
 
@@ -82,7 +87,8 @@ impl Pass<'_> {
     fn surface(&mut self, surface: &mut Surface) {
         match surface {
             Surface::OpenPbr(parameters) => {
-                let colours = parameters.values_mut().filter(|(of, _)| of.meaning == Meaning::Colour);
+                let colours =
+                    parameters.values_mut().filter(|(of, _)| of.meaning == Meaning::Colour);
                 colours.for_each(|(_, value)| self.value(value));
             }
             Surface::Diffuse { reflectance, coat } => {
@@ -97,7 +103,9 @@ impl Pass<'_> {
                 match metal {
                     Metal::Reflectance(colour) => self.value(colour),
                     // Each is a spectrum averaged over a channel, as a colour is.
-                    Metal::Index { eta, k } => [eta, k].into_iter().for_each(|part| self.value(part)),
+                    Metal::Index { eta, k } => {
+                        [eta, k].into_iter().for_each(|part| self.value(part))
+                    }
                 }
                 self.coat(coat);
             }
