@@ -6,7 +6,8 @@
 use std::io::Cursor;
 
 use tiff::ColorType;
-use tiff::decoder::{Decoder, DecodingResult, Limits};
+use tiff::decoder::{ChunkType, Decoder, DecodingResult, Limits};
+use tiff::tags::Tag;
 
 use super::stored::{CMYK, Declared, Samples, Stored};
 use super::{Fault, check_size};
@@ -40,6 +41,7 @@ pub fn decode(bytes: &[u8], warn: &dyn Fn(&str)) -> Result<Stored, Fault> {
         ColorType::CMYKA(_) => (4, true),
         _ => return Err(unsupported(kind)),
     };
+    check_arrangement(&mut decoder, kind)?;
     if colours == 4 {
         warn(CMYK);
     }
@@ -66,6 +68,23 @@ pub fn decode(bytes: &[u8], warn: &dyn Fn(&str)) -> Result<Stored, Fault> {
         _ => return Err("signed and 64-bit integer samples are not supported".into()),
     };
     Ok(Stored { size, samples, has_alpha, is_grey: colours == 1, declared: Declared::Nothing })
+}
+
+/// Refuses two arrangements that `tiff` 0.11 gets wrong. It pads the last row of tiles only in the
+/// first plane, and it drops extra channels before it undoes a predictor.
+fn check_arrangement(decoder: &mut Decoder<Cursor<&[u8]>>, kind: ColorType) -> Result<(), Fault> {
+    let mut number = |tag| decoder.find_tag_unsigned::<u16>(tag).map(|found| found.unwrap_or(1));
+    let is_planar = number(Tag::PlanarConfiguration)? == 2;
+    let (channels, is_predicted) = (number(Tag::SamplesPerPixel)?, number(Tag::Predictor)? != 1);
+    let is_ragged = decoder.get_chunk_type() == ChunkType::Tile
+        && !decoder.dimensions()?.1.is_multiple_of(decoder.chunk_dimensions().1);
+    if is_planar && channels > 1 && is_ragged {
+        return Err("tiles of separate planes are not supported: save it interleaved".into());
+    }
+    if !is_planar && is_predicted && channels > kind.num_samples() {
+        return Err("extra channels are not supported with a predictor: save it without".into());
+    }
+    Ok(())
 }
 
 fn unsupported(kind: ColorType) -> Fault {

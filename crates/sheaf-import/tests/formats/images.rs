@@ -135,6 +135,19 @@ fn tiffs_of_every_depth_are_read_and_must_be_whole() {
 }
 
 #[test]
+fn a_tiff_that_would_be_misread_is_refused() {
+    use tiff::encoder::{Predictor, TiffEncoder, colortype};
+    let folder = Folder::with(&[]);
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut bytes).unwrap().with_predictor(Predictor::Horizontal);
+    let mut image = encoder.new_image::<colortype::RGB8>(2, 1).unwrap();
+    image.extra_samples(&[tiff::tags::ExtraSamples::Unspecified]).unwrap();
+    image.write_data(&[1, 2, 3, 4, 5, 6, 7, 8]).unwrap();
+    let error = read_image(&folder.write("a.tif", bytes.into_inner()), &folder.diagnostics);
+    assert_mentions(error.unwrap_err(), &["a.tif", "extra channels"]);
+}
+
+#[test]
 fn a_jpeg_must_be_whole() {
     let folder = Folder::with(&[]);
     let picture = image::RgbImage::from_fn(40, 24, |x, y| image::Rgb([x as u8 * 6, y as u8, 99]));
