@@ -31,6 +31,8 @@ pub struct Context<'a> {
     pub files: BTreeSet<PathBuf>,
     /// The materials of shot files and MTL files that read texture coordinates.
     pub(crate) mapped: HashSet<MaterialId>,
+    /// Materials that may glow, but are not meant to light the scene.
+    pub(crate) decorative: HashSet<MaterialId>,
     /// One line of the final error for each missing file.
     missing: Vec<String>,
     missing_names: HashSet<String>,
@@ -55,6 +57,7 @@ impl<'a> Context<'a> {
             read_without_shutter: false,
             files: BTreeSet::new(),
             mapped: HashSet::new(),
+            decorative: HashSet::new(),
             missing: Vec::new(),
             missing_names: HashSet::new(),
             lacks_image: false,

@@ -2,7 +2,11 @@
 //!
 //! Invariant: a model on its own renders as a grey object in white light, never as black.
 
-use sheaf_scene::{Content, Diagnostics, Light, LightKind, Material, Object, Rgb, Scene, Surface};
+use std::collections::HashSet;
+
+use sheaf_scene::{
+    Content, Diagnostics, Light, LightKind, Material, MaterialId, Object, Rgb, Scene, Surface,
+};
 
 /// The reflectance of a surface that is given none.
 pub const GREY: f32 = 0.5;
@@ -14,11 +18,17 @@ pub fn material() -> Material {
     Material::new("neutral", Surface::diffuse(GREY))
 }
 
-/// Adds a white dome to a scene that has no light and places no emitter.
-pub fn light_if_dark(scene: &mut Scene, diagnostics: &Diagnostics) {
+/// Adds a white dome to a scene that has no light and places no emitter but `decorative` ones.
+pub fn light_if_dark(
+    scene: &mut Scene,
+    decorative: &HashSet<MaterialId>,
+    diagnostics: &Diagnostics,
+) {
     let emits = |objects: &[Object], groups: &[bool]| {
         objects.iter().any(|object| match object.content {
-            Content::Surface { material, .. } => scene[material].emission.is_some(),
+            Content::Surface { material, .. } => {
+                scene[material].emission.is_some() && !decorative.contains(&material)
+            }
             Content::Group(group) => groups[group.0 as usize],
         })
     };

@@ -10,6 +10,7 @@ mod coordinates;
 mod defaults;
 pub mod file;
 pub mod formulas;
+mod gltf;
 pub mod ies;
 pub mod image;
 pub mod materialx;
@@ -46,11 +47,12 @@ pub fn load(paths: &[PathBuf], overrides: &[String], diagnostics: &Diagnostics) 
     let outcome = shot::load(paths, overrides, &mut scene, &mut context);
     scene.files.extend(context.files.iter().cloned());
     coordinates::check(&mut scene, &context);
+    let decorative = std::mem::take(&mut context.decorative);
     context.finish(outcome)?;
     if scene.objects.is_empty() {
         diagnostics.warn("scene", "it is empty: there are no objects");
     }
-    defaults::light_if_dark(&mut scene, diagnostics);
+    defaults::light_if_dark(&mut scene, &decorative, diagnostics);
     scene.settings.validate()?;
     colour::working::convert(&mut scene, diagnostics);
     Ok(scene)
@@ -60,6 +62,7 @@ pub fn load(paths: &[PathBuf], overrides: &[String], diagnostics: &Diagnostics) 
 fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
     match format_of(path).as_str() {
         "pbrt" => pbrt::read(path, scene, context),
+        "gltf" | "glb" => gltf::read(path, scene, context),
         "obj" => obj::read(&Source::read(path, context.diagnostics)?, scene, context),
         "ply" => {
             let shape = scene.add_shape(Shape::Mesh(ply::asset(path)));
@@ -67,7 +70,10 @@ fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
             scene.objects.push(Object::surface("", DAffine3::IDENTITY, shape, material));
             Ok(())
         }
-        _ => Err(Error::at(path.display(), "not a scene: expected .toml, .pbrt, .obj or .ply")),
+        _ => Err(Error::at(
+            path.display(),
+            "not a scene: expected .toml, .pbrt, .gltf, .glb, .obj or .ply",
+        )),
     }
 }
 

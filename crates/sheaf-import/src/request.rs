@@ -23,11 +23,20 @@ pub struct Request {
     pub camera: Option<String>,
     /// Which way is up, and the metres in a unit; by default, as in the first file that says.
     pub world: Option<(Up, f64)>,
+    /// What is asked of glTF files.
+    pub gltf: crate::gltf::Choices,
 }
 
 impl Default for Request {
     fn default() -> Self {
-        Self { frame: None, shutter: None, fps: 24.0, camera: None, world: None }
+        Self {
+            frame: None,
+            shutter: None,
+            fps: 24.0,
+            camera: None,
+            world: None,
+            gltf: Default::default(),
+        }
     }
 }
 

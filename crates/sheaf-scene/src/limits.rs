@@ -22,6 +22,14 @@ pub const INSTANCE_DEPTH: usize = 16;
 pub const MOTION_KEYS: usize = 129;
 /// Mixes within mixes, and tables within tables, in a shot file.
 pub const SHOT_NESTING: usize = 32;
+/// Numbers that one glTF file unpacks to, counting each use of an accessor and each pose.
+pub const GLTF_NUMBERS: u64 = 1 << 31;
+/// Objects and instances that one glTF file places.
+pub const GLTF_OBJECTS: usize = 1 << 24;
+/// Elements of a glTF accessor that stores none, in a file with fewer bytes than that.
+pub const GLTF_ZEROS: usize = 1 << 20;
+/// Triangles around one point of a mesh whose tangents are generated.
+pub const TANGENT_FAN: usize = 1024;
 /// Surfaces in a scene, counting every instance.
 pub const INSTANCES: u64 = u32::MAX as u64 - 1;
 /// Emitting triangles in a scene, counting every instance.

@@ -6,6 +6,7 @@
 
 mod camera;
 mod colour;
+mod gltf;
 mod key;
 mod lights;
 mod materials;
@@ -43,6 +44,8 @@ table! {
         settings: settings::Settings,
         /// Switches for tests and benchmarks.
         debug: settings::Debug,
+        /// How glTF files are read.
+        gltf: gltf::Gltf,
         /// The camera, or changes to an included one.
         camera: camera::Camera,
         /// Lights, by name.
@@ -60,11 +63,12 @@ table! {
 
 impl Shot {
     /// The keys above. Any other key of a `--set` argument is a setting.
-    const SECTIONS: [&str; 10] = [
+    const SECTIONS: [&str; 11] = [
         "include",
         "remap",
         "settings",
         "debug",
+        "gltf",
         "camera",
         "lights",
         "materials",
@@ -119,6 +123,7 @@ pub fn load(
         camera::apply(&stack, &shot.camera, &mut scene.camera, context.diagnostics)?;
         let materials = materials::add(&stack, shot, scene, context)?;
         objects::add(&stack, shot, &materials, scene, context)?;
+        context.request.gltf.check(context.diagnostics)?;
         overrides::apply(&stack, shot, &materials, scene, context.diagnostics)?;
         named::report_unused(&stack, "materials", &shot.materials, context.diagnostics);
         named::report_unused(&stack, "groups", &shot.groups, context.diagnostics);

@@ -15,6 +15,9 @@ const LONGEST_SHUTTER: f64 = 1000.0;
 
 /// Fills in what `request` leaves open.
 pub fn apply(stack: &Stack, shot: &Shot, request: &mut Request) -> Result<()> {
+    if let Some(keys) = shot.gltf.peek() {
+        request.gltf = keys.choices(stack)?;
+    }
     if let Some(keys) = shot.camera.peek() {
         request.camera = stack.get(&keys.name).cloned();
     }

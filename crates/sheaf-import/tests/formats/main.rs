@@ -3,6 +3,7 @@
 mod colour;
 mod files;
 mod fuzz;
+mod gltf;
 mod images;
 mod obj;
 mod ply;
