@@ -25,6 +25,7 @@ pub mod source;
 mod spectrum;
 pub mod surfaces;
 mod term;
+mod usd;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -63,6 +64,7 @@ fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
     match format_of(path).as_str() {
         "pbrt" => pbrt::read(path, scene, context),
         "gltf" | "glb" => gltf::read(path, scene, context),
+        "usd" | "usda" | "usdc" | "usdz" => usd::read(path, scene, context),
         "obj" => obj::read(&Source::read(path, context.diagnostics)?, scene, context),
         "ply" => {
             let shape = scene.add_shape(Shape::Mesh(ply::asset(path)));
@@ -72,7 +74,7 @@ fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
         }
         _ => Err(Error::at(
             path.display(),
-            "not a scene: expected .toml, .pbrt, .gltf, .glb, .obj or .ply",
+            "not a scene: expected .toml, .usd, .pbrt, .gltf, .glb, .obj or .ply",
         )),
     }
 }
@@ -81,7 +83,7 @@ fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
 fn include(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
     let first = scene.objects.len();
     read(path, scene, context)?;
-    if format_of(path) != "pbrt" {
+    if !matches!(format_of(path).as_str(), "pbrt" | "usd" | "usda" | "usdc" | "usdz") {
         let model = path.file_prefix().unwrap_or_default().to_string_lossy();
         for object in &mut scene.objects[first..] {
             object.name = child_name(&model, &object.name);

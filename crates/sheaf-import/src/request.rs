@@ -25,6 +25,8 @@ pub struct Request {
     pub world: Option<(Up, f64)>,
     /// What is asked of glTF files.
     pub gltf: crate::gltf::Choices,
+    /// What only USD stages are asked.
+    pub(crate) usd: crate::usd::Options,
 }
 
 impl Default for Request {
@@ -36,6 +38,7 @@ impl Default for Request {
             camera: None,
             world: None,
             gltf: Default::default(),
+            usd: Default::default(),
         }
     }
 }

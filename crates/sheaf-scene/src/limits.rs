@@ -18,6 +18,12 @@ pub const IMAGE_PIXELS: u64 = 1 << 29;
 pub const MESH_ELEMENTS: usize = 1 << 28;
 /// Instances within instances.
 pub const INSTANCE_DEPTH: usize = 16;
+/// Prims within prims, and brackets within brackets, in a USD stage.
+pub const PRIM_DEPTH: usize = 128;
+/// Lights in a USD stage, counting every instance.
+pub const INSTANCED_LIGHTS: usize = 1 << 22;
+/// Cameras in a USD stage, counting every instance.
+pub const CAMERAS: usize = 1 << 16;
 /// Transforms, or poses of a mesh, within one shutter.
 pub const MOTION_KEYS: usize = 129;
 /// Mixes within mixes, and tables within tables, in a shot file.

@@ -9,13 +9,14 @@ use std::path::{self, PathBuf};
 use super::{is_absolute, is_drive};
 
 /// Prefixes of paths, and what replaces each.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Remap {
     rules: Vec<Rule>,
     /// The prefixes, as they were written, of the rules that have applied.
     used: RefCell<HashSet<String>>,
 }
 
+#[derive(Clone)]
 struct Rule {
     written: String,
     from: Vec<String>,

@@ -18,6 +18,7 @@ mod request;
 mod settings;
 mod stack;
 mod textures;
+mod usd;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
@@ -40,6 +41,8 @@ table! {
         include: Strings,
         /// Starts of paths as scenes write them, and the folder that stands for each.
         remap: Named<String>,
+        /// How to read USD stages.
+        usd: usd::Usd,
         /// How to render.
         settings: settings::Settings,
         /// Switches for tests and benchmarks.
@@ -63,9 +66,10 @@ table! {
 
 impl Shot {
     /// The keys above. Any other key of a `--set` argument is a setting.
-    const SECTIONS: [&str; 11] = [
+    const SECTIONS: [&str; 12] = [
         "include",
         "remap",
+        "usd",
         "settings",
         "debug",
         "gltf",

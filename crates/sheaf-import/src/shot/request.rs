@@ -18,6 +18,7 @@ pub fn apply(stack: &Stack, shot: &Shot, request: &mut Request) -> Result<()> {
     if let Some(keys) = shot.gltf.peek() {
         request.gltf = keys.choices(stack)?;
     }
+    super::usd::apply(stack, &shot.usd, &mut request.usd)?;
     if let Some(keys) = shot.camera.peek() {
         request.camera = stack.get(&keys.name).cloned();
     }

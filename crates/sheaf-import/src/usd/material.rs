@@ -1,0 +1,231 @@
+//! UsdShade materials, flattened into shader networks.
+//!
+//! Invariant: a material prim gives one material for each set of texture coordinates, however many
+//! prims it is bound to. A surface with no material that can be read shows its display colour.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use sheaf_scene::{Material, MaterialId, Result, Surface, Texture, Value, limits};
+
+use super::Reader;
+use super::primvar::{COLOUR, OPACITY};
+use super::stage::{Attribute, DOCUMENT, DOCUMENT_MATERIAL, Prim};
+use crate::network::{self, Network, Node, Port};
+use crate::{defaults, materialx};
+
+/// The outputs that may give a material's surface, most wanted first.
+const SURFACES: [&str; 2] = ["outputs:mtlx:surface", "outputs:surface"];
+
+/// Those that have been added to the scene.
+#[derive(Default)]
+pub struct Materials {
+    /// By path and set of texture coordinates; `None` for one that cannot be read.
+    bound: HashMap<(Arc<str>, String), Option<MaterialId>>,
+    /// By whether they show a display colour, and an opacity.
+    plain: HashMap<[bool; 2], MaterialId>,
+}
+
+/// A network in the making.
+#[derive(Default)]
+struct Flattening {
+    /// The prim of each node, read or not.
+    shaders: Vec<Prim>,
+    indices: HashMap<Arc<str>, usize>,
+}
+
+impl Flattening {
+    fn index(&mut self, shader: Prim) -> usize {
+        *self.indices.entry(shader.path().clone()).or_insert_with(|| {
+            self.shaders.push(shader);
+            self.shaders.len() - 1
+        })
+    }
+}
+
+impl Reader<'_, '_> {
+    /// The material of `prim`: that at the path `bound`, or else one for what it has to `display`.
+    pub(super) fn material(
+        &mut self,
+        prim: &Prim,
+        bound: Option<Arc<str>>,
+        uv_set: Option<&str>,
+        display: [bool; 2],
+    ) -> Result<MaterialId> {
+        let Some(path) = bound else { return Ok(self.plain_material(display)) };
+        let key = (path, uv_set.unwrap_or("st").to_owned());
+        let id = match self.materials.bound.get(&key) {
+            Some(&known) => known,
+            None => {
+                let material = self.read_material(prim, &key.0, &key.1)?;
+                let id = material.map(|material| self.scene.add_material(material));
+                *self.materials.bound.entry(key).or_insert(id)
+            }
+        };
+        Ok(id.unwrap_or_else(|| self.plain_material(display)))
+    }
+
+    fn plain_material(&mut self, display: [bool; 2]) -> MaterialId {
+        let scene = &mut *self.scene;
+        *self.materials.plain.entry(display).or_insert_with(|| {
+            let mut primvar = |is_there: bool, name: &str, fallback: Value| match is_there {
+                true => scene.node(Texture::Primvar {
+                    name: name.into(),
+                    is_direction: false,
+                    fallback,
+                }),
+                false => fallback,
+            };
+            let surface = Surface::diffuse(primvar(display[0], COLOUR, defaults::GREY.into()));
+            let opacity = primvar(display[1], OPACITY, 1.0.into());
+            let name = if display[0] { COLOUR.into() } else { defaults::material().name };
+            scene.add_material(Material { opacity, ..Material::new(name, surface) })
+        })
+    }
+
+    fn read_material(&mut self, user: &Prim, path: &str, uv_set: &str) -> Result<Option<Material>> {
+        let Some(material) = self.stage.prim(path).filter(|prim| prim.kind() == "Material") else {
+            self.warn(user, format!("the material {path} is not there, so displayColor is used"));
+            return Ok(None);
+        };
+        for (output, what) in [(":displacement", "displacement"), (":volume", "a volume shader")] {
+            let mut outputs = material.names("outputs:").filter(|name| name.ends_with(output));
+            if outputs.any(|name| self.has_effect(&material, name)) {
+                self.warn(&material, format!("{what} is ignored"));
+            }
+        }
+        let Some((network, root)) = self.surface_network(&material)? else { return Ok(None) };
+        network::material(&network, root, path, uv_set, self.scene, self.context).map(Some)
+    }
+
+    /// Whether `output` of `material` leads to a shader that does something. Exporters connect a
+    /// preview surface's displacement even where it is zero.
+    fn has_effect(&self, material: &Prim, output: &str) -> bool {
+        let mut flat = Flattening::default();
+        let Ok(Some(Port::Link { .. })) = self.port(material, output, &mut flat) else {
+            return false;
+        };
+        let shader = flat.shaders[0].clone();
+        !self.shader_id(&shader).contains("UsdPreviewSurface")
+            || self.port(&shader, "inputs:displacement", &mut flat).ok().flatten().is_some_and(
+                |port| !matches!(port, Port::Numbers { values, .. } if values == [0.0]),
+            )
+    }
+
+    /// The network of the best surface that `material` has, and the index of that.
+    fn surface_network(&mut self, material: &Prim) -> Result<Option<(Network, usize)>> {
+        let mut unread = None;
+        for output in SURFACES {
+            let mut flat = Flattening::default();
+            let Some(Port::Link { node, .. }) = self.port(material, output, &mut flat)? else {
+                continue;
+            };
+            let id = self.shader_id(&flat.shaders[node]);
+            if is_surface(&id) {
+                if let Some(id) = unread {
+                    self.warn(
+                        material,
+                        format!("the shader {id} is not supported, so the preview is used"),
+                    );
+                }
+                return Ok(Some((self.network(flat, Network::default())?, node)));
+            }
+            unread = Some(id);
+        }
+        if let Some(network) = self.document_network(material)? {
+            return Ok(Some(network));
+        }
+        let cause = unread
+            .map_or("the material has no MaterialX or preview surface".into(), |id| {
+                format!("the shader {id} is not supported")
+            });
+        self.warn(material, format!("{cause}, so displayColor is used"));
+        Ok(None)
+    }
+
+    /// The network of a `material` that comes from a MaterialX document. Inputs that the stage
+    /// gives it replace those of its surface shader.
+    fn document_network(&mut self, material: &Prim) -> Result<Option<(Network, usize)>> {
+        let time = self.clock.frame;
+        let Some((document, _)) = material.attribute(DOCUMENT).and_then(|it| it.asset(time)) else {
+            return Ok(None);
+        };
+        let name = material.text(DOCUMENT_MATERIAL, time);
+        let mut all = materialx::read(&document, self.context)?.into_iter();
+        let Some((_, mut network, root)) = all.find(|(known, ..)| Some(known) == name.as_ref())
+        else {
+            return Ok(None);
+        };
+        // The document's own nodes keep their indices.
+        let shaders = vec![material.clone(); network.nodes.len()];
+        let mut flat = Flattening { shaders, ..Flattening::default() };
+        network.nodes[root].inputs.extend(self.inputs(material, &mut flat)?);
+        Ok(Some((self.network(flat, network)?, root)))
+    }
+
+    /// Adds to `network` the shaders of `flat` that it lacks, and all that they depend on.
+    fn network(&self, mut flat: Flattening, mut network: Network) -> Result<Network> {
+        while let Some(shader) = flat.shaders.get(network.nodes.len()).cloned() {
+            let inputs = self.inputs(&shader, &mut flat)?;
+            network.nodes.push(Node { place: shader.place(), id: self.shader_id(&shader), inputs });
+        }
+        Ok(network)
+    }
+
+    fn shader_id(&self, shader: &Prim) -> String {
+        shader.text("info:id", self.clock.frame).unwrap_or_else(|| "with no info:id".into())
+    }
+
+    fn inputs(&self, prim: &Prim, flat: &mut Flattening) -> Result<BTreeMap<String, Port>> {
+        let mut inputs = BTreeMap::new();
+        for name in prim.names("inputs:") {
+            let port = self.port(prim, name, flat)?;
+            inputs.extend(port.map(|port| (name["inputs:".len()..].to_owned(), port)));
+        }
+        Ok(inputs)
+    }
+
+    /// What the attribute `name` of `prim` leads to through node graphs and their interfaces: the
+    /// output of a shader, or else the last value on the way.
+    fn port(&self, prim: &Prim, name: &str, flat: &mut Flattening) -> Result<Option<Port>> {
+        let (mut at, mut name, mut value) = (prim.clone(), name.to_owned(), None);
+        for _ in 0..limits::PRIM_DEPTH {
+            let Some(attribute) = at.attribute(&name) else { return Ok(value) };
+            value = self.value(&at, &attribute).or(value);
+            let Some(source) = attribute.source() else { return Ok(value) };
+            let (path, property) = source.split_once('.').unwrap_or((&source, "outputs:out"));
+            let Some(next) = self.stage.prim(path) else {
+                self.warn(&at, format!("{name} is connected to {path}, which is not there"));
+                return Ok(value);
+            };
+            if let Some(output) =
+                property.strip_prefix("outputs:").filter(|_| next.kind() == "Shader")
+            {
+                return Ok(Some(Port::Link { node: flat.index(next), output: output.to_owned() }));
+            }
+            (at, name) = (next, property.to_owned());
+        }
+        Err(prim.error("its connections run in a circle"))
+    }
+
+    fn value(&self, prim: &Prim, attribute: &Attribute) -> Option<Port> {
+        let time = self.clock.frame;
+        let colour_space = || self.space_name(prim, attribute);
+        Some(match attribute.kind().as_str() {
+            "asset" => {
+                let (beside, written) = attribute.asset(time)?;
+                Port::Asset { beside, written, colour_space: colour_space() }
+            }
+            "string" | "token" => Port::Text(attribute.texts(time)?.pop()?),
+            _ => Port::Numbers {
+                values: attribute.any_numbers(time)?.values,
+                colour_space: colour_space(),
+            },
+        })
+    }
+}
+
+/// Whether `id` names a surface shader that networks can have.
+fn is_surface(id: &str) -> bool {
+    id == "UsdPreviewSurface" || id.starts_with("ND_")
+}

@@ -1,0 +1,100 @@
+//! `UsdGeomMesh`.
+//!
+//! Invariant: every count and index is checked here, where the prim can be named. Triangles are
+//! made later, on whichever of the renderer's threads asks for them, and that cannot fail.
+
+mod poses;
+mod topology;
+mod triangles;
+
+use std::sync::Arc;
+
+use sheaf_scene::{Asset, Result, Shape};
+
+pub use self::poses::Pose;
+pub use self::topology::{Topology, indices};
+use self::triangles::Polygons;
+use super::Reader;
+use super::inherited::Inherited;
+use super::primvar::{COLOUR, OPACITY, Primvar, Rate};
+use super::skel::Skin;
+use super::stage::Prim;
+use super::surface::Geometry;
+
+/// The usual names of texture coordinates, most usual first.
+const UV_SETS: [&str; 6] = ["st", "st0", "st_0", "UVMap", "uv", "map1"];
+
+/// Some faces of a mesh, and the subset that they are, if they are one.
+type Part = (Option<Prim>, Vec<u32>);
+
+impl Reader<'_, '_> {
+    /// The mesh `prim`, one shape for each subset that binds a material and one for the rest.
+    pub(super) fn mesh(
+        &self,
+        prim: &Prim,
+        state: &Inherited,
+        skin: Option<&Skin>,
+    ) -> Result<Geometry> {
+        let Some(animation) = self.animate(prim, state, skin)? else {
+            return Ok(Geometry::default());
+        };
+        let poses::Animation { time, topology, poses, is_smooth } = animation;
+        let primvars = self.primvars(prim, time, |rate| rate != Rate::Constant)?;
+        for primvar in &primvars {
+            topology.check(prim, primvar)?;
+        }
+        let named = |name| primvars.iter().find(|primvar| &*primvar.name == name);
+        let is_clear = |opacity: &Primvar| opacity.values.iter().any(|value| value.x < 1.0);
+        let display = [named(COLOUR).is_some(), named(OPACITY).is_some_and(is_clear)];
+        let usual = UV_SETS.iter().find_map(|name| named(name));
+        let uv_set = usual.or(primvars.iter().find(|it| it.is_pair)).map(|it| it.name.clone());
+
+        let parts = self.parts(prim, &topology, time)?;
+        let polygons = Arc::new(Polygons {
+            topology,
+            poses,
+            is_smooth,
+            primvars,
+            uv_set: uv_set.clone(),
+            smooth: Default::default(),
+        });
+        let shape = |(subset, faces): Part| {
+            let polygons = polygons.clone();
+            let name = subset.as_ref().unwrap_or(prim).place();
+            (subset, Shape::Mesh(Asset::lazy(name, move |_| Ok(polygons.triangles(&faces)))))
+        };
+        Ok(Geometry { parts: parts.into_iter().map(shape).collect(), inner: None, uv_set, display })
+    }
+
+    /// The faces of `prim` that are not holes, by subset. No part is empty.
+    fn parts(&self, prim: &Prim, topology: &Topology, time: f64) -> Result<Vec<Part>> {
+        let mut is_free: Vec<_> =
+            (0..topology.faces()).map(|at| topology.corners(at).len() > 2).collect();
+        let mut take = |owner: &Prim, name: &str| -> Result<Vec<u32>> {
+            let mut faces = indices(owner, name, time, topology.faces(), "faces")?;
+            faces.retain(|&face| std::mem::take(&mut is_free[face as usize]));
+            Ok(faces)
+        };
+        take(prim, "holeIndices")?;
+        let mut parts = Vec::new();
+        for child in self.stage.children(prim) {
+            let is_subset = child.kind() == "GeomSubset" && child.is_concrete();
+            let is_of_faces = || child.text("elementType", time).is_none_or(|it| it == "face");
+            if is_subset && is_of_faces() && self.is_bound_alone(child, time) {
+                parts.push((Some(child.clone()), take(child, "indices")?));
+            }
+        }
+        parts.push((
+            None,
+            (0..topology.faces() as u32).filter(|&at| is_free[at as usize]).collect(),
+        ));
+        parts.retain(|(_, faces)| !faces.is_empty());
+        Ok(parts)
+    }
+
+    /// Whether `subset` may have a material other than its mesh's.
+    fn is_bound_alone(&self, subset: &Prim, time: f64) -> bool {
+        subset.text("familyName", time).as_deref() == Some("materialBind")
+            || subset.names("material:binding").next().is_some()
+    }
+}

@@ -1,0 +1,112 @@
+//! From polygons, with values at any rate, to triangles with values at their vertices.
+//!
+//! Invariant: a point is split only between corners that differ in some value, in some pose.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use glam::Vec3;
+use sheaf_scene::Mesh;
+
+use super::{Pose, Topology};
+use crate::polygon;
+use crate::usd::primvar::{Primvar, Rate};
+
+/// A mesh as USD holds it, checked.
+pub struct Polygons {
+    pub topology: Topology,
+    /// At the frame, then through the shutter.
+    pub poses: Vec<Pose>,
+    pub is_smooth: bool,
+    /// If it is smooth, the normals of each pose, which all its parts share.
+    pub smooth: OnceLock<Vec<Vec<Vec3>>>,
+    pub primvars: Vec<Primvar>,
+    /// The primvar that holds its texture coordinates.
+    pub uv_set: Option<Arc<str>>,
+}
+
+/// A vertex, as the first face and corner that have it.
+type Vertex = (usize, usize);
+
+impl Polygons {
+    /// The mesh of these `faces`.
+    pub fn triangles(&self, faces: &[u32]) -> Mesh {
+        let (vertices, triangles) = self.weld(faces);
+        let at_points = |values: &[Vec3]| -> Vec<[f32; 3]> {
+            let points = vertices.iter().map(|&(_, corner)| self.topology.points[corner]);
+            points.map(|point| values[point as usize].into()).collect()
+        };
+        let at_vertices = |primvar| {
+            vertices.iter().map(move |&(face, corner)| self.topology.value(primvar, face, corner))
+        };
+        let smooth = self.smooth.get_or_init(|| {
+            let poses = self.poses.iter().filter(|_| self.is_smooth);
+            poses.map(|pose| self.topology.smooth_normals(&pose.points)).collect()
+        });
+        let mut poses = self.poses.iter().enumerate().map(|(index, pose)| {
+            let normals = match (smooth.get(index), &pose.normals) {
+                (Some(normals), _) => at_points(normals),
+                (None, Some(normals)) => at_vertices(normals).map(Vec3::into).collect(),
+                (None, None) => Vec::new(),
+            };
+            sheaf_scene::Pose { positions: at_points(&pose.points), normals }
+        });
+        let sheaf_scene::Pose { positions, normals } = poses.next().unwrap_or_default();
+        let mut mesh =
+            Mesh { positions, normals, triangles, poses: poses.collect(), ..Mesh::default() };
+        if mesh.poses.iter().all(|pose| pose.normals == mesh.normals)
+            || mesh.poses.iter().any(|pose| pose.normals.len() != mesh.normals.len())
+        {
+            mesh.poses.iter_mut().for_each(|pose| pose.normals = Vec::new());
+        }
+        for primvar in &self.primvars {
+            let name = primvar.name.clone();
+            if self.uv_set.as_ref() == Some(&name) {
+                mesh.uvs = at_vertices(primvar).map(|value| [value.x, value.y]).collect();
+                mesh.uv_name = Some(name);
+            } else {
+                let values = at_vertices(primvar).map(Vec3::into).collect();
+                mesh.primvars.push(sheaf_scene::Primvar { name, values });
+            }
+        }
+        mesh
+    }
+
+    /// The vertices that `faces` need, and their triangles, counter-clockwise from the front.
+    fn weld(&self, faces: &[u32]) -> (Vec<Vertex>, Vec<[u32; 3]>) {
+        let topology = &self.topology;
+        let normals = self.poses.iter().flat_map(|pose| &pose.normals);
+        let can_split = |primvar: &&Primvar| matches!(primvar.rate, Rate::Face | Rate::Corner);
+        let splitting: Vec<_> = self.primvars.iter().chain(normals).filter(can_split).collect();
+        let bits = |(face, corner): Vertex| {
+            let values = splitting.iter().map(move |primvar| topology.value(primvar, face, corner));
+            values.map(|value| value.to_array().map(f32::to_bits))
+        };
+        let (mut vertices, mut triangles, mut polygon) = (Vec::new(), Vec::new(), Vec::new());
+        let mut known = HashMap::with_capacity(faces.len());
+        for &face in faces {
+            polygon.clear();
+            for corner in topology.corners(face as usize) {
+                let (vertex, fresh) = ((face as usize, corner), vertices.len() as u32);
+                let mut hasher = DefaultHasher::new();
+                bits(vertex).for_each(|value| value.hash(&mut hasher));
+                let like =
+                    *known.entry((topology.points[corner], hasher.finish())).or_insert(fresh);
+                if like != fresh && bits(vertex).eq(bits(vertices[like as usize])) {
+                    polygon.push(like);
+                } else {
+                    polygon.push(fresh);
+                    vertices.push(vertex);
+                }
+            }
+            if topology.is_left_handed {
+                polygon[1..].reverse();
+            }
+            let point = |vertex: u32| topology.points[vertices[vertex as usize].1] as usize;
+            let position = |vertex| self.poses[0].points[point(vertex)].into();
+            polygon::triangulate(&polygon, position, &mut triangles);
+        }
+        (vertices, triangles)
+    }
+}

@@ -1,0 +1,108 @@
+//! The objects for a mesh or an intrinsic shape.
+//!
+//! Invariant: geometry knows nothing of materials, so what does not move is kept between frames
+//! whatever happens to its look.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use sheaf_scene::{Content, Object, Result, Shape, Visibility};
+
+use super::inherited::Inherited;
+use super::stage::Prim;
+use super::transform::Place;
+use super::{Reader, shapes};
+
+/// The primvars by which other renderers hide a prim from the camera, or show a light to it.
+pub const CAMERA_VISIBILITY: [&str; 2] =
+    ["ri:attributes:visibility:camera", "arnold:visibility:camera"];
+
+/// The shapes of one prim.
+#[derive(Default)]
+pub struct Geometry {
+    /// Each with the subset that it is, if it is one.
+    pub parts: Vec<(Option<Prim>, Shape)>,
+    /// From the shapes' space to the prim's, if they differ.
+    pub inner: Option<Place>,
+    /// The primvar that their texture coordinates come from.
+    pub uv_set: Option<Arc<str>>,
+    /// Whether they have a display colour of their own, and an opacity.
+    pub display: [bool; 2],
+}
+
+impl Reader<'_, '_> {
+    /// The objects for `prim`, which is at `place` in the space of the prim `within`.
+    pub(super) fn surfaces(
+        &mut self,
+        prim: &Prim,
+        name: &Arc<str>,
+        state: &Inherited,
+        place: &Place,
+        within: Option<&str>,
+    ) -> Result<Vec<Object>> {
+        let skin = self.skin(prim, state)?;
+        let mut place = match skin.as_ref().and_then(|skin| skin.space()) {
+            Some(skeleton) => self.place_of(skeleton, within)?,
+            None => place.clone(),
+        };
+        let geometry = if prim.kind() == "Mesh" {
+            self.kept_mesh(prim, state, skin.as_ref())?
+        } else {
+            if let Some(skin) = skin {
+                place = place.around(&skin.rigid(self.clock.frame)?);
+            }
+            Rc::new(shapes::read(prim, self.clock.frame)?)
+        };
+        if let Some(inner) = &geometry.inner {
+            place = place.around(inner);
+        }
+        let shown = |name: &&str| state.constant(name).is_none_or(|value| value.x != 0.0);
+        let visibility =
+            Visibility { camera: CAMERA_VISIBILITY.iter().all(shown), ..Visibility::ALL };
+        let inherited = state.all_display();
+        let display = [0, 1].map(|at| inherited[at] || geometry.display[at]);
+
+        let mut objects = Vec::new();
+        for (subset, shape) in &geometry.parts {
+            let (name, bound) = match subset {
+                Some(subset) => {
+                    let bound = self.bound(&self.bind(&state.bindings, subset), subset.path());
+                    (format!("{name}/{}", subset.name()).into(), bound)
+                }
+                None => (name.clone(), self.bound(&state.bindings, prim.path())),
+            };
+            let material = self.material(prim, bound, geometry.uv_set.as_deref(), display)?;
+            let shape = self.scene.add_shape(shape.clone());
+            let content = Content::Surface { shape, material, flipped: false };
+            let object = place.object(name, content, self.clock.blurred(state.blur));
+            let primvars = state.constants.to_vec();
+            objects.extend(object.map(|object| Object { visibility, primvars, ..object }));
+        }
+        Ok(objects)
+    }
+
+    /// The mesh `prim`, which is read again only if it changes with time.
+    fn kept_mesh(
+        &self,
+        prim: &Prim,
+        state: &Inherited,
+        skin: Option<&super::skel::Skin>,
+    ) -> Result<Rc<Geometry>> {
+        if let Some(known) = self.kept.meshes.borrow().get(prim.path()) {
+            return Ok(known.clone());
+        }
+        let changes = self.stage.changes();
+        let mut geometry = self.mesh(prim, state, skin)?;
+        if self.stage.changes() != changes {
+            return Ok(Rc::new(geometry));
+        }
+        for (index, (_, shape)) in geometry.parts.iter_mut().enumerate() {
+            if let Shape::Mesh(asset) = shape {
+                *asset = asset.clone().keyed(format!("{} {} {index}", self.kept.key, prim.path()));
+            }
+        }
+        let geometry = Rc::new(geometry);
+        self.kept.meshes.borrow_mut().insert(prim.path().clone(), geometry.clone());
+        Ok(geometry)
+    }
+}
