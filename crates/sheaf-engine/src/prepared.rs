@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 use sheaf_geometry::{Library, Pages, Placing, Residency, World};
-use sheaf_kernel::closure::Tables;
+use sheaf_kernel::closure::{Needs, Tables};
 use sheaf_math::{Isa, Real, Task};
 use sheaf_scene::{Diagnostics, LightKind, PathClass, Result, Scene, Settings};
 use sheaf_shading::{Camera, Lights, Materials, Setting, framing_camera};
@@ -88,7 +88,7 @@ impl Prepared {
             varies,
             framing,
             programs: world.materials().map(program).collect(),
-            tables: materials.has_coats().then(|| isa.run(FillTables)),
+            tables: materials.needs().map(|needs| isa.run(FillTables(needs))),
             texels: world.residency().map(|_| Residency::new(materials.view().images.levels.len())),
             rules: rules(&scene.settings, moves),
             world,
@@ -176,7 +176,7 @@ fn rules(settings: &Settings, moves: bool) -> Rules {
     }
 }
 
-struct FillTables;
+struct FillTables(Needs);
 
 impl Task for FillTables {
     type Output = Vec<f32>;
@@ -184,7 +184,7 @@ impl Task for FillTables {
     #[inline(always)]
     fn run<F: Real>(self) -> Vec<f32> {
         let mut tables = vec![0.0; Tables::LEN];
-        Tables::fill::<F>(&mut tables);
+        Tables::fill::<F>(&mut tables, self.0);
         tables
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Invariant: the list is the same for every lane, so that choosing code never diverges.
 
+use super::layers::Layers;
+
 /// The place of a number among a shader's registers.
 pub type Register = u16;
 
@@ -39,6 +41,8 @@ pub enum Model {
     CoatedDiffuse { reflectance: [Register; 3], coat: Coat },
     /// A conductor, whose index is relative to air, under a `coat`.
     CoatedConductor { eta: [Register; 3], k: [Register; 3], alpha: [Register; 2], coat: Coat },
+    /// The production surface.
+    OpenPbr(Layers),
 }
 
 /// A clear layer.

@@ -29,12 +29,25 @@ impl<F: Real> Dielectric<F> {
         Self { eta, facets: Ggx::new(select(matched, Vec2::all(0.0), alpha), wo) }
     }
 
+    /// The normal of the facets that reflect `wi` to the viewer or, elsewhere, refract it.
+    #[inline(always)]
+    pub fn halfway(&self, wi: Vec3<F>, reflects: F::Mask) -> Vec3<F> {
+        let normal = wi.mul_add(select(reflects, F::one(), self.eta), self.facets.wo).normalized();
+        normal.times_sign(normal.z)
+    }
+
+    /// The density of refracting to `wi` through a sampled facet with this normal.
+    #[inline(always)]
+    pub fn refraction_pdf(&self, wi: Vec3<F>, normal: Vec3<F>) -> F {
+        let (cos_o, cos_i) = (self.facets.wo.dot(normal), wi.dot(normal));
+        let jacobian = (self.eta / cos_i.mul_add(self.eta, cos_o)).squared() * cos_i.abs();
+        self.facets.visible(normal) * cos_o * jacobian
+    }
+
     /// The density of scattering to `wi` by a facet with this normal and reflectance.
     #[inline(always)]
     fn pdf(&self, wi: Vec3<F>, normal: Vec3<F>, reflected: F) -> F {
-        let (cos_o, cos_i) = (self.facets.wo.dot(normal), wi.dot(normal));
-        let jacobian = (self.eta / cos_i.mul_add(self.eta, cos_o)).squared() * cos_i.abs();
-        let through = self.facets.visible(normal) * cos_o * jacobian * reflected.complement();
+        let through = self.refraction_pdf(wi, normal) * reflected.complement();
         select(wi.z.gt(0.0), self.facets.reflection_pdf(normal) * reflected, through)
     }
 }
@@ -53,9 +66,7 @@ impl<F: Real> Scattering<F> for Dielectric<F> {
     #[inline(always)]
     fn evaluate(&self, wi: Vec3<F>) -> Response<F> {
         let (facets, above) = (&self.facets, wi.z.gt(0.0));
-        let crossed = select(above, F::one(), self.eta);
-        let normal = wi.mul_add(crossed, facets.wo).normalized();
-        let normal = normal.times_sign(normal.z);
+        let (crossed, normal) = (select(above, F::one(), self.eta), self.halfway(wi, above));
         let cos_o = facets.wo.dot(normal);
         let pdf = self.pdf(wi, normal, fresnel::dielectric(cos_o, self.eta).reflected);
         let value = pdf * facets.unshadowed(wi) / crossed.squared();

@@ -28,7 +28,7 @@ pub(super) struct Ggx<F: Real> {
     /// The direction towards the viewer, above the horizon.
     pub wo: Vec3<F>,
     /// The length of `wo` where the facets are stretched to a hemisphere: `z (1 + 2 Lambda)`.
-    stretch: F,
+    pub stretch: F,
 }
 
 impl<F: Real> Ggx<F> {

@@ -1,7 +1,7 @@
 //! Closures: the scattering models, and the sum of them that a surface is.
 //!
 //! Invariant: light is radiance, followed from the camera. A model works in a frame whose +Z is on
-//! the viewer's side, so only the dielectric can tell a surface's front from its back.
+//! the viewer's side, so only solid glass can tell a surface's front from its back.
 
 mod bsdf;
 mod coat;
@@ -13,7 +13,10 @@ mod dielectric;
 mod diffuse;
 mod fresnel;
 mod ggx;
+pub mod layers;
+mod open_pbr;
 mod part;
+mod quadrature;
 mod scattering;
 mod tables;
 #[cfg(test)]
@@ -22,4 +25,4 @@ mod tests;
 pub use bsdf::Bsdf;
 pub use description::{Closure, Coat, MAX_CLOSURES, Model, Register};
 pub use scattering::{Lobes, Response, Scatter};
-pub use tables::Tables;
+pub use tables::{Needs, Tables};

@@ -14,10 +14,14 @@ use super::dielectric::{Dielectric, ThinDielectric};
 use super::diffuse::Diffuse;
 use super::fresnel::{GRAZING, Metal, reflect};
 use super::ggx::Ggx;
+use super::layers::{ABSENT, Facets, Layers};
+use super::open_pbr::OpenPbr;
 use super::scattering::{Response, Scatter, Scattering};
 use super::{Closure, Coat, Model, Register, Tables};
 use crate::surface::SurfacePoint;
 
+/// The range of shares and colours.
+const UNIT: [f32; 2] = [0.0, 1.0];
 /// The range of a dielectric's index.
 const IOR: [f32; 2] = [0.01, 100.0];
 /// The range of the real part of a metal's index. The imaginary part may be zero.
@@ -54,7 +58,7 @@ impl<'a, F: Real> Site<'a, F> {
     }
 
     #[inline(always)]
-    fn number(&self, register: Register) -> F {
+    pub fn number(&self, register: Register) -> F {
         match self.registers.get(usize::from(register)) {
             Some(&number) => number,
             None => F::zero(),
@@ -62,18 +66,59 @@ impl<'a, F: Real> Site<'a, F> {
     }
 
     #[inline(always)]
-    fn pair(&self, [x, y]: [Register; 2]) -> Vec2<F> {
+    pub fn pair(&self, [x, y]: [Register; 2]) -> Vec2<F> {
         Vec2::new(self.number(x), self.number(y))
     }
 
     #[inline(always)]
-    fn colour(&self, [r, g, b]: [Register; 3], [low, high]: [f32; 2]) -> Rgb<F> {
+    pub fn colour(&self, [r, g, b]: [Register; 3], [low, high]: [f32; 2]) -> Rgb<F> {
         let colour = Rgb::new(self.number(r), self.number(g), self.number(b));
         colour.max(Rgb::all(low)).min(Rgb::all(high))
     }
 
+    /// A number from 0 to 1.
     #[inline(always)]
-    fn ior(&self, register: Register) -> F {
+    pub fn unit(&self, register: Register) -> F {
+        self.number(register).clamp(UNIT[0], UNIT[1])
+    }
+
+    /// A colour from 0 to 1.
+    #[inline(always)]
+    pub fn tint(&self, registers: [Register; 3]) -> Rgb<F> {
+        self.colour(registers, UNIT)
+    }
+
+    #[inline(always)]
+    fn vector(&self, [x, y, z]: [Register; 3]) -> Vec3<F> {
+        Vec3::new(self.number(x), self.number(y), self.number(z))
+    }
+
+    /// A normal on the surface's front, turned to the viewer's side.
+    #[inline(always)]
+    pub fn normal(&self, registers: [Register; 3]) -> Vec3<F> {
+        self.vector(registers).times_sign(self.facing)
+    }
+
+    /// Where the viewer is in front. The sign bit decides, as it does for the normals.
+    #[inline(always)]
+    pub fn is_front(&self) -> F::Mask {
+        F::one().times_sign(self.facing).gt(0.0)
+    }
+
+    /// The direction towards the viewer, kept above the frame's horizon.
+    #[inline(always)]
+    pub fn viewer_in(&self, frame: &Frame<F>) -> Vec3<F> {
+        let wo = frame.to_local(self.wo);
+        Vec3 { z: wo.z.max(GRAZING), ..wo }
+    }
+
+    #[inline(always)]
+    pub fn tables(&self) -> &Tables<'a> {
+        &self.tables
+    }
+
+    #[inline(always)]
+    pub fn ior(&self, register: Register) -> F {
         self.number(register).clamp(IOR[0], IOR[1])
     }
 
@@ -92,7 +137,7 @@ impl<'a, F: Real> Site<'a, F> {
     /// puts the viewer above it (Keller et al. 2017, "The Iray Light Transport Simulation and
     /// Rendering System", A.3).
     #[inline(always)]
-    fn lifted(&self, normal: Vec3<F>) -> Vec3<F> {
+    pub fn lifted(&self, normal: Vec3<F>) -> Vec3<F> {
         let mirrored = reflect(self.wo, normal);
         let clearance = (self.facing.abs() * 0.5).clamp(CLEARANCE[0], CLEARANCE[1]);
         let lack = clearance - mirrored.dot(self.up);
@@ -103,10 +148,23 @@ impl<'a, F: Real> Site<'a, F> {
         select(sunk, (self.up.mul_add(lack, mirrored).normalized() + self.wo).normalized(), normal)
     }
 
-    /// The frame about `z` whose X follows u, unless u runs along `z`.
+    /// The frame of `facets` about a normal.
     #[inline(always)]
-    fn frame(&self, z: Vec3<F>) -> Frame<F> {
-        let y = z.cross(self.dpdu.rescaled());
+    pub fn frame_of(&self, normal: [Register; 3], facets: &Facets) -> Frame<F> {
+        let z = self.lifted(self.normal(normal));
+        if !facets.is_anisotropic() {
+            return Frame::about(z);
+        }
+        Self::frame(
+            z,
+            if facets.tangent[0] == ABSENT { self.dpdu } else { self.vector(facets.tangent) },
+        )
+    }
+
+    /// The frame about `z` whose X follows `tangent`, unless that runs along `z`.
+    #[inline(always)]
+    fn frame(z: Vec3<F>, tangent: Vec3<F>) -> Frame<F> {
+        let y = z.cross(tangent.rescaled());
         let usable = y.dot(y).gt(1e-6);
         let mut y = y.normalized();
         if !usable.all() {
@@ -124,11 +182,13 @@ enum Kind<'a, F: Real> {
     ThinDielectric(ThinDielectric<F>),
     CoatedDiffuse(CoatedDiffuse<'a, F>),
     CoatedConductor(CoatedConductor<'a, F>),
+    OpenPbr(OpenPbr<'a, F>),
 }
 
-/// Evaluates an expression with whichever model a [`Kind`] holds.
+/// Evaluates an expression with whichever model a [`Kind`] holds. The production surface has
+/// several normals, and so an expression of its own.
 macro_rules! with_model {
-    ($kind:expr, $model:ident => $body:expr) => {
+    ($kind:expr, $model:ident => $body:expr, $surface:ident => $layered:expr) => {
         match &$kind {
             Kind::Diffuse($model) => $body,
             Kind::Conductor($model) => $body,
@@ -136,6 +196,7 @@ macro_rules! with_model {
             Kind::ThinDielectric($model) => $body,
             Kind::CoatedDiffuse($model) => $body,
             Kind::CoatedConductor($model) => $body,
+            Kind::OpenPbr($surface) => $layered,
         }
     };
 }
@@ -156,7 +217,14 @@ impl<'a, F: Real> Part<'a, F> {
     }
 
     #[inline(always)]
-    pub fn new(closure: &Closure, site: &Site<'a, F>) -> Self {
+    pub fn new(closure: &'a Closure, site: &Site<'a, F>) -> Self {
+        // In a function of its own, so that the simple models do not pay for its stack frame.
+        if let Model::OpenPbr(layers) = &closure.model {
+            return F::outlined(
+                #[inline(always)]
+                || Self::read_layers(closure, layers, site),
+            );
+        }
         F::outlined(
             #[inline(always)]
             || Self::read(closure, site),
@@ -164,47 +232,49 @@ impl<'a, F: Real> Part<'a, F> {
     }
 
     #[inline(always)]
+    fn read_layers(closure: &Closure, layers: &'a Layers, site: &Site<'a, F>) -> Self {
+        let frame = site.frame_of(closure.normal, &layers.facets);
+        let surface = OpenPbr::new(layers, site, &frame, site.viewer_in(&frame));
+        Self { weight: site.unit(closure.weight), frame, kind: Kind::OpenPbr(surface) }
+    }
+
+    #[inline(always)]
     fn read(closure: &Closure, site: &Site<'a, F>) -> Self {
-        const UNIT: [f32; 2] = [0.0, 1.0];
-        let weight = site.number(closure.weight).clamp(0.0, 1.0);
-        let [x, y, z] = closure.normal;
-        let normal = Vec3::new(site.number(x), site.number(y), site.number(z));
-        let normal = normal.times_sign(site.facing);
+        let (weight, normal) = (site.unit(closure.weight), site.normal(closure.normal));
         // A Lambertian lobe depends on neither the viewer nor the tangent.
         let frame = match closure.model {
             Model::Diffuse { .. } | Model::DiffuseTransmission { .. } => Frame::about(normal),
-            _ => site.frame(site.lifted(normal)),
+            _ => Site::frame(site.lifted(normal), site.dpdu),
         };
-        let mut wo = frame.to_local(site.wo);
-        wo.z = wo.z.max(GRAZING);
+        let wo = site.viewer_in(&frame);
         let kind = match closure.model {
             Model::Diffuse { reflectance } => {
-                Kind::Diffuse(Diffuse { colour: site.colour(reflectance, UNIT), side: 1.0 })
+                Kind::Diffuse(Diffuse { colour: site.tint(reflectance), side: 1.0 })
             }
             Model::DiffuseTransmission { transmittance } => {
-                Kind::Diffuse(Diffuse { colour: site.colour(transmittance, UNIT), side: -1.0 })
+                Kind::Diffuse(Diffuse { colour: site.tint(transmittance), side: -1.0 })
             }
             Model::Conductor { eta, k, alpha } => {
                 let facets = Ggx::new(site.pair(alpha), wo);
                 Kind::Conductor(Conductor { metal: site.metal(eta, k), facets })
             }
             Model::Dielectric { ior, alpha } => {
-                // The sign bit decides, as it does for the normals.
-                let (ior, front) = (site.ior(ior), F::one().times_sign(site.facing).gt(0.0));
-                let eta = select(front, ior, ior.recip());
+                let ior = site.ior(ior);
+                let eta = select(site.is_front(), ior, ior.recip());
                 Kind::Dielectric(Dielectric::new(eta, site.pair(alpha), wo))
             }
             Model::ThinDielectric { ior } => {
                 Kind::ThinDielectric(ThinDielectric { ior: site.ior(ior), wo })
             }
             Model::CoatedDiffuse { reflectance, coat } => {
-                let reflectance = site.colour(reflectance, UNIT);
+                let reflectance = site.tint(reflectance);
                 Kind::CoatedDiffuse(CoatedDiffuse::new(reflectance, site.coat(coat, wo)))
             }
             Model::CoatedConductor { eta, k, alpha, coat } => {
                 let (metal, coat) = (site.metal(eta, k), site.coat(coat, wo));
                 Kind::CoatedConductor(CoatedConductor::new(metal, site.pair(alpha), coat))
             }
+            Model::OpenPbr(_) => Self::black().kind,
         };
         Self { weight, frame, kind }
     }
@@ -214,13 +284,17 @@ impl<'a, F: Real> Part<'a, F> {
     pub fn albedo(&self) -> F {
         F::outlined(
             #[inline(always)]
-            || self.weight * with_model!(self.kind, model => model.albedo()),
+            || {
+                self.weight
+                    * with_model!(self.kind, model => model.albedo(), surface => surface.albedo)
+            },
         )
     }
 
     #[inline(always)]
     pub fn wants_light(&self) -> F::Mask {
-        self.weight.gt(0.0) & with_model!(self.kind, model => model.wants_light())
+        self.weight.gt(0.0)
+            & with_model!(self.kind, model => model.wants_light(), surface => surface.wants_light)
     }
 
     /// Whether the shading normal and the true one agree on which side `wi` is.
@@ -235,11 +309,32 @@ impl<'a, F: Real> Part<'a, F> {
             #[inline(always)]
             || {
                 let local = self.frame.to_local(wi);
-                let response = with_model!(self.kind, model => model.evaluate(local));
-                let admitted = self.admits(site, wi, local.z);
-                select(admitted, response.scaled(self.weight, F::one()), Response::zeroed())
+                let response = with_model!(self.kind, model => model.evaluate(local),
+                    surface => surface.base(site, local));
+                let response = self.admitted(site, wi, local.z, response);
+                match &self.kind {
+                    // Coat and fuzz only reflect, and keep above their own horizons.
+                    Kind::OpenPbr(surface) if surface.is_covered() => {
+                        let covers = surface.covers(site, &self.frame, wi);
+                        response.plus(self.admitted(site, wi, F::one(), covers))
+                    }
+                    _ => response,
+                }
             },
         )
+    }
+
+    /// What it passes on of a model's `response` to light from `wi`, at this `cosine`.
+    #[inline(always)]
+    fn admitted(
+        &self,
+        site: &Site<F>,
+        wi: Vec3<F>,
+        cosine: F,
+        response: Response<F>,
+    ) -> Response<F> {
+        let admitted = self.admits(site, wi, cosine);
+        select(admitted, response.scaled(self.weight, F::one()), Response::zeroed())
     }
 
     #[inline(always)]
@@ -247,10 +342,18 @@ impl<'a, F: Real> Part<'a, F> {
         F::outlined(
             #[inline(always)]
             || {
-                let local = with_model!(self.kind, model => model.sample(pick, u));
+                let (local, cosine) = with_model!(self.kind, model => {
+                    let local = model.sample(pick, u);
+                    (local, local.direction.z)
+                }, surface => surface.sample(site, &self.frame, pick, u));
                 let direction = self.frame.to_world(local.direction);
-                let valid = local.valid & self.admits(site, direction, local.direction.z);
-                Scatter { direction, weight: local.weight * self.weight, valid, ..local }
+                let valid = local.valid & self.admits(site, direction, cosine);
+                let scatter =
+                    Scatter { direction, weight: local.weight * self.weight, valid, ..local };
+                if matches!(self.kind, Kind::OpenPbr(_)) && scatter.needs_weighing() {
+                    return scatter.weighed_by(self.evaluate(site, direction));
+                }
+                scatter
             },
         )
     }

@@ -1,14 +1,17 @@
-//! Integrals of a rough dielectric boundary, tabulated for coats.
+//! What closures look up: integrals of a rough dielectric boundary, for coats, and beside them the
+//! production surface's [quadrature rules](super::quadrature).
 //!
 //! Invariant: each entry is summed within one lane, in a fixed order, so the tables have the same
 //! bits at every width.
 
-use bytemuck::Zeroable;
+use bytemuck::{Zeroable, cast_slice};
 use sheaf_math::{Lanes, Real, Uint, Vec2, Vec3, record, select};
 
 use super::fresnel::{self, GRAZING, reflect, refract};
 use super::ggx::Ggx;
+use super::quadrature::{self, Entry, Rule};
 use super::scattering::fraction;
+use super::{Closure, Model};
 
 /// The greatest index that a coat may have. The least is 1.
 pub(super) const MAX_IOR: f32 = 4.0;
@@ -20,6 +23,9 @@ const ALPHAS: usize = 16;
 const COSINES: usize = 32;
 /// The words of [`Crossing`]s, which the [`Means`] follow.
 const CROSSING_WORDS: usize = IORS * ALPHAS * COSINES * size_of::<Crossing>() / 4;
+
+/// The words of both, which the quadrature rules follow.
+const COAT_WORDS: usize = CROSSING_WORDS + IORS * ALPHAS * size_of::<Means>() / 4;
 
 /// The size and generator of the Fibonacci lattice that facets are sampled on.
 const LATTICE: [u32; 2] = [233, 144];
@@ -54,38 +60,90 @@ record! {
     }
 }
 
-/// The tables that coats need. They depend on nothing, so one copy serves every scene.
+/// Which of the tables some closures read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// Those of coated diffuse and coated conductor.
+    pub coats: bool,
+    /// The production surface's, for isotropic facets.
+    pub isotropic: bool,
+    /// The rest of the production surface's.
+    pub anisotropic: bool,
+}
+
+impl Needs {
+    /// What these closures read; `None` if nothing.
+    pub fn of(closures: &[Closure]) -> Option<Self> {
+        let mut needs = Self::default();
+        for closure in closures {
+            match closure.model {
+                Model::CoatedDiffuse { .. } | Model::CoatedConductor { .. } => needs.coats = true,
+                Model::OpenPbr(layers) => {
+                    needs.isotropic = true;
+                    needs.anisotropic |= layers.facets.is_anisotropic();
+                    needs.anisotropic |= layers.coat.facets.is_anisotropic();
+                }
+                _ => {}
+            }
+        }
+        Some(needs).filter(|needs| *needs != Self::default())
+    }
+}
+
+/// The tables that closures need. They depend on nothing, so one copy serves every scene.
 #[derive(Clone, Copy, Debug)]
 pub struct Tables<'a> {
     crossings: &'a [Crossing],
     means: &'a [Means],
+    rules: &'a [Entry],
 }
 
 impl<'a> Tables<'a> {
     /// How many numbers the tables hold.
-    pub const LEN: usize = CROSSING_WORDS + IORS * ALPHAS * size_of::<Means>() / 4;
+    pub const LEN: usize = COAT_WORDS + quadrature::ENTRIES * size_of::<Entry>() / 4;
 
-    /// Enough for closures without a coat.
-    pub const EMPTY: Self = Self { crossings: &[], means: &[] };
+    /// Enough for closures that have no [`Needs`].
+    pub const EMPTY: Self = Self { crossings: &[], means: &[], rules: &[] };
 
     /// Views what [`Self::fill`] wrote. Fewer than [`Self::LEN`] numbers give [`Self::EMPTY`].
     #[inline(always)]
     pub fn new(numbers: &'a [f32]) -> Self {
         let Some(numbers) = numbers.get(..Self::LEN) else { return Self::EMPTY };
-        let (crossings, means) = numbers.split_at(CROSSING_WORDS);
-        Self { crossings: bytemuck::cast_slice(crossings), means: bytemuck::cast_slice(means) }
+        let (coats, rules) = numbers.split_at(COAT_WORDS);
+        let (crossings, means) = coats.split_at(CROSSING_WORDS);
+        Self {
+            crossings: cast_slice(crossings),
+            means: cast_slice(means),
+            rules: cast_slice(rules),
+        }
     }
 
-    /// Computes the tables into the first [`Self::LEN`] numbers, if there are that many.
+    /// Computes the tables that are needed into the first [`Self::LEN`] numbers, if there are that many.
     #[inline(always)]
-    pub fn fill<F: Real>(numbers: &mut [f32]) {
+    pub fn fill<F: Real>(numbers: &mut [f32], needs: Needs) {
         let Some(numbers) = numbers.get_mut(..Self::LEN) else { return };
-        let (crossings, means) = numbers.split_at_mut(CROSSING_WORDS);
+        let (coats, rules) = numbers.split_at_mut(COAT_WORDS);
+        if needs.isotropic || needs.anisotropic {
+            quadrature::fill::<F>(bytemuck::cast_slice_mut(rules), needs.anisotropic);
+        }
+        if !needs.coats {
+            return;
+        }
+        let (crossings, means) = coats.split_at_mut(CROSSING_WORDS);
         let rows = bytemuck::cast_slice_mut(crossings).chunks_exact_mut(COSINES);
         for (at, (row, means)) in rows.zip(bytemuck::cast_slice_mut(means)).enumerate() {
             let ior = 1.0 + (MAX_IOR - 1.0) * node((at / ALPHAS) as f32, IORS).squared();
             *means = fill_row::<F>(ior, node((at % ALPHAS) as f32, ALPHAS), row);
         }
+    }
+
+    /// The quadrature rule for these facets.
+    #[inline(always)]
+    pub(super) fn rule<F: Real>(&self, facets: &Ggx<F>, anisotropic: bool) -> Rule<F> {
+        F::outlined(
+            #[inline(always)]
+            || Rule::new(self.rules, facets, anisotropic),
+        )
     }
 
     /// What a boundary does to light from outside.
@@ -112,7 +170,8 @@ impl<'a> Tables<'a> {
     pub(super) fn masked<F: Real>(&self, alpha: F, cosine: F) -> F {
         let (alpha, cosine) = (Place::of_alpha(alpha), Place::new(cosine, COSINES));
         let first = alpha.node.times(COSINES as u32).plus(cosine.node);
-        let [.., masked] = bilinear(self.crossings, first, COSINES, alpha.amount, cosine.amount);
+        let [_, _, _, masked] =
+            bilinear(self.crossings, first, COSINES, alpha.amount, cosine.amount);
         masked
     }
 
@@ -139,15 +198,22 @@ fn node<F: Real>(index: F, nodes: usize) -> F {
 }
 
 /// A place between two nodes of an axis.
-struct Place<F: Real> {
-    node: F::Uint,
-    amount: F,
+pub(super) struct Place<F: Real> {
+    pub node: F::Uint,
+    pub amount: F,
 }
 
 impl<F: Real> Place<F> {
+    /// Among nodes that are even in the square root of `value`.
     #[inline(always)]
     fn new(value: F, nodes: usize) -> Self {
-        let at = value.clamp(0.0, 1.0).sqrt() * (nodes - 1) as f32;
+        Self::even(value.safe_sqrt(), nodes)
+    }
+
+    /// Among nodes that are even from 0 to 1.
+    #[inline(always)]
+    pub fn even(value: F, nodes: usize) -> Self {
+        let at = value.clamp(0.0, 1.0) * (nodes - 1) as f32;
         let node = at.floor().min((nodes - 2) as f32);
         Self { node: node.to_int(), amount: at - node }
     }
@@ -167,26 +233,26 @@ impl<F: Real> Place<F> {
 }
 
 #[inline(always)]
-fn lerp<F: Real>(mut low: [F; 4], high: [F; 4], amount: F) -> [F; 4] {
-    for at in 0..4 {
+pub(super) fn lerp<F: Real, const N: usize>(mut low: [F; N], high: [F; N], amount: F) -> [F; N] {
+    for at in 0..N {
         low[at] = low[at].lerp(high[at], amount);
     }
     low
 }
 
-/// Interpolates four-word records, `down` towards the next row and `along` towards the next record.
+/// Interpolates records of `N` words, `down` towards the next row and `along` towards the next record.
 #[inline(always)]
-fn bilinear<F: Real, T: bytemuck::Pod>(
+pub(super) fn bilinear<F: Real, T: bytemuck::Pod, const N: usize>(
     table: &[T],
     first: F::Uint,
     row: usize,
     down: F,
     along: F,
-) -> [F; 4] {
-    let table: &[[f32; 4]] = bytemuck::cast_slice(table);
+) -> [F; N] {
+    let table: &[[f32; N]] = cast_slice(table);
     let next = first.plus(row as u32);
-    let low = lerp(<[F; 4]>::gather(table, first), <[F; 4]>::gather(table, first.plus(1)), along);
-    let high = lerp(<[F; 4]>::gather(table, next), <[F; 4]>::gather(table, next.plus(1)), along);
+    let low = lerp(<[F; N]>::gather(table, first), <[F; N]>::gather(table, first.plus(1)), along);
+    let high = lerp(<[F; N]>::gather(table, next), <[F; N]>::gather(table, next.plus(1)), along);
     lerp(low, high, down)
 }
 

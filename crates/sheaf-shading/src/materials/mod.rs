@@ -8,6 +8,7 @@ mod graph;
 mod images;
 mod interiors;
 mod mapping;
+mod open_pbr;
 mod slopes;
 mod surfaces;
 mod survey;
@@ -20,7 +21,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
-use sheaf_kernel::closure::{Closure, MAX_CLOSURES, Model};
+use sheaf_kernel::closure::{Closure, MAX_CLOSURES, Needs};
 use sheaf_kernel::interior::Interior;
 use sheaf_kernel::shader::given::MAX_VARYINGS;
 use sheaf_kernel::shader::{
@@ -34,6 +35,7 @@ use sheaf_scene::{
 use assemble::assemble;
 use graph::{Graph, Wire};
 use images::ImagePool;
+use surfaces::Lowered;
 use textures::Textures;
 
 /// The most graph nodes in one program.
@@ -105,12 +107,14 @@ struct Compiled {
     mean_emission: Vec3,
     flags: u32,
     varyings: Vec<Varying>,
+    /// What was approximated or left out.
+    remarks: Vec<&'static str>,
 }
 
 impl Context<'_> {
     fn compile(&self, material: &Material) -> Result<Compiled, Excess> {
         let mut graph = Graph::default();
-        let (closures, results) = surfaces::lower(&mut graph, self, &material.surface)?;
+        let Lowered { closures, results, remarks } = surfaces::lower(&mut graph, self, material)?;
         let mut compiled = Compiled {
             surface: self.bind(&graph, &results, closures)?,
             emission: None,
@@ -119,6 +123,7 @@ impl Context<'_> {
             mean_emission: Vec3::ZERO,
             flags: if material.surface == Surface::Intangible { INTANGIBLE } else { 0 },
             varyings: graph.varyings.clone(),
+            remarks,
         };
 
         if material.opacity != Value::from(1.0) {
@@ -246,8 +251,10 @@ impl Materials {
             let mut compiled = Vec::new();
             chunk.par_iter().map(compile).collect_into_vec(&mut compiled);
             context.check_total().map_err(|excess| excess.error(&chunk[0]))?;
-            for compiled in compiled {
-                result.add(compiled?, &mut known);
+            for (compiled, material) in compiled.into_iter().zip(chunk) {
+                let compiled = compiled?;
+                compiled.remarks.iter().for_each(|remark| diagnostics.warn(&material.name, remark));
+                result.add(compiled, &mut known);
             }
         }
         let (interiors, places) = interiors::gather(scene, &context.means, diagnostics)?;
@@ -306,11 +313,9 @@ impl Materials {
         &self.varyings
     }
 
-    /// Whether any material has a coat.
-    pub fn has_coats(&self) -> bool {
-        self.closures.iter().any(|closure| {
-            matches!(closure.model, Model::CoatedDiffuse { .. } | Model::CoatedConductor { .. })
-        })
+    /// The tables that their closures read, if any.
+    pub fn needs(&self) -> Option<Needs> {
+        Needs::of(&self.closures)
     }
 
     /// The memory that they take, with their images.

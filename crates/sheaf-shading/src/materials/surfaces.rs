@@ -6,24 +6,37 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use sheaf_kernel::closure::layers::ABSENT;
 use sheaf_kernel::closure::{self, Closure, MAX_CLOSURES, Model, Register};
+use sheaf_kernel::shader::given::OUTER_INDEX;
 use sheaf_kernel::shader::{Math, Op};
-use sheaf_scene::{Coat, Metal, Relief, Roughness, Surface, Value};
+use sheaf_scene::{Coat, Material, Metal, Relief, Roughness, Surface, Value};
 
 use super::graph::{Graph, Wire};
 use super::textures::Textures;
 use super::{Context, Excess};
 
-/// The closures of `surface`, and their parameters. Each register in the closures is an index
-/// into those, until [`relocate`].
-pub fn lower(
-    graph: &mut Graph,
-    context: &Context,
-    surface: &Surface,
-) -> Result<(Vec<Closure>, Vec<Wire>), Excess> {
+/// A material's surface, lowered.
+#[derive(Default)]
+pub struct Lowered {
+    /// Each register in them is an index into `results`, until [`relocate`].
+    pub closures: Vec<Closure>,
+    /// Their parameters.
+    pub results: Vec<Wire>,
+    /// What was approximated or left out, each once.
+    pub remarks: Vec<&'static str>,
+}
+
+/// The closures of `material`.
+pub fn lower(graph: &mut Graph, context: &Context, material: &Material) -> Result<Lowered, Excess> {
     let textures = Textures::new(graph, context, true);
-    let mut lowering = Lowering { graph, textures, closures: Vec::new(), results: Vec::new() };
-    let (parts, order) = lowering.parts(surface)?;
+    let mut lowering = Lowering {
+        graph,
+        textures,
+        nests: material.priority.is_some(),
+        lowered: Lowered::default(),
+    };
+    let (parts, order) = lowering.parts(&material.surface)?;
 
     let mut weights = vec![None; parts.len()];
     weights[0] = Some(lowering.graph.literal(1.0));
@@ -35,16 +48,18 @@ pub fn lower(
             weights[child] = sum.or(Some(share));
         }
     }
-    if lowering.closures.len() > MAX_CLOSURES {
+    if lowering.lowered.closures.len() > MAX_CLOSURES {
         return Err(Excess::Closures);
     }
-    Ok((lowering.closures, lowering.results))
+    Ok(lowering.lowered)
 }
 
 /// Replaces each index in `closure` by that entry of `registers`.
 pub fn relocate(closure: &mut Closure, registers: &[u8]) {
     let place = |indices: &mut [Register]| {
-        indices.iter_mut().for_each(|index| *index = registers[usize::from(*index)].into());
+        for index in indices.iter_mut().filter(|index| **index != ABSENT) {
+            *index = registers[usize::from(*index)].into();
+        }
     };
     place(std::slice::from_mut(&mut closure.weight));
     place(&mut closure.normal);
@@ -59,6 +74,7 @@ pub fn relocate(closure: &mut Closure, registers: &[u8]) {
             [std::slice::from_mut(ior), alpha].into_iter().for_each(place);
         }
         Model::ThinDielectric { ior } => place(std::slice::from_mut(ior)),
+        Model::OpenPbr(layers) => place(layers.registers_mut()),
     }
     if let Model::CoatedDiffuse { coat, .. } | Model::CoatedConductor { coat, .. } =
         &mut closure.model
@@ -87,11 +103,12 @@ impl<'a> Part<'a> {
     }
 }
 
-struct Lowering<'a> {
-    graph: &'a mut Graph,
-    textures: Textures<'a>,
-    closures: Vec<Closure>,
-    results: Vec<Wire>,
+pub struct Lowering<'a> {
+    pub graph: &'a mut Graph,
+    pub textures: Textures<'a>,
+    /// Whether the material's index is relative to a vacuum, and not to what is around it.
+    nests: bool,
+    pub lowered: Lowered,
 }
 
 impl Lowering<'_> {
@@ -150,7 +167,9 @@ impl Lowering<'_> {
             }
             Surface::Relief(..) | Surface::Intangible => return Ok([weight; 2]),
             Surface::OpenPbr(parameters) => {
-                Model::Diffuse { reflectance: self.colour(parameters.base_color)? }
+                let (model, normal) = self.open_pbr(parameters, part.normal)?;
+                self.add(normal, weight, model);
+                return Ok([weight; 2]);
             }
             Surface::Diffuse { reflectance, coat } => {
                 let reflectance = self.colour(*reflectance)?;
@@ -161,7 +180,7 @@ impl Lowering<'_> {
             }
             Surface::Translucent { reflectance, transmittance } => {
                 let reflectance = self.colour(*reflectance)?;
-                self.add(part, weight, Model::Diffuse { reflectance });
+                self.add(part.normal, weight, Model::Diffuse { reflectance });
                 Model::DiffuseTransmission { transmittance: self.colour(*transmittance)? }
             }
             Surface::Conductor { metal, roughness, coat } => {
@@ -172,30 +191,41 @@ impl Lowering<'_> {
                 }
             }
             Surface::Dielectric { ior, roughness } => {
-                Model::Dielectric { ior: self.number(*ior)?, alpha: self.alpha(roughness)? }
+                let ior = self.textures.number(self.graph, *ior)?;
+                let ior = self.relative(ior);
+                Model::Dielectric { ior: self.keep(ior), alpha: self.alpha(roughness)? }
             }
             Surface::ThinDielectric { ior } => Model::ThinDielectric { ior: self.number(*ior)? },
         };
-        self.add(part, weight, model);
+        self.add(part.normal, weight, model);
         Ok([weight; 2])
     }
 
-    fn add(&mut self, part: &Part, weight: Wire, model: Model) {
-        let (weight, normal) = (self.keep(weight), part.normal.map(|axis| self.keep(axis)));
-        self.closures.push(Closure { weight, normal, model });
+    fn add(&mut self, normal: [Wire; 3], weight: Wire, model: Model) {
+        let (weight, normal) = (self.keep(weight), normal.map(|axis| self.keep(axis)));
+        self.lowered.closures.push(Closure { weight, normal, model });
+    }
+
+    /// The index of what the material encloses, over that of what is around it.
+    pub fn relative(&mut self, ior: Wire) -> Wire {
+        if !self.nests {
+            return ior;
+        }
+        let [outer, _, _] = self.graph.apply(Op::Given(OUTER_INDEX as u16), &[]);
+        self.graph.math(Math::Divide, [ior, outer])
     }
 
     /// Makes `wire` a result of the program.
-    fn keep(&mut self, wire: Wire) -> Register {
-        self.results.push(wire);
-        (self.results.len() - 1) as Register
+    pub fn keep(&mut self, wire: Wire) -> Register {
+        self.lowered.results.push(wire);
+        (self.lowered.results.len() - 1) as Register
     }
 
-    fn colour(&mut self, value: Value) -> Result<[Register; 3], Excess> {
+    pub fn colour(&mut self, value: Value) -> Result<[Register; 3], Excess> {
         Ok(self.textures.colour(self.graph, value)?.map(|channel| self.keep(channel)))
     }
 
-    fn number(&mut self, value: Value) -> Result<Register, Excess> {
+    pub fn number(&mut self, value: Value) -> Result<Register, Excess> {
         let number = self.textures.number(self.graph, value)?;
         Ok(self.keep(number))
     }

@@ -121,6 +121,7 @@ impl Task for Shade<'_> {
             for lane in 0..hits.len() {
                 let program = material.surface.lane(lane);
                 registers = [F::from(f32::NAN); REGISTERS];
+                registers[shader::given::OUTER_INDEX] = F::one();
                 let closures =
                     shaders.surface(program, &material, &point, footprint, &mut registers).to_vec();
                 all.push(Shaded {

@@ -45,7 +45,7 @@ fn surfaces_become_weighted_closures() {
     let glass = Surface::Dielectric { ior: 1.33.into(), roughness };
     let pane = Surface::ThinDielectric { ior: 1.6.into() };
     let material = add(&mut scene, mix(0.25, mix(uv, metal, leaf), mix(7.0, glass, pane)));
-    assert!(try_compile(&scene).unwrap().has_coats());
+    assert!(try_compile(&scene).unwrap().needs().unwrap().coats);
 
     let shaded = shade_one(&scene, material);
     let weights: Vec<_> = shaded.closures.iter().map(|closure| closure.weight).collect();
@@ -89,7 +89,7 @@ fn materials_that_differ_in_constants_share_a_short_program() {
     // The normal, the weight, and a load for every four constants.
     let lengths = materials.view().programs.iter().map(|p| p.code.end - p.code.start);
     assert_eq!(lengths.collect::<Vec<_>>(), [3, 4]);
-    assert!(!materials.has_coats());
+    assert_eq!(materials.needs(), None);
 
     let hits: Vec<_> = (0..40).map(|i| Hit::scattered(MaterialId(i % 5), i)).collect();
     check(&scene, &hits, 0.0, |hit| {

@@ -1,0 +1,38 @@
+//! Energy-preserving Oren-Nayar (Portsmouth et al. 2024, "EON: A practical energy-preserving rough
+//! diffuse BRDF"): Fujii's form, and a lobe for the light that bounces again.
+//!
+//! Invariant: it is reciprocal, Lambertian at a roughness of 0, and loses nothing if it is white.
+
+use core::f32::consts::{FRAC_1_PI, PI};
+
+use sheaf_math::transcendental::acos;
+use sheaf_math::{Real, Rgb, Vec3, select};
+
+/// What roughness adds to the albedo of Fujii's form at the horizon, and on average.
+const AT_HORIZON: f32 = 0.5 - 2.0 / (3.0 * PI);
+const ON_AVERAGE: f32 = 2.0 / 3.0 - 28.0 / (15.0 * PI);
+
+/// The BRDF times pi, for directions above the horizon.
+#[inline(always)]
+pub(super) fn brdf<F: Real>(colour: Rgb<F>, roughness: F, wo: Vec3<F>, wi: Vec3<F>) -> Rgb<F> {
+    let level = wo.x.mul_add(wi.x, wo.y * wi.y);
+    let backward = select(level.gt(0.0), level / wo.z.max(wi.z), level);
+    let scale = roughness.mul_add(AT_HORIZON, 1.0).recip();
+    let single = roughness.mul_add(backward, 1.0).max(0.0) * scale;
+
+    let lost = roughness * scale * (AT_HORIZON - ON_AVERAGE);
+    let bounced = colour * colour * lost.complement() / colour.mul_add(-lost, Rgb::all(1.0));
+    let shape = roughness * scale * lack(wo.z) * lack(wi.z) * (1.0 / (AT_HORIZON - ON_AVERAGE));
+    colour.mul_add(single, bounced * shape)
+}
+
+/// What Fujii's form loses at this cosine, over its roughness and its scale.
+#[inline(always)]
+fn lack<F: Real>(cosine: F) -> F {
+    let cos = cosine.min(1.0);
+    let sin = cos.squared().complement().safe_sqrt();
+    // The tangent times `1 - sin^3`, in a form that holds at the horizon.
+    let steep = sin * cos * (sin.mul_add(sin, sin) + 1.0) / (sin + 1.0);
+    let gained = sin * (acos(cos) - sin * cos) + (steep - sin) * (2.0 / 3.0);
+    gained.mul_add(-FRAC_1_PI, AT_HORIZON).max(0.0)
+}
