@@ -33,6 +33,8 @@ pub struct Context<'a> {
     pub(crate) mapped: HashSet<MaterialId>,
     /// Materials that may glow, but are not meant to light the scene.
     pub(crate) decorative: HashSet<MaterialId>,
+    /// The materials of area lights whose surfaces also scatter, as pbrt's do.
+    pub(crate) area_lights: HashSet<MaterialId>,
     /// One line of the final error for each missing file.
     missing: Vec<String>,
     missing_names: HashSet<String>,
@@ -58,6 +60,7 @@ impl<'a> Context<'a> {
             files: BTreeSet::new(),
             mapped: HashSet::new(),
             decorative: HashSet::new(),
+            area_lights: HashSet::new(),
             missing: Vec::new(),
             missing_names: HashSet::new(),
             lacks_image: false,

@@ -21,6 +21,7 @@ pub mod ply;
 mod polygon;
 mod request;
 mod shot;
+mod sky;
 pub mod source;
 mod spectrum;
 pub mod surfaces;

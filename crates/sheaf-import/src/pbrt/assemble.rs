@@ -152,6 +152,9 @@ impl Assembler<'_, '_, '_> {
             texture => (texture, Visibility::ALL),
         };
         let material = self.material(surface, emission, opacity);
+        if self.textures.scene[material].emission.is_some() {
+            self.textures.files.context.area_lights.insert(material);
+        }
         let shape = self.shapes.id(shape, self.textures.scene);
         let content = Content::Surface { shape, material, flipped };
         Ok(Some(Object { visibility, ..self.place(name, transform, content, &place)? }))

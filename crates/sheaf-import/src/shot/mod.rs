@@ -128,6 +128,7 @@ pub fn load(
         let materials = materials::add(&stack, shot, scene, context)?;
         objects::add(&stack, shot, &materials, scene, context)?;
         context.request.gltf.check(context.diagnostics)?;
+        lights::edit(&stack, shot, scene, context)?;
         overrides::apply(&stack, shot, &materials, scene, context.diagnostics)?;
         named::report_unused(&stack, "materials", &shot.materials, context.diagnostics);
         named::report_unused(&stack, "groups", &shot.groups, context.diagnostics);

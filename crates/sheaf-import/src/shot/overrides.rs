@@ -121,7 +121,7 @@ impl Repainter {
 
 /// Renumbers the groups so that each refers only to those before it, which a repainted member of a
 /// group undoes, and drops those that are no longer placed.
-fn sort_groups(scene: &mut Scene) {
+pub fn sort_groups(scene: &mut Scene) {
     fn visit(
         id: GroupId,
         old: &mut [sheaf_scene::Group],

@@ -55,7 +55,7 @@ fn observer(nm: f64) -> DVec3 {
 }
 
 /// The colour of light with this power at each wavelength, in nanometres.
-pub(super) fn emission(power: impl Fn(f64) -> f64) -> DVec3 {
+pub(crate) fn emission(power: impl Fn(f64) -> f64) -> DVec3 {
     BANDS.iter().map(|band| power(band.nm) * band.response).sum()
 }
 

@@ -10,6 +10,7 @@ mod space;
 use glam::DVec3;
 use sheaf_scene::Rgb;
 
+pub(crate) use cie::emission as radiance;
 pub(crate) use named::{copper, named};
 pub(crate) use space::{ColourSpace, luminance};
 
