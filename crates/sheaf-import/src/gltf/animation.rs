@@ -131,6 +131,6 @@ pub fn frames(curves: &Curves, fps: f64) -> Option<[f64; 2]> {
         ranges.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?.map(|time| time * fps);
     // A key that was on a frame has been rounded to `f32`, or to a few decimals.
     let slack = |frame: f64| 1e-3 + frame.abs() * f64::from(f32::EPSILON);
-    let first = (first + slack(first)).floor();
-    Some([first, (last - slack(last)).ceil().max(first)])
+    let (first, last) = ((first + slack(first)).floor(), (last - slack(last)).ceil());
+    Some([first, if last > first { last } else { first }])
 }

@@ -2,11 +2,9 @@
 //!
 //! Invariant: all lights of a file are scaled alike, so their balance is the author's.
 
-use std::collections::HashMap;
 use std::f64::consts::{FRAC_PI_4, PI};
-use std::sync::Arc;
 
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 use sheaf_scene::{Light, LightKind, Profile, Result, Rgb, Shaping};
 
 use super::rig::rigid;
@@ -27,45 +25,50 @@ impl Reader<'_, '_> {
         if lights.is_empty() {
             return Ok(());
         }
-        let (document, divisor, mut profiles) =
-            (self.document, self.lumens_per_watt(), HashMap::new());
-        for &(node, index) in lights {
-            let json = document.get(&document.root.extensions.punctual.lights, "lights", index)?;
-            let frame = rigid(self.rig.transforms[node]);
-            let (position, direction) = (frame.translation, -frame.matrix3.z_axis);
-            let mut light = light(json, position, direction, divisor, self.rig.scale())
-                .map_err(|cause| document.error("lights", index, cause))?;
-            light.name = document.tree.paths[node].clone();
-            // A point has no use for axes, and may have none.
-            let is_point = matches!(light.kind, LightKind::Point { .. });
-            let place = |it: DAffine3| {
-                if is_point { DAffine3::from_translation(it.translation) } else { rigid(it) }
-            };
-            let now = place(self.rig.transforms[node]);
-            light.motion =
-                self.rig.motion(node, place).map(|motion| motion.map(|key| key * now.inverse()));
-            if !self.is_sound(node, now, light.motion.as_ref()) {
-                continue;
-            }
-            if let LightKind::Spot { .. } = light.kind {
-                let profile =
-                    profiles.entry(index).or_insert_with(|| falloff(angles(json)).map(Arc::new));
-                document.spend(profile.as_ref().map_or(0, |profile| profile.factors.len()))?;
-                light.controls.shaping = profile.clone().map(|profile| {
-                    Arc::new(Shaping { profile: Some(profile), ..Shaping::even(frame.matrix3) })
-                });
-            }
-            if let LightKind::Distant { .. } = light.kind {
-                let turns =
-                    |key: &DAffine3| !key.transform_vector3(direction).abs_diff_eq(direction, 1e-6);
-                if light.motion.take().is_some_and(|motion| motion.keys().iter().any(turns)) {
-                    self.warn(node, "the turning of a directional light is not blurred");
-                }
-            } else if json.range.is_some() {
-                self.warn(node, "the range of a light is ignored: it falls by the inverse square");
-            }
-            self.scene.lights.push(light);
+        let divisor = self.lumens_per_watt();
+        lights.iter().try_for_each(|&(node, index)| self.add_light(node, index, divisor))
+    }
+
+    fn add_light(&mut self, node: usize, index: usize, lumens_per_watt: f64) -> Result<()> {
+        let document = self.document;
+        let json = document.get(&document.root.extensions.punctual.lights, "lights", index)?;
+        // A point has no use for axes, and may have none.
+        let place = |it: DAffine3| match json.r#type.as_str() {
+            "point" => DAffine3::from_translation(it.translation),
+            _ => rigid(it),
+        };
+        let frame = place(self.rig.transforms[node]);
+        let (colour, kind) = source(json, frame, lumens_per_watt, self.rig.scale())
+            .map_err(|cause| document.error("lights", index, cause))?;
+        let motion = self.rig.motion(node, place);
+        if !self.is_sound(node, frame, motion.as_ref()) {
+            return Ok(());
         }
+        let aims_alike = |key: &DAffine3| key.z_axis.abs_diff_eq(frame.z_axis, 1e-6);
+        let turns = motion.as_ref().is_some_and(|motion| !motion.keys().iter().all(aims_alike));
+        let mut light = Light::new(document.tree.paths[node].clone(), colour, kind);
+        light.motion = motion.map(|motion| motion.map(|key| key * frame.inverse()));
+        match light.kind {
+            LightKind::Distant { .. } if !turns => light.motion = None,
+            LightKind::Spot { inner_angle, outer_angle, .. } if inner_angle >= outer_angle => {}
+            // A profile cannot turn during the shutter.
+            LightKind::Spot { .. } if turns => {
+                self.warn(node, "the falloff of a spot that turns is a smoothstep of equal power");
+            }
+            LightKind::Spot { position, .. } => {
+                let profile = falloff(angles(json));
+                document.spend(profile.factors.len())?;
+                let shaping =
+                    Shaping { profile: Some(profile.into()), ..Shaping::even(frame.matrix3) };
+                (light.kind, light.controls.shaping) =
+                    (LightKind::Point { position }, Some(shaping.into()));
+            }
+            _ => {}
+        }
+        if json.range.is_some() {
+            self.warn(node, "the range of a light is ignored");
+        }
+        self.scene.lights.push(light);
         Ok(())
     }
 
@@ -96,27 +99,25 @@ fn angles(light: &json::Light) -> [f64; 2] {
     [light.spot.inner_cone_angle, light.spot.outer_cone_angle.unwrap_or(FRAC_PI_4)]
 }
 
-/// A light with no name, in a world with `metre` units in a metre. A spot has a hard edge.
-fn light(
+/// The colour and kind of a light at `frame`, in a world with `metre` units in a metre.
+fn source(
     json: &json::Light,
-    position: DVec3,
-    direction: DVec3,
+    frame: DAffine3,
     lumens_per_watt: f64,
     metre: f64,
-) -> Result<Light, &'static str> {
-    let (kind, area) = match (json.r#type.as_str(), angles(json)) {
-        ("directional", _) => (LightKind::Distant { direction, angle: 0.0 }, 1.0),
-        ("point", _) => (LightKind::Point { position }, metre * metre),
-        ("spot", [inner, outer])
-            if 0.0 <= inner && inner <= outer && 0.0 < outer && outer <= PI =>
-        {
-            let edge = outer.to_degrees();
-            (
-                LightKind::Spot { position, direction, inner_angle: edge, outer_angle: edge },
-                metre * metre,
-            )
+) -> Result<(Rgb, LightKind), &'static str> {
+    let (position, direction, [inner, outer]) = (frame.translation, -frame.z_axis, angles(json));
+    let (kind, area) = match json.r#type.as_str() {
+        "directional" => (LightKind::Distant { direction, angle: 0.0 }, 1.0),
+        "point" => (LightKind::Point { position }, metre * metre),
+        "spot" if (0.0..=outer).contains(&inner) && outer <= PI => {
+            // A squared ramp's mean is a third and a smoothstep's a half, so the latter gives the
+            // same light over two thirds of the width.
+            let edge = (inner.cos() + (outer.cos() - inner.cos()) / 1.5).acos();
+            let [inner_angle, outer_angle] = [inner, edge.clamp(inner, outer)].map(f64::to_degrees);
+            (LightKind::Spot { position, direction, inner_angle, outer_angle }, metre * metre)
         }
-        ("spot", _) => return Err("its cone angles must rise from 0, and stay within pi"),
+        "spot" => return Err("its cone angles must rise from 0, and stay within pi"),
         _ => return Err("its type must be directional, point or spot"),
     };
     let colour =
@@ -124,19 +125,15 @@ fn light(
     if !colour.is_finite() || colour.min_element() < 0.0 {
         return Err("its colour and intensity must be finite, and not negative");
     }
-    Ok(Light::new("", colour, kind))
+    Ok((colour, kind))
 }
 
-/// The extension's falloff: the square of a ramp in the cosine. A spot's own smoothstep would give
-/// half as much light again between the angles. `None` for a hard edge.
-fn falloff([inner, outer]: [f64; 2]) -> Option<Profile> {
-    let width = inner.cos() - outer.cos();
-    if width <= 0.0 {
-        return None;
-    }
+/// The extension's falloff between two angles that differ: the square of a ramp in the cosine.
+fn falloff([inner, outer]: [f64; 2]) -> Profile {
+    let width = (inner.cos() - outer.cos()).max(f64::MIN_POSITIVE);
     let steps = (FALLOFF_POINTS * PI / (outer - inner)).min(MOST_POINTS).ceil();
     let ramp = |step: usize| ((PI * step as f64 / steps).cos() - outer.cos()) / width;
     let row: Vec<_> =
         (0..=steps as usize).map(|step| ramp(step).clamp(0.0, 1.0).powi(2) as f32).collect();
-    Some(Profile { columns: row.len(), factors: row.repeat(2) })
+    Profile { columns: row.len(), factors: row.repeat(2) }
 }

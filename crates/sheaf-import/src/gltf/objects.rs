@@ -46,7 +46,7 @@ impl Reader<'_, '_> {
         let document = self.document;
         let mesh = document.get(&document.root.meshes, "meshes", index)?;
         let (parts, path) = (self.parts(index, mesh)?, &document.tree.paths[node]);
-        self.count_objects(parts.len())?;
+        self.count_objects(node, parts.len(), 0)?;
         let skin = self.skin(node, &parts);
         let deformation = Arc::new(Deformation::new(document, &self.rig, node, mesh, skin)?);
         let mut objects = Vec::new();
@@ -191,7 +191,7 @@ impl Reader<'_, '_> {
                 "the attributes of its instances differ in count",
             ));
         }
-        self.count_objects(count)?;
+        self.count_objects(node, count, arrays.len())?;
         let content = match &objects[..] {
             [only] => only.content,
             _ => Content::Group(self.scene.add_group(Group { objects })),
@@ -222,7 +222,10 @@ impl Reader<'_, '_> {
         Ok(Object::instance(path.clone(), DAffine3::IDENTITY, group))
     }
 
-    fn count_objects(&mut self, count: usize) -> Result<()> {
+    /// Counts objects of `node` against the limits, each with its name and its `primvars`.
+    fn count_objects(&mut self, node: usize, count: usize, primvars: usize) -> Result<()> {
+        let bytes = self.document.tree.paths[node].len() + primvars * size_of::<(Arc<str>, Vec3)>();
+        self.document.spend(count.saturating_mul((size_of::<Object>() + bytes) / 4))?;
         self.shared.objects += count;
         if self.shared.objects > limits::GLTF_OBJECTS {
             let cause =

@@ -17,8 +17,14 @@ pub fn generate(mesh: &mut Mesh, set: &str) -> Result<(), String> {
         None => mesh.uvs.clone(),
     };
     check(mesh, &uvs)?;
-    let mut corners =
-        Corners { mesh, uvs, frames: vec![[Vec3::ZERO; 2]; 3 * mesh.triangles.len()] };
+    // The library searches the whole mesh for each collapsed triangle, which needs no tangents.
+    let is_open = |&face: &usize| {
+        let [a, b, c] = mesh.triangles[face].map(|vertex| mesh.positions[vertex as usize]);
+        a != b && b != c && c != a
+    };
+    let faces = (0..mesh.triangles.len()).filter(is_open).collect();
+    let frames = vec![[Vec3::ZERO; 2]; 3 * mesh.triangles.len()];
+    let mut corners = Corners { mesh, uvs, faces, frames };
     bevy_mikktspace::generate_tangents(&mut corners).map_err(|cause| cause.to_string())?;
     let frames = corners.frames;
 
@@ -72,12 +78,20 @@ fn gather<T: Copy>(values: &mut Vec<T>, sources: &[usize]) {
 struct Corners<'a> {
     mesh: &'a Mesh,
     uvs: Vec<[f32; 2]>,
+    /// The triangles that it is shown.
+    faces: Vec<usize>,
     frames: Vec<[Vec3; 2]>,
+}
+
+impl Corners<'_> {
+    fn vertex(&self, face: usize, corner: usize) -> usize {
+        self.mesh.triangles[self.faces[face]][corner] as usize
+    }
 }
 
 impl Geometry for Corners<'_> {
     fn num_faces(&self) -> usize {
-        self.mesh.triangles.len()
+        self.faces.len()
     }
 
     fn num_vertices_of_face(&self, _: usize) -> usize {
@@ -85,7 +99,7 @@ impl Geometry for Corners<'_> {
     }
 
     fn position(&self, face: usize, corner: usize) -> [f32; 3] {
-        self.mesh.positions[self.mesh.triangles[face][corner] as usize]
+        self.mesh.positions[self.vertex(face, corner)]
     }
 
     fn normal(&self, face: usize, corner: usize) -> [f32; 3] {
@@ -93,20 +107,16 @@ impl Geometry for Corners<'_> {
             let [a, b, c] = [0, 1, 2].map(|corner| Vec3::from(self.position(face, corner)));
             (b - a).cross(c - a).normalize_or_zero().into()
         };
-        self.mesh
-            .normals
-            .get(self.mesh.triangles[face][corner] as usize)
-            .copied()
-            .unwrap_or_else(flat)
+        self.mesh.normals.get(self.vertex(face, corner)).copied().unwrap_or_else(flat)
     }
 
     fn tex_coord(&self, face: usize, corner: usize) -> [f32; 2] {
-        self.uvs[self.mesh.triangles[face][corner] as usize]
+        self.uvs[self.vertex(face, corner)]
     }
 
     fn set_tangent(&mut self, space: Option<TangentSpace>, face: usize, corner: usize) {
         let [x, y, z, sign] = space.unwrap_or_default().tangent_encoded();
         let (tangent, normal) = (Vec3::new(x, y, z), Vec3::from(self.normal(face, corner)));
-        self.frames[3 * face + corner] = [tangent, normal.cross(tangent) * sign];
+        self.frames[3 * self.faces[face] + corner] = [tangent, normal.cross(tangent) * sign];
     }
 }

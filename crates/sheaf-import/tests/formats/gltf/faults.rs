@@ -1,8 +1,10 @@
 //! Damaged and unsupported files.
 
+use glam::Vec3;
 use serde_json::{Value as Json, json};
+use sheaf_scene::{Diagnostics, Shape};
 
-use super::{Gltf, surfaces};
+use super::{Gltf, assert_near, primvar, surfaces};
 use crate::{Folder, assert_mentions};
 
 /// A file with something of most kinds.
@@ -172,4 +174,41 @@ fn no_wrong_number_gives_an_unsound_scene() {
         }
     }
     assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
+}
+
+#[test]
+fn a_small_file_cannot_ask_for_endless_instances() {
+    let mut gltf = Gltf::triangle();
+    let zeros = gltf
+        .push("accessors", json!({ "count": 1 << 20, "type": "SCALAR", "componentType": 5126 }));
+    let attributes: Json = (0..1000).map(|index| (format!("_{index}"), zeros)).collect();
+    gltf.json["nodes"][0]["extensions"] =
+        json!({ "EXT_mesh_gpu_instancing": { "attributes": attributes } });
+    assert_mentions(gltf.try_load(&[]).unwrap_err(), &["a.glb: it unpacks to more than the limit"]);
+}
+
+#[test]
+fn tangents_skip_collapsed_triangles_and_give_up_on_a_huge_fan() {
+    let mut gltf = Gltf::triangle();
+    gltf.paint(json!({ "normalTexture": { "index": 0, "texCoord": 1 } }));
+    gltf.primitive()["mode"] = 6.into();
+    for (count, tangents) in [(10, 2), (2000, 0)] {
+        let rim = (0..count).map(|at: i16| [1., f32::from(at.max(1)), 0.]);
+        let positions: Vec<_> = [[0.; 3]].into_iter().chain(rim).collect();
+        gltf.attribute("POSITION", &positions);
+        gltf.attribute(
+            "TEXCOORD_1",
+            &positions.iter().map(|&[x, y, _]| [y, x]).collect::<Vec<_>>(),
+        );
+        let (scene, diagnostics) = (gltf.load(&[]), Diagnostics::default());
+        let Shape::Mesh(asset) = &scene.shapes[0] else { panic!() };
+        let mesh = asset.load(&diagnostics).unwrap();
+        assert_eq!((mesh.triangles.len(), mesh.primvars.len()), (count as usize - 1, 1 + tangents));
+        if tangents == 0 {
+            assert_mentions(&diagnostics.take()[0], &["over 1024 triangles meet at a point"]);
+        } else {
+            let last = mesh.triangles.last().unwrap()[0] as usize;
+            assert_near(Vec3::from(primvar(&mesh, "TANGENT")[last]), [0., 1., 0.]);
+        }
+    }
 }

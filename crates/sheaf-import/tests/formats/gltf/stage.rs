@@ -47,8 +47,7 @@ fn a_spot_falls_as_the_extension_says() {
         let spot = json!({ "innerConeAngle": inner, "outerConeAngle": outer });
         let light =
             &lit(json!({ "type": "spot", "intensity": 683, "spot": spot })).load(&[]).lights[0];
-        let LightKind::Spot { inner_angle, outer_angle, .. } = light.kind else { panic!() };
-        assert!([inner_angle, outer_angle].iter().all(|it| (it.to_radians() - outer).abs() < 1e-9));
+        assert_eq!(light.kind, LightKind::Point { position: DVec3::new(1., 2., 3.) });
         let shaping = light.controls.shaping.as_ref().unwrap();
         assert_near(-shaping.frame.z_axis, [0., -1., 0.]);
         let profile = shaping.profile.as_ref().unwrap();
@@ -62,6 +61,20 @@ fn a_spot_falls_as_the_extension_says() {
             );
         }
     }
+}
+
+#[test]
+fn a_turning_spot_keeps_its_power() {
+    let mut gltf =
+        lit(json!({ "type": "spot", "intensity": 683, "spot": { "outerConeAngle": FRAC_PI_2 } }));
+    gltf.animate((0, "rotation"), "LINEAR", &[0., 1.], &[[0., 0., 0., 1.], [0., 1., 0., 0.]]);
+    let (scene, notes) = gltf.try_load(&["frame=6", "shutter=1"]).unwrap();
+    let LightKind::Spot { inner_angle: 0.0, outer_angle, .. } = scene.lights[0].kind else {
+        panic!()
+    };
+    // Over the cosine, the extension's falloff integrates to a third.
+    assert!(((1. - outer_angle.to_radians().cos()) / 2. - 1. / 3.).abs() < 1e-9);
+    assert!(scene.lights[0].motion.is_some() && notes.contains("a smoothstep of equal power"));
 }
 
 #[test]
