@@ -57,7 +57,7 @@ fn colours_change_and_other_values_do_not() {
     else {
         panic!()
     };
-    [parameters.base_color, parameters.fuzz_color, *metal].map(at).map(assert_red);
+    [parameters.base_color, parameters.fuzz_color, *metal].into_iter().map(at).for_each(assert_red);
     assert_red((-at(coat.optical_depth)).exp());
     assert_eq!([*amount, parameters.coat_weight, coat.ior], [red; 3]);
     assert_eq!(parameters.specular_color, 1.0.into());
