@@ -6,9 +6,19 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use sheaf_scene::{Asset, Content, Diagnostics, Mesh, Scene, Shape};
+use sheaf_scene::{Asset, Content, Diagnostics, Input, Mesh, Scene, Shape, Texture};
 
 use crate::Context;
+
+/// Whether any of `textures` reads a mesh's own coordinates.
+pub fn are_read(textures: &[Texture]) -> bool {
+    textures.iter().any(|texture| {
+        matches!(
+            texture,
+            Texture::Image { .. } | Texture::Checker { .. } | Texture::Input(Input::Uv)
+        )
+    })
+}
 
 /// Warns of each placed mesh whose material, after all overrides, needs coordinates that it lacks.
 pub fn check(scene: &mut Scene, context: &Context) {
@@ -45,9 +55,11 @@ pub fn check(scene: &mut Scene, context: &Context) {
                 }
             })
         };
-        // Only a mesh that waits in a file is named by that file alone.
-        if context.files.contains(Path::new(asset.name())) {
-            *asset = Asset::lazy(asset.name(), move |notes| load(notes).map(Arc::unwrap_or_clone));
+        // Only a mesh that waits in a file has a key, or is named by that file alone.
+        if asset.key().is_some() || context.files.contains(Path::new(asset.name())) {
+            let checked =
+                Asset::lazy(asset.name(), move |notes| load(notes).map(Arc::unwrap_or_clone));
+            *asset = asset.key().into_iter().fold(checked, Asset::keyed);
         } else {
             // A fault is reported when the mesh is loaded for rendering.
             let _ = load(context.diagnostics);

@@ -26,6 +26,11 @@ impl Term<'_> {
         -(-self).floor()
     }
 
+    /// Rounded towards zero.
+    pub fn trunc(self) -> Self {
+        self.sign() * self.abs().floor()
+    }
+
     /// -1, 0 or 1.
     pub fn sign(self) -> Self {
         self.greater(0.0) - self.less(0.0)

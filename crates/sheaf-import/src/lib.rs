@@ -8,6 +8,7 @@ pub mod colour;
 pub mod context;
 mod coordinates;
 mod defaults;
+mod expression;
 pub mod file;
 pub mod formulas;
 mod gltf;

@@ -9,6 +9,7 @@ extern crate std;
 
 pub mod camera;
 pub mod closure;
+pub mod cloud;
 pub mod filter;
 pub mod interior;
 pub mod lattice;

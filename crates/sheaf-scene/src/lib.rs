@@ -35,7 +35,8 @@ pub use open_pbr::{Meaning, OpenPbr, Parameter};
 pub use settings::{DebugSettings, Filter, FilterKind, PathClass, Settings, Simd};
 pub use sheaf_math::Math;
 pub use texture::{
-    Channel, Input, Interpolation, Mapping, Noise, Space, Texture, Tiles, Value, Varying, Wrap,
+    Channel, CloudPoint, Input, Interpolation, Mapping, Noise, Space, Texture, Tiles, Value,
+    Varying, Wrap,
 };
 
 /// A linear Rec. 709 colour.
@@ -70,6 +71,8 @@ pub struct Scene {
     pub textures: Vec<Texture>,
     /// The images of textures and lights.
     pub images: Vec<Asset<Image>>,
+    /// The point clouds of textures.
+    pub clouds: Vec<Asset<Vec<CloudPoint>>>,
     /// Every file that it was, or will be, read from. No output may replace one.
     pub files: Vec<std::path::PathBuf>,
 }
@@ -145,4 +148,5 @@ tables! {
     MaterialId, add_material, materials, Material;
     TextureId, add_texture, textures, Texture;
     ImageId, add_image, images, Asset<Image>;
+    CloudId, add_cloud, clouds, Asset<Vec<CloudPoint>>;
 }

@@ -36,6 +36,20 @@ pub const GLTF_OBJECTS: usize = 1 << 24;
 pub const GLTF_ZEROS: usize = 1 << 20;
 /// Triangles around one point of a mesh whose tangents are generated.
 pub const TANGENT_FAN: usize = 1024;
+/// Layers in one material of a shot file.
+pub const LAYERS: usize = 64;
+/// Characters in the pattern of an override.
+pub const PATTERN_LENGTH: usize = 4096;
+/// Bytes in an expression.
+pub const EXPRESSION_LENGTH: usize = 1 << 18;
+/// Bytes in a string that an expression joins.
+pub const EXPRESSION_STRING: usize = 4096;
+/// Brackets, calls and blocks within one another, in an expression.
+pub const EXPRESSION_NESTING: usize = 64;
+/// Texture nodes that one expression builds.
+pub const EXPRESSION_NODES: usize = 1 << 18;
+/// Points in a scene's clouds, counting each attribute and radius that is looked up.
+pub const CLOUD_POINTS: usize = 1 << 28;
 /// Surfaces in a scene, counting every instance.
 pub const INSTANCES: u64 = u32::MAX as u64 - 1;
 /// Emitting triangles in a scene, counting every instance.

@@ -47,7 +47,7 @@ impl Object {
 }
 
 /// What an object places.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Content {
     /// A shape with a material. Its front is decided in its own space, so a mirrored solid still
     /// faces outwards.
@@ -64,7 +64,7 @@ pub enum Content {
 }
 
 /// The kinds of ray that can meet an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Visibility {
     /// Rays from the camera.
     pub camera: bool,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DAffine3, Vec2};
 use sheaf_math::Math;
 
-use crate::{ImageId, Rgb, TextureId};
+use crate::{CloudId, ImageId, Rgb, TextureId};
 
 /// A parameter that may vary over a surface.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,6 +112,9 @@ pub enum Texture {
         interpolation: Interpolation,
         channel: Channel,
     },
+    /// The weighted mean of the values of the points within `radius` of `at`, or zero; with
+    /// `weight`, the sum of their weights. A point's is `(1 - (distance / radius)^2)^2`.
+    PointCloud { cloud: CloudId, at: Value, radius: f32, weight: bool },
     /// The unit vector whose components along u, across it towards v, and along `normal` are in
     /// proportion to `local`.
     NormalMap { normal: Value, local: Value },
@@ -126,6 +129,7 @@ impl Texture {
             Self::Noise { kind, at, .. } => [at].into_iter().chain(kind.jitter()).collect(),
             Self::Component(a, _)
             | Self::Primvar { fallback: a, .. }
+            | Self::PointCloud { at: a, .. }
             | Self::Lookup { at: a, .. } => vec![a],
             Self::Product(a, b)
             | Self::DirectionMix { a, b, .. }
@@ -238,6 +242,15 @@ impl Tiles {
             Self::Udim(tiles) => tiles.iter().map(|&(_, image)| image).collect(),
         }
     }
+}
+
+/// A point of a [cloud](Texture::PointCloud). Its numbers are finite.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CloudPoint {
+    /// Its place.
+    pub position: [f32; 3],
+    /// The attribute that is looked up.
+    pub value: [f32; 3],
 }
 
 /// The transform from the world to a texture's own space.

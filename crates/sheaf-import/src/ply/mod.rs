@@ -4,6 +4,7 @@
 
 mod header;
 mod numbers;
+mod points;
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,7 @@ use sheaf_scene::{Asset, Diagnostics, Error, Mesh, Result, limits};
 
 use self::header::{Element, Format, Header, Property};
 use self::numbers::{Binary, Numbers, Text};
+pub use self::points::cloud;
 use crate::file::File;
 use crate::polygon;
 use crate::source::{Source, read_bytes};
@@ -79,8 +81,7 @@ impl Reader<'_> {
                 self.faces(element, header.elements[vertices].count, &mut numbers)
             } else {
                 self.warn(format!("PLY `{}` elements are ignored", element.name));
-                let records = if element.properties.is_empty() { 0 } else { element.count };
-                (0..records).try_for_each(|_| skip(&element.properties, &mut numbers))
+                element.skip(&mut numbers)
             };
             outcome.map_err(|cause| (numbers.remaining(), cause))?;
         }
@@ -88,11 +89,10 @@ impl Reader<'_> {
     }
 
     fn vertices(&mut self, element: &Element, numbers: &mut impl Numbers) -> Result<(), String> {
-        let properties = &element.properties;
-        let column = |name| properties.iter().position(|p| p.name == name && p.length.is_none());
-        let triple = |[x, y, z]: [_; 3]| Some([column(x)?, column(y)?, column(z)?]);
-        let position = triple(["x", "y", "z"]).ok_or("the vertices need `x`, `y` and `z`")?;
-        let normal = triple(["nx", "ny", "nz"]);
+        let column = |name| element.column(name);
+        let position =
+            element.triple(["x", "y", "z"]).ok_or("the vertices need `x`, `y` and `z`")?;
+        let normal = element.triple(["nx", "ny", "nz"]);
         let uv = UV_NAMES.iter().find_map(|[u, v]| Some([column(u)?, column(v)?]));
         if column("red").is_some() {
             self.warn("vertex colours are ignored");
@@ -102,14 +102,9 @@ impl Reader<'_> {
         mesh.positions.reserve_exact(element.count);
         mesh.normals.reserve_exact(normal.map_or(0, |_| element.count));
         mesh.uvs.reserve_exact(uv.map_or(0, |_| element.count));
-        let mut row = vec![0.0; properties.len()];
+        let mut row = vec![0.0; element.properties.len()];
         for _ in 0..element.count {
-            for (value, property) in row.iter_mut().zip(properties) {
-                match property.length {
-                    None => *value = numbers.next(property.scalar)? as f32,
-                    Some(_) => skip(std::slice::from_ref(property), numbers)?,
-                }
-            }
+            element.read_row(numbers, &mut row)?;
             mesh.positions.push(position.map(|column| row[column]));
             mesh.normals.extend(normal.map(|columns| columns.map(|column| row[column])));
             mesh.uvs.extend(uv.map(|columns| columns.map(|column| row[column])));
@@ -179,6 +174,35 @@ impl Reader<'_> {
 
     fn warn(&self, message: impl std::fmt::Display) {
         self.diagnostics.warn(self.path.display(), message);
+    }
+}
+
+impl Element {
+    /// The index of the property `name`, unless it is a list.
+    fn column(&self, name: &str) -> Option<usize> {
+        self.properties.iter().position(|p| p.name == name && p.length.is_none())
+    }
+
+    fn triple(&self, [x, y, z]: [&str; 3]) -> Option<[usize; 3]> {
+        Some([self.column(x)?, self.column(y)?, self.column(z)?])
+    }
+
+    /// Reads the next record, but for its lists.
+    #[inline(always)]
+    fn read_row(&self, numbers: &mut impl Numbers, row: &mut [f32]) -> Result<(), String> {
+        for (value, property) in row.iter_mut().zip(&self.properties) {
+            match property.length {
+                None => *value = numbers.next(property.scalar)? as f32,
+                Some(_) => skip(std::slice::from_ref(property), numbers)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes over every record.
+    fn skip(&self, numbers: &mut impl Numbers) -> Result<(), String> {
+        let records = if self.properties.is_empty() { 0 } else { self.count };
+        (0..records).try_for_each(|_| skip(&self.properties, numbers))
     }
 }
 

@@ -82,9 +82,10 @@ impl<'de, const N: usize> Visitor<'de> for SpreadVisitor<N> {
     }
 }
 
-/// A number, a colour, or the table `T` of a texture. An untagged enum would lose the spans.
+/// A number, a colour, an expression, or the table `T` of a texture. An untagged enum would lose the spans.
 pub enum Varying<T> {
     Constant(Spread<3>),
+    Expression(String),
     Table(Box<T>),
 }
 
@@ -100,7 +101,9 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for VaryingVisitor<T> {
     type Value = Varying<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a number, a colour, or a texture such as { file = \"wood.png\" }")
+        f.write_str(
+            "a number, a colour, an expression, or a texture such as { file = \"wood.png\" }",
+        )
     }
 
     fn visit_i64<E: de::Error>(self, value: i64) -> Result<Self::Value, E> {
@@ -113,6 +116,10 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for VaryingVisitor<T> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Self::Value, A::Error> {
         SpreadVisitor.visit_seq(seq).map(Varying::Constant)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(Varying::Expression(text.into()))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
@@ -165,10 +172,21 @@ schemas! {
     [const N: usize] Spread<N> = |_g| json_schema!({
         "type": ["number", "array"], "items": { "type": "number" }, "minItems": N, "maxItems": N
     });
-    [T: JsonSchema] Varying<T> = |g| json_schema!({
-        "anyOf": [g.subschema_for::<Spread<3>>(), g.subschema_for::<T>()]
-    });
     [] Strings = |_g| json_schema!({ "type": ["string", "array"], "items": { "type": "string" } });
+}
+
+/// Not inline: there are a hundred such keys.
+impl<T: JsonSchema> JsonSchema for Varying<T> {
+    fn schema_name() -> Cow<'static, str> {
+        "Parameter".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let expression = json_schema!({ "type": "string", "description": "An expression." });
+        let (constant, table) =
+            (generator.subschema_for::<Spread<3>>(), generator.subschema_for::<T>());
+        json_schema!({ "anyOf": [constant, expression, table] })
+    }
 }
 
 /// Declares a table of the shot file, whose fields are all [`Key`]s. Its documentation becomes

@@ -13,12 +13,14 @@ mod materials;
 mod named;
 mod objects;
 mod overrides;
+mod parameters;
 mod primitives;
 mod request;
 mod settings;
 mod stack;
 mod textures;
 mod usd;
+mod wording;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
@@ -54,13 +56,13 @@ table! {
         /// Lights, by name.
         lights: Named<lights::Light>,
         /// Materials, by name.
-        materials: Named<materials::Material>,
+        materials: Named<materials::Table>,
         /// Objects in the world, by name.
         objects: Named<objects::Object>,
         /// Sets of objects to instance, by name.
         groups: Named<objects::Group>,
         /// Changes to the objects whose names match a pattern with `*` and `?`.
-        overrides: Named<overrides::Override>,
+        overrides: Named<overrides::Table>,
     }
 }
 
@@ -129,7 +131,7 @@ pub fn load(
         objects::add(&stack, shot, &materials, scene, context)?;
         context.request.gltf.check(context.diagnostics)?;
         lights::edit(&stack, shot, scene, context)?;
-        overrides::apply(&stack, shot, &materials, scene, context.diagnostics)?;
+        overrides::apply(&stack, shot, &materials, scene, context)?;
         named::report_unused(&stack, "materials", &shot.materials, context.diagnostics);
         named::report_unused(&stack, "groups", &shot.groups, context.diagnostics);
         // Last, so that an override of `*` does not put out the area lights.

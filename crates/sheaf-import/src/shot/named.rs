@@ -3,10 +3,10 @@
 //! Invariant: each is built once, after those that it names, and neither a cycle nor a long chain
 //! can exhaust the stack.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
-use sheaf_scene::{Diagnostics, Error, Result};
+use sheaf_scene::{Diagnostics, Error, Result, suggestion};
 
 use super::key::Key;
 use super::stack::Stack;
@@ -46,6 +46,12 @@ pub fn in_order<'a, T>(
             }
         }
     }
+    // Here all the names are known, and not only those that have been built.
+    for key in entries(section).flat_map(|(.., table)| references(table)) {
+        if key.peek().is_some_and(|name| !depths.contains_key(name.as_str())) {
+            find(stack, &depths, &format!("{what}s"), key)?;
+        }
+    }
     let mut ordered: Vec<_> = entries(section).collect();
     ordered.sort_by_key(|(name, ..)| depths[name]);
     Ok(ordered)
@@ -81,7 +87,11 @@ pub fn find<T: Copy>(
     let Some(name) = stack.get(key) else { return Ok(None) };
     stack.named.borrow_mut().insert(format!("{section}.{name}"));
     let found = built.get(name.as_str()).copied();
-    found.map(Some).ok_or_else(|| stack.error(key, format!("there is no [{section}.{name}]")))
+    found.map(Some).ok_or_else(|| {
+        // In order, so that of two equally near the same one is always suggested.
+        let hint = suggestion(name, built.keys().copied().collect::<BTreeSet<_>>());
+        stack.error(key, format!("there is no [{section}.{name}]{hint}"))
+    })
 }
 
 /// Warns of the `tables` of `section` that no key names. An included file may be a library.

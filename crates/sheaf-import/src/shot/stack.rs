@@ -14,8 +14,8 @@ use sheaf_scene::{Diagnostics, Error, Result, limits};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
-use super::Shot;
 use super::key::{Key, Spread};
+use super::{Shot, wording};
 use crate::Context;
 use crate::context::BACKSLASH_HINT;
 use crate::source::Source;
@@ -27,6 +27,9 @@ pub const POSITIVE: Bounds = Bounds(f32::MIN_POSITIVE as f64..=f64::MAX, "more t
 pub const NOT_NEGATIVE: Bounds = Bounds(0.0..=f64::MAX, "0 or more");
 pub const FRACTION: Bounds = Bounds(0.0..=1.0, "0 to 1");
 pub const ANY: Bounds = Bounds(f64::MIN..=f64::MAX, "a number");
+
+/// What an argument that names no section starts with.
+const IMPLIED: &str = "settings.";
 
 /// One shot file, or one `--set` argument.
 pub struct Layer {
@@ -43,7 +46,13 @@ impl Layer {
     /// Checks the syntax, the keys and their types.
     pub fn new(source: Source, argument: Option<String>) -> Result<Self> {
         let mut layer = Self { source, argument, is_included: false, shot: Shot::default() };
-        layer.shot = deserialize(layer.table(0)?, |span, cause| layer.error(span, cause))?;
+        layer.shot = deserialize(layer.table(0)?, |span, message| {
+            // The first key of an argument may be a misspelt section as well as a setting.
+            let is_first = layer.argument.is_some() && span.start == IMPLIED.len();
+            let is_open = is_first && layer.source.text.starts_with(IMPLIED);
+            let others = if is_open { &Shot::SECTIONS[..] } else { &[] };
+            layer.error(span, wording::reworded(message, others))
+        })?;
         Ok(layer)
     }
 
@@ -54,7 +63,7 @@ impl Layer {
             argument.split_once('=').ok_or_else(|| Error::usage(&name, "expected KEY=VALUE"))?;
         let (key, value) = (key.trim(), value.trim());
         let is_section = Shot::SECTIONS.iter().any(|&name| key.split('.').next() == Some(name));
-        let prefix = if is_section { "" } else { "settings." };
+        let prefix = if is_section { "" } else { IMPLIED };
         let mut forms = [value.to_owned(), with_whole_decimals(value)].into_iter();
         let form = forms.find(|form| DeValue::parse(form).is_ok());
         let value = form.unwrap_or_else(|| toml::Value::from(value).to_string());
@@ -153,14 +162,9 @@ fn shift(span: Range<usize>, base: usize) -> Range<usize> {
     span.start + base..span.end + base
 }
 
-fn deserialize(table: DeTable, fault: impl Fn(Range<usize>, String) -> Error) -> Result<Shot> {
-    Shot::deserialize(Deserializer::from(Spanned::new(0..0, table))).map_err(|error| {
-        let cause = error.message().replacen("unknown field", "unknown key", 1);
-        fault(
-            error.span().unwrap_or_default(),
-            cause.replacen("unknown variant", "unknown word", 1),
-        )
-    })
+fn deserialize(table: DeTable, fault: impl Fn(Range<usize>, &str) -> Error) -> Result<Shot> {
+    Shot::deserialize(Deserializer::from(Spanned::new(0..0, table)))
+        .map_err(|error| fault(error.span().unwrap_or_default(), error.message()))
 }
 
 fn merge<'a>(below: &mut DeTable<'a>, above: DeTable<'a>) {
@@ -218,6 +222,12 @@ impl Stack {
             let span = value.span();
             if let DeValue::Table(inner) = value.get_ref() {
                 self.report_unused(inner, changed, diagnostics)?;
+            } else if let DeValue::Array(items) = value.get_ref()
+                && self.used.borrow().contains(&span.start)
+            {
+                for inner in items.iter().filter_map(|item| item.get_ref().as_table()) {
+                    self.report_unused(inner, changed, diagnostics)?;
+                }
             } else if !self.used.borrow().contains(&span.start) {
                 let cause = format!("`{key}` has no effect, given the type and the keys beside it");
                 if self.index(span.start) == changed {
@@ -246,6 +256,30 @@ impl Stack {
     /// An error that shows `key`, which is present.
     pub fn error<T>(&self, key: &Key<T>, cause: impl Display) -> Error {
         self.error_at(key.0.as_ref().map_or(0..0, Spanned::span), cause)
+    }
+
+    /// An error that shows the bytes `within` of `text`, which is the string at `key`.
+    pub fn error_in<T>(
+        &self,
+        key: &Key<T>,
+        text: &str,
+        within: Range<usize>,
+        cause: impl Display,
+    ) -> Error {
+        let span = key.0.as_ref().map_or(0..0, Spanned::span);
+        let (base, layer) = &self.layers[self.index(span.start)];
+        let (file, first) = (&layer.source.text, span.start - base);
+        let [start, end] = [within.start, within.end]
+            .map(|offset| first + wording::in_string(&file[first..span.end - base], text, offset));
+        match layer.argument {
+            Some(_) => {
+                let column = wording::column(text, within.start);
+                layer.error(start..end, format!("column {column} of the expression: {cause}"))
+            }
+            None => {
+                layer.error(start..end, format!("column {}: {cause}", wording::column(file, start)))
+            }
+        }
     }
 
     /// The file and line of `key`, which is present.

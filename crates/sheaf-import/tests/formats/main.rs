@@ -5,7 +5,9 @@ mod files;
 mod fuzz;
 mod gltf;
 mod images;
+mod looks;
 mod obj;
+mod overrides;
 mod ply;
 mod shot;
 

@@ -71,6 +71,8 @@ pub enum Op {
     SquareWave,
     /// Whether `s, t` lies in a polka dot.
     Dots,
+    /// The mean and the weight of the points near `x, y, z`, in cells of this `grid`.
+    PointCloud,
     /// The colour of marble at `phase`.
     Marble,
     /// The steps in u and v over which to take a height's slope.
@@ -91,7 +93,7 @@ impl Op {
             Self::Position | Self::Normal | Self::GeometricNormal | Self::Dpdu | Self::Dpdv => 3,
             Self::Given(_) | Self::Lattice(_) | Self::Tile => 3,
             Self::Image(_) | Self::Marble | Self::Bump | Self::NormalMap => 3,
-            Self::Constants(_) => 4,
+            Self::Constants(_) | Self::PointCloud => 4,
         }
     }
 }

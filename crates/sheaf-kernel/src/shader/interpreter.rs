@@ -106,6 +106,9 @@ fn long_step<F: Real>(
         ),
         Op::SquareWave => write(registers, to, [square_wave(a, b)]),
         Op::Dots => write(registers, to, [noise::dots(Vec2::new(a, b))]),
+        Op::PointCloud => {
+            write(registers, to, shaders.clouds.look_up(d.to_int(), vector, on.active));
+        }
         Op::Marble => write(registers, to, noise::marble(a).to_array()),
         Op::BumpSteps => {
             write(registers, to, differential::bump_steps(point, on.footprint).to_array());

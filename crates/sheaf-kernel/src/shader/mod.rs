@@ -12,6 +12,7 @@ mod interpreter;
 use sheaf_math::{Mask, Real, Rgb, Uint, record, select};
 
 use crate::closure::Closure;
+use crate::cloud::Clouds;
 use crate::interior::Interior;
 use crate::surface::SurfacePoint;
 use crate::texture::Images;
@@ -102,6 +103,8 @@ pub struct Shaders<'a> {
     pub interiors: &'a [Interior],
     /// The images that they read.
     pub images: Images<'a>,
+    /// The point clouds that they read.
+    pub clouds: Clouds<'a>,
 }
 
 impl<'a> Shaders<'a> {

@@ -4,6 +4,7 @@
 //! in the order of the materials, whatever the number of threads.
 
 mod assemble;
+mod clouds;
 mod graph;
 mod images;
 mod interiors;
@@ -33,6 +34,7 @@ use sheaf_scene::{
 };
 
 use assemble::assemble;
+use clouds::CloudPool;
 use graph::{Graph, Wire};
 use images::ImagePool;
 use surfaces::Lowered;
@@ -79,6 +81,7 @@ struct Context<'a> {
     scene: &'a Scene,
     anchor: DVec3,
     images: &'a ImagePool,
+    clouds: &'a CloudPool,
     /// From [`survey::needs`].
     needs: Vec<u32>,
     /// From [`survey::means`].
@@ -210,6 +213,7 @@ pub struct Materials {
     constants: Vec<[f32; 4]>,
     interiors: Vec<Interior>,
     images: ImagePool,
+    clouds: CloudPool,
 }
 
 impl Materials {
@@ -239,7 +243,9 @@ impl Materials {
             diagnostics,
         )?;
         let (means, operations) = (survey::means(scene, &images), AtomicUsize::new(0));
-        let context = Context { scene, anchor, images: &images, needs, means, operations };
+        let clouds = CloudPool::load(scene, diagnostics)?;
+        let context =
+            Context { scene, anchor, images: &images, clouds: &clouds, needs, means, operations };
 
         let (mut result, mut known) = (Self::default(), HashMap::new());
         for chunk in scene.materials.chunks(CHUNK) {
@@ -261,7 +267,7 @@ impl Materials {
         for (material, place) in result.materials.iter_mut().zip(places) {
             material.flags |= place << 16;
         }
-        Ok(Self { interiors, images, ..result })
+        Ok(Self { interiors, images, clouds, ..result })
     }
 
     fn add(&mut self, compiled: Compiled, known: &mut HashMap<Listing, u32>) {
@@ -300,7 +306,16 @@ impl Materials {
     /// What kernels read.
     pub fn view(&self) -> Shaders<'_> {
         let Self { materials, programs, code, closures, constants, interiors, images, .. } = self;
-        Shaders { materials, programs, code, closures, constants, interiors, images: images.view() }
+        Shaders {
+            materials,
+            programs,
+            code,
+            closures,
+            constants,
+            interiors,
+            images: images.view(),
+            clouds: self.clouds.view(),
+        }
     }
 
     /// How many of their images the frame before had read.
@@ -323,7 +338,7 @@ impl Materials {
         let Shaders { materials, programs, code, closures, constants, .. } = self.view();
         let programs = size_of_val(programs) + size_of_val(code) + size_of_val(closures);
         let own = size_of_val(materials) + size_of_val(&self.mean_emissions[..]);
-        (programs + own + size_of_val(constants) + self.images.bytes()) as u64
+        (programs + own + size_of_val(constants) + self.images.bytes() + self.clouds.bytes()) as u64
     }
 
     /// An estimate of a material's mean radiance, for choosing lights. It is positive in every

@@ -145,6 +145,7 @@ pub fn means(scene: &Scene, images: &ImagePool) -> Vec<Vec3> {
                 let mean = texel(&Tiles::Single(image), channel);
                 if invert { (1.0 - mean * scale).max(Vec3::ZERO) } else { mean * scale }
             }
+            Texture::PointCloud { .. } => Vec3::splat(0.5),
             Texture::Product(a, b) => of(a) * of(b),
             Texture::Mix { a, b, amount } => of(a).lerp(of(b), grey(of(amount))),
             Texture::DirectionMix { a, b, .. }

@@ -187,6 +187,11 @@ impl<'a> Textures<'a> {
                     Coordinates { at: [s, t], width: [s, t].map(|at| self.width(graph, at)) };
                 self.look_up(graph, (id, tiles), coordinates, (wrap, interpolation, channel))
             }
+            Texture::PointCloud { cloud, at, radius, weight } => {
+                let at = self.ready(graph, at);
+                let [r, g, b, total] = self.context.clouds.lower(graph, cloud, radius, at);
+                if weight { [total; 3] } else { [r, g, b] }
+            }
             Texture::NormalMap { normal, local } => {
                 let inputs = [normal, local].map(|value| self.ready(graph, value));
                 graph.apply(Op::NormalMap, inputs.as_flattened())

@@ -1,5 +1,6 @@
 //! Every evaluation here runs on each instruction set, which must agree bit for bit.
 
+mod clouds;
 mod images;
 mod lattice;
 mod lookups;

@@ -1,25 +1,33 @@
-//! The parameters of materials: numbers, colours and textures.
+//! The parameters of materials: numbers, colours, textures and expressions.
 //!
 //! Invariant: the parameter decides how an image is read, so that a roughness or normal map is not
 //! decoded as a colour.
 
-use glam::{DAffine3, DVec2, DVec3};
-use sheaf_scene::{self as scene, Mapping, Result, Scene, Space, Value};
+mod expressions;
+mod role;
 
+use std::collections::HashMap;
+
+use glam::{DAffine3, DVec2, DVec3, Vec2};
+use sheaf_scene::{self as scene, Input, Mapping, Result, Scene, Space, Tiles, Value, suggestion};
+
+pub use self::role::Role;
 use super::key::{Key, Spread, Varying, table, words};
 use super::stack::{ANY, Bounds, FRACTION, NOT_NEGATIVE, POSITIVE, Stack};
-use crate::Context;
+use crate::colour::Tag;
+use crate::formulas::build;
+use crate::{Context, defaults};
 
 const OCTAVES: Bounds = Bounds(1.0..=24.0, "1 to 24");
 
-/// A number, a colour or a texture.
+/// A number, a colour, an expression or a texture.
 pub type Parameter = Varying<Texture>;
 
 words!(TextureType { Image, Checker, Noise, Marble });
 words!(Encoding { Srgb, Linear });
-words!(Wrap { Repeat, Clamp, Black });
+words!(Wrap { Repeat, Clamp, Black, Mirror });
 words!(Interpolation { Linear, Nearest });
-words!(Channel { Colour, Mask });
+words!(Channel { Colour, Mask, Alpha });
 
 table! {
     /// A value that varies over a surface.
@@ -28,8 +36,14 @@ table! {
         r#type: TextureType,
         /// Multiplies the result.
         multiply: Parameter,
-        /// Image: the file.
+        /// A file that holds an expression, instead of a type.
+        expression_file: String,
+        /// Image: the file. `<UDIM>` stands for the number of a tile.
         file: String,
+        /// Image: the colour space of its samples, such as `srgb`, `acescg` or `raw`.
+        colour_space: String,
+        /// Image: the primvar that holds its coordinates; by default, the mesh's own.
+        uv: String,
         /// Image: what integer samples mean; by default sRGB for a colour, else linear.
         encoding: Encoding,
         /// Image: what lies outside it.
@@ -59,45 +73,54 @@ table! {
     }
 }
 
-/// What a parameter means.
-pub struct Role {
-    bounds: Bounds,
-    is_colour: bool,
-    channel: Channel,
-}
-
-impl Role {
-    pub const REFLECTANCE: Self = Self { is_colour: true, ..Self::data(FRACTION) };
-    pub const RADIANCE: Self = Self { is_colour: true, ..Self::data(NOT_NEGATIVE) };
-    pub const OPACITY: Self = Self { channel: Channel::Mask, ..Self::data(FRACTION) };
-
-    /// Numbers within `bounds`.
-    pub const fn data(bounds: Bounds) -> Self {
-        Self { bounds, is_colour: false, channel: Channel::Colour }
-    }
-}
+/// The values of keys that have been read, by their order, unless they depend on `$value`.
+pub type Known = HashMap<Option<usize>, Value>;
 
 /// Adds the textures of parameters to a scene.
 pub struct Textures<'a, 'b> {
     pub stack: &'a Stack,
     pub scene: &'a mut Scene,
     pub context: &'a mut Context<'b>,
+    pub known: Known,
+    /// What the parameter that is being read was before.
+    previous: Option<Value>,
+    reads_previous: bool,
 }
 
-impl Textures<'_, '_> {
-    /// The value of `key`, or `default`.
-    pub fn value(&mut self, key: &Key<Parameter>, default: f32, role: &Role) -> Result<Value> {
-        Ok(self.optional(key, role)?.unwrap_or(default.into()))
+impl<'a, 'b> Textures<'a, 'b> {
+    pub fn new(stack: &'a Stack, scene: &'a mut Scene, context: &'a mut Context<'b>) -> Self {
+        Self { stack, scene, context, known: Known::new(), previous: None, reads_previous: false }
     }
 
-    /// The value of `key`, if it is present.
-    pub fn optional(&mut self, key: &Key<Parameter>, role: &Role) -> Result<Option<Value>> {
+    /// The value of `key`, or `default`.
+    pub fn value(&mut self, key: &Key<Parameter>, default: f32, role: &Role) -> Result<Value> {
+        Ok(self.changed(key, Some(default.into()), role)?.unwrap_or(default.into()))
+    }
+
+    /// The value of `key`, if it is present, for a parameter that was `previous`.
+    pub fn changed(
+        &mut self,
+        key: &Key<Parameter>,
+        previous: Option<Value>,
+        role: &Role,
+    ) -> Result<Option<Value>> {
+        if let Some(&known) = self.known.get(&key.order()) {
+            return Ok(Some(known));
+        }
+        (self.previous, self.reads_previous) = (previous, false);
+        let value = self.optional(key, role)?;
+        self.known.extend(value.filter(|_| !self.reads_previous).map(|value| (key.order(), value)));
+        Ok(value)
+    }
+
+    fn optional(&mut self, key: &Key<Parameter>, role: &Role) -> Result<Option<Value>> {
         Ok(Some(match self.stack.get(key) {
             None => return Ok(None),
             Some(Varying::Constant(Spread(values))) => {
                 self.stack.check(key, values, &role.bounds)?;
                 DVec3::from(*values).as_vec3().into()
             }
+            Some(Varying::Expression(text)) => self.inline(key, text, role)?,
             Some(Varying::Table(keys)) => {
                 let value = self.texture(key, keys, role)?;
                 match self.optional(&keys.multiply, &Role { bounds: ANY, ..*role })? {
@@ -108,13 +131,19 @@ impl Textures<'_, '_> {
         }))
     }
 
+    /// The two values that a pattern lies between.
+    fn ends(&mut self, keys: &Texture, role: &Role) -> Result<(Value, Value)> {
+        let (a, b) = (self.optional(&keys.a, role)?, self.optional(&keys.b, role)?);
+        Ok((a.unwrap_or(0.0.into()), b.unwrap_or(1.0.into())))
+    }
+
     /// The value of `key`, if it is present, for a parameter that acts only by varying.
     pub fn varying(&mut self, key: &Key<Parameter>, role: &Role) -> Result<Option<Value>> {
         if let Some(Varying::Constant(_)) = key.peek() {
             let cause = "a constant has no effect here: give a texture, such as { file = 'a.png' }";
             return Err(self.stack.error(key, cause));
         }
-        self.optional(key, role)
+        self.changed(key, None, role)
     }
 
     /// Appends a node.
@@ -124,6 +153,9 @@ impl Textures<'_, '_> {
 
     fn texture(&mut self, table: &Key<Parameter>, keys: &Texture, role: &Role) -> Result<Value> {
         let stack = self.stack;
+        if keys.expression_file.order() > keys.r#type.order().max(keys.file.order()) {
+            return self.script(&keys.expression_file, role);
+        }
         let solid = || -> Result<_> {
             let size = DVec3::from(stack.numbers(&keys.size, 1.0, &POSITIVE)?);
             let octaves = stack.number(&keys.octaves, 6, &OCTAVES)?;
@@ -132,18 +164,17 @@ impl Textures<'_, '_> {
         };
         let texture = match stack.or(&keys.r#type, TextureType::Image) {
             TextureType::Image => return self.image(table, keys, role),
-            TextureType::Checker => scene::Texture::Checker {
-                mapping: self.mapping(keys, 8.0)?,
-                a: self.value(&keys.a, 0.0, role)?,
-                b: self.value(&keys.b, 1.0, role)?,
-            },
+            TextureType::Checker => {
+                let ((scale, offset), (a, b)) = (self.tiling(keys, 8.0)?, self.ends(keys, role)?);
+                scene::Texture::Checker { mapping: Mapping::Uv { scale, offset }, a, b }
+            }
             TextureType::Noise => {
                 let (space, octaves, roughness) = solid()?;
                 let amount =
                     self.add(scene::Texture::Fbm { space, octaves, roughness, turbulent: false });
                 // Noise is centred on zero: take -1 to `a` and 1 to `b`.
                 let amount = self.add(scene::Texture::Mix { a: 0.5.into(), b: 1.0.into(), amount });
-                let (a, b) = (self.value(&keys.a, 0.0, role)?, self.value(&keys.b, 1.0, role)?);
+                let (a, b) = self.ends(keys, role)?;
                 scene::Texture::Mix { a, b, amount }
             }
             TextureType::Marble => {
@@ -157,13 +188,13 @@ impl Textures<'_, '_> {
 
     fn image(&mut self, table: &Key<Parameter>, keys: &Texture, role: &Role) -> Result<Value> {
         let stack = self.stack;
-        stack.required(table, "file", &keys.file)?;
-        let is_colour = stack.get(&keys.encoding).map_or(role.is_colour, |&e| e == Encoding::Srgb);
-        let mapping = self.mapping(keys, 1.0)?;
+        let written = stack.required(table, "file", &keys.file)?;
+        let (tag, (scale, offset)) = (self.tag(keys, role)?, self.tiling(keys, 1.0)?);
         let wrap = match stack.or(&keys.wrap, Wrap::Repeat) {
             Wrap::Repeat => scene::Wrap::Repeat,
             Wrap::Clamp => scene::Wrap::Clamp,
             Wrap::Black => scene::Wrap::Black,
+            Wrap::Mirror => scene::Wrap::Mirror,
         };
         let interpolation = match stack.or(&keys.interpolation, Interpolation::Linear) {
             Interpolation::Linear => scene::Interpolation::Linear,
@@ -172,25 +203,63 @@ impl Textures<'_, '_> {
         let channel = match stack.or(&keys.channel, role.channel) {
             Channel::Colour => scene::Channel::Colour,
             Channel::Mask => scene::Channel::Mask,
+            Channel::Alpha => scene::Channel::Alpha,
         };
-        let invert = stack.or(&keys.invert, false);
+        let (invert, primvar) = (stack.or(&keys.invert, false), stack.get(&keys.uv));
+        let (beside, place) = (stack.writer(&keys.file).path().into(), stack.place(&keys.file));
         // A missing file fails the load later, together with any others.
-        let Some(path) = stack.file(&keys.file, self.context) else { return Ok(0.0.into()) };
-        let image = self.context.image(self.scene, path, is_colour);
-        Ok(self.add(scene::Texture::Image {
-            image,
-            mapping,
-            wrap,
-            interpolation,
-            channel,
-            scale: 1.0,
-            invert,
+        let Some(tiles) = self.context.tiles(self.scene, &beside, written, tag, place) else {
+            return Ok(if role.channel == Channel::Mask { 1.0 } else { defaults::GREY }.into());
+        };
+        if let (&Tiles::Single(image), None) = (&tiles, primvar) {
+            let (mapping, scale) = (Mapping::Uv { scale, offset }, 1.0);
+            let texture = scene::Texture::Image {
+                image,
+                mapping,
+                wrap,
+                interpolation,
+                channel,
+                scale,
+                invert,
+            };
+            return Ok(self.add(texture));
+        }
+        Ok(build(self.scene, |graph| {
+            let own = graph.input(Input::Uv);
+            let uv = primvar.map_or(own, |name| {
+                let (name, fallback) = (name.as_str().into(), own.value);
+                graph.node(scene::Texture::Primvar { name, is_direction: false, fallback })
+            });
+            let at = (uv * scale.extend(1.0) + offset.extend(0.0)).value;
+            let wrap = [wrap; 2];
+            let texel =
+                graph.node(scene::Texture::Lookup { tiles, at, wrap, interpolation, channel });
+            if invert { (1.0 - texel).max(0.0) } else { texel }.value
         }))
     }
 
-    fn mapping(&self, keys: &Texture, repeat: f64) -> Result<Mapping> {
+    /// The later of `colour_space` and `encoding` decides.
+    fn tag(&self, keys: &Texture, role: &Role) -> Result<Tag> {
+        let stack = self.stack;
+        if keys.colour_space.order() > keys.encoding.order()
+            && let Some(name) = stack.get(&keys.colour_space)
+        {
+            return Tag::named(name).ok_or_else(|| {
+                let hint = suggestion(name, Tag::names());
+                stack.error(&keys.colour_space, format!("unknown colour space{hint}"))
+            });
+        }
+        Ok(match stack.get(&keys.encoding) {
+            None => role.tag,
+            Some(Encoding::Srgb) => Tag::Colour,
+            Some(Encoding::Linear) => Tag::Data,
+        })
+    }
+
+    /// What coordinates are multiplied by, and what is then added.
+    fn tiling(&self, keys: &Texture, repeat: f64) -> Result<(Vec2, Vec2)> {
         let pair =
             |key, default| self.stack.numbers(key, default, &ANY).map(|v| DVec2::from(v).as_vec2());
-        Ok(Mapping::Uv { scale: pair(&keys.repeat, repeat)?, offset: pair(&keys.offset, 0.0)? })
+        Ok((pair(&keys.repeat, repeat)?, pair(&keys.offset, 0.0)?))
     }
 }

@@ -1,0 +1,307 @@
+//! The `[overrides."PATTERN"]` tables, which change objects wherever they came from.
+//!
+//! Invariant: changes are made in the order written. Changing an object leaves the other users of
+//! its material, and the other instances of its group, as they were.
+
+mod pattern;
+mod tree;
+
+use std::collections::HashMap;
+
+use sheaf_scene::{
+    self as scene, Content, Emission, GroupId, Material, MaterialId, OpenPbr, Result, Rgb, Scene,
+    Surface, limits, suggestion,
+};
+
+use self::pattern::{Pattern, parts};
+use self::tree::{Change, Tree};
+use super::key::{Key, table};
+use super::materials::{Look, Materials};
+use super::objects::{Visibility, visibility};
+use super::parameters::{Changes, WithParameters};
+use super::stack::Stack;
+use super::textures::{Known, Textures};
+use super::{Shot, entries, named};
+use crate::{Context, coordinates};
+
+table! {
+    /// Changes to objects. In an expression, `$value` is what the parameter was.
+    Override {
+        /// The name of the material to give them.
+        material: String,
+        /// The rays that can meet them.
+        visibility: Visibility,
+        /// `false` removes them.
+        enabled: bool,
+    }
+}
+
+/// The table of an override.
+pub type Table = WithParameters<Override>;
+
+/// Keys of one table that take effect together.
+enum Step<'a> {
+    Material(&'a Key<String>),
+    Visibility(&'a Key<Visibility>),
+    Enabled(&'a Key<bool>),
+    Parameters(Changes<'a>),
+}
+
+/// Applies the overrides of `shot` to `scene`.
+pub fn apply(
+    stack: &Stack,
+    shot: &Shot,
+    materials: &Materials,
+    scene: &mut Scene,
+    context: &mut Context,
+) -> Result<()> {
+    let steps = steps(shot);
+    if steps.is_empty() {
+        return Ok(());
+    }
+    let is_named = |name: &str| shot.groups.peek().is_some_and(|all| all.contains_key(name));
+    let mut tree = Tree::new(scene, is_named);
+    let mut matches = HashMap::new();
+    for (text, table, step) in &steps {
+        if text.chars().count() > limits::PATTERN_LENGTH {
+            let limit = limits::PATTERN_LENGTH;
+            return Err(stack.error(table, format!("past the limit of {limit} characters")));
+        }
+        let mut change: Box<dyn Change> = match step {
+            Step::Material(key) => {
+                Box::new(Repaint(named::find(stack, materials, "materials", key)?))
+            }
+            Step::Enabled(key) => Box::new(Enable(stack.or(key, true))),
+            Step::Visibility(key) => Box::new(Show::new(stack, key)),
+            Step::Parameters(changes) => Box::new(Modify::new(stack, changes, scene, context)?),
+        };
+        matches.insert(*text, tree.apply(scene, &Pattern::new(text), &mut *change)?);
+    }
+    for (text, table, _) in entries(&shot.overrides).filter(|(text, ..)| !matches[text]) {
+        let depth = if text.starts_with('*') { usize::MAX } else { parts(text).count() };
+        let hint = suggestion(text, tree.paths(scene, depth).iter().map(String::as_str));
+        context.diagnostics.warn(stack.place(table), format!("no object matches \"{text}\"{hint}"));
+    }
+    tree.remove(scene);
+    sort_groups(scene);
+    Ok(())
+}
+
+/// What the overrides do, in the order written. A table's parameters follow its `material`.
+fn steps(shot: &Shot) -> Vec<(&str, &Key<Table>, Step<'_>)> {
+    let mut all = Vec::new();
+    for (text, table, keys) in entries(&shot.overrides) {
+        let (Override { material, visibility, enabled }, changes) = (&keys.own, keys.changes());
+        let mut push =
+            |order: Option<usize>, step| all.extend(order.map(|at| (at, text, table, step)));
+        let rays = visibility.peek().map(|v| [&v.camera, &v.indirect, &v.shadow].map(Key::order));
+        // A table with nothing else in it still has its pattern checked.
+        let unless_empty = table.order().filter(|_| {
+            changes.is_empty() && material.peek().is_none() && enabled.peek().is_none()
+        });
+        push(
+            rays.into_iter().flatten().flatten().max().or(unless_empty),
+            Step::Visibility(visibility),
+        );
+        push(material.order(), Step::Material(material));
+        push(enabled.order(), Step::Enabled(enabled));
+        for (&name, &key) in &changes {
+            let partner = match name {
+                "emission" => "emission_intensity",
+                "emission_intensity" => "emission",
+                "bump" => "bump_height",
+                "bump_height" => "bump",
+                _ => name,
+            };
+            let order = key.order().max(changes.get(partner).and_then(|key| key.order()));
+            push(order.max(material.order()), Step::Parameters([(name, key)].into()));
+        }
+    }
+    all.sort_by_key(|(order, ..)| *order);
+    all.dedup_by(|(_, text, _, next), (_, same, _, step)| match (step, next) {
+        (Step::Parameters(changes), Step::Parameters(more)) if text == same => {
+            changes.append(more);
+            true
+        }
+        _ => false,
+    });
+    all.into_iter().map(|(_, text, table, step)| (text, table, step)).collect()
+}
+
+fn is_light(scene: &Scene, material: MaterialId) -> bool {
+    scene[material].surface == Surface::Intangible
+}
+
+struct Repaint(Option<MaterialId>);
+
+impl Change for Repaint {
+    fn surface(
+        &mut self,
+        scene: &mut Scene,
+        material: &mut MaterialId,
+        _: &mut bool,
+    ) -> Result<()> {
+        *material = self.0.filter(|_| !is_light(scene, *material)).unwrap_or(*material);
+        Ok(())
+    }
+}
+
+struct Enable(bool);
+
+impl Change for Enable {
+    fn surface(&mut self, _: &mut Scene, _: &mut MaterialId, is_removed: &mut bool) -> Result<()> {
+        *is_removed = !self.0;
+        Ok(())
+    }
+}
+
+/// What becomes of the rays that could meet an object, and of those that could not.
+struct Show([scene::Visibility; 2]);
+
+impl Show {
+    fn new(stack: &Stack, key: &Key<Visibility>) -> Self {
+        Self(
+            [scene::Visibility::ALL, scene::Visibility::NONE]
+                .map(|was| visibility(stack, key, was)),
+        )
+    }
+}
+
+impl Change for Show {
+    fn visibility(&self, was: scene::Visibility) -> scene::Visibility {
+        let from = |was: bool| self.0[usize::from(!was)];
+        scene::Visibility {
+            camera: from(was.camera).camera,
+            indirect: from(was.indirect).indirect,
+            shadow: from(was.shadow).shadow,
+        }
+    }
+}
+
+/// Changes parameters, in one copy of each material that it meets.
+struct Modify<'a, 'b> {
+    stack: &'a Stack,
+    changes: &'a Changes<'a>,
+    context: &'a mut Context<'b>,
+    known: Known,
+    reads_coordinates: bool,
+    copies: HashMap<MaterialId, MaterialId>,
+}
+
+impl<'a, 'b> Modify<'a, 'b> {
+    /// Tries `changes` on a material of which nothing is known, so that their mistakes show
+    /// whether or not anything matches.
+    fn new(
+        stack: &'a Stack,
+        changes: &'a Changes<'a>,
+        scene: &mut Scene,
+        context: &'a mut Context<'b>,
+    ) -> Result<Self> {
+        let (first, unknown) = (scene.textures.len(), scene.input(scene::Input::Random));
+        let mut surface = OpenPbr::default();
+        surface.values_mut().for_each(|(_, value)| *value = unknown);
+        let emission = Some(Emission::new(Rgb::ONE, unknown, false));
+        let trial = Material { emission, opacity: unknown, ..Material::new("", surface.into()) };
+        let mut textures = Textures::new(stack, scene, context);
+        Look::new(trial).change(&mut textures, changes)?;
+        let known = textures.known;
+        let reads_coordinates = coordinates::are_read(&scene.textures[first..]);
+        Ok(Self { stack, changes, context, known, reads_coordinates, copies: HashMap::new() })
+    }
+
+    fn copy(&mut self, scene: &mut Scene, original: MaterialId) -> Result<MaterialId> {
+        let mut look = Look::new(scene[original].clone());
+        let mut textures = Textures::new(self.stack, scene, self.context);
+        textures.known = std::mem::take(&mut self.known);
+        look.change(&mut textures, self.changes)?;
+        self.known = textures.known;
+        if look.material == scene[original] {
+            return Ok(original);
+        }
+        let copy = scene.add_material(look.material);
+        if self.reads_coordinates || self.context.mapped.contains(&original) {
+            self.context.mapped.insert(copy);
+        }
+        Ok(copy)
+    }
+}
+
+impl Change for Modify<'_, '_> {
+    fn surface(
+        &mut self,
+        scene: &mut Scene,
+        material: &mut MaterialId,
+        _: &mut bool,
+    ) -> Result<()> {
+        if !self.copies.contains_key(material) {
+            let is_kept = is_light(scene, *material);
+            let copy = if is_kept { *material } else { self.copy(scene, *material)? };
+            self.copies.insert(*material, copy);
+        }
+        *material = self.copies[material];
+        Ok(())
+    }
+}
+
+/// Gives whole groups one material, copying each once.
+#[derive(Default)]
+pub struct Repainter {
+    copies: HashMap<(GroupId, MaterialId), GroupId>,
+}
+
+impl Repainter {
+    /// `content` with `material` on every surface but those of lights.
+    pub fn repaint(
+        &mut self,
+        scene: &mut Scene,
+        content: Content,
+        material: MaterialId,
+    ) -> Content {
+        let original = match content {
+            Content::Surface { material: own, .. } if is_light(scene, own) => return content,
+            Content::Surface { shape, flipped, .. } => {
+                return Content::Surface { shape, material, flipped };
+            }
+            Content::Group(group) => group,
+        };
+        if let Some(&copy) = self.copies.get(&(original, material)) {
+            return Content::Group(copy);
+        }
+        let mut group = scene[original].clone();
+        for object in &mut group.objects {
+            object.content = self.repaint(scene, object.content, material);
+        }
+        let copy = if group == scene[original] { original } else { scene.add_group(group) };
+        self.copies.insert((original, material), copy);
+        Content::Group(copy)
+    }
+}
+
+/// Renumbers the groups so that each refers only to those before it, which a repainted member of a
+/// group undoes, and drops those that are no longer placed.
+pub fn sort_groups(scene: &mut Scene) {
+    fn visit(
+        id: GroupId,
+        old: &mut [sheaf_scene::Group],
+        new: &mut Scene,
+        ids: &mut [Option<GroupId>],
+    ) -> GroupId {
+        if let Some(done) = ids[id.0 as usize] {
+            return done;
+        }
+        let mut group = std::mem::take(&mut old[id.0 as usize]);
+        for object in &mut group.objects {
+            if let Content::Group(inner) = &mut object.content {
+                *inner = visit(*inner, old, new, ids);
+            }
+        }
+        *ids[id.0 as usize].insert(new.add_group(group))
+    }
+    let mut old = std::mem::take(&mut scene.groups);
+    let mut ids = vec![None; old.len()];
+    for index in 0..scene.objects.len() {
+        if let Content::Group(id) = scene.objects[index].content {
+            scene.objects[index].content = Content::Group(visit(id, &mut old, scene, &mut ids));
+        }
+    }
+}
