@@ -9,6 +9,8 @@ use sheaf_scene::{Content, Group, GroupId, MaterialId, Object, Result, Scene, Vi
 
 use super::pattern::{Pattern, Progress, parts};
 
+/// How the names of what USD's native instances share begin.
+const NATIVE_PROTOTYPE: &str = "__Prototype_";
 /// The most paths that are searched for one like a pattern.
 const CANDIDATES: usize = 20_000;
 
@@ -30,7 +32,7 @@ pub trait Change {
 struct Facts {
     /// How many parts of its members' names an instance's own name replaces.
     prefix: usize,
-    /// Whether a member's own name stands for it in every instance, and not only in the first.
+    /// Whether a member's own name stands for it in every instance. If not, it means nothing.
     is_shared: bool,
     /// The indices of the surfaces that are not enabled.
     removed: HashSet<usize>,
@@ -48,28 +50,26 @@ impl Tree {
     /// `is_named` says which names are those of the shot's own groups.
     pub fn new(scene: &Scene, is_named: impl Fn(&str) -> bool) -> Self {
         let commons: Vec<_> = scene.groups.iter().map(common_path).collect();
-        // For each group, the most of its members' common path that ends an instance's name.
-        let mut borrowed = vec![0; commons.len()];
+        let mut instances = vec![Vec::new(); commons.len()];
         for object in scene.groups.iter().flat_map(|group| &group.objects).chain(&scene.objects) {
-            let Content::Group(GroupId(id)) = object.content else { continue };
-            let (common, most) = (&commons[id as usize], &mut borrowed[id as usize]);
-            let ends_name = |&length: &usize| {
-                let mut name = object.name.rsplit('/');
-                common[..length].iter().rev().all(|&part| name.next() == Some(part))
-            };
-            *most = (*most + 1..=common.len()).rfind(ends_name).unwrap_or(*most);
+            if let Content::Group(GroupId(id)) = object.content {
+                instances[id as usize].push(&*object.name);
+            }
         }
-        let facts = |((group, common), borrowed): ((&Group, Vec<&str>), usize)| {
+        let facts = |((group, common), instances): ((&Group, Vec<&str>), Vec<&str>)| {
+            let root = common.first().copied().unwrap_or_default();
+            // A PointInstancer within a native instance has its prototypes under the same root.
+            let is_native = root.starts_with(NATIVE_PROTOTYPE)
+                && instances.iter().any(|name| parts(name).all(|part| part != root));
             let first = group.objects.first().map_or("", |object| &object.name);
-            let (prefix, is_shared) = match (first.starts_with('/'), borrowed) {
-                (true, 1..) => (borrowed, false),
-                (false, _) if common.first().is_some_and(|name| is_named(name)) => (1, true),
-                (false, 1..) => (borrowed, true),
-                (_, 0) => (common.len().min(parts(first).count().saturating_sub(1)), true),
+            let prefix = match is_native || (is_named(root) && !first.starts_with('/')) {
+                true => 1,
+                false => borrowed(&common, &instances)
+                    .unwrap_or(common.len().min(parts(first).count().saturating_sub(1))),
             };
-            Facts { prefix, is_shared, removed: HashSet::new() }
+            Facts { prefix, is_shared: !is_native, removed: HashSet::new() }
         };
-        let groups = scene.groups.iter().zip(commons).zip(borrowed).map(facts).collect();
+        let groups = scene.groups.iter().zip(commons).zip(instances).map(facts).collect();
         Self { world: Facts { is_shared: true, ..Facts::default() }, groups }
     }
 
@@ -142,6 +142,16 @@ fn common_path(group: &Group) -> Vec<&str> {
     common
 }
 
+/// The most parts of `common` that end the name of one of `instances`, if any do.
+fn borrowed(common: &[&str], instances: &[&str]) -> Option<usize> {
+    (1..=common.len()).rfind(|&length| {
+        instances.iter().any(|name| {
+            let mut ending = name.rsplit('/');
+            common[..length].iter().rev().all(|&part| ending.next() == Some(part))
+        })
+    })
+}
+
 fn commit(edits: &[Edit], objects: &mut [Object], facts: &mut Facts) {
     for &(index, content, visibility, is_removed) in edits {
         (objects[index].content, objects[index].visibility) = (content, visibility);
@@ -160,8 +170,8 @@ struct Scope {
     progress: Progress,
     /// Whether it matches, or lies within what does.
     is_within: bool,
-    /// The progress and the prefix of the nearest instance around it whose members are named under
-    /// their first. Shared names in there, such as a PointInstancer's prototypes, belong to it.
+    /// The progress and the prefix of the nearest native instance around it.
+    /// Shared names in there, such as a PointInstancer's prototypes, belong to it.
     owner: Option<(Progress, usize)>,
 }
 
