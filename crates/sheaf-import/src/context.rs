@@ -31,8 +31,8 @@ pub struct Context<'a> {
     pub files: BTreeSet<PathBuf>,
     /// The materials of shot files and MTL files that read texture coordinates.
     pub(crate) mapped: HashSet<MaterialId>,
-    /// Materials that may glow, but are not meant to light the scene.
-    pub(crate) decorative: HashSet<MaterialId>,
+    /// What gives light, but is not meant to be the only light.
+    pub(crate) decorative: crate::defaults::Decorative,
     /// The materials of area lights whose surfaces also scatter, as pbrt's do.
     pub(crate) area_lights: HashSet<MaterialId>,
     /// One line of the final error for each missing file.
@@ -59,7 +59,7 @@ impl<'a> Context<'a> {
             read_without_shutter: false,
             files: BTreeSet::new(),
             mapped: HashSet::new(),
-            decorative: HashSet::new(),
+            decorative: Default::default(),
             area_lights: HashSet::new(),
             missing: Vec::new(),
             missing_names: HashSet::new(),

@@ -3,6 +3,7 @@
 //! Invariant: a model on its own renders as a grey object in white light, never as black.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use sheaf_scene::{
     Content, Diagnostics, Light, LightKind, Material, MaterialId, Object, Rgb, Scene, Surface,
@@ -18,16 +19,20 @@ pub fn material() -> Material {
     Material::new("neutral", Surface::diffuse(GREY))
 }
 
-/// Adds a white dome to a scene that has no light and places no emitter but `decorative` ones.
-pub fn light_if_dark(
-    scene: &mut Scene,
-    decorative: &HashSet<MaterialId>,
-    diagnostics: &Diagnostics,
-) {
+/// What gives light, but counts on a viewer's sky as well.
+#[derive(Default)]
+pub struct Decorative {
+    pub materials: HashSet<MaterialId>,
+    /// By name.
+    pub lights: HashSet<Arc<str>>,
+}
+
+/// Adds a white dome to a scene whose lights and emitters, if it has any, are all `decorative`.
+pub fn light_if_dark(scene: &mut Scene, decorative: &Decorative, diagnostics: &Diagnostics) {
     let emits = |objects: &[Object], groups: &[bool]| {
         objects.iter().any(|object| match object.content {
             Content::Surface { material, .. } => {
-                scene[material].emission.is_some() && !decorative.contains(&material)
+                scene[material].emission.is_some() && !decorative.materials.contains(&material)
             }
             Content::Group(group) => groups[group.0 as usize],
         })
@@ -36,8 +41,10 @@ pub fn light_if_dark(
     for group in &scene.groups {
         groups.push(emits(&group.objects, &groups));
     }
-    if scene.lights.is_empty() && !emits(&scene.objects, &groups) {
-        diagnostics.warn("scene", "there is no light, so a neutral dome is added");
+    let is_unlit = scene.lights.iter().all(|light| decorative.lights.contains(&light.name));
+    if is_unlit && !emits(&scene.objects, &groups) {
+        let lack = if scene.lights.is_empty() { "light" } else { "sky" };
+        diagnostics.warn("scene", format!("there is no {lack}, so a neutral dome is added"));
         let kind = LightKind::Dome { image: None };
         scene.lights.push(Light::new("neutral dome", Rgb::ONE, kind));
     }

@@ -26,6 +26,10 @@ impl Reader<'_, '_> {
             return Ok(());
         }
         let divisor = self.lumens_per_watt();
+        if self.is_lit_for_a_viewer() {
+            let names = lights.iter().map(|&(node, _)| self.document.tree.paths[node].clone());
+            self.context.decorative.lights.extend(names);
+        }
         lights.iter().try_for_each(|&(node, index)| self.add_light(node, index, divisor))
     }
 
@@ -72,13 +76,19 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    /// Whether the lights only add to a viewer's own sky, in its units.
+    fn is_lit_for_a_viewer(&self) -> bool {
+        let lights = &self.document.root.extensions.punctual.lights;
+        self.context.request.gltf.lumens_per_watt.is_none()
+            && !self.document.is_from_blender()
+            && lights.iter().all(|light| intensity(light) < DIMMEST)
+    }
+
     fn lumens_per_watt(&self) -> f64 {
         if let Some((given, _)) = self.context.request.gltf.lumens_per_watt {
             return given;
         }
-        let lights = &self.document.root.extensions.punctual.lights;
-        if self.document.is_from_blender() || lights.iter().any(|light| intensity(light) >= DIMMEST)
-        {
+        if !self.is_lit_for_a_viewer() {
             return LUMENS_PER_WATT;
         }
         let message = format!(

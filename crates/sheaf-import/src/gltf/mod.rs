@@ -76,11 +76,9 @@ impl Reader<'_, '_> {
                 node.mesh.map_or(Ok(()), |mesh| self.add_mesh(index, mesh))?;
             }
         }
-        if cameras.is_empty() {
-            // glTF has no sky. A model counts on its viewer's, even if some part of it glows.
-            let materials = first_material..self.scene.materials.len() as u32;
-            self.context.decorative.extend(materials.map(MaterialId));
-        }
+        // glTF has no sky. A file counts on its viewer's, even if some part of it glows.
+        let materials = first_material..self.scene.materials.len() as u32;
+        self.context.decorative.materials.extend(materials.map(MaterialId));
         self.add_lights(&lights)?;
         self.add_camera(&cameras)
     }

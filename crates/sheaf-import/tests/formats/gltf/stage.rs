@@ -111,12 +111,14 @@ fn cameras_look_along_minus_z_and_shape_the_frame() {
 }
 
 #[test]
-fn a_glowing_model_gets_the_dome_and_a_glowing_set_does_not() {
-    let mut gltf = Gltf::triangle();
-    gltf.paint(json!({ "emissiveFactor": [1, 1, 1] }));
-    assert_eq!(gltf.load(&[]).lights.len(), 1);
-    gltf.json["cameras"] =
-        json!([{ "type": "perspective", "perspective": { "yfov": 1, "znear": 1 } }]);
-    gltf.json["nodes"][0]["camera"] = 0.into();
-    assert_eq!(gltf.load(&[]).lights.len(), 0);
+fn only_photometric_lights_keep_the_dome_away() {
+    let has_dome = |gltf: Gltf| {
+        let (scene, _) = gltf.try_load(&[]).unwrap();
+        scene.lights.iter().any(|light| matches!(light.kind, LightKind::Dome { .. }))
+    };
+    let mut glowing = Gltf::triangle();
+    glowing.paint(json!({ "emissiveFactor": [1, 1, 1] }));
+    let [dim, bright] =
+        [2, 2000].map(|lux| lit(json!({ "type": "directional", "intensity": lux })));
+    assert_eq!([glowing, dim, bright].map(has_dome), [true, true, false]);
 }
