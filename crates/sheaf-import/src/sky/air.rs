@@ -30,6 +30,8 @@ pub struct Air {
     gas: Bands,
     haze: Bands,
     ozone: Bands,
+    /// Light scatters so often in it that its orders take longer to settle into a series.
+    pub is_thick: bool,
 }
 
 /// A line of sight, up to the ground or to space.
@@ -71,6 +73,7 @@ impl Air {
             gas: Bands::of_wavelength(rayleigh_depth) * GAS_HEIGHT.recip(),
             haze: haze * HAZE_HEIGHT.recip(),
             ozone: Bands::new(OZONE) * (OZONE_COLUMN / OZONE_REACH),
+            is_thick: turbidity > 4.0,
         }
     }
 

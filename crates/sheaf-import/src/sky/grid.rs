@@ -23,6 +23,13 @@ impl<T: Copy + Add<Output = T> + Mul<f32, Output = T>> Grid<T> {
         }
     }
 
+    /// Adds `more` of each index to the value there.
+    pub fn accumulate(&mut self, more: impl Fn(usize) -> T) {
+        for (at, value) in self.values.iter_mut().enumerate() {
+            *value = *value + more(at);
+        }
+    }
+
     #[inline(always)]
     pub fn at(&self, x: f32, y: f32) -> T {
         let ((column, across), (row, down)) = (cell(x, self.columns), cell(y, self.rows));

@@ -97,21 +97,24 @@ impl<'a> Atmosphere<'a> {
         let rises = REACH.map(|reach| (elevation.max(-60.0) + reach).min(90.0).to_radians().sin());
         let direct = Direct { air, ground, detail, sunlight, rises };
 
+        let next = |last: &_| direct.gather(|path, sun| direct.again(path, sun, last));
         let mut scattered = direct.gather(|path, sun| direct.once(path, sun));
-        let next = |last| direct.gather(|path, sun| direct.again(path, sun, last));
-        let second = next(&scattered);
-        let third = next(&second);
-        let fourth = next(&third);
+        let mut last = next(&scattered);
+        if air.is_thick {
+            let odd = next(&last);
+            scattered.accumulate(|at| last.values[at] + odd.values[at]);
+            last = next(&odd);
+        }
+        let odd = next(&last);
+        let even = next(&odd);
         // The rest is a geometric series. It goes in pairs, as light passes between air and ground.
         let total = |order: &Grid<Moments>| {
             order.values.iter().fold(Bands::default(), |sum, m| sum + m.mean)
         };
-        let ratio = total(&fourth) / total(&second).at_least(f32::MIN_POSITIVE);
+        let ratio = total(&even) / total(&last).at_least(f32::MIN_POSITIVE);
         let series = ratio.map(|ratio| 1.0 / (1.0 - ratio.min(0.9)));
-        for (at, sum) in scattered.values.iter_mut().enumerate() {
-            let rest = third.values[at].zip(fourth.values[at], |a, b| (a + b) * series);
-            *sum = *sum + second.values[at] + rest;
-        }
+        let rest = |at: usize| odd.values[at].zip(even.values[at], |a, b| (a + b) * series);
+        scattered.accumulate(|at| last.values[at] + rest(at));
         Self { direct, scattered }
     }
 

@@ -45,6 +45,17 @@ fn daylight_agrees_with_an_independent_model() {
     }
 }
 
+/// The expected value is from a Monte Carlo walk through flat layers of the same air, at 555 nm.
+#[test]
+fn thick_haze_over_snow_keeps_its_energy() {
+    let whiteout = Sky { turbidity: 10.0, ground: Rgb::ONE, ..CLEAR };
+    assert_lux(
+        irradiance(&whiteout.paint(&Detail { rings: [10, 4], azimuths: 4, ..COARSE })),
+        69_900.0,
+        0.1,
+    );
+}
+
 #[test]
 fn the_sun_overhead_follows_beers_law() {
     let sunlight = Air::new(3.0).sunlight(0.0, 1.0, 256);
