@@ -9,11 +9,11 @@ use sheaf_scene::{
     Content, Group, GroupId, LightControls, Material, MaterialId, Object, Result, Rgb, Scene,
     Surface, Visibility, suggestion,
 };
-use wildmatch::WildMatch;
 
 use super::Reader;
 use crate::Context;
 use crate::shot::objects::visibility;
+use crate::shot::overrides::pattern::Pattern;
 use crate::shot::overrides::sort_groups;
 use crate::shot::stack::Stack;
 use crate::shot::{Shot, entries};
@@ -86,8 +86,7 @@ enum Fate<T> {
 /// Applies one table.
 struct Editor<'a> {
     reader: Reader<'a>,
-    /// A name matches if it does itself, or a leading part of it up to a `/` does.
-    patterns: [WildMatch; 2],
+    pattern: Pattern,
     gain: Rgb,
     is_enabled: bool,
     area_lights: &'a mut HashSet<MaterialId>,
@@ -98,12 +97,11 @@ struct Editor<'a> {
 
 impl<'a> Editor<'a> {
     fn new(reader: Reader<'a>, area_lights: &'a mut HashSet<MaterialId>) -> Result<Self> {
-        let pattern = reader.name.trim_matches('/');
         // Checked here too, in case nothing matches.
         reader.lobes(LightControls::default())?;
         Ok(Self {
             reader,
-            patterns: [WildMatch::new(pattern), WildMatch::new(&format!("{pattern}/*"))],
+            pattern: Pattern::new(reader.name),
             gain: reader.colour()?,
             is_enabled: reader.stack.or(&reader.keys.enabled, true),
             area_lights,
@@ -113,8 +111,7 @@ impl<'a> Editor<'a> {
     }
 
     fn matches(&self, name: &str) -> bool {
-        let forms = [name, name.trim_start_matches('/')];
-        self.patterns.iter().any(|pattern| forms.iter().any(|name| pattern.matches(name)))
+        self.pattern.start(name).is_none()
     }
 
     /// Changes the lights that are not surfaces, and says whether any matched.

@@ -3,7 +3,7 @@
 //! Invariant: changes are made in the order written. Changing an object leaves the other users of
 //! its material, and the other instances of its group, as they were.
 
-mod pattern;
+pub mod pattern;
 mod tree;
 
 use std::collections::HashMap;
