@@ -13,6 +13,7 @@ mod dielectric;
 mod diffuse;
 mod fresnel;
 mod ggx;
+mod grid;
 pub mod layers;
 mod open_pbr;
 mod part;

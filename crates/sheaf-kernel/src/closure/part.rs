@@ -218,16 +218,16 @@ impl<'a, F: Real> Part<'a, F> {
 
     #[inline(always)]
     pub fn new(closure: &'a Closure, site: &Site<'a, F>) -> Self {
-        // In a function of its own, so that the simple models do not pay for its stack frame.
-        if let Model::OpenPbr(layers) = &closure.model {
-            return F::outlined(
-                #[inline(always)]
-                || Self::read_layers(closure, layers, site),
-            );
-        }
         F::outlined(
             #[inline(always)]
-            || Self::read(closure, site),
+            || match &closure.model {
+                // In a function of its own, so that the simple models do not pay for its stack.
+                Model::OpenPbr(layers) => F::outlined(
+                    #[inline(always)]
+                    || Self::read_layers(closure, layers, site),
+                ),
+                _ => Self::read(closure, site),
+            },
         )
     }
 

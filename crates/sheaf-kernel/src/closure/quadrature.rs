@@ -12,8 +12,8 @@ use sheaf_math::{Lanes, Mask, Real, Rgb, Uint, Vec2, Vec3, select};
 
 use super::fresnel::reflect;
 use super::ggx::Ggx;
+use super::grid::{Place, bilinear, lerp};
 use super::scattering::fraction;
-use super::tables::{Place, bilinear, lerp};
 
 /// The cosines in a rule.
 const NODES: usize = 4;
@@ -29,7 +29,7 @@ const SHEET: usize = WIDTHS * HEIGHTS;
 pub(super) const ENTRIES: usize = SHEET * (1 + (ANISOTROPIES - 1) * AZIMUTHS);
 
 /// The size and generator of the Fibonacci lattice that facets are sampled on.
-const LATTICE: [usize; 2] = [377, 233];
+const LATTICE: [usize; 2] = [233, 144];
 /// Stands for a width of zero, at which there would be no facets to sample.
 const LEAST_WIDTH: f32 = 2e-3;
 /// Stands for the horizon, on the axis of heights.
@@ -187,8 +187,8 @@ fn integrate<F: Real>(facets: &Ggx<F>, width: F) -> Entry<F> {
         total += entry[at];
     }
     for at in 0..NODES {
-        entry[at] *= escaping.min(1.0) / total;
-        entry[NODES + at] = entry[NODES + at] * entry[at];
+        let weight = entry[at] * (escaping.min(1.0) / total);
+        (entry[at], entry[NODES + at]) = (weight, entry[NODES + at] * weight);
     }
     entry
 }

@@ -9,6 +9,7 @@ use sheaf_math::{Lanes, Real, Uint, Vec2, Vec3, record, select};
 
 use super::fresnel::{self, GRAZING, reflect, refract};
 use super::ggx::Ggx;
+use super::grid::{Place, bilinear, lerp, node};
 use super::quadrature::{self, Entry, Rule};
 use super::scattering::fraction;
 use super::{Closure, Model};
@@ -191,33 +192,7 @@ impl<'a> Tables<'a> {
     }
 }
 
-/// The value, from 0 to 1, at a node of an axis.
-#[inline(always)]
-fn node<F: Real>(index: F, nodes: usize) -> F {
-    (index / (nodes - 1) as f32).squared()
-}
-
-/// A place between two nodes of an axis.
-pub(super) struct Place<F: Real> {
-    pub node: F::Uint,
-    pub amount: F,
-}
-
 impl<F: Real> Place<F> {
-    /// Among nodes that are even in the square root of `value`.
-    #[inline(always)]
-    fn new(value: F, nodes: usize) -> Self {
-        Self::even(value.safe_sqrt(), nodes)
-    }
-
-    /// Among nodes that are even from 0 to 1.
-    #[inline(always)]
-    pub fn even(value: F, nodes: usize) -> Self {
-        let at = value.clamp(0.0, 1.0) * (nodes - 1) as f32;
-        let node = at.floor().min((nodes - 2) as f32);
-        Self { node: node.to_int(), amount: at - node }
-    }
-
     /// Between nodes it is linear in the width itself, since slight roughness has slight effect.
     #[inline(always)]
     fn of_alpha(alpha: F) -> Self {
@@ -230,30 +205,6 @@ impl<F: Real> Place<F> {
     fn of_ior(ior: F) -> Self {
         Self::new(((ior - 1.0) * (1.0 / (MAX_IOR - 1.0))).sqrt(), IORS)
     }
-}
-
-#[inline(always)]
-pub(super) fn lerp<F: Real, const N: usize>(mut low: [F; N], high: [F; N], amount: F) -> [F; N] {
-    for at in 0..N {
-        low[at] = low[at].lerp(high[at], amount);
-    }
-    low
-}
-
-/// Interpolates records of `N` words, `down` towards the next row and `along` towards the next record.
-#[inline(always)]
-pub(super) fn bilinear<F: Real, T: bytemuck::Pod, const N: usize>(
-    table: &[T],
-    first: F::Uint,
-    row: usize,
-    down: F,
-    along: F,
-) -> [F; N] {
-    let table: &[[f32; N]] = cast_slice(table);
-    let next = first.plus(row as u32);
-    let low = lerp(<[F; N]>::gather(table, first), <[F; N]>::gather(table, first.plus(1)), along);
-    let high = lerp(<[F; N]>::gather(table, next), <[F; N]>::gather(table, next.plus(1)), along);
-    lerp(low, high, down)
 }
 
 record! {

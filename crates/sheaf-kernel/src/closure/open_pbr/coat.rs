@@ -73,7 +73,8 @@ impl<F: Real> Coat<F> {
         }
     }
 
-    /// As for [the base](super::Reflectance::is_uniform).
+    /// Where all facets reflect alike, for [the reason](super::Reflectance::unresolved) that the
+    /// base's do.
     #[inline(always)]
     fn is_uniform(&self) -> F::Mask {
         self.ior.lt(1.0)

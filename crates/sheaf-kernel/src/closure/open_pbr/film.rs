@@ -13,20 +13,22 @@ use sheaf_math::{Real, Rgb, Vec2, select};
 use crate::closure::fresnel::GRAZING;
 use crate::closure::layers::FilmLayer;
 use crate::closure::part::Site;
+use crate::closure::quadrature::Rule;
 
 /// How many round trips apart two waves may be, for their interference to count.
 const ORDERS: usize = 6;
 /// In micrometres. Long before this, the fringes have blurred away.
 const THICKEST: f32 = 100.0;
-/// The paper's Gaussian fit to CIE 1931 over wavenumber: X, the second peak of X, Y and Z. Each has
-/// its centre in waves per micrometre, and half its variance.
+/// Gaussians over wavenumber, each with its centre in waves per micrometre and half its variance.
+/// They are a least-squares fit to the Fourier transforms of the Rec. 709 responses, three times
+/// closer than the paper's fit to XYZ.
 const BANDS: [[f32; 2]; 4] =
-    [[1.6810, 4.3278e-3], [2.2399, 4.5282e-3], [1.7953, 9.3046e-3], [2.2084, 6.6121e-3]];
-/// Each band's part in the Rec. 709 primaries. A row sums to 1, so that a flat spectrum is grey.
+    [[1.6442, 2.793e-3], [1.7672, 5.373e-3], [1.8275, 8.897e-3], [2.2163, 6.030e-3]];
+/// Each band's part in each primary. A row sums to 1, so that a flat spectrum is grey.
 const PRIMARIES: [[f32; 4]; 3] = [
-    [2.2761, 0.4136, -1.2759, -0.4138],
-    [-0.8645, -0.1571, 1.9778, 0.0438],
-    [0.0519, 0.0094, -0.2245, 1.1632],
+    [1.3015, 0.9346, -1.3209, 0.0848],
+    [-0.3559, 0.1687, 1.3160, -0.1288],
+    [0.0154, -0.1225, -0.0388, 1.1459],
 ];
 
 /// The real part is `x`.
@@ -81,6 +83,19 @@ impl<F: Real> Film<F> {
                 film.reflectance([red, film.cavities(eta.g, k.g), film.cavities(eta.b, k.b)])
             },
         )
+    }
+
+    /// The standard deviation of a round trip's phase in blue light, among the facets of `rule`.
+    #[inline(always)]
+    pub fn phase_spread(layer: &FilmLayer, site: &Site<F>, rule: &Rule<F>) -> F {
+        let (first, mut mean, mut square) =
+            (Self::new(layer, site, rule.cosines[0]).path, F::zero(), F::zero());
+        for at in 1..rule.count {
+            let lead = Self::new(layer, site, rule.cosines[at]).path - first;
+            mean = lead.mul_add(rule.weights[at], mean);
+            square = lead.squared().mul_add(rule.weights[at], square);
+        }
+        (square - mean.squared()).safe_sqrt() * (TAU * BANDS[3][0])
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@
 use core::f32::consts::FRAC_1_PI;
 
 use sheaf_math::transcendental::{exp, polynomial};
-use sheaf_math::{Frame, Real, Vec2, Vec3};
+use sheaf_math::{Frame, Real, Vec2, Vec3, warp};
 
 use crate::closure::layers::{ABSENT, Layers};
 use crate::closure::part::Site;
@@ -67,9 +67,10 @@ impl<F: Real> Fuzz<F> {
         z.max(0.0) * FRAC_1_PI * (self.scale / z.mul_add(z, level.dot(level))).squared()
     }
 
-    /// Maps a sample of the cosine to one of the lobe, in its own frame.
+    /// A direction in its own frame.
     #[inline(always)]
-    pub fn sample(&self, cosine: Vec3<F>) -> Vec3<F> {
+    pub fn sample(&self, u: Vec2<F>) -> Vec3<F> {
+        let cosine = warp::cosine_hemisphere(u);
         let level = self.shear.mul_add(-cosine.z, Vec2::new(cosine.x, cosine.y));
         Vec3::new(level.x, level.y, cosine.z * self.scale).normalized()
     }

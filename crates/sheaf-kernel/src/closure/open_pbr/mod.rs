@@ -44,6 +44,8 @@ pub(super) struct OpenPbr<'a, F: Real> {
     /// The factors on the lobes. These two are on the reflectances of the facets in [`GLOSS`].
     dielectric: Rgb<F>,
     metal: Rgb<F>,
+    /// What every facet reflects besides, whatever its cosine.
+    even: Rgb<F>,
     diffuse: Rgb<F>,
     clear: Rgb<F>,
     coat: F,
@@ -75,6 +77,7 @@ impl<'a, F: Real> OpenPbr<'a, F> {
             facets: facets(&layers.facets, site, wo),
             dielectric: black,
             metal: black,
+            even: black,
             diffuse: black,
             clear: black,
             coat: zero,
@@ -181,7 +184,9 @@ impl<'a, F: Real> OpenPbr<'a, F> {
         let mean = face.lerp(pane, thin);
         let gain = rule.gains(mean);
         let (tinted, escaping) = (site.tint(layers.tint) * gain * share, gain * rule.escaping);
-        self.dielectric = select(reflectance.is_uniform(), tinted * mean, tinted);
+        let unresolved = reflectance.unresolved(rule);
+        (self.dielectric, self.even) =
+            (tinted * unresolved.complement(), tinted * mean * unresolved);
         albedos[GLOSS] += tinted * mean * rule.escaping;
 
         let entering = (white - face * escaping).max(Rgb::all(0.0));
@@ -219,7 +224,8 @@ impl<'a, F: Real> OpenPbr<'a, F> {
         }
         let cleared = select(within, Rgb::all(1.0), passed);
         (self.dielectric, self.metal) = (self.dielectric * passed, self.metal * passed);
-        (self.diffuse, self.clear) = (self.diffuse * passed, self.clear * cleared);
+        (self.even, self.diffuse) = (self.even * passed, self.diffuse * passed);
+        self.clear = self.clear * cleared;
         *base = [base[0] * passed, base[1] * passed, base[2] * passed, base[CLEAR] * cleared];
         rough
     }

@@ -9,12 +9,16 @@ use super::film::Film;
 use crate::closure::fresnel::{self, GRAZING};
 use crate::closure::layers::{ABSENT, Layers};
 use crate::closure::part::Site;
+use crate::closure::quadrature::Rule;
 use crate::closure::scattering::fraction;
 
 /// The cosine of about 82 degrees, at which a metal's edges have their tint.
 const EDGE: f32 = 1.0 / 7.0;
 /// `(1 - EDGE)^5`.
 const EDGE_RISE: f32 = 7776.0 / 16807.0;
+
+/// The spread of a film's phase, in radians, at which a rule starts to fail, and has failed.
+const RESOLVED_PHASES: [f32; 2] = [0.9, 1.7];
 
 /// The materials of the base's facets.
 pub(super) struct Reflectance<'a, F: Real> {
@@ -29,11 +33,18 @@ impl<'a, F: Real> Reflectance<'a, F> {
         Self { layers, site, ior: site.ior(layers.ior) }
     }
 
-    /// Where every dielectric facet is given their mean reflectance. No quadrature resolves the
-    /// edge of total reflection, and a wrong albedo would gain or lose light.
+    /// How far `rule` fails to resolve the dielectric's reflectance, from 0 to 1: it cannot follow
+    /// the edge of total reflection, or many fringes of a film. A wrong albedo would gain or lose
+    /// light, so to that extent every facet is given the reflectance that the rule found.
     #[inline(always)]
-    pub fn is_uniform(&self) -> F::Mask {
-        self.ior.lt(1.0)
+    pub fn unresolved(&self, rule: &Rule<F>) -> F {
+        let (film, mut unresolved) = (&self.layers.film, F::zero());
+        if film.share != ABSENT {
+            let [least, most] = RESOLVED_PHASES;
+            let excess = (Film::phase_spread(film, self.site, rule) - least) / (most - least);
+            unresolved = excess.clamp(0.0, 1.0) * (self.site.unit(film.share) * 8.0).min(1.0);
+        }
+        select(self.ior.lt(1.0), F::one(), unresolved)
     }
 
     /// One face of the dielectric, from outside.

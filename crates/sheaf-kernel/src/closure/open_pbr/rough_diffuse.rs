@@ -6,7 +6,7 @@
 use core::f32::consts::{FRAC_1_PI, PI};
 
 use sheaf_math::transcendental::acos;
-use sheaf_math::{Real, Rgb, Vec3, select};
+use sheaf_math::{Real, Rgb, Vec2, Vec3, select, warp};
 
 /// What roughness adds to the albedo of Fujii's form at the horizon, and on average.
 const AT_HORIZON: f32 = 0.5 - 2.0 / (3.0 * PI);
@@ -24,6 +24,25 @@ pub(super) fn brdf<F: Real>(colour: Rgb<F>, roughness: F, wo: Vec3<F>, wi: Vec3<
     let bounced = colour * colour * lost.complement() / colour.mul_add(-lost, Rgb::all(1.0));
     let shape = roughness * scale * lack(wo.z) * lack(wi.z) * (1.0 / (AT_HORIZON - ON_AVERAGE));
     colour.mul_add(single, bounced * shape)
+}
+
+/// The share of samples that are spread evenly over the hemisphere. Towards the horizon the BRDF
+/// grows as one over the greater cosine, and samples of the cosine alone would be fireflies.
+#[inline(always)]
+fn even_share<F: Real>(roughness: F, wo: Vec3<F>) -> F {
+    roughness * wo.z.min(1.0).complement() * 0.5
+}
+
+/// A direction above the horizon.
+#[inline(always)]
+pub(super) fn sample<F: Real>(roughness: F, wo: Vec3<F>, pick: F, u: Vec2<F>) -> Vec3<F> {
+    select(pick.lt(even_share(roughness, wo)), warp::cap(u, F::one()), warp::cosine_hemisphere(u))
+}
+
+/// The density of [`sample`] at this cosine.
+#[inline(always)]
+pub(super) fn pdf<F: Real>(roughness: F, wo: Vec3<F>, cosine: F) -> F {
+    cosine.lerp(0.5.into(), even_share(roughness, wo)) * FRAC_1_PI
 }
 
 /// What Fujii's form loses at this cosine, over its roughness and its scale.

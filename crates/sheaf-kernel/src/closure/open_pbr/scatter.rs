@@ -83,9 +83,12 @@ impl<F: Real> OpenPbr<'_, F> {
             (starts[lobe], end) = (end, end + self.albedos[lobe]);
             chosen[lobe] = target.ge(starts[lobe]) & target.lt(end);
         }
-        let (diffuse, spread) = (chosen[DIFFUSE] | chosen[TRANSLUCENT], warp::cosine_hemisphere(u));
-        let direction = Vec3 { z: select(chosen[TRANSLUCENT], -spread.z, spread.z), ..spread };
-        let mut scatter = Scatter { valid: diffuse, diffuse, ..unweighed(direction) };
+        let (diffuse, through) = (chosen[DIFFUSE] | chosen[TRANSLUCENT], chosen[TRANSLUCENT]);
+        let mut scatter = Scatter { valid: diffuse, diffuse, ..unweighed(Vec3::zeroed()) };
+        if diffuse.any() {
+            let offset = select(through, target - starts[TRANSLUCENT], target);
+            scatter.direction = self.sample_diffuse(site, through, offset, u);
+        }
         let mut albedo = F::one();
         if chosen[GLOSS].any() {
             scatter = self.sample_gloss(site, u, chosen[GLOSS]).or(chosen[GLOSS], scatter);
@@ -108,7 +111,7 @@ impl<F: Real> OpenPbr<'_, F> {
         }
         if chosen[FUZZ].any() {
             let fuzz = Fuzz::new(self.layers, site, frame);
-            let local = unweighed(fuzz.sample(spread));
+            let local = unweighed(fuzz.sample(u));
             let direction = frame.to_local(fuzz.frame.to_world(local.direction));
             scatter = Scatter { direction, ..local }.or(chosen[FUZZ], scatter);
             cosine = select(chosen[FUZZ], local.direction.z, cosine);
@@ -125,30 +128,47 @@ impl<F: Real> OpenPbr<'_, F> {
     #[inline(always)]
     fn diffuse(&self, site: &Site<F>, wi: Vec3<F>) -> Lobes<F> {
         let (layer, above) = (&self.layers.diffuse, wi.z.gt(0.0));
-        let mut colour = site.tint(layer.colour);
-        if layer.roughness != ABSENT {
-            let wi = Vec3 { z: wi.z.abs(), ..wi };
-            colour = rough_diffuse::brdf(colour, site.unit(layer.roughness), self.facets.wo, wi);
-        }
+        let (colour, wi) = (site.tint(layer.colour), Vec3 { z: wi.z.abs(), ..wi });
+        let mut lobe = if layer.roughness == ABSENT {
+            lambert(colour, wi.z)
+        } else {
+            let (roughness, wo) = (site.unit(layer.roughness), self.facets.wo);
+            let value = lambert(rough_diffuse::brdf(colour, roughness, wo, wi), wi.z).value;
+            Lobes::new(value, rough_diffuse::pdf(roughness, wo, wi.z))
+        };
+        lobe.value = lobe.value * self.diffuse;
         if layer.transmitted[0] != ABSENT {
             let transmitted = site.tint(layer.transmitted);
-            colour = colour * select(above, Rgb::all(1.0) - transmitted, transmitted);
+            lobe.value = lobe.value * select(above, Rgb::all(1.0) - transmitted, transmitted);
         }
         let albedo = select(above, self.albedos[DIFFUSE], self.albedos[TRANSLUCENT]);
-        lambert(self.diffuse * colour, wi.z.abs()).scaled(F::one(), albedo).only(albedo.gt(0.0))
+        lobe.scaled(F::one(), albedo).only(albedo.gt(0.0))
+    }
+
+    /// `offset` is how far into the lobe's albedo the target fell.
+    #[inline(always)]
+    fn sample_diffuse(&self, site: &Site<F>, through: F::Mask, offset: F, u: Vec2<F>) -> Vec3<F> {
+        let roughness = self.layers.diffuse.roughness;
+        let above = if roughness == ABSENT {
+            warp::cosine_hemisphere(u)
+        } else {
+            let albedo = select(through, self.albedos[TRANSLUCENT], self.albedos[DIFFUSE]);
+            rough_diffuse::sample(site.unit(roughness), self.facets.wo, rescale(offset, albedo), u)
+        };
+        Vec3 { z: select(through, -above.z, above.z), ..above }
     }
 
     /// What a facet with this cosine adds to [`GLOSS`].
     #[inline(always)]
     fn gloss(&self, site: &Site<F>, cosine: F) -> Rgb<F> {
-        let (reflectance, mut sum) = (Reflectance::new(self.layers, site), Rgb::all(0.0));
+        let (reflectance, mut sum) = (Reflectance::new(self.layers, site), self.even);
         if self.dielectric.sum().gt(0.0).any() {
             let mut face = reflectance.face(cosine);
             if let Some(kept) = reflectance.unabsorbed(self.facets.wo.z) {
                 let thin = site.unit(self.layers.pane.share);
                 face = face.lerp(reflectance::pane(face, kept)[0], thin);
             }
-            sum = self.dielectric * select(reflectance.is_uniform(), Rgb::all(1.0), face);
+            sum += self.dielectric * face;
         }
         if self.metal.sum().gt(0.0).any() {
             sum += self.metal * reflectance.metal(cosine);

@@ -8,11 +8,12 @@ use sheaf_testkit::{Random, integrate_sphere};
 use super::{GOLD, MIRROR, UP, close, draw, gallery, material, total, view};
 
 #[test]
-fn every_model_is_reciprocal() {
+fn every_model_but_the_production_surface_is_reciprocal() {
     let mut random = Random::new(1);
     for material in gallery(&material()).iter().filter(|m| m.closures.len() == 1) {
         let ior = match material.closures[0].model {
             super::Model::Dielectric { ior, .. } => material.registers[usize::from(ior)],
+            super::Model::OpenPbr(_) => continue,
             _ => 1.0,
         };
         // The BSDF times the square of the index on the light's side is symmetric.
@@ -42,6 +43,8 @@ fn every_model_is_reciprocal() {
 #[test]
 fn no_model_gains_energy() {
     let mut materials = gallery(&material());
+    // The production surface has a furnace of its own.
+    materials.retain(|material| !material.is_layered());
     for ior in [1.0, 1.01, 1.33, 2.5, 4.0] {
         for alpha in [[0.002; 2], [0.03; 2], [0.0, 0.2], [1.0; 2]] {
             materials.push(material().coated_diffuse([1.0; 3], (ior, alpha, 0.0)));
@@ -84,7 +87,7 @@ fn albedos_match_closed_forms() {
 }
 
 /// Fresnel's equations in complex arithmetic.
-fn complex_fresnel(cosine: f32, eta: f32, k: f32) -> f32 {
+pub(super) fn complex_fresnel(cosine: f32, eta: f32, k: f32) -> f32 {
     let [c, eta, k] = [cosine, eta, k].map(f64::from);
     let square = [eta * eta - k * k, 2.0 * eta * k];
     let (re, im) = (square[0] - (1.0 - c * c), square[1]);

@@ -7,8 +7,9 @@ use bytemuck::{Zeroable, bytes_of};
 use sheaf_math::{Isa, Lanes, Real, Rgb, Task, Vec2, Vec3, record, select};
 use sheaf_testkit::Random;
 
-use super::{Bsdf, Fill, Material, POINT, Response, SurfacePoint, TABLES, Tables};
+use super::{Bsdf, Fill, Material, Model, POINT, Response, SurfacePoint, TABLES, Tables};
 use super::{gallery, material, view};
+use crate::closure::layers::ABSENT;
 
 const CASES: usize = 2048;
 const EXTREMES: [f32; 14] = [
@@ -117,9 +118,15 @@ fn extreme_parameters_give_the_same_finite_bits_at_every_width() {
             .map(|&usual| (0..CASES).map(|_| sometimes(&mut random, &EXTREMES, usual)).collect())
             .collect();
         for closure in &material.closures {
-            let normals: Vec<_> = (0..CASES).map(|_| normal(&mut random).to_array()).collect();
-            for (axis, register) in closure.normal.into_iter().enumerate() {
-                registers[usize::from(register)] = normals.iter().map(|n| n[axis]).collect();
+            let coat = match closure.model {
+                Model::OpenPbr(layers) => Some(layers.coat.normal).filter(|n| n[0] != ABSENT),
+                _ => None,
+            };
+            for places in coat.into_iter().chain([closure.normal]) {
+                let normals: Vec<_> = (0..CASES).map(|_| normal(&mut random).to_array()).collect();
+                for (axis, register) in places.into_iter().enumerate() {
+                    registers[usize::from(register)] = normals.iter().map(|n| n[axis]).collect();
+                }
             }
         }
         let questions: Vec<_> = (0..CASES).map(|_| question(&mut random)).collect();

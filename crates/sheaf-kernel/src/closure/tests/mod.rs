@@ -2,7 +2,10 @@
 
 mod coats;
 mod energy;
+mod furnace;
 mod lanes;
+mod layers;
+mod looks;
 mod sampling;
 
 use std::sync::LazyLock;
@@ -12,8 +15,9 @@ use std::vec::Vec;
 use sheaf_math::{Isa, Real, Rgb, Task, Vec2, Vec3};
 use sheaf_testkit::Random;
 
-use super::{Bsdf, Closure, Coat, Model, Register, Response, Scatter, Tables};
+use super::{Bsdf, Closure, Coat, Model, Needs, Register, Response, Scatter, Tables};
 use crate::surface::SurfacePoint;
+use looks::{Look, WHITE, looks};
 
 const UP: Vec3 = Vec3::new(0.0, 0.0, 1.0);
 /// A shading normal far from the true one, which is [`UP`].
@@ -31,7 +35,7 @@ impl Task for Fill {
     #[inline(always)]
     fn run<F: Real>(self) -> Vec<f32> {
         let mut numbers = vec![0.0; Tables::LEN];
-        Tables::fill::<F>(&mut numbers);
+        Tables::fill::<F>(&mut numbers, Needs { coats: true, isotropic: true, anisotropic: true });
         numbers
     }
 }
@@ -113,6 +117,11 @@ impl Material {
         })
     }
 
+    /// Whether it has the production surface.
+    fn is_layered(&self) -> bool {
+        self.closures.iter().any(|closure| matches!(closure.model, Model::OpenPbr(_)))
+    }
+
     fn bsdf(&self, wo: Vec3) -> Bsdf<'_> {
         Bsdf::new(&self.closures, &self.registers, &Tables::new(&TABLES), &POINT, wo)
     }
@@ -170,7 +179,7 @@ fn close(a: Rgb, b: Rgb, relative: f32) -> bool {
 /// Every model, smooth and rough, and some sums, on top of `base`.
 fn gallery(base: &Material) -> Vec<Material> {
     let (m, red, white) = (|| base.clone(), [0.8, 0.3, 0.1], [1.0; 3]);
-    vec![
+    let mut gallery = vec![
         m().diffuse(red),
         m().translucent(red),
         m().conductor(GOLD, [0.0; 2]),
@@ -193,5 +202,8 @@ fn gallery(base: &Material) -> Vec<Material> {
             [0.2; 2],
             (1.4, [0.2; 2], 0.01),
         ),
-    ]
+        m().weight(0.5).diffuse(red).open_pbr(Look { alpha: [0.2; 2], clear: 0.5, ..WHITE }),
+    ];
+    gallery.extend(looks().into_iter().map(|look| m().open_pbr(look)));
+    gallery
 }

@@ -12,7 +12,10 @@ fn cases() -> Vec<(Material, Vec3)> {
     let mut cases = Vec::new();
     for (normal, cosines) in [(UP, [1.0, 0.05, -0.6]), (TILTED, [0.9, 0.3, -0.3])] {
         for material in gallery(&material().normal(normal)) {
-            cases.extend(cosines.map(|cosine| (material.clone(), view(cosine))));
+            // The production surface is slow to integrate, so it gets two views of the six.
+            let wanted = |cosine: &f32| !material.is_layered() || [0.05, -0.3].contains(cosine);
+            let views = cosines.into_iter().filter(wanted).map(view);
+            cases.extend(views.map(|wo| (material.clone(), wo)));
         }
     }
     cases

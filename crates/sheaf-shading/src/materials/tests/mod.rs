@@ -4,6 +4,7 @@ mod clouds;
 mod images;
 mod lattice;
 mod lookups;
+mod open_pbr;
 mod procedural;
 mod programs;
 mod relief;
@@ -32,6 +33,8 @@ struct Hit {
     dpdv: DVec3,
     uv: DVec2,
     footprint: f64,
+    /// The index around the object.
+    outer_ior: f32,
 }
 
 impl Hit {
@@ -39,7 +42,7 @@ impl Hit {
     fn flat(material: MaterialId, u: f64, v: f64) -> Self {
         let (position, uv) = (DVec3::new(u, v, 0.0), DVec2::new(u, v));
         let [dpdu, dpdv, normal] = DVec3::AXES;
-        Self { material, position, normal, dpdu, dpdv, uv, footprint: 0.0 }
+        Self { material, position, normal, dpdu, dpdv, uv, footprint: 0.0, outer_ior: 1.0 }
     }
 
     /// Anywhere within two units of the origin, facing any way.
@@ -48,7 +51,16 @@ impl Hit {
             |k: u32| DVec3::from([0u32, 1, 2].map(|i| 4.0 * random(seed, 3 * k + i) - 2.0));
         let (dpdu, dpdv) = (vector(1), vector(2));
         let (normal, uv) = (dpdu.cross(dpdv).normalize(), vector(3).truncate());
-        Self { material, position: vector(0), normal, dpdu, dpdv, uv, footprint: 0.0 }
+        Self {
+            material,
+            position: vector(0),
+            normal,
+            dpdu,
+            dpdv,
+            uv,
+            footprint: 0.0,
+            outer_ior: 1.0,
+        }
     }
 
     fn wide(self, footprint: f64) -> Self {
@@ -119,10 +131,10 @@ impl Task for Shade<'_> {
             let (active, mut registers) = (F::Mask::first(hits.len()), [F::zero(); REGISTERS]);
             let opacity = shaders.opacity(&material, &point, active, &mut registers);
             let emission = shaders.emission(&material, &point, active, &mut registers);
-            for lane in 0..hits.len() {
+            for (lane, hit) in hits.iter().enumerate() {
                 let program = material.surface.lane(lane);
                 registers = [F::from(f32::NAN); REGISTERS];
-                registers[shader::given::OUTER_INDEX] = F::one();
+                registers[shader::given::OUTER_INDEX] = hit.outer_ior.into();
                 let closures =
                     shaders.surface(program, &material, &point, footprint, &mut registers).to_vec();
                 all.push(Shaded {

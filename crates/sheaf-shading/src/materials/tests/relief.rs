@@ -63,7 +63,7 @@ fn a_mirrored_surface_has_the_mirrored_normal_at_any_scale() {
                 let [position, dpdu, dpdv] =
                     [hit.position, hit.dpdu, hit.dpdv].map(|vector| vector * mirror * scale);
                 let (normal, footprint) = (hit.normal * mirror, hit.footprint * scale);
-                Hit { material: copy, position, dpdu, dpdv, normal, footprint, uv: hit.uv }
+                Hit { material: copy, position, dpdu, dpdv, normal, footprint, ..*hit }
             };
             let copies = shade(&scene, &hits.iter().map(mirrored).collect::<Vec<_>>());
             for (original, copy) in shade(&scene, &hits).iter().zip(copies) {
