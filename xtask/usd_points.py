@@ -46,13 +46,15 @@ def placed(prim: Usd.Prim, outer: Array, root: Array, time: float) -> Iterator[t
 
 def measure(mesh: UsdGeom.Mesh, transform: Array, time: float) -> Array | None:
     """The minimum, maximum and centroid of `mesh`, unless it has no area."""
-    points = np.array(mesh.GetPointsAttr().Get(time) or [], dtype=np.float64).reshape(-1, 3)
+    points = np.array(mesh.GetPointsAttr().Get(time) or [], dtype=np.float64)
+    if points.shape[1:] != (3,):
+        return None
     points = points @ transform[:3, :3] + transform[3, :3]
     counts = np.array(mesh.GetFaceVertexCountsAttr().Get(time) or [], dtype=int)
     indices = np.array(mesh.GetFaceVertexIndicesAttr().Get(time) or [], dtype=int)
     fans = np.maximum(counts - 2, 0)
     fans[list(mesh.GetHoleIndicesAttr().Get(time) or [])] = 0
-    if not len(points) or not fans.any():
+    if not fans.any():
         return None
     face = np.repeat(np.arange(len(counts)), fans)
     first = (np.cumsum(counts) - counts)[face]
@@ -69,10 +71,20 @@ def measure(mesh: UsdGeom.Mesh, transform: Array, time: float) -> Array | None:
     return np.concatenate([corners.min(axis=(0, 1)), corners.max(axis=(0, 1)), centroid])
 
 
+def bake_skins(stage: Usd.Stage, time: float) -> None:
+    """Moves skinned points to where they are at `time`. Baking visits only times with a sample."""
+    stage.SetEditTarget(stage.GetSessionLayer())
+    for prim in stage.TraverseAll():
+        if prim.IsA(UsdSkel.Animation):
+            for attribute in prim.GetAttributes():
+                if attribute.ValueMightBeTimeVarying():
+                    attribute.Set(attribute.Get(time), time)
+    UsdSkel.BakeSkinning(stage.Traverse(), Gf.Interval(time, time))
+
+
 def main() -> None:
     stage, time = Usd.Stage.Open(sys.argv[1]), float(sys.argv[2])
-    stage.SetEditTarget(stage.GetSessionLayer())
-    UsdSkel.BakeSkinning(stage.Traverse(), Gf.Interval(time, time))
+    bake_skins(stage, time)
     for prim, transform in placed(stage.GetPseudoRoot(), np.eye(4), np.eye(4), time):
         figures = measure(UsdGeom.Mesh(prim), transform, time)
         if figures is not None:

@@ -174,3 +174,47 @@ impl<'a, 'b> Reader<'a, 'b> {
         self.placement.matrix3.x_axis.length()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sheaf_scene::{Diagnostics, Shape};
+
+    use super::*;
+
+    const STAGE: &str = r#"#usda 1.0
+        class "Faces" {
+            int[] faceVertexCounts = [3]
+            int[] faceVertexIndices = [0, 1, 2]
+            point3f[] points = [(0, 0, 0), (1, 0, 0), (0, 1, 0)]
+        }
+        def Mesh "Still" (inherits = </Faces>) {}
+        def Mesh "Moving" (inherits = </Faces>) {
+            point3f[] points.timeSamples = {
+                1: [(1, 0, 0), (0, 0, 0), (0, 1, 0)], 2: [(2, 0, 0), (0, 0, 0), (0, 1, 0)] }
+        }"#;
+
+    #[test]
+    fn later_frames_need_no_file_and_share_what_is_still() {
+        let (folder, diagnostics) = (tempfile::tempdir().unwrap(), Diagnostics::default());
+        let path = folder.path().canonicalize().unwrap().join("a.usda");
+        std::fs::write(&path, STAGE).unwrap();
+        let mut context = Context::new(&diagnostics);
+        let [first, second] = [1.0, 2.0].map(|frame| {
+            let mut scene = Scene::default();
+            context.request.frame = Some(frame);
+            read(&path, &mut scene, &mut context).unwrap();
+            std::fs::write(&path, "").unwrap();
+            let [Shape::Mesh(still), Shape::Mesh(moving)] = &scene.shapes[..] else { panic!() };
+            assert_eq!(moving.load(&diagnostics).unwrap().positions[0][0], frame as f32);
+            assert_eq!(moving.key(), None);
+            still.key().unwrap().to_owned()
+        });
+        assert_eq!(first, second);
+    }
+
+    #[test]
+    fn a_panic_names_the_file() {
+        let error = stage::guarded::<()>("a.usdc", || panic!("index {}", 7)).unwrap_err();
+        assert!(error.to_string().starts_with("a.usdc: ") && error.to_string().contains("index 7"));
+    }
+}

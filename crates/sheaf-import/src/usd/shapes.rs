@@ -1,7 +1,7 @@
 //! The intrinsic shapes of UsdGeom.
 //!
-//! Invariant: every shape is closed and faces outwards. It is exact, except for cones and for
-//! capsules whose ends differ, which are triangles.
+//! Invariant: every solid is closed and faces outwards. It is exact, except for cones, and for
+//! cylinders and capsules whose ends differ, which are triangles.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
@@ -9,8 +9,7 @@ use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3};
 use sheaf_scene::{Asset, Mesh, Quadric, Result, Shape};
 
 use super::stage::Prim;
-use super::surface::Geometry;
-use super::transform::Place;
+use super::surface::{Geometry, Part};
 
 pub const KINDS: [&str; 8] =
     ["Sphere", "Cube", "Plane", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1"];
@@ -18,10 +17,13 @@ pub const KINDS: [&str; 8] =
 /// Steps around a surface of revolution, which then strays by 0.03% of its radius.
 const SIDES: u32 = 128;
 
+/// A shape, and the transform from its space to one with Z for its axis.
+type Piece = (Shape, DAffine3);
+
 /// The shape `prim`, whose type is one of [`KINDS`].
 pub fn read(prim: &Prim, time: f64) -> Result<Geometry> {
     let size = |name: &str, fallback: f64| match prim.number(name, time).unwrap_or(fallback) {
-        size if size.is_finite() => Ok(size.abs() as f32),
+        size if (size as f32).is_finite() => Ok(size.abs() as f32),
         size => Err(prim.error(format!("{name} is {size}"))),
     };
     let radii = |fallback| -> Result<_> {
@@ -31,38 +33,48 @@ pub fn read(prim: &Prim, time: f64) -> Result<Geometry> {
         })
     };
     let axis = prim.text("axis", time);
-    let mesh = |mesh| Shape::Mesh(Asset::ready(prim.place(), mesh));
-    let shape = match prim.kind() {
-        "Sphere" => Some(size("radius", 1.0)?)
-            .filter(|&radius| radius > 0.0)
-            .map(|radius| Shape::Quadric(Quadric::sphere(radius))),
-        "Cube" => Some(mesh(cube(0.5 * size("size", 2.0)?))),
+    let turn = DAffine3::from_mat3(match axis.as_deref() {
+        Some("X") => DMat3::from_cols(DVec3::NEG_Z, DVec3::Y, DVec3::X),
+        Some("Y") => DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y),
+        _ => DMat3::IDENTITY,
+    });
+    let mesh = |mesh| vec![(Shape::Mesh(Asset::ready(prim.place(), mesh)), DAffine3::IDENTITY)];
+    let pieces = match prim.kind() {
+        "Sphere" => {
+            let radius = size("radius", 1.0)?;
+            let sphere = (Shape::Quadric(Quadric::sphere(radius)), DAffine3::IDENTITY);
+            Vec::from_iter((radius > 0.0).then_some(sphere))
+        }
+        "Cube" => mesh(cube(0.5 * size("size", 2.0)?)),
         "Plane" => {
             let (width, length) = (0.5 * size("width", 2.0)?, 0.5 * size("length", 2.0)?);
-            // The width is along X unless the axis is, and the length along Y unless the axis is.
-            let [u, v] = match axis.as_deref() {
-                Some("X") => [Vec3::NEG_Z * width, Vec3::Y * length],
-                Some("Y") => [Vec3::X * width, Vec3::NEG_Z * length],
-                _ => [Vec3::X * width, Vec3::Y * length],
-            };
-            let parts = vec![(None, mesh(rectangles(&[[Vec3::ZERO, u, v]])))];
-            return Ok(Geometry { parts, ..Geometry::default() });
+            mesh(rectangles(&[[Vec3::ZERO, Vec3::X * width, Vec3::Y * length]]))
         }
-        "Cone" => Some(mesh(frustum([size("radius", 1.0)?, 0.0], size("height", 2.0)?))),
-        "Cylinder" | "Cylinder_1" => Some(mesh(frustum(radii(1.0)?, size("height", 2.0)?))),
-        _ => Some(mesh(capsule(radii(0.5)?, size("height", 1.0)?))),
+        "Cone" => mesh(frustum([size("radius", 1.0)?, 0.0], size("height", 2.0)?)),
+        "Cylinder" | "Cylinder_1" => match (radii(1.0)?, size("height", 2.0)?) {
+            ([bottom, top], height) if bottom == top => tube(top, height, Quadric::disk(top)),
+            (radii, height) => mesh(frustum(radii, height)),
+        },
+        _ => match (radii(0.5)?, size("height", 1.0)?) {
+            ([bottom, radius], height) if bottom == radius => {
+                let dome = Quadric::Sphere { radius, z_min: 0.0, z_max: radius, sweep: TAU };
+                tube(radius, height, dome)
+            }
+            (radii, height) => mesh(capsule(radii, height)),
+        },
     };
-    let turn = match axis.as_deref() {
-        Some("X") => Some(DMat3::from_cols(DVec3::Y, DVec3::Z, DVec3::X)),
-        Some("Y") => Some(DMat3::from_cols(DVec3::Z, DVec3::X, DVec3::Y)),
-        _ => None,
-    };
-    let inner = turn.map(|turn| Place::Still(DAffine3::from_mat3(turn)));
-    Ok(Geometry {
-        parts: shape.map(|shape| (None, shape)).into_iter().collect(),
-        inner,
-        ..Geometry::default()
-    })
+    let part = |(shape, inner): Piece| Part { shape, transform: turn * inner, subset: None };
+    Ok(Geometry { parts: pieces.into_iter().map(part).collect(), ..Geometry::default() })
+}
+
+/// A tube with a `cap`, which faces +Z, on each end.
+fn tube(radius: f32, height: f32, cap: Quadric) -> Vec<Piece> {
+    let side = Quadric::Cylinder { radius, z_min: -0.5 * height, z_max: 0.5 * height, sweep: TAU };
+    let top = DAffine3::from_translation(DVec3::Z * f64::from(0.5 * height));
+    let bottom = DAffine3::from_scale(DVec3::new(1.0, -1.0, -1.0)) * top;
+    let side = (height > 0.0).then_some((side, DAffine3::IDENTITY));
+    let pieces = side.into_iter().chain([(cap, top), (cap, bottom)]).filter(|_| radius > 0.0);
+    pieces.map(|(quadric, transform)| (Shape::Quadric(quadric), transform)).collect()
 }
 
 /// Rectangles, each given as its centre and its half sides along u and v.
@@ -104,7 +116,7 @@ fn frustum([bottom, top]: [f32; 2], height: f32) -> Mesh {
 
 /// The hull of two spheres whose centres are `height` apart.
 fn capsule([bottom, top]: [f32; 2], height: f32) -> Mesh {
-    let slope = if bottom == top { 0.0 } else { ((bottom - top) / height).clamp(-1.0, 1.0).asin() };
+    let slope = ((bottom - top) / height).clamp(-1.0, 1.0).asin();
     let arc = |centre: f32, radius: f32, from: f32, to: f32| {
         (0..=SIDES / 4).map(move |step| {
             let latitude = from + (to - from) * step as f32 / (SIDES / 4) as f32;

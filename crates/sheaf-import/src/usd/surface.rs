@@ -6,9 +6,11 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use glam::DAffine3;
 use sheaf_scene::{Content, Object, Result, Shape, Visibility};
 
 use super::inherited::Inherited;
+use super::skel::Skin;
 use super::stage::Prim;
 use super::transform::Place;
 use super::{Reader, shapes};
@@ -17,13 +19,19 @@ use super::{Reader, shapes};
 pub const CAMERA_VISIBILITY: [&str; 2] =
     ["ri:attributes:visibility:camera", "arnold:visibility:camera"];
 
-/// The shapes of one prim.
+/// One of the shapes of a prim.
+pub struct Part {
+    pub shape: Shape,
+    /// From its space to the prim's.
+    pub transform: DAffine3,
+    /// The subset that it is, if it is one.
+    pub subset: Option<Prim>,
+}
+
+/// All of them.
 #[derive(Default)]
 pub struct Geometry {
-    /// Each with the subset that it is, if it is one.
-    pub parts: Vec<(Option<Prim>, Shape)>,
-    /// From the shapes' space to the prim's, if they differ.
-    pub inner: Option<Place>,
+    pub parts: Vec<Part>,
     /// The primvar that their texture coordinates come from.
     pub uv_set: Option<Arc<str>>,
     /// Whether they have a display colour of their own, and an opacity.
@@ -53,9 +61,7 @@ impl Reader<'_, '_> {
             }
             Rc::new(shapes::read(prim, self.clock.frame)?)
         };
-        if let Some(inner) = &geometry.inner {
-            place = place.around(inner);
-        }
+
         let shown = |name: &&str| state.constant(name).is_none_or(|value| value.x != 0.0);
         let visibility =
             Visibility { camera: CAMERA_VISIBILITY.iter().all(shown), ..Visibility::ALL };
@@ -63,7 +69,7 @@ impl Reader<'_, '_> {
         let display = [0, 1].map(|at| inherited[at] || geometry.display[at]);
 
         let mut objects = Vec::new();
-        for (subset, shape) in &geometry.parts {
+        for Part { shape, transform, subset } in &geometry.parts {
             let (name, bound) = match subset {
                 Some(subset) => {
                     let bound = self.bound(&self.bind(&state.bindings, subset), subset.path());
@@ -74,6 +80,7 @@ impl Reader<'_, '_> {
             let material = self.material(prim, bound, geometry.uv_set.as_deref(), display)?;
             let shape = self.scene.add_shape(shape.clone());
             let content = Content::Surface { shape, material, flipped: false };
+            let place = place.around(&Place::Still(*transform));
             let object = place.object(name, content, self.clock.blurred(state.blur));
             let primvars = state.constants.to_vec();
             objects.extend(object.map(|object| Object { visibility, primvars, ..object }));
@@ -86,7 +93,7 @@ impl Reader<'_, '_> {
         &self,
         prim: &Prim,
         state: &Inherited,
-        skin: Option<&super::skel::Skin>,
+        skin: Option<&Skin>,
     ) -> Result<Rc<Geometry>> {
         if let Some(known) = self.kept.meshes.borrow().get(prim.path()) {
             return Ok(known.clone());
@@ -96,7 +103,7 @@ impl Reader<'_, '_> {
         if self.stage.changes() != changes {
             return Ok(Rc::new(geometry));
         }
-        for (index, (_, shape)) in geometry.parts.iter_mut().enumerate() {
+        for (index, Part { shape, .. }) in geometry.parts.iter_mut().enumerate() {
             if let Shape::Mesh(asset) = shape {
                 *asset = asset.clone().keyed(format!("{} {} {index}", self.kept.key, prim.path()));
             }

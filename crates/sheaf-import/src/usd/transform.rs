@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use glam::{DAffine3, DMat3, DQuat, DVec3};
+use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3, DVec4};
 use sheaf_scene::{Content, Motion, Object, Result};
 
 use super::Reader;
@@ -95,6 +95,9 @@ impl Reader<'_, '_> {
                 local.resets = true;
                 operations.clear();
             } else if let Some(operation) = Operation::new(prim, &name)? {
+                if operation.is_projective(self.clock.frame) {
+                    self.warn(prim, "the perspective part of a matrix is ignored");
+                }
                 operations.push(operation);
             } else {
                 self.warn(prim, format!("xformOpOrder names {name}, which is not there"));
@@ -164,6 +167,13 @@ impl Operation {
             _ => return Err(prim.error(format!("{name} is not a transform operation"))),
         };
         Ok(Some(Self { kind, attribute, is_inverted: plain != name }))
+    }
+
+    fn is_projective(&self, time: f64) -> bool {
+        let matrix = matches!(self.kind, Kind::Matrix).then(|| self.attribute.array::<16>(time));
+        matrix
+            .flatten()
+            .is_some_and(|rows| !DMat4::from_cols_array(&rows).row(3).abs_diff_eq(DVec4::W, 1e-6))
     }
 
     fn at(&self, time: f64) -> DAffine3 {

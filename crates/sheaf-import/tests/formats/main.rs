@@ -10,6 +10,7 @@ mod obj;
 mod overrides;
 mod ply;
 mod shot;
+mod usd;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -113,7 +113,7 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    /// The area of `shape` once `matrix` has moved it. Its quadrics are whole.
+    /// The area of `shape` once `matrix` has moved it. Its quadrics go all the way round.
     fn area(&self, shape: &Shape, matrix: DMat3) -> Result<f64> {
         let grown = cofactors(matrix);
         Ok(match *shape {
@@ -136,11 +136,11 @@ impl Reader<'_, '_> {
             Shape::Quadric(Quadric::Cylinder { radius, z_min, z_max, .. }) => {
                 TAU * f64::from(radius * (z_max - z_min)) * growth(grown, 0.0)
             }
-            Shape::Quadric(Quadric::Sphere { radius, .. }) => {
+            Shape::Quadric(Quadric::Sphere { radius, z_min, z_max, .. }) => {
                 // Slices of equal height have equal areas (Archimedes).
-                4.0 * PI
-                    * f64::from(radius).powi(2)
-                    * mean(|share| growth(grown, 2.0 * share - 1.0))
+                let [radius, low, high] = [radius, z_min, z_max].map(f64::from);
+                let slice = |share| growth(grown, (low + (high - low) * share) / radius);
+                TAU * radius * (high - low) * mean(slice)
             }
         })
     }

@@ -9,6 +9,7 @@ mod triangles;
 
 use std::sync::Arc;
 
+use glam::DAffine3;
 use sheaf_scene::{Asset, Result, Shape};
 
 pub use self::poses::Pose;
@@ -19,13 +20,13 @@ use super::inherited::Inherited;
 use super::primvar::{COLOUR, OPACITY, Primvar, Rate};
 use super::skel::Skin;
 use super::stage::Prim;
-use super::surface::Geometry;
+use super::surface::{Geometry, Part};
 
 /// The usual names of texture coordinates, most usual first.
 const UV_SETS: [&str; 6] = ["st", "st0", "st_0", "UVMap", "uv", "map1"];
 
 /// Some faces of a mesh, and the subset that they are, if they are one.
-type Part = (Option<Prim>, Vec<u32>);
+type Faces = (Option<Prim>, Vec<u32>);
 
 impl Reader<'_, '_> {
     /// The mesh `prim`, one shape for each subset that binds a material and one for the rest.
@@ -58,16 +59,17 @@ impl Reader<'_, '_> {
             uv_set: uv_set.clone(),
             smooth: Default::default(),
         });
-        let shape = |(subset, faces): Part| {
+        let shape = |(subset, faces): Faces| {
             let polygons = polygons.clone();
             let name = subset.as_ref().unwrap_or(prim).place();
-            (subset, Shape::Mesh(Asset::lazy(name, move |_| Ok(polygons.triangles(&faces)))))
+            let shape = Shape::Mesh(Asset::lazy(name, move |_| Ok(polygons.triangles(&faces))));
+            Part { shape, transform: DAffine3::IDENTITY, subset }
         };
-        Ok(Geometry { parts: parts.into_iter().map(shape).collect(), inner: None, uv_set, display })
+        Ok(Geometry { parts: parts.into_iter().map(shape).collect(), uv_set, display })
     }
 
     /// The faces of `prim` that are not holes, by subset. No part is empty.
-    fn parts(&self, prim: &Prim, topology: &Topology, time: f64) -> Result<Vec<Part>> {
+    fn parts(&self, prim: &Prim, topology: &Topology, time: f64) -> Result<Vec<Faces>> {
         let mut is_free: Vec<_> =
             (0..topology.faces()).map(|at| topology.corners(at).len() > 2).collect();
         let mut take = |owner: &Prim, name: &str| -> Result<Vec<u32>> {

@@ -51,10 +51,15 @@ impl Reader<'_, '_> {
         let clock = self.clock.blurred(state.blur);
         let Some(points) = prim.attribute("points") else { return Ok(None) };
         let held = clock.held(&points);
-        let start = points.numbers(held).unwrap_or_default().vectors();
-        if start.is_empty() {
+        let start = points.numbers(held).unwrap_or_default();
+        if start.len() == 0 {
             return Ok(None);
         }
+        if start.width != 3 || !points.kind().ends_with("[]") {
+            self.warn(prim, "a mesh whose points are not an array of triples is left out");
+            return Ok(None);
+        }
+        let start = start.vectors();
         let source = self.source(prim, &points, start.len(), clock);
         let (time, is_curved, samples) = match &source {
             Source::Samples => (clock.frame, false, clock.samples(&points)),

@@ -9,6 +9,7 @@ use std::fmt::{Display, Write};
 use std::io::{self, Cursor};
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use openusd::ar::{self, ResolvedPath};
 use sheaf_scene::{Diagnostics, Error, Result, limits};
@@ -36,14 +37,16 @@ pub struct Layers {
     /// The identifier found for each layer's identifier and a path that it writes.
     searches: RefCell<BTreeMap<(String, String), String>>,
     fault: RefCell<Option<Error>>,
+    /// The layer that was opened last, which the crate opens again.
+    latest: RefCell<Option<(String, Arc<[u8]>)>>,
 }
 
 impl Layers {
     pub fn new(context: &Context) -> Self {
         let mut search = Search::default();
         search.remap = context.search.remap.clone();
-        let (files, searches, fault) = Default::default();
-        Self { search: search.into(), files, searches, fault }
+        let (files, searches, fault, latest) = Default::default();
+        Self { search: search.into(), files, searches, fault, latest }
     }
 
     /// The identifier of the layer `file`, or of the root layer of the package `file`.
@@ -83,6 +86,7 @@ impl Layers {
 
     /// Repeats each search on `context`.
     pub fn report(&self, context: &mut Context) -> Result<()> {
+        self.latest.take();
         let mut is_whole = true;
         for (layer, written) in self.searches.borrow().keys() {
             let Some(beside) = self.file(layer) else { continue };
@@ -104,12 +108,16 @@ impl Layers {
         outcome.map_err(|error| self.fault.borrow_mut().get_or_insert(error).clone()).ok()
     }
 
-    fn contents(&self, file: &File) -> Result<Vec<u8>> {
+    fn contents(&self, file: &File) -> Result<Arc<[u8]>> {
         if file.format() == "mtlx" {
-            return self.stand_in(file).map(String::into_bytes);
+            return self.stand_in(file).map(|text| text.into_bytes().into());
         }
         let bytes = file.bytes()?;
-        if bytes.starts_with(BINARY) { Ok(bytes.to_vec()) } else { text::prepare(file, &bytes) }
+        if bytes.starts_with(BINARY) {
+            Ok(bytes)
+        } else {
+            text::prepare(file, &bytes).map(Arc::from)
+        }
     }
 
     /// A layer with the materials of a MaterialX document where UsdMtlx puts them. Each holds only
@@ -172,8 +180,12 @@ impl ar::Resolver for Resolver {
     }
 
     fn open_asset(&self, resolved: &ResolvedPath) -> io::Result<Box<dyn ar::Asset>> {
-        let file = self.0.file(&identifier_of(resolved)).ok_or(io::ErrorKind::NotFound)?;
-        let bytes = self.0.noting(self.0.contents(&file)).ok_or(io::ErrorKind::InvalidData)?;
-        Ok(Box::new(Cursor::new(bytes)))
+        let identifier = identifier_of(resolved);
+        let file = self.0.file(&identifier).ok_or(io::ErrorKind::NotFound)?;
+        let known = self.0.latest.take().filter(|(latest, _)| *latest == identifier);
+        let bytes = known.map(|(_, bytes)| bytes).or_else(|| self.0.noting(self.0.contents(&file)));
+        let bytes = bytes.ok_or(io::ErrorKind::InvalidData)?;
+        self.0.latest.replace(Some((identifier, bytes.clone())));
+        Ok(Box::new(Cursor::new(bytes.to_vec())))
     }
 }
