@@ -118,8 +118,9 @@ fn frustum([bottom, top]: [f32; 2], height: f32) -> Mesh {
 fn capsule([bottom, top]: [f32; 2], height: f32) -> Mesh {
     let slope = ((bottom - top) / height).clamp(-1.0, 1.0).asin();
     let arc = |centre: f32, radius: f32, from: f32, to: f32| {
-        (0..=SIDES / 4).map(move |step| {
-            let latitude = from + (to - from) * step as f32 / (SIDES / 4) as f32;
+        let steps = ((to - from) / TAU * SIDES as f32).ceil().max(1.0);
+        (0..=steps as u32).map(move |step| {
+            let latitude = from + (to - from) * step as f32 / steps;
             let normal = Vec2::from_angle(latitude);
             let normal =
                 if latitude.abs() >= FRAC_PI_2 - 1e-6 { normal.with_x(0.0) } else { normal };
