@@ -4,6 +4,7 @@
 //! prims it is bound to. A surface with no material that can be read shows its display colour.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 
 use sheaf_scene::{Material, MaterialId, Result, Surface, Texture, Value, limits};
@@ -12,6 +13,7 @@ use super::Reader;
 use super::primvar::{COLOUR, OPACITY};
 use super::stage::{Attribute, DOCUMENT, DOCUMENT_MATERIAL, Prim};
 use crate::network::{self, Network, Node, Port};
+use crate::source::format_of;
 use crate::{defaults, materialx};
 
 /// The outputs that may give a material's surface, most wanted first.
@@ -214,6 +216,10 @@ impl Reader<'_, '_> {
         Some(match attribute.kind().as_str() {
             "asset" => {
                 let (beside, written) = attribute.asset(time)?;
+                if matches!(format_of(Path::new(&written)).as_str(), "ptx" | "ptex") {
+                    self.warn(prim, "Ptex textures are not read");
+                    return None;
+                }
                 Port::Asset { beside, written, colour_space: colour_space() }
             }
             "string" | "token" => Port::Text(attribute.texts(time)?.pop()?),

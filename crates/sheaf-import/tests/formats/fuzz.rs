@@ -5,7 +5,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use sheaf_scene::{Mesh, Pixels};
 
-use crate::{Folder, obj, ply, shot, surface};
+use crate::{Folder, obj, ply, shot, surface, usd};
 
 const WORDS: &[&str] = &[
     "",
@@ -54,6 +54,16 @@ proptest! {
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn usd_files(bytes in damaged(usd::sample())) {
+        let folder = Folder::with(&[]);
+        folder.write("m.usda", bytes);
+        match folder.load(&["m.usda"], &["shutter=0.5"]) {
+            Ok(scene) => prop_assert!(usd::meshes(&scene).iter().all(|mesh| is_sound(mesh))),
+            Err(error) => prop_assert!(!error.to_string().contains("corrupt"), "{error}"),
+        }
+    }
 
     #[test]
     fn ply_files(bytes in prop_oneof![damaged(ply::text()), damaged(ply::binary(true))]) {

@@ -147,12 +147,12 @@ impl Reader<'_, '_> {
     fn add_dome(&mut self, lamp: &Lamp) -> Result<()> {
         let radiance = self.radiance(lamp, 1.0)?;
         let image = self.light_texture(lamp).and_then(|tiles| tiles.images().pop());
-        let image = image.map(|image| self.dome_image(lamp, image));
+        let image = image.map(|image| self.dome_image(lamp, image)).transpose()?;
         self.push_light(lamp, radiance, LightKind::Dome { image }, lamp.controls(true));
         Ok(())
     }
 
-    fn dome_image(&mut self, lamp: &Lamp, image: ImageId) -> DomeImage {
+    fn dome_image(&mut self, lamp: &Lamp, image: ImageId) -> Result<DomeImage> {
         let format = lamp.input("texture:format").and_then(|input| input.texts(lamp.time)?.pop());
         if let Some(format) = format.filter(|format| !["automatic", "latlong"].contains(&&**format))
         {
@@ -164,16 +164,14 @@ impl Reader<'_, '_> {
             _ => self.up,
         };
         let mut turn = pole.from_y();
-        let is_sideways = lamp.blender.is_some() && pole == Up::Y && !lamp.prim.has("xformOpOrder");
+        let own = self.local(lamp.prim)?.place.at(lamp.time).matrix3;
+        let is_sideways = lamp.blender.is_some() && pole == Up::Y && own == DMat3::IDENTITY;
         if self.corrections.make(Correction::Dome, is_sideways) {
             turn = DMat3::from_rotation_z(0.5 * PI) * Up::Z.from_y();
         }
         // The centre of an OpenEXR map is +Z, and that of ours is -Z.
         let about_face = DMat3::from_diagonal(DVec3::new(-1.0, 1.0, -1.0));
-        DomeImage {
-            image,
-            layout: DomeLayout::LatLong,
-            orientation: lamp.frame * turn * about_face,
-        }
+        let orientation = lamp.frame * turn * about_face;
+        Ok(DomeImage { image, layout: DomeLayout::LatLong, orientation })
     }
 }

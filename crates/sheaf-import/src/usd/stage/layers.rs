@@ -14,7 +14,7 @@ use std::sync::Arc;
 use openusd::ar::{self, ResolvedPath};
 use sheaf_scene::{Diagnostics, Error, Result, limits};
 
-use super::text;
+use super::{binary, text};
 use crate::file::{File, Package, Search};
 use crate::source::format_of;
 use crate::{Context, materialx};
@@ -24,8 +24,6 @@ pub const DOCUMENT: &str = "sheaf:document";
 /// On the same: its name there.
 pub const DOCUMENT_MATERIAL: &str = "sheaf:material";
 
-/// How a binary layer starts.
-const BINARY: &[u8] = b"PXR-USDC";
 /// Starts the identifier of a layer that is not there.
 const MISSING: &str = "missing:";
 
@@ -79,7 +77,7 @@ impl Layers {
         let Some(file) = self.file(written.map_or(identifier, |(_, found)| found)) else {
             return Error::at(identifier, "it is not a USD or MaterialX layer");
         };
-        let bytes = self.contents(&file).ok().filter(|bytes| !bytes.starts_with(BINARY));
+        let bytes = self.contents(&file).ok().filter(|bytes| !bytes.starts_with(binary::MAGIC));
         let located = bytes.and_then(|bytes| text::syntax_error(&file, &bytes));
         located.unwrap_or_else(|| Error::at(file.name(), format_args!("{cause:#}")))
     }
@@ -113,11 +111,11 @@ impl Layers {
             return self.stand_in(file).map(|text| text.into_bytes().into());
         }
         let bytes = file.bytes()?;
-        if bytes.starts_with(BINARY) {
-            Ok(bytes)
-        } else {
-            text::prepare(file, &bytes).map(Arc::from)
+        if !bytes.starts_with(binary::MAGIC) {
+            return text::prepare(file, &bytes).map(Arc::from);
         }
+        let corrupt = || Error::at(file.name(), "it is cut short or corrupt");
+        binary::is_plausible(&bytes).then_some(bytes).ok_or_else(corrupt)
     }
 
     /// A layer with the materials of a MaterialX document where UsdMtlx puts them. Each holds only

@@ -4,6 +4,7 @@
 //! the fault for [`Stage::report`], which the reader calls before it trusts what it has read.
 
 mod attribute;
+mod binary;
 mod layers;
 mod prim;
 mod text;

@@ -112,11 +112,13 @@ fn temperatures_are_those_of_usd() {
 #[test]
 fn a_domes_pole_and_centre() {
     let texture = "asset inputs:texture:file = @sky.pfm@\n";
+    let turned = |by| scaled(by).replace("scale", "rotateXYZ");
     let cases = [
         ("upAxis = \"Z\"", "DomeLight", "", DVec3::Y, DVec3::Z),
         ("upAxis = \"Z\"", "DomeLight_1", "", DVec3::Z, DVec3::NEG_Y),
         ("upAxis = \"Z\"", "DomeLight_1", "token poleAxis = \"Y\"", DVec3::Y, DVec3::Z),
-        (BLENDER, "DomeLight", "", DVec3::Z, DVec3::X),
+        (BLENDER, "DomeLight", &turned("0, -0, 0"), DVec3::Z, DVec3::X),
+        (BLENDER, "DomeLight", &turned("90, 0, 0"), DVec3::Z, DVec3::NEG_Y),
     ];
     for (metadata, kind, more, pole, centre) in cases {
         let light = light(metadata, kind, &format!("{texture}{more}"));

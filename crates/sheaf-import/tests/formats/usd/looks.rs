@@ -140,6 +140,11 @@ fn a_texture_is_beside_the_layer_that_names_it() {
     let root = r#"def Sphere "Ball" { rel material:binding = </M> }
         over "M" { over "T" { asset inputs:file (colorSpace = "raw") } }"#;
     let root = layer("subLayers = [@looks/m.usda@]", root);
+    let ptex = r#"def Sphere "Ball" { rel material:binding = </M> }"#.to_owned() + "\n" + look;
+    assert_mentions(
+        try_read("", &ptex.replace("wood.png", "wood.ptx"), &[]).unwrap().1,
+        &["/M/T: Ptex"],
+    );
     let folder = Folder::with(&[("a.usda", &root), ("looks/m.usda", &layer("", look))]);
     assert_mentions(
         folder.load(&["a.usda"], &[]).unwrap_err(),

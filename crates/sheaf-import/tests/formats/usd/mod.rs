@@ -14,6 +14,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3, Vec3};
 use sheaf_scene::{Content, Diagnostics, Material, Mesh, Object, Result, Scene, Shape};
 
+pub use self::skins::sample;
 use crate::Folder;
 
 /// The faces of a mesh of one triangle.
@@ -60,6 +61,10 @@ fn mesh_of(scene: &Scene, object: &Object) -> Arc<Mesh> {
     let Content::Surface { shape, .. } = object.content else { panic!() };
     let Shape::Mesh(mesh) = &scene[shape] else { panic!() };
     mesh.load(&Diagnostics::default()).unwrap()
+}
+
+pub fn meshes(scene: &Scene) -> Vec<Arc<Mesh>> {
+    scene.objects.iter().map(|object| mesh_of(scene, object)).collect()
 }
 
 fn material_of<'a>(scene: &'a Scene, object: &Object) -> &'a Material {

@@ -35,6 +35,10 @@ const HALVES: &str = r#"def Mesh "M" { TRIANGLE AT (99, 0, 0)
     float[] primvars:skel:jointWeights = [0, 1, 0.5, 0.5, 1, 0] (elementSize = 2; interpolation = "vertex")
     METHOD }"#;
 
+pub fn sample() -> String {
+    layer("", &arm(&HALVES.replace("METHOD", "")))
+}
+
 #[test]
 fn a_linear_blend_pinches_and_dual_quaternions_do_not() {
     let half = 0.5f64.sqrt();
