@@ -9,12 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdSkel  # type: ignore[import-untyped, import-not-found, unused-ignore]
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdSkel  # type: ignore[import-not-found]
 
 Array = NDArray[np.float64]
 
 
-def placed(prim: Usd.Prim, outer: Array, root: Array, time: float) -> Iterator[tuple[Usd.Prim, Array]]:
+def placed(
+    prim: Usd.Prim, outer: Array, root: Array, time: float
+) -> Iterator[tuple[Usd.Prim, Array]]:
     """The meshes at and under `prim`, whose parent's transform is `outer`, each with its own."""
     imageable, xformable = UsdGeom.Imageable(prim), UsdGeom.Xformable(prim)
     if imageable and imageable.GetVisibilityAttr().Get(time) == "invisible":
