@@ -36,13 +36,17 @@ impl Source {
 
     /// Reads UTF-8, or what a byte-order mark declares.
     pub fn read(path: &Path, diagnostics: &Diagnostics) -> Result<Self> {
-        let bytes = read_bytes(path)?;
-        let (text, encoding, repaired) = encoding_rs::UTF_8.decode(&bytes);
+        Ok(Self::decode(path, &read_bytes(path)?, diagnostics))
+    }
+
+    /// The same, for `bytes` that have been read.
+    pub fn decode(path: &Path, bytes: &[u8], diagnostics: &Diagnostics) -> Self {
+        let (text, encoding, repaired) = encoding_rs::UTF_8.decode(bytes);
         if repaired {
             let message = format!("bytes that are not {} text are replaced", encoding.name());
             diagnostics.warn(path.display(), message);
         }
-        Ok(Self::new(path, text))
+        Self::new(path, text)
     }
 
     /// Prints as `file:line` for the byte at `offset`, and costs nothing until it is printed.

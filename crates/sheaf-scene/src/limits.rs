@@ -50,6 +50,16 @@ pub const EXPRESSION_NESTING: usize = 64;
 pub const EXPRESSION_NODES: usize = 1 << 18;
 /// Points in a scene's clouds, counting each attribute and radius that is looked up.
 pub const CLOUD_POINTS: usize = 1 << 28;
+/// Nodes in one MaterialX material, counting each use of a definition.
+pub const NETWORK_NODES: usize = 1 << 18;
+/// MaterialX definitions within definitions.
+pub const DEFINITION_DEPTH: usize = 64;
+/// Inputs and outputs of graphs that one MaterialX connection passes through.
+pub const CONNECTION_HOPS: usize = 1024;
+/// Mixes within mixes of surface shaders.
+pub const SHADER_MIXES: usize = 32;
+/// Octaves of a fractal node.
+pub const FRACTAL_OCTAVES: u32 = 32;
 /// Surfaces in a scene, counting every instance.
 pub const INSTANCES: u64 = u32::MAX as u64 - 1;
 /// Emitting triangles in a scene, counting every instance.

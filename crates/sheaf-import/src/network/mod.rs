@@ -2,12 +2,26 @@
 //!
 //! Invariant: only the nodes that the surface depends on are read, each once.
 
+mod call;
+mod colours;
+mod datum;
+mod kind;
+mod library;
+mod order;
+#[cfg(test)]
+pub(crate) mod tests;
+
 use std::collections::BTreeMap;
 
-use sheaf_scene::{Material, OpenPbr, Result, Scene};
+use sheaf_scene::{Material, Result, Scene};
 
+use self::call::{Call, Shared};
+use self::colours::WorkingSpace;
+use self::datum::Datum;
+use self::kind::{Kind, Role};
 use crate::Context;
 use crate::file::File;
+use crate::formulas::build;
 
 /// Shader nodes and their connections.
 #[derive(Clone, Debug, Default)]
@@ -65,10 +79,33 @@ pub fn material(
     network: &Network,
     root: usize,
     name: &str,
-    _uv_set: &str,
-    _scene: &mut Scene,
+    uv_set: &str,
+    scene: &mut Scene,
     context: &mut Context,
 ) -> Result<Material> {
-    context.diagnostics.warn(&network.nodes[root].place, "shader networks are not read");
-    Ok(Material::new(name, OpenPbr::default().into()))
+    let order = order::of(network, root)?;
+    let place = &network.nodes[root].place;
+    let space = WorkingSpace::named(network.working_space.as_deref(), place, context.diagnostics);
+    let mut shared = Shared::new(name, uv_set, space);
+    build(scene, |graph| {
+        order.into_iter().try_for_each(|(index, kind)| {
+            let result = Call::new(&network.nodes[index], &kind, graph, &shared, context).run()?;
+            shared.results.insert(index, result);
+            Ok(())
+        })
+    })?;
+    Ok(match shared.results.remove(&root) {
+        Some(Datum::Shader(shader)) => shader.material,
+        _ => {
+            let id = &network.nodes[root].id;
+            let message = format!("{id} is not a surface shader: a plain surface stands in");
+            context.diagnostics.warn(place, message);
+            library::plain(name)
+        }
+    })
+}
+
+/// Whether nodes with this `id` are understood.
+pub(crate) fn knows(id: &str) -> bool {
+    !matches!(Kind::of(id).role, Role::Unknown)
 }
