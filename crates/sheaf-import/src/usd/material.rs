@@ -3,6 +3,7 @@
 //! Invariant: a material prim gives one material for each set of texture coordinates, however many
 //! prims it is bound to. A surface with no material that can be read shows its display colour.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
@@ -26,6 +27,8 @@ pub struct Materials {
     bound: HashMap<(Arc<str>, String), Option<MaterialId>>,
     /// By whether they show a display colour, and an opacity.
     plain: HashMap<[bool; 2], MaterialId>,
+    /// The MaterialX documents that have been read, by their keys: the network and root for each name.
+    documents: HashMap<String, HashMap<String, (Network, usize)>>,
 }
 
 /// A network in the making.
@@ -152,12 +155,15 @@ impl Reader<'_, '_> {
         let Some((document, _)) = material.attribute(DOCUMENT).and_then(|it| it.asset(time)) else {
             return Ok(None);
         };
-        let name = material.text(DOCUMENT_MATERIAL, time);
-        let mut all = materialx::read(&document, self.context)?.into_iter();
-        let Some((_, mut network, root)) = all.find(|(known, ..)| Some(known) == name.as_ref())
-        else {
-            return Ok(None);
+        let all = match self.materials.documents.entry(document.key()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(fresh) => {
+                let all = materialx::read(&document, self.context)?.into_iter();
+                fresh.insert(all.map(|(name, network, root)| (name, (network, root))).collect())
+            }
         };
+        let name = material.text(DOCUMENT_MATERIAL, time).unwrap_or_default();
+        let Some((mut network, root)) = all.get(&name).cloned() else { return Ok(None) };
         // The document's own nodes keep their indices.
         let shaders = vec![material.clone(); network.nodes.len()];
         let mut flat = Flattening { shaders, ..Flattening::default() };
