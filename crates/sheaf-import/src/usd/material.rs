@@ -126,7 +126,7 @@ impl Reader<'_, '_> {
                 continue;
             };
             let id = self.shader_id(&flat.shaders[node]);
-            if is_surface(&id) {
+            if network::knows(&id) {
                 if let Some(id) = unread {
                     self.warn(
                         material,
@@ -235,9 +235,4 @@ impl Reader<'_, '_> {
             },
         })
     }
-}
-
-/// Whether `id` names a surface shader that networks can have.
-fn is_surface(id: &str) -> bool {
-    id == "UsdPreviewSurface" || id.starts_with("ND_")
 }

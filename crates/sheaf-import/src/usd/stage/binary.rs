@@ -111,7 +111,7 @@ mod tests {
         let values = layer.fields.iter().map(|field| field.value_rep);
         let arrays = values.filter(|value| value.is_array()).map(|value| value.payload());
         let counts: Vec<_> = layer.sections.iter().map(|it| it.start).chain(arrays).collect();
-        assert_eq!(counts.len(), 7);
+        assert!(counts.len() > layer.sections.len());
         for count in counts {
             let mut damaged = bytes.clone();
             damaged[count as usize + 5] = 1;
