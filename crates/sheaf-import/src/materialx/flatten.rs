@@ -37,7 +37,9 @@ impl<'d> Definitions<'d> {
             if let Some(name) = node.get("nodedef") {
                 return name == nodedef.name();
             }
-            let has = |port: Element, other: Element| port.get("type") == other.get("type");
+            let has = |port: Element, other: Element| {
+                other.get("type").is_none_or(|kind| port.get("type") == Some(kind))
+            };
             let outputs: Vec<_> = nodedef.tagged("output").collect();
             let clashes =
                 |input: Element| nodedef.child(input.name()).is_some_and(|it| !has(it, input));

@@ -9,6 +9,8 @@ mod layers;
 mod open_pbr;
 mod preview;
 mod standard;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

@@ -39,7 +39,8 @@ pub const NODES: &[Definition] = &[
     }),
     node(
         "colorcorrect",
-        "in=1 hue=0 saturation=1 gamma=1 lift=0 gain=1 contrast=1 contrastpivot=0.5 exposure=0",
+        "in=1,1,1,0 hue=0 saturation=1 gamma=1 lift=0 gain=1 contrast=1 contrastpivot=0.5 \
+         exposure=0",
         |call| adjust(call, |_| correct(call.terms())),
     ),
     node("blackbody", "temperature=5000", |call| {

@@ -72,6 +72,7 @@ pub const NODES: &[Definition] = &[
         "gltf_iridescence_thickness",
         gltf!("0", "default=0 thicknessMin=100 thicknessMax=400"),
         |call| {
+            // As glTF defines it. The library's graph has the two ends the other way round.
             let share = gltf_data(call).part(1);
             number(call.term("thicknessMin").lerp(call.term("thicknessMax"), share))
         },
@@ -220,9 +221,12 @@ fn usd_texture(call: &Call) -> Datum {
 fn gltf_image<'a>(call: &Call<'a, '_>, how: Reading) -> Quad<'a> {
     let [at, pivot, scale, degrees, offset] = call.terms();
     let placement = [at, pivot, 1.0 / scale, -degrees, offset * Rgb::new(-1.0, 1.0, 0.0)];
-    // The library's graphs pass the order on for only these two.
-    let is_ordered = matches!(call.kind.name, "gltf_image" | "gltf_normalmap");
-    let order = if is_ordered { call.choice("operationorder") } else { 0 };
+    // The library passes the order on for only two nodes, and one type has a default of its own.
+    let order = match (call.kind.name, call.kind.type_name) {
+        ("gltf_image", "color4") if call.optional("operationorder").is_none() => 1,
+        ("gltf_image" | "gltf_normalmap", _) => call.choice("operationorder"),
+        _ => 0,
+    };
     addressed(call, place2d(placement, order), how)
 }
 
