@@ -137,6 +137,7 @@ fn nodes_follow_their_definitions() {
         ("transformnormal vector3 in=6,4,0 fromspace=object tospace=world", [0.6, 0.8, 0.0]),
         ("ramp4 color3 valuetl=1,0,0 valuebr=0,1,0", [0.5625, 0.0625, 0.0]),
         ("ramp color4 interpolation=0 interval2=0.5", [0.5; 3]),
+        ("ramp color4 interval2=0.1 interval3=0.2 color3=0,0,0,0", [1.0; 3]),
         ("swizzle color3 in=1,2,3,4 channels=a0g", [4.0, 0.0, 2.0]),
         ("tiledimage color3 file=a.png uvtiling=2,2 uvoffset=1,0", [-0.5, 1.5, 1.0]),
         (

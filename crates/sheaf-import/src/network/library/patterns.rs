@@ -88,8 +88,7 @@ fn ramp(call: &Call) -> Datum {
         _ => s.abs().max(t.abs()) * 2.0,
     };
     let interpolation = call.choice("interpolation");
-    // The library's graph reads one colour more than there are intervals.
-    let count = call.choice("num_intervals").clamp(0, KNOTS - 1) + 1;
+    let count = call.choice("num_intervals").clamp(1, KNOTS);
     let knots: Vec<_> = (1..=count)
         .map(|knot| (call.term(&format!("interval{knot}")), call.quad(&format!("color{knot}"))))
         .collect();
