@@ -1,8 +1,11 @@
 //! From a description to the read-only data that workers share.
 
+use std::sync::{Arc, Mutex};
+
 use glam::DVec3;
 use sheaf_geometry::{Library, Pages, Placing, Residency, World};
 use sheaf_kernel::closure::{Needs, Tables};
+use sheaf_math::hash::combine;
 use sheaf_math::{Isa, Real, Task};
 use sheaf_scene::{Diagnostics, LightKind, PathClass, Result, Scene, Settings};
 use sheaf_shading::{Camera, Lights, Materials, Setting, framing_camera};
@@ -40,7 +43,7 @@ pub struct Prepared {
     /// The flags of the images' levels, if they are paged.
     texels: Option<Residency>,
     camera: Camera,
-    tables: Option<Vec<f32>>,
+    tables: Option<Arc<[f32]>>,
     rules: Rules,
 }
 
@@ -88,7 +91,7 @@ impl Prepared {
             varies,
             framing,
             programs: world.materials().map(program).collect(),
-            tables: materials.needs().map(|needs| isa.run(FillTables(needs))),
+            tables: materials.needs().map(|needs| tables(needs, isa)),
             texels: world.residency().map(|_| Residency::new(materials.view().images.levels.len())),
             rules: rules(&scene.settings, moves),
             world,
@@ -166,7 +169,9 @@ fn rules(settings: &Settings, moves: bool) -> Rules {
     });
     let clamp = settings.clamp.filter(|_| !settings.reference);
     Rules {
-        seed: settings.seed,
+        seed: settings
+            .frame
+            .map_or(settings.seed, |frame| combine(settings.seed, (frame as f32 + 0.0).to_bits())),
         max_depth: settings.max_depth,
         clamp: clamp.map_or(f32::INFINITY, |clamp| clamp / settings.gain),
         classes: class.map_or(class::ALL, |class| 1 << class),
@@ -174,6 +179,14 @@ fn rules(settings: &Settings, moves: bool) -> Rules {
         rounds_meshes: !settings.reference,
         moves,
     }
+}
+
+/// The closures' tables. They are the same on every instruction set, so a process fills them once.
+fn tables(needs: Needs, isa: Isa) -> Arc<[f32]> {
+    static FILLED: Mutex<Vec<(Needs, Arc<[f32]>)>> = Mutex::new(Vec::new());
+    let mut filled = crate::lock(&FILLED);
+    let known = filled.iter().find(|(known, _)| *known == needs).map(|(_, tables)| tables.clone());
+    known.unwrap_or_else(|| filled.push_mut((needs, isa.run(FillTables(needs)).into())).1.clone())
 }
 
 struct FillTables(Needs);

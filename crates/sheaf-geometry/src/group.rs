@@ -17,6 +17,7 @@ use crate::bvh::{sweep_of, write_nodes};
 use crate::entry_points::{Chooser, EntryPoint, Member};
 use crate::library::{Inside, Label, Library, Placement, Traceable};
 use crate::page::REACH;
+use crate::sweep::Sweep;
 use crate::world::Placing;
 
 /// The makings of a group.
@@ -90,8 +91,14 @@ impl Assembly<'_> {
         library.arena.push(&lines)?;
         let inside = Inside::Group { members: range, emitters, entry_points: points.len() };
         let (sweep, pivot) = (sweep_of(&tree, &sweeps), self.pivot);
-        let reach = sweep.hull().reach();
-        Ok(Some(Traceable { root, sweep, reach, moves, pivot, instances, depth, inside }))
+        let outline = |object: usize| {
+            let own = library.traceables[library.placements[object].traceable as usize].outline;
+            library.carried(own, std::iter::once(object as u32))
+        };
+        let outline =
+            (first..library.placements.len()).map(outline).fold(Sweep::EMPTY, Sweep::union);
+        let reach = outline.hull().reach();
+        Ok(Some(Traceable { root, sweep, outline, reach, moves, pivot, instances, depth, inside }))
     }
 
     /// Appends the placements, and returns the surfaces, emitters and levels of groups in them.
@@ -110,7 +117,7 @@ impl Assembly<'_> {
                 None => vec![into_group * transform],
             };
             let fits = |key: &DAffine3| {
-                key.is_finite() && traceable.sweep.hull().transformed(key).reach() <= REACH
+                key.is_finite() && traceable.outline.hull().transformed(key).reach() <= REACH
             };
             let Some(&to_parent) =
                 keys.iter().find(|key| is_usable(key)).filter(|_| keys.iter().all(fits))

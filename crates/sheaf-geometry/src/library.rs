@@ -21,7 +21,9 @@ use crate::sweep::Sweep;
 pub(crate) struct Traceable {
     pub root: Link,
     pub sweep: Sweep,
-    /// The magnitude of its largest coordinate, at any time.
+    /// A looser bound, which no choice of entry points changes, and on which pixels may depend.
+    pub outline: Sweep,
+    /// The magnitude of the outline's largest coordinate.
     pub reach: f32,
     /// Whether anything in it moves.
     pub moves: bool,
@@ -166,7 +168,17 @@ impl Library {
         let (first_line, moves) = (self.arena.push(&lines)?, attributes.poses > 0);
         let inside = Inside::Page { first_line, lines: lines.len(), attributes };
         let (root, reach) = (root.moved(first_line), sweep.hull().reach());
-        Ok(self.add(Traceable { root, sweep, reach, moves, pivot, instances: 1, depth: 0, inside }))
+        Ok(self.add(Traceable {
+            root,
+            sweep,
+            outline: sweep,
+            reach,
+            moves,
+            pivot,
+            instances: 1,
+            depth: 0,
+            inside,
+        }))
     }
 
     /// The image of `sweep` under the transforms of these placements, innermost first.
@@ -203,7 +215,7 @@ impl Library {
         let placed = objects.iter().filter_map(|object| self.resolve(object));
         placed
             .map(|(index, transform)| {
-                self.traceables[index as usize].sweep.at(0.5).mapped(&transform)
+                self.traceables[index as usize].outline.at(0.5).mapped(&transform)
             })
             .filter(|[min, max]| min.is_finite() && max.is_finite())
     }

@@ -38,16 +38,45 @@ use sheaf_scene::{Diagnostics, Error, Object, Result, Scene, Shape};
 
 pub use self::context::Context;
 pub use self::image::read_image;
-pub use self::request::Memory;
+pub use self::request::{Memory, Request};
 pub use self::shot::schema as shot_schema;
 use self::source::{Source, format_of};
 
 /// Reads `paths` into one scene, then applies `overrides`, each a `KEY=VALUE` of a shot file.
 /// [`Error::is_usage`] tells a bad override from a bad file.
 pub fn load(paths: &[PathBuf], overrides: &[String], diagnostics: &Diagnostics) -> Result<Scene> {
-    let mut context = Context::new(diagnostics);
-    let mut scene = Scene::default();
+    load_frame(paths, overrides, Request::default(), &mut Memory::default(), diagnostics)
+}
+
+/// The same, as `request` asks. `memory` holds what the frames of a sequence share.
+pub fn load_frame(
+    paths: &[PathBuf],
+    overrides: &[String],
+    request: Request,
+    memory: &mut Memory,
+    diagnostics: &Diagnostics,
+) -> Result<Scene> {
+    let (mut context, mut scene) = (Context::new(diagnostics), Scene::default());
+    (context.request, context.memory) = (request.clone(), std::mem::take(memory));
     let outcome = shot::load(paths, overrides, &mut scene, &mut context);
+    *memory = std::mem::take(&mut context.memory);
+    if let Some(shutter) =
+        context.request.shutter.filter(|_| context.read_without_shutter && outcome.is_ok())
+    {
+        // A later file's camera has opened the shutter on what an earlier file read as still.
+        diagnostics.take();
+        let request = Request { shutter: Some(shutter), ..request };
+        return load_frame(paths, overrides, request, &mut Memory::default(), diagnostics);
+    }
+    scene.settings.frame = context.request.frame;
+    if let (Some(frame), Some([first, last])) = (scene.frame, scene.frame_range)
+        && !(first.floor()..=last.ceil()).contains(&frame)
+    {
+        diagnostics.warn(
+            "frame",
+            format!("it is outside the animation, which runs from {first} to {last}"),
+        );
+    }
     scene.files.extend(context.files.iter().cloned());
     coordinates::check(&mut scene, &context);
     let decorative = std::mem::take(&mut context.decorative);

@@ -108,7 +108,7 @@ impl<F: Real> Nest<F> {
         let nests = !own.equals(0);
         Crossing {
             beyond: select(nests & entering, Self::of([own, a, b, c]), around),
-            outer_ior: outer.ior,
+            outer_ior: select(nests, outer.ior, F::one()),
             is_false: nests & (outranked | superseded),
         }
     }

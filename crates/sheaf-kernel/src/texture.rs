@@ -2,9 +2,10 @@
 //!
 //! Invariant: any coordinates and widths, NaN included, give a finite result.
 
+use core::f32::consts::SQRT_2;
 use core::sync::atomic::{AtomicBool, Ordering};
 
-use sheaf_math::transcendental::log2;
+use sheaf_math::transcendental::{log2, polynomial};
 use sheaf_math::{Lanes, Mask, Real, Uint, Vec2, record, select};
 
 use crate::ray::NONE;
@@ -13,6 +14,14 @@ use crate::ray::NONE;
 pub const FLOATS: u32 = 1;
 /// In [`Image::format`]: red, green and blue are equal, so only one need be decoded.
 pub const GREY: u32 = 2;
+/// In [`Image::format`]: its bytes are sRGB.
+pub const SRGB: u32 = 4;
+/// In [`Image::format`]: its bytes are decoded by a table. With neither, they are linear.
+pub const TABULATED: u32 = 8;
+
+/// A quick lookup takes one texel unless that is wider than this many filters. A filter is a
+/// quarter of a pixel, so the samples of a pixel still cover several texels.
+const MAGNIFIED: f32 = 2.0;
 
 record! {
     /// A mip pyramid.
@@ -21,20 +30,9 @@ record! {
         pub size: Vec2<F>,
         /// The index of that level. The others follow, down to one texel.
         pub first_level: F::Uint,
-        /// [`FLOATS`] and [`GREY`], plus the start of its 256 entries in [`Images::decodings`].
+        /// [`FLOATS`], [`GREY`], [`SRGB`] and [`TABULATED`], plus the start of its 256 entries in
+        /// [`Images::decodings`].
         pub format: F::Uint,
-    }
-}
-
-record! {
-    /// One level of a pyramid: rows from the top.
-    pub struct Level<F> {
-        /// Its width and height.
-        pub size: Vec2<F>,
-        /// Where it starts in the pool, in texels of its own format.
-        pub start: F::Uint,
-        /// How many levels follow it.
-        pub coarser: F::Uint,
     }
 }
 
@@ -52,14 +50,26 @@ pub enum Wrap {
     Mirror,
 }
 
+/// What lies between texel centres, and between levels.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Filter {
+    /// The nearest texel of the nearest level.
+    Nearest,
+    /// The same, but bilinear where the finest level is magnified.
+    Quick,
+    /// A blend of eight texels, which is continuous, and so has slopes.
+    Trilinear,
+}
+
 /// How an image is read. All lanes read alike.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lookup {
     /// What lies outside, along s and along t.
     pub wrap: [Wrap; 2],
-    /// The nearest texel of the nearest level, and not a trilinear blend.
-    pub nearest: bool,
+    /// What lies between texel centres, and between levels.
+    pub filter: Filter,
     /// Alpha in every channel, and not the colour.
     pub alpha: bool,
 }
@@ -69,8 +79,9 @@ pub struct Lookup {
 pub struct Images<'a> {
     /// The pyramids.
     pub images: &'a [Image],
-    /// Their levels.
-    pub levels: &'a [Level],
+    /// Where each of their levels starts in the pool, in texels of its own format. A level has rows
+    /// from the top, and sides half as long as those before it, rounded down.
+    pub levels: &'a [u32],
     /// The pool of texels. A texel of bytes has red lowest.
     pub texels: &'a [u32],
     /// Tables of the linear value of each byte.
@@ -92,8 +103,8 @@ struct Taps<F: Real> {
 impl<F: Real> Taps<F> {
     /// `at` has been through [`Wrap::reduce`].
     #[inline(always)]
-    fn new(at: F, size: F, wrap: Wrap, nearest: bool) -> Self {
-        let x = if nearest { at * size } else { at.mul_add(size, -0.5) };
+    fn new(at: F, size: F, wrap: Wrap, smooth: F::Mask) -> Self {
+        let x = at.mul_add(size, select(smooth, F::from(-0.5), F::zero()));
         let (first, last) = (x.floor(), size - 1.0);
         let (mut index, mut inside) = ([F::Uint::from(0); 2], [Mask::splat(true); 2]);
         for tap in 0..2 {
@@ -139,24 +150,35 @@ impl Images<'_> {
         active: F::Mask,
         awaits: &mut F::Uint,
     ) -> [F; 3] {
-        let image = Image::<F>::gather(self.images, index);
+        let image = Image::<F>::gather_alike(self.images, index);
         let at = Vec2::new(lookup.wrap[0].reduce(st.x), lookup.wrap[1].reduce(st.y.complement()));
-        let coarsest = F::from_int(Level::<F>::gather(self.levels, image.first_level).coarser);
-        let level = log2((width * image.size).max_component()).clamp(0.0, coarsest);
-        let level = if lookup.nearest { (level + 0.5).floor() } else { level };
-        let share = level - level.floor();
-        let finer = image.first_level.plus(level.to_int());
-
+        let (texels, longest) =
+            ((width * image.size).max_component().max(0.0), image.size.max_component());
+        let coarsest = (longest.to_bits() >> 23).minus(127);
+        let (mut level, mut share) = (F::Uint::from(0), F::zero());
+        let smooth = match lookup.filter {
+            Filter::Nearest => Mask::splat(false),
+            Filter::Quick => texels.lt(MAGNIFIED.recip()),
+            Filter::Trilinear => Mask::splat(true),
+        };
+        if lookup.filter == Filter::Trilinear {
+            let place = log2(texels).clamp(0.0, F::from_int(coarsest));
+            (level, share) = (place.to_int(), place - place.floor());
+        } else if !smooth.all() {
+            // The exponent of a float is its logarithm, rounded down.
+            level = ((texels * SQRT_2).max(1.0).to_bits() >> 23).minus(127).least(coarsest);
+        }
         let (mut result, mut wanted) = ([F::zero(); 3], active);
         for step in 0..2 {
             if !wanted.any() {
                 break;
             }
-            let level = Level::<F>::gather(self.levels, finer.plus(step));
-            let mut value = self.read_level(&level, image.format, at, lookup, wanted);
+            let level = level.plus(step);
+            let mut value = self.read_level((&image, level), at, (lookup, smooth), wanted);
             if !self.resident.is_empty() {
-                let absent = wanted & self.absent::<F>(finer.plus(step));
-                *awaits = Uint::blend(absent & awaits.equals(NONE), finer.plus(step), *awaits);
+                let page = image.first_level.plus(level);
+                let absent = wanted & self.absent::<F>(page);
+                *awaits = Uint::blend(absent & awaits.equals(NONE), page, *awaits);
                 value = select(absent, [F::zero(); 3], value);
             }
             result =
@@ -187,29 +209,34 @@ impl Images<'_> {
         Mask::from_bits(bits)
     }
 
+    /// One texel or, in the `smooth` lanes, a blend of four.
     #[inline(always)]
     fn read_level<F: Real>(
         &self,
-        level: &Level<F>,
-        format: F::Uint,
+        (image, level): (&Image<F>, F::Uint),
         at: Vec2<F>,
-        lookup: Lookup,
+        (lookup, smooth): (Lookup, F::Mask),
         active: F::Mask,
     ) -> [F; 3] {
-        let x = Taps::new(at.x, level.size.x, lookup.wrap[0], lookup.nearest);
-        let y = Taps::new(at.y, level.size.y, lookup.wrap[1], lookup.nearest);
+        let size = image.size * F::from_bits(F::Uint::from(127).minus(level) << 23);
+        let size = Vec2::new(size.x.floor(), size.y.floor()).max(Vec2::all(1.0));
+        let start = F::Uint::gather_alike(self.levels, image.first_level.plus(level));
+        let (x, y) = (
+            Taps::new(at.x, size.x, lookup.wrap[0], smooth),
+            Taps::new(at.y, size.y, lookup.wrap[1], smooth),
+        );
         let mut corners = [[F::zero(); 3]; 4];
-        for (corner, value) in corners.iter_mut().enumerate() {
+        for corner in 0..4 {
             let (i, j) = (corner & 1, corner >> 1);
-            let index = y.index[j].times(level.size.x.to_int()).plus(x.index[i]).plus(level.start);
-            let texel = self.texel::<F>(index, format, lookup.alpha, active);
-            *value = select(x.inside[i] & y.inside[j], texel, *value);
-            if lookup.nearest {
-                return *value;
+            let index = y.index[j].times(size.x.to_int()).plus(x.index[i]).plus(start);
+            let texel = self.texel::<F>(index, image.format, lookup.alpha, active);
+            corners[corner] = select(x.inside[i] & y.inside[j], texel, corners[corner]);
+            if !(active & smooth).any() {
+                return corners[0];
             }
         }
         let [a, b, c, d] = corners;
-        blend(blend(a, b, x.share), blend(c, d, x.share), y.share)
+        select(smooth, blend(blend(a, b, x.share), blend(c, d, x.share), y.share), a)
     }
 
     #[inline(always)]
@@ -224,14 +251,13 @@ impl Images<'_> {
         let mut result = [F::zero(); 3];
         if (active & !floats).any() {
             let word = F::Uint::gather(self.texels, index);
-            let table = format & !0xff;
             if alpha {
                 result = [F::from_int(word >> 24) * (1.0 / 255.0); 3];
             } else {
-                result = [F::gather(self.decodings, table | (word & 0xff)); 3];
+                result = [self.decode(word & 0xff, format, active); 3];
                 if (active & !format.has(GREY)).any() {
-                    result[1] = F::gather(self.decodings, table | (word >> 8 & 0xff));
-                    result[2] = F::gather(self.decodings, table | (word >> 16 & 0xff));
+                    result[1] = self.decode(word >> 8 & 0xff, format, active);
+                    result[2] = self.decode(word >> 16 & 0xff, format, active);
                 }
             }
         }
@@ -242,6 +268,45 @@ impl Images<'_> {
         }
         result
     }
+
+    /// The linear value of a byte. Arithmetic is several times quicker than a table.
+    #[inline(always)]
+    fn decode<F: Real>(&self, byte: F::Uint, format: F::Uint, active: F::Mask) -> F {
+        let mut value = F::from_int(byte) * (1.0 / 255.0);
+        if (active & format.has(SRGB)).any() {
+            value = select(format.has(SRGB), srgb(value), value);
+        }
+        if (active & format.has(TABULATED)).any() {
+            value = select(
+                format.has(TABULATED),
+                F::gather(self.decodings, format & !0xff | byte),
+                value,
+            );
+        }
+        value
+    }
+}
+
+/// The sRGB curve: exact at both ends, and fitted by least squares to within 5e-7 at every byte.
+#[inline(always)]
+fn srgb<F: Real>(stored: F) -> F {
+    const FIT: [f32; 10] = [
+        0.9991574,
+        0.96327716,
+        0.48802918,
+        -0.4609535,
+        0.8194202,
+        -1.3300382,
+        1.5933133,
+        -1.261193,
+        0.5811872,
+        -0.11732627,
+    ];
+    select(
+        stored.le(0.04045),
+        stored * (1.0 / 12.92),
+        polynomial(stored, FIT).mul_add(stored - 1.0, 1.0),
+    )
 }
 
 /// In this form equal ends give that very value, so the solid part of a mask is exactly 1.

@@ -1,7 +1,7 @@
 //! A production path tracer.
 //!
 //! Load a [`Scene`], build a [`Render`] of it, and advance that by iterations. There is a whole
-//! [`Picture`] after each.
+//! [`Picture`] after each. A [`Sequence`] does the same for the frames of an animation.
 //!
 //! ```no_run
 //! use sheaf_render::{Options, Render, Scene};
@@ -24,6 +24,7 @@ mod options;
 mod picture;
 mod render;
 mod scene;
+mod sequence;
 mod statistics;
 
 pub use error::{Diagnostic, Error};
@@ -31,3 +32,4 @@ pub use options::Options;
 pub use picture::Picture;
 pub use render::Render;
 pub use scene::Scene;
+pub use sequence::Sequence;

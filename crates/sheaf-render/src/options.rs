@@ -9,6 +9,8 @@ use sheaf_scene::Settings;
 #[must_use]
 pub struct Options {
     pub(crate) overrides: Vec<String>,
+    pub(crate) frame: Option<f64>,
+    pub(crate) camera: Option<String>,
     spp: Option<u32>,
     resolution: Option<[u32; 2]>,
     seed: Option<u32>,
@@ -32,6 +34,16 @@ impl Options {
     /// The size of the frame. A crop in the scene's files keeps its place in the picture.
     pub fn resolution(self, width: u32, height: u32) -> Self {
         Self { resolution: Some([width, height]), ..self }
+    }
+
+    /// The frame of an animation; by default, the first. Each frame has its own noise.
+    pub fn frame(self, frame: f64) -> Self {
+        Self { frame: Some(frame), ..self }
+    }
+
+    /// Which of the scene's cameras to use: its whole path, or a part of that.
+    pub fn camera(self, name: impl Into<String>) -> Self {
+        Self { camera: Some(name.into()), ..self }
     }
 
     /// Chooses the noise.

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use sheaf_engine::Engine;
+use sheaf_engine::{Engine, Leftovers};
 use sheaf_film::Viewer;
 use sheaf_scene::{Diagnostics, Settings};
 
@@ -30,9 +30,13 @@ impl Render {
     ///
     /// If one of them is malformed, or the scene passes a limit.
     pub fn new(scene: Scene) -> Result<Self, Error> {
+        Self::following(None, scene)
+    }
+
+    pub(crate) fn following(earlier: Option<Leftovers>, scene: Scene) -> Result<Self, Error> {
         let Scene { description, viewer, mut diagnostics, started } = scene;
         let log = Diagnostics::default();
-        let engine = Engine::new(&description, &log).map_err(Error)?;
+        let engine = Engine::following(earlier, &description, &log).map_err(Error)?;
         diagnostics.extend(Diagnostic::take_all(&log));
         let settings = description.settings.clone();
         // Freeing the description is part of the cost of loading.

@@ -3,9 +3,10 @@
 //! Invariant: a [`Scene`] has valid settings, and every file that it names has been found.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sheaf_film::Viewer;
+use sheaf_import::{Memory, Request};
 use sheaf_scene::Diagnostics;
 
 use crate::statistics::Moment;
@@ -26,11 +27,24 @@ impl Scene {
     ///
     /// If a file is missing or malformed, or a setting is unknown or out of range.
     pub fn load(files: &[impl AsRef<Path>], options: &Options) -> Result<Self, Error> {
-        let started = Moment::now();
         let files: Vec<_> = files.iter().map(|file| file.as_ref().to_owned()).collect();
-        let log = Diagnostics::default();
+        Self::read(&files, options, &mut Memory::default())
+    }
+
+    pub(crate) fn read(
+        files: &[PathBuf],
+        options: &Options,
+        memory: &mut Memory,
+    ) -> Result<Self, Error> {
+        let (started, log) = (Moment::now(), Diagnostics::default());
+        if options.frame.is_some_and(|frame| !frame.is_finite()) {
+            return Err(Error(sheaf_scene::Error::usage("frame", "expected a finite number")));
+        }
+        let request =
+            Request { frame: options.frame, camera: options.camera.clone(), ..Request::default() };
         let mut description =
-            sheaf_import::load(&files, &options.overrides, &log).map_err(Error)?;
+            sheaf_import::load_frame(files, &options.overrides, request, memory, &log)
+                .map_err(Error)?;
         options.apply(&mut description.settings);
         description.settings.validate().map_err(Error)?;
         let settings = &description.settings;
@@ -47,6 +61,21 @@ impl Scene {
     /// The name that the scene's files give to its image, if they give one.
     pub fn output(&self) -> Option<&Path> {
         self.description.settings.output.as_deref()
+    }
+
+    /// The frame that it shows, if one was asked for or it is animated.
+    pub fn frame(&self) -> Option<f64> {
+        self.description.settings.frame
+    }
+
+    /// The first and last frame of its animation, if its files give them.
+    pub fn frame_range(&self) -> Option<[f64; 2]> {
+        self.description.frame_range
+    }
+
+    /// The names that [`Options::camera`] can choose among.
+    pub fn cameras(&self) -> impl Iterator<Item = &str> {
+        self.description.cameras.iter().map(String::as_str)
     }
 
     /// What loading ignored, approximated or repaired.

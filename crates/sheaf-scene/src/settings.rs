@@ -15,6 +15,8 @@ pub struct Settings {
     pub spp: u32,
     /// Chooses the noise.
     pub seed: u32,
+    /// The frame, if one was asked for or the scene is animated. Each has its own noise.
+    pub frame: Option<f64>,
     /// The most scattering events on a path: 0 shows only emitters, 1 adds direct light.
     pub max_depth: u32,
     /// The pixel filter.
@@ -46,6 +48,7 @@ impl Default for Settings {
             crop: None,
             spp: 64,
             seed: 0,
+            frame: None,
             max_depth: 64,
             filter: Filter { kind: FilterKind::Gaussian { sigma: 0.5 }, radius: [1.5; 2] },
             gain: 1.0,
@@ -130,7 +133,8 @@ pub enum FilterKind {
     Lanczos { tau: f32 },
 }
 
-/// Switches for tests and benchmarks. `None` lets the engine choose. Only `class` changes pixels.
+/// Switches for tests and benchmarks. `None` lets the engine choose. Only `class` and `trilinear`
+/// change pixels.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DebugSettings {
     /// Gathers rays into large batches and sorts them.
@@ -143,6 +147,8 @@ pub struct DebugSettings {
     pub simd: Option<Simd>,
     /// Starts each iteration with every page absent, so that rays have to park.
     pub page_faults: bool,
+    /// Blends eight texels in every linear texture lookup.
+    pub trilinear: bool,
     /// Keeps only the light of one class of path.
     pub class: Option<PathClass>,
 }

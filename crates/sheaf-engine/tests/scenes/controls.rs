@@ -95,7 +95,7 @@ fn a_profile_turns_with_the_whole_frame_of_its_light() {
     let factors =
         [0.0, 1.0, 2.0, 3.0, 0.0].into_iter().flat_map(|turns| [turns, turns + 2.0]).collect();
     let profile = Some(Arc::new(Profile { columns: 2, factors }));
-    for (turns, expected) in [(0.0, 0.5), (-1.0, 1.5), (-2.5, 3.0)] {
+    for (turns, expected) in [(-0.5, 1.0), (-1.0, 1.5), (-2.5, 3.0)] {
         let shaping = Shaping {
             profile: profile.clone(),
             ..Shaping::even(DMat3::from_rotation_z(turns * PI / 2.0))

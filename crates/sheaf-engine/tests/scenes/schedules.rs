@@ -46,7 +46,7 @@ impl Schedule {
             entry_points: Some(self.entry_points),
             simd: Some(simd),
             page_faults: self.page_faults,
-            class: None,
+            ..DebugSettings::default()
         };
         scene
     }

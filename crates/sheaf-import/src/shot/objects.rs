@@ -167,6 +167,7 @@ impl Builder<'_, '_> {
             for mut part in self.parts(&name, table, keys, material)? {
                 part.name = crate::child_name(&name, &part.name);
                 part.transform = transform * part.transform;
+                part.motion = part.motion.take().map(|motion| motion.map(|key| transform * key));
                 part.visibility = visibility(stack, &keys.visibility, part.visibility);
                 if let Some(material) = material {
                     part.content = self.repainter.repaint(self.scene, part.content, material);

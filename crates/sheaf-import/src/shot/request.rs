@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use sheaf_scene::Result;
+use sheaf_scene::{Result, Up};
 
 use super::key::Spread;
 use super::stack::{Layer, POSITIVE, Stack};
@@ -20,11 +20,16 @@ pub fn apply(stack: &Stack, shot: &Shot, request: &mut Request) -> Result<()> {
     }
     super::usd::apply(stack, &shot.usd, &mut request.usd)?;
     if let Some(keys) = shot.camera.peek() {
-        request.camera = stack.get(&keys.name).cloned();
+        let name = stack.get(&keys.name).cloned();
+        request.camera = request.camera.take().or(name);
     }
     let Some(keys) = shot.settings.peek() else { return Ok(()) };
     request.frame = request.frame.or(stack.get(&keys.frame).copied());
     request.fps = stack.number(&keys.fps, request.fps, &POSITIVE)?;
+    if keys.up.peek().is_some() || keys.metres_per_unit.peek().is_some() {
+        let up = if stack.get(&keys.up) == Some(&super::settings::Up::Z) { Up::Z } else { Up::Y };
+        request.world = Some((up, stack.number(&keys.metres_per_unit, 1.0, &POSITIVE)?));
+    }
     if let Some(&Spread([open, close])) = stack.get(&keys.shutter) {
         // One number, which stands for both, is the length of a centred shutter.
         let [open, close] = if open == close { [-0.5 * open, 0.5 * open] } else { [open, close] };

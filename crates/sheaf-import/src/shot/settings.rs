@@ -29,6 +29,10 @@ table! {
         shutter: Spread<2>,
         /// Frames a second, for glTF animation.
         fps: f64,
+        /// The axis that is up in the world; by default, that of the first USD or glTF file included, or y.
+        up: Up,
+        /// The metres in a unit of the world; by default, as in the first USD or glTF file included, or 1.
+        metres_per_unit: f64,
         /// The pixel filter.
         filter: Filter,
         /// Multiplies the picture.
@@ -56,6 +60,7 @@ table! {
     }
 }
 
+words!(Up { Y, Z });
 words!(FilterType { Box, Triangle, Gaussian, Mitchell, Lanczos });
 
 table! {
@@ -88,7 +93,7 @@ words!(Class {
 });
 
 table! {
-    /// Switches for tests and benchmarks. Only `class` changes pixels.
+    /// Switches for tests and benchmarks. Only `class` and `trilinear` change pixels.
     Debug {
         /// Gathers rays into large batches and sorts them.
         sort: bool,
@@ -100,6 +105,8 @@ table! {
         simd: Simd,
         /// Starts each iteration with every page absent.
         page_faults: bool,
+        /// Blends eight texels in every linear texture lookup.
+        trilinear: bool,
         /// Keeps only the light of one class of path.
         class: Class,
     }
@@ -195,6 +202,7 @@ fn debug(stack: &Stack, keys: &Debug, debug: &mut scene::DebugSettings) {
     debug.sort = stack.get(&keys.sort).copied();
     debug.cones = stack.get(&keys.cones).copied();
     debug.entry_points = stack.get(&keys.entry_points).copied();
+    debug.trilinear = stack.or(&keys.trilinear, false);
     debug.page_faults = stack.or(&keys.page_faults, false);
     debug.simd = stack.get(&keys.simd).map(|simd| match simd {
         Simd::Portable => scene::Simd::Portable,

@@ -50,7 +50,11 @@ fn step<F: Real>(
     match instruction.op {
         Op::Literal(bits) => write(registers, to, [F::from_bits(bits.into())]),
         Op::Constants(group) => {
-            write(registers, to, <[F; 4]>::gather(shaders.constants, on.constants.plus(group)));
+            write(
+                registers,
+                to,
+                <[F; 4]>::gather_alike(shaders.constants, on.constants.plus(group)),
+            );
         }
         Op::Given(first) => {
             let first = usize::from(first).min(REGISTERS - 3);

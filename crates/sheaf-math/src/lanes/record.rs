@@ -73,6 +73,16 @@ pub trait Lanes: Pod {
         result
     }
 
+    /// The same as [`Self::gather`], and quicker where all lanes usually want one record.
+    #[inline(always)]
+    fn gather_alike(table: &[Self::Plain], index: UintOf<Self>) -> Self {
+        let first = index.lane(0);
+        match table.get(first as usize) {
+            Some(&record) if index.equals(first).all() => Self::splat(record),
+            _ => Self::gather(table, index),
+        }
+    }
+
     /// Consecutive records from the start of `table`. Lanes past its end repeat the last.
     #[inline(always)]
     fn load(table: &[Self::Plain]) -> Self {

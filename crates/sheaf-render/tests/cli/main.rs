@@ -2,6 +2,7 @@
 
 mod check;
 mod diff;
+mod frames;
 mod outputs;
 mod render;
 

@@ -119,7 +119,7 @@ fn a_footprint_is_the_gap_between_neighbouring_rays() {
 struct Generate<'a>(kernel::Camera<'a>, &'a [[Vec2; 3]]);
 
 impl Task for Generate<'_> {
-    type Output = Vec<[u32; 8]>;
+    type Output = Vec<[u32; 10]>;
 
     #[inline(always)]
     fn run<F: Real>(self) -> Self::Output {
@@ -129,8 +129,8 @@ impl Task for Generate<'_> {
             let ray = self.0.generate(pixel, filter_u, lens_u);
             let footprint = self.0.footprint(ray.origin + ray.direction);
             for lane in 0..F::WIDTH {
-                let mut words = [footprint.lane(lane).to_bits(); 8];
-                words[..7].copy_from_slice(bytemuck::cast_slice(&[ray.lane(lane)]));
+                let mut words = [footprint.lane(lane).to_bits(); 10];
+                words[..9].copy_from_slice(bytemuck::cast_slice(&[ray.lane(lane)]));
                 bits.push(words);
             }
         }

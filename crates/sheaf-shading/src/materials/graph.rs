@@ -1,7 +1,8 @@
 //! The data-flow graph of one program, which folds constants and shares subexpressions as it grows.
 //!
-//! Invariant: its shape never depends on a parameter's value, so that materials which differ only
-//! in their parameters come out as one program. A node refers only to nodes before it.
+//! Invariant: its shape depends on a parameter's value only where that saves work, as a weight of 0
+//! does, so that materials which differ only in their parameters mostly share a program.
+//! A node refers only to nodes before it.
 
 use std::collections::HashMap;
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use glam::Vec4;
 use rayon::prelude::*;
-use sheaf_kernel::texture::{self, FLOATS, GREY, Images, Level};
+use sheaf_kernel::texture::{self, FLOATS, GREY, Images, SRGB, TABULATED};
 use sheaf_math::Vec2;
 use sheaf_scene::{
     Diagnostics, Encoding, Error, Image, Pixels, Result, Scene, Texture, TextureId, Tiles,
@@ -27,7 +27,7 @@ pub struct Entry {
 pub struct ImagePool {
     entries: Vec<Entry>,
     images: Vec<texture::Image>,
-    levels: Vec<Level>,
+    levels: Vec<u32>,
     texels: Vec<u32>,
     encodings: Vec<Encoding>,
     decodings: Vec<f32>,
@@ -115,7 +115,9 @@ impl ImagePool {
 
     fn add(&mut self, pyramid: Pyramid) -> Entry {
         let (format, texel_words) = match pyramid.encoding {
-            Some(encoding) => (self.decoding(encoding), 1),
+            Some(Encoding::Linear) => (0, 1),
+            Some(Encoding::Srgb) => (SRGB, 1),
+            Some(encoding) => (TABULATED | self.decoding(encoding), 1),
             None => (FLOATS, 4),
         };
         let size = |[width, height]: [usize; 2]| Vec2::new(width as f32, height as f32);
@@ -125,9 +127,8 @@ impl ImagePool {
             format: format | if pyramid.is_grey { GREY } else { 0 },
         });
         let mut start = self.texels.len() / texel_words;
-        for (coarser, &level) in pyramid.sizes.iter().rev().enumerate().rev() {
-            let coarser = coarser as u32;
-            self.levels.push(Level { size: size(level), start: start as u32, coarser });
+        for level in &pyramid.sizes {
+            self.levels.push(start as u32);
             start += level[0] * level[1];
         }
         self.texels.extend(pyramid.words);

@@ -20,7 +20,7 @@ pub struct Site {
     /// Otherwise every width is zero, and nothing depends on the ray.
     pub filtered: bool,
     /// The axis along which it lies beside the shading point, and how far.
-    pub shift: Option<(usize, Wire)>,
+    shift: Option<(usize, Wire)>,
 }
 
 /// Coordinates, and how much each changes across the footprint.

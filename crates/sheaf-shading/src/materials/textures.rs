@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use glam::DAffine3;
 use sheaf_kernel::lattice::{Lattice, Pattern};
 use sheaf_kernel::shader::{Math, Op};
-use sheaf_kernel::texture::{self, Lookup};
+use sheaf_kernel::texture::{self, Filter, Lookup};
 use sheaf_scene::{
     Channel, Interpolation, Noise, Space, Texture, TextureId, Tiles, Value, Varying, Wrap,
 };
@@ -24,17 +24,25 @@ pub struct Textures<'a> {
     site: Site,
     lowered: HashMap<TextureId, [Wire; 3]>,
     slopes: [Slopes; 2],
+    /// They are differenced for a bump, so they have to be continuous.
+    is_height: bool,
 }
 
 impl<'a> Textures<'a> {
     /// Textures at the shading point. Unless `filtered`, they ignore the footprint.
     pub fn new(graph: &mut Graph, context: &'a Context, filtered: bool) -> Self {
         let site = Site::new(graph, context.anchor, filtered);
-        Self::at(context, site)
+        Self::at(context, site, false)
     }
 
-    fn at(context: &'a Context, site: Site) -> Self {
-        Self { context, site, lowered: HashMap::new(), slopes: [0, 1].map(Slopes::along) }
+    fn at(context: &'a Context, site: Site, is_height: bool) -> Self {
+        Self {
+            context,
+            site,
+            lowered: HashMap::new(),
+            slopes: [0, 1].map(Slopes::along),
+            is_height,
+        }
     }
 
     /// `normal`, tilted as if the surface rose by `height`. Within another bump's height, where
@@ -45,13 +53,14 @@ impl<'a> Textures<'a> {
         normal: [Wire; 3],
         height: Value,
     ) -> Result<[Wire; 3], Excess> {
-        if self.site.shift.is_some() {
+        if self.is_height {
             return Ok(normal);
         }
         let steps: [Wire; 2] = graph.apply(Op::BumpSteps, &[]);
-        let (here, mut slopes) = (self.number(graph, height)?, steps);
+        let (here, mut slopes) =
+            (Self::at(self.context, self.site, true).number(graph, height)?, steps);
         for (axis, step) in steps.into_iter().enumerate() {
-            let there = Self::at(self.context, self.site.shifted(graph, axis, step))
+            let there = Self::at(self.context, self.site.shifted(graph, axis, step), true)
                 .number(graph, height)?;
             let rise = graph.math(Math::Subtract, [there, here]);
             slopes[axis] = graph.math(Math::Divide, [rise, step]);
@@ -157,8 +166,12 @@ impl<'a> Textures<'a> {
             Wrap::Mirror => texture::Wrap::Mirror,
         });
         let alpha = channel == Channel::Alpha || (channel == Channel::Mask && entry.has_alpha);
-        let nearest = interpolation == Interpolation::Nearest;
-        let texel = graph.apply(Op::Image(Lookup { wrap, nearest, alpha }), &[s, t, ds, dt, index]);
+        let filter = match interpolation {
+            Interpolation::Nearest => Filter::Nearest,
+            _ if self.is_height || self.context.scene.settings.debug.trilinear => Filter::Trilinear,
+            Interpolation::Linear => Filter::Quick,
+        };
+        let texel = graph.apply(Op::Image(Lookup { wrap, filter, alpha }), &[s, t, ds, dt, index]);
         match channel {
             _ if alpha => [texel[0]; 3],
             Channel::Mask => [graph.math(Math::Mean, texel); 3],
@@ -205,7 +218,7 @@ impl<'a> Textures<'a> {
                 let coordinates = self.site.flat(graph, mapping, periodic);
                 let reading = ([wrap; 2], interpolation, channel);
                 let texel = self.look_up(graph, (id, &Tiles::Single(image)), coordinates, reading);
-                let scale = graph.parameter(scale);
+                let scale = if scale == 1.0 { graph.literal(1.0) } else { graph.parameter(scale) };
                 texel.map(|channel| {
                     let scaled = graph.multiply(channel, scale);
                     if !invert {

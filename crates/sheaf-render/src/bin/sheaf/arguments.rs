@@ -11,13 +11,15 @@ use sheaf_film::Format;
 use sheaf_render::Options;
 use sheaf_scene::{Settings, limits};
 
+use crate::frames::Frames;
+
 /// A production path tracer.
 #[derive(Parser)]
 #[command(name = "sheaf", version)]
 pub enum Command {
     /// Render a scene to an image
     Render(RenderArguments),
-    /// Load and build a scene, and report on it without rendering
+    /// Load and build a scene, and list its cameras and its faults without rendering
     Check(SceneArguments),
     /// Measure the error between two images, and draw where they differ
     Diff(DiffArguments),
@@ -25,9 +27,15 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct SceneArguments {
-    /// Shot files (.toml), pbrt-v4 scenes or meshes; later ones override earlier ones
+    /// Shot files (.toml), USD, glTF or pbrt-v4 scenes, or meshes; later ones override earlier ones
     #[arg(value_name = "SCENE", required = true)]
     pub files: Vec<PathBuf>,
+    /// The camera: its path, or a part of that [default: the scene's choice]
+    #[arg(long, value_name = "NAME")]
+    camera: Option<String>,
+    /// Frames, such as 7, 1-24, 1-24x2 or 1,5,9-12 [default: the first]
+    #[arg(long, value_name = "FRAMES", value_parser = Frames::parse, allow_hyphen_values = true)]
+    pub frames: Option<Frames>,
     /// Any setting of a shot file; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     set: Vec<String>,
@@ -35,7 +43,7 @@ pub struct SceneArguments {
 
 #[derive(Args)]
 pub struct RenderArguments {
-    /// The image: .exr (linear) or .png [default: the scene's choice, or SCENE.exr, in this folder]
+    /// The image: .exr (linear) or .png; #### stands for the frame [default: the scene's choice, or SCENE.exr, in this folder]
     #[arg(short, long, value_name = "FILE", value_parser = image_name())]
     pub output: Option<PathBuf>,
     /// Samples a pixel
@@ -47,7 +55,7 @@ pub struct RenderArguments {
     /// Chooses the noise
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
-    /// Stop at the last iteration that is expected to fit in this time, such as 90s or 1h30m
+    /// Stop at the last iteration that is expected to fit in this time a frame, such as 90s or 1h30m
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     pub time: Option<Duration>,
     /// Render only these pixels, counted from the top left, without X1 and Y1
@@ -84,7 +92,7 @@ pub struct DiffArguments {
 
 impl SceneArguments {
     pub fn options(&self) -> Options {
-        self.set.iter().fold(Options::new(), Options::set)
+        self.camera.iter().fold(self.set.iter().fold(Options::new(), Options::set), Options::camera)
     }
 }
 

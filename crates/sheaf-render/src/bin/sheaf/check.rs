@@ -4,10 +4,11 @@
 
 use indicatif::{BinaryBytes, HumanCount};
 use serde::Deserialize;
-use sheaf_render::Scene;
+use sheaf_render::{Options, Render, Scene};
 
 use crate::arguments::SceneArguments;
-use crate::{Result, print_table, render};
+use crate::reader::{Warnings, each_frame};
+use crate::{Result, print_table};
 
 /// The part of the statistics that describes the scene.
 #[derive(Deserialize)]
@@ -24,15 +25,34 @@ struct Contents {
 }
 
 pub fn run(arguments: &SceneArguments) -> Result {
-    let render = render::build(Scene::load(&arguments.files, &arguments.options())?)?;
-    let Statistics { engine: contents } = serde_json::from_str(&render.statistics())?;
-    let [width, height] = render.size();
-    print_table(&[
-        ("image", format!("{width}x{height}, {} spp", render.spp())),
-        ("objects", HumanCount(contents.objects).to_string()),
-        ("triangles", HumanCount(contents.triangles).to_string()),
-        ("lights", HumanCount(contents.lights).to_string()),
-        ("geometry", BinaryBytes(contents.geometry_bytes).to_string()),
-        ("warnings", render.diagnostics().len().to_string()),
-    ])
+    let warnings = &mut Warnings::default();
+    report(arguments, arguments.options(), warnings).inspect_err(|_| {
+        // Missing textures fail the check, but need not hide what else there is to say.
+        let _ = report(arguments, arguments.options().set("allow_missing=true"), warnings);
+    })
+}
+
+/// Prints the warnings of all frames, and a table about the last.
+fn report(arguments: &SceneArguments, options: Options, warnings: &mut Warnings) -> Result {
+    let mut table = Vec::new();
+    let plan = |scene: &Scene| {
+        let frames = scene.frame_range().map(|[first, last]| ("frames", format!("{first}-{last}")));
+        Ok(scene.cameras().map(|name| ("camera", name.to_owned())).chain(frames).collect())
+    };
+    let work = |rows: Vec<_>, render: &mut Render, _: &mut Warnings| {
+        let Statistics { engine: contents } = serde_json::from_str(&render.statistics())?;
+        let [width, height] = render.size();
+        table = rows;
+        table.extend([
+            ("image", format!("{width}x{height}, {} spp", render.spp())),
+            ("objects", HumanCount(contents.objects).to_string()),
+            ("triangles", HumanCount(contents.triangles).to_string()),
+            ("lights", HumanCount(contents.lights).to_string()),
+            ("geometry", BinaryBytes(contents.geometry_bytes).to_string()),
+        ]);
+        Ok(())
+    };
+    each_frame((arguments, options), warnings, plan, work)?;
+    table.push(("warnings", warnings.count().to_string()));
+    print_table(&table)
 }

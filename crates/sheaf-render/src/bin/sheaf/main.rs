@@ -6,8 +6,10 @@
 mod arguments;
 mod check;
 mod diff;
+mod frames;
 mod outputs;
 mod progress;
+mod reader;
 mod render;
 mod signals;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sheaf_film::Format;
 
-use crate::{Result, warn};
+use crate::{Result, frames, warn};
 
 /// Fails unless each of `outputs` can be written, and is neither one of `inputs` nor another output.
 pub fn check<'a>(outputs: &[&Path], inputs: impl IntoIterator<Item = &'a Path>) -> Result {
@@ -38,7 +38,15 @@ fn identity(path: &Path) -> std::io::Result<PathBuf> {
 
 /// The image to write when the user names none. It is always in the current folder, because a
 /// scene from elsewhere must not choose which files it can replace.
-pub fn default_image(wish: Option<&Path>, scenes: &[PathBuf]) -> PathBuf {
+pub fn default_image(wish: Option<&Path>, scenes: &[PathBuf], is_numbered: bool) -> PathBuf {
+    let name = default_name(wish, scenes);
+    match name.extension().filter(|_| is_numbered && !frames::has_place(&name)) {
+        Some(extension) => name.with_extension("####").with_added_extension(extension),
+        None => name,
+    }
+}
+
+fn default_name(wish: Option<&Path>, scenes: &[PathBuf]) -> PathBuf {
     let wish = wish.map(|wish| PathBuf::from(wish.to_string_lossy().replace('\\', "/")));
     let Some(name) = wish.as_deref().and_then(Path::file_name).map(PathBuf::from) else {
         let last = scenes.last().and_then(|scene| scene.file_name());

@@ -4,64 +4,95 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use clap::CommandFactory;
+use clap::error::ErrorKind;
 use sheaf_render::{Render, Scene};
 
-use crate::arguments::RenderArguments;
+use crate::arguments::{Command, RenderArguments};
 use crate::progress::{Pace, Progress};
+use crate::reader::{Warnings, each_frame};
 use crate::signals::Signals;
-use crate::{Result, outputs, say, warn};
+use crate::{Result, frames, outputs, say, warn};
+
+/// Where a frame's files go.
+struct Files {
+    image: PathBuf,
+    stats: Option<PathBuf>,
+}
 
 pub fn run(arguments: &RenderArguments) -> Result {
-    let started = Instant::now();
+    let mut started = Instant::now();
     let RenderArguments { scene: given, output, stats, time, .. } = arguments;
-    let stats = stats.as_deref();
-    let named: Vec<_> = output.as_deref().into_iter().chain(stats).collect();
+    let is_range = given.frames.as_ref().is_some_and(|frames| frames.0.len() > 1);
+    if let Some(output) = output.as_ref().filter(|output| is_range && !frames::has_place(output)) {
+        let message = format!(
+            "{} has no #### for the frame number, so each frame would replace the last",
+            output.display()
+        );
+        Command::command().error(ErrorKind::ValueValidation, message).exit();
+    }
+    if let Some(stats) = stats.as_ref().filter(|stats| is_range && !frames::has_place(stats)) {
+        warn([format!(
+            "{}: with no #### in its name, it holds only the last frame",
+            stats.display()
+        )]);
+    }
+    let named: Vec<_> = output.iter().chain(stats).map(PathBuf::as_path).collect();
     outputs::check(&named, given.files.iter().map(PathBuf::as_path))?;
 
-    let scene = Scene::load(&given.files, &arguments.options())?;
-    let image =
-        output.clone().unwrap_or_else(|| outputs::default_image(scene.output(), &given.files));
-    // Only now are the image's name, and the files that the scene uses, all known.
-    let all: Vec<_> = [image.as_path()].into_iter().chain(stats).collect();
-    outputs::check(&all, scene.files())?;
-    let mut render = build(scene)?;
-    let reported = render.diagnostics().len();
+    let plan = |scene: &Scene| {
+        let image = output.clone().unwrap_or_else(|| {
+            outputs::default_image(scene.output(), &given.files, given.frames.is_some())
+        });
+        let numbered = |path: &Path| frames::numbered(path, scene.frame());
+        let files = Files { image: numbered(&image), stats: stats.as_deref().map(numbered) };
+        // Only now are the image's name, and the files that the scene uses, all known.
+        let all: Vec<_> =
+            [&files.image].into_iter().chain(&files.stats).map(PathBuf::as_path).collect();
+        outputs::check(&all, scene.files()).map(|()| files)
+    };
+    let signals = Signals::catch()?;
+    let work = |files, render: &mut Render, warnings: &mut Warnings| {
+        finish(render, &files, (started, *time), &signals, warnings)?;
+        started = Instant::now();
+        Ok(())
+    };
+    each_frame((given, arguments.options()), &mut Warnings::default(), plan, work)
+}
 
+/// Renders a frame that was begun at `started`, and may take `time`.
+fn finish(
+    render: &mut Render,
+    Files { image, stats }: &Files,
+    (started, time): (Instant, Option<Duration>),
+    signals: &Signals,
+    warnings: &mut Warnings,
+) -> Result {
     let affordable = |pace: Pace| {
         time.map_or(u32::MAX, |time| pace.samples_within(time.saturating_sub(started.elapsed())))
     };
-    let signals = Signals::catch()?;
     let progress = Progress::new(render.size(), render.spp());
     let mut pace = Pace::default();
     while let Some(samples) = render.next_iteration().filter(|&next| next <= affordable(pace)) {
         let began = Instant::now();
         render.iterate(|count| progress.add_camera_samples(count));
         let tracing = began.elapsed();
-        signals.put_off(|| write(&render, &image, stats))??;
+        signals.put_off(|| write(render, image, stats.as_deref()))??;
         pace = Pace { per_sample: tracing / samples, writing: began.elapsed() - tracing };
         let done = render.spp_done();
         progress.end_iteration(done, affordable(pace).min(render.spp() - done), pace);
     }
     drop(progress);
 
-    warn(&render.diagnostics()[reported..]);
+    warnings.print(&render.diagnostics());
     let [width, height] = render.size();
     let (name, spp, seconds) =
         (image.display(), render.spp_done(), started.elapsed().as_secs_f64());
     let stopped = if spp < render.spp() { " (stopped by --time)" } else { "" };
     say(format_args!("{name}: {width}x{height}, {spp} spp in {seconds:.1} s{stopped}"));
     Ok(())
-}
-
-/// Builds a render, printing each diagnostic as early as it is known.
-pub fn build(scene: Scene) -> Result<Render> {
-    warn(scene.diagnostics());
-    let reported = scene.diagnostics().len();
-    let render = Render::new(scene)?;
-    warn(&render.diagnostics()[reported..]);
-    Ok(render)
 }
 
 /// The statistics go last, so that their clocks count the image.

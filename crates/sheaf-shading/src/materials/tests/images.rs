@@ -106,16 +106,15 @@ fn every_level_keeps_the_mean() {
         paint(&mut scene, texture);
         let materials = try_compile(&scene).unwrap();
         let pool = materials.view().images;
-        let sizes: Vec<_> = pool.levels.iter().map(|level| level.size.to_array()).collect();
-        assert_eq!(sizes, [[45., 19.], [22., 9.], [11., 4.], [5., 2.], [2., 1.], [1., 1.]]);
+        let counts: [u16; 6] = [45 * 19, 22 * 9, 11 * 4, 5 * 2, 2, 1];
+        assert_eq!(pool.levels, [0, 855, 1053, 1097, 1107, 1109]);
         assert_eq!(pool.texels.len(), if encoding.is_some() { 1112 } else { 4 * 1110 });
-        for level in pool.levels {
+        for (&level, count) in pool.levels.iter().zip(counts) {
             let red = |index: usize| match encoding {
                 None => f32::from_bits(pool.texels[4 * index]),
                 Some(encoding) => encoding.decode((pool.texels[index] & 255) as f32 / 255.0),
             };
-            let count = level.size.x * level.size.y;
-            let texels = (level.start as usize..).take(count as usize);
+            let texels = (level as usize..).take(count.into());
             let got = texels.map(|index| f64::from(red(index))).sum::<f64>() / f64::from(count);
             assert!((got - mean).abs() < tolerance, "{got} is not {mean} in {level:?}");
         }
@@ -134,7 +133,7 @@ fn level_read(mapping: Mapping, hit: Hit) -> f64 {
     let mut shaders = materials.view();
     let mut texels = shaders.images.texels.to_vec();
     for (number, level) in shaders.images.levels.iter().enumerate() {
-        texels[4 * level.start as usize..].fill((number as f32).to_bits());
+        texels[4 * *level as usize..].fill((number as f32).to_bits());
     }
     shaders.images.texels = &texels;
     Isa::best().run(Shade(shaders, &[hit]))[0].reflectance().x

@@ -24,8 +24,9 @@ fn each_udim_tile_covers_its_own_square() {
     });
     let uv = scene.input(Input::Uv);
     let material = look_up(&mut scene, Tiles::Udim(tiles.into()), uv);
-    let places =
-        (-2..24).flat_map(|u| (-1..5).map(move |v| (0.5 * f64::from(u) + 0.1, f64::from(v) + 0.3)));
+    let places = (-2..24i32).flat_map(|u| {
+        (-1..5).map(move |v| (0.5 * f64::from(u) + [0.1, 0.4][u as usize & 1], f64::from(v) + 0.3))
+    });
     let hits: Vec<_> = places.map(|(u, v)| Hit::flat(material, u, v)).collect();
     check(&scene, &hits, 1e-6, |hit| match hit.uv.floor().as_ivec2().to_array() {
         [u @ (0 | 1 | 9), v @ 0] | [u @ 2, v @ 2] => {
@@ -113,4 +114,49 @@ fn a_coordinate_that_wraps_leaves_no_blurred_seam() {
     let materials = [uv, part].map(|at| look_up(&mut scene, Tiles::Single(image), at));
     let shaded = shade(&scene, &materials.map(|id| Hit::flat(id, 0.99, 0.5).wide(0.03)));
     assert_eq!(shaded[0].reflectance(), shaded[1].reflectance());
+}
+
+#[test]
+fn a_quick_lookup_is_bilinear_when_magnified_and_otherwise_one_texel() {
+    let bytes = (0..37 * 20u32).map(|at| hash::mix(at).to_le_bytes()).collect();
+    let image = Image {
+        width: 37,
+        height: 20,
+        has_alpha: false,
+        pixels: Pixels::Bytes(bytes, Encoding::Srgb),
+    };
+    let mut scene = Scene::default();
+    let linear = image_texture(&mut scene, image, Wrap::Repeat);
+    let mut nearest = linear.clone();
+    if let Texture::Image { interpolation, .. } = &mut nearest {
+        *interpolation = Interpolation::Nearest;
+    }
+    let [linear, nearest] = [linear, nearest].map(|texture| paint(&mut scene, texture));
+    let texels = |seed: u32| [0.0, 0.49, 0.51, 3.0, 100.0][seed as usize % 5];
+    let hit = |id, seed| Hit::flat(id, random(seed, 0), random(seed, 1)).wide(texels(seed) / 37.0);
+    let quick = Materials::compile(&scene, &Diagnostics::default(), DVec3::ZERO).unwrap();
+    let got = shade_with(&quick, &(0..200).map(|seed| hit(linear, seed)).collect::<Vec<_>>());
+    let like = |seed| hit(if texels(seed) < 0.5 { linear } else { nearest }, seed);
+    for (got, want) in got.iter().zip(shade(&scene, &(0..200).map(like).collect::<Vec<_>>())) {
+        assert_eq!(got.reflectance(), want.reflectance());
+    }
+}
+
+#[test]
+fn every_srgb_byte_is_decoded_as_the_standard_says() {
+    let pixels = Pixels::Bytes((0..=255).map(|byte| [byte; 4]).collect(), Encoding::Srgb);
+    let mut scene = Scene::default();
+    let texture = image_texture(
+        &mut scene,
+        Image { width: 256, height: 1, has_alpha: false, pixels },
+        Wrap::Clamp,
+    );
+    let material = paint(&mut scene, texture);
+    let hits: Vec<_> =
+        (0..256).map(|byte| Hit::flat(material, (f64::from(byte) + 0.5) / 256.0, 0.5)).collect();
+    let exact = |hit: &Hit| {
+        DVec3::splat(Encoding::Srgb.decode((hit.uv.x * 256.0).floor() as f32 / 255.0).into())
+    };
+    check(&scene, &hits, 5e-7, exact);
+    check(&scene, &[hits[0], hits[255]], 0.0, exact);
 }

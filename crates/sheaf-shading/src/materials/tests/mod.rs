@@ -150,7 +150,9 @@ impl Task for Shade<'_> {
 }
 
 fn try_compile(scene: &Scene) -> sheaf_scene::Result<Materials> {
-    Materials::compile(scene, &Diagnostics::default(), DVec3::ZERO)
+    let mut scene = scene.clone();
+    scene.settings.debug.trilinear = true;
+    Materials::compile(&scene, &Diagnostics::default(), DVec3::ZERO)
 }
 
 fn shade_with(materials: &Materials, hits: &[Hit]) -> Vec<Shaded> {

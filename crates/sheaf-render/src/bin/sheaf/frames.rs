@@ -1,0 +1,83 @@
+//! Lists of frames, and their place in file names.
+
+use std::path::{Path, PathBuf};
+
+/// The most frames in a list.
+const LIMIT: usize = 1_000_000;
+
+/// Frame numbers, each once, in the order given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frames(pub Vec<i32>);
+
+impl Frames {
+    /// Reads frames and ranges between commas, such as `1-24x2,30`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut frames = Vec::new();
+        for item in text.split(',').map(str::trim) {
+            let (first, last, step) =
+                range(item).ok_or("expected frames such as 7, 1-24, 1-24x2 or 1,5,9-12")?;
+            if last < first {
+                return Err(format!("{item} ends before it starts"));
+            }
+            frames.extend((first..=last).step_by(step).take(LIMIT + 1));
+            if frames.len() > LIMIT {
+                return Err(format!("over the limit of {LIMIT} frames"));
+            }
+        }
+        let mut seen = std::collections::HashSet::new();
+        frames.retain(|&frame| seen.insert(frame));
+        Ok(Self(frames))
+    }
+}
+
+fn range(item: &str) -> Option<(i32, i32, usize)> {
+    let (ends, step) = item.split_once(['x', 'X']).unwrap_or((item, "1"));
+    // A dash at the start is a sign.
+    let dash = ends.match_indices('-').map(|(at, _)| at).find(|&at| at > 0);
+    let (first, last) = dash.map_or((ends, ends), |at| (&ends[..at], &ends[at + 1..]));
+    let step = step.trim().parse().ok().filter(|&step| step > 0)?;
+    Some((first.trim().parse().ok()?, last.trim().parse().ok()?, step))
+}
+
+/// Whether the name of the file `path` has a place for a frame number.
+pub fn has_place(path: &Path) -> bool {
+    numbered(path, Some(0.0)) != path
+}
+
+/// `path` with `frame`, padded with zeros, in place of the last run of `#` in its file name.
+pub fn numbered(path: &Path, frame: Option<f64>) -> PathBuf {
+    let parts = path.file_name().and_then(|name| name.to_str()?.rsplit_once('#'));
+    let (Some((head, tail)), Some(frame)) = (parts, frame) else { return path.to_owned() };
+    let stem = head.trim_end_matches('#');
+    let width =
+        head.len() - stem.len() + 1 + (frame.to_string().len() - frame.trunc().to_string().len());
+    path.with_file_name(format!("{stem}{frame:0width$}{tail}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_have_ranges_steps_and_signs() {
+        for (text, frames) in [
+            ("7", &[7][..]),
+            ("1 - 3, 2,9", &[1, 2, 3, 9]),
+            ("-3--1", &[-3, -2, -1]),
+            ("-1-4x2", &[-1, 1, 3]),
+        ] {
+            assert_eq!(Frames::parse(text).unwrap().0, frames);
+        }
+        for text in ["", "1-", "3-1", "1-3x0", "1.5", "0-2000000000", "é-1"] {
+            assert!(Frames::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_the_last_run_in_the_name_takes_the_number() {
+        let name = |path, frame| numbered(Path::new(path), Some(frame)).display().to_string();
+        assert_eq!(name("#/take#2.###.exr", 7.0), "#/take#2.007.exr");
+        assert_eq!([1001.0, -3.0, 1.25].map(|frame| name("###", frame)), ["1001", "-03", "001.25"]);
+        assert!(!has_place(Path::new("##/a.exr")));
+    }
+}

@@ -1,0 +1,91 @@
+//! The frames of an animation, one after another.
+//!
+//! Invariant: a frame has the same pixels as if it had been rendered alone, unless the scene has no
+//! camera: then the one that frames the first is kept.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use sheaf_import::Memory;
+
+use crate::statistics::Moment;
+use crate::{Error, Options, Render, Scene};
+
+/// Renders frames in any order, and keeps the files, meshes, BVHs and textures that stay the same.
+///
+/// ```no_run
+/// use sheaf_render::{Options, Sequence};
+///
+/// let mut sequence = Sequence::new(&["shot.usd"], &Options::new());
+/// for frame in 1..=24 {
+///     let scene = sequence.load(frame.into())?;
+///     let render = sequence.build(scene)?;
+///     while render.iterate(|_| ()) {}
+///     render.picture().write(format!("shot.{frame:04}.exr"))?;
+/// }
+/// # Ok::<(), sheaf_render::Error>(())
+/// ```
+pub struct Sequence {
+    files: Vec<PathBuf>,
+    options: Options,
+    memory: Memory,
+    /// The scene, if nothing in it is animated.
+    still: Option<Scene>,
+    render: Option<Render>,
+}
+
+impl Sequence {
+    /// Reads nothing yet. The files must not change while it is in use.
+    pub fn new(files: &[impl AsRef<Path>], options: &Options) -> Self {
+        let files = files.iter().map(|file| file.as_ref().to_owned()).collect();
+        Self {
+            files,
+            options: options.clone(),
+            memory: Memory::default(),
+            still: None,
+            render: None,
+        }
+    }
+
+    /// The scene at `frame`. What an earlier frame has reported may not be reported again.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Scene::load`].
+    pub fn load(&mut self, frame: f64) -> Result<Scene, Error> {
+        if let Some(still) = self.still.as_ref().filter(|_| frame.is_finite()) {
+            return Ok(again(still, frame));
+        }
+        let scene = Scene::read(&self.files, &self.options.clone().frame(frame), &mut self.memory)?;
+        self.still = scene.description.frame.is_none().then(|| again(&scene, frame));
+        Ok(scene)
+    }
+
+    /// Ends the render that it built last, and builds one of `scene` from what that leaves.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Render::new`].
+    pub fn build(&mut self, scene: Scene) -> Result<&mut Render, Error> {
+        let earlier = self.render.take().map(|render| render.engine.into_leftovers());
+        Ok(self.render.insert(Render::following(Some(earlier.unwrap_or_default()), scene)?))
+    }
+}
+
+/// A scene that is not animated, at another frame.
+fn again(scene: &Scene, frame: f64) -> Scene {
+    let mut description = scene.description.clone();
+    description.settings.frame = Some(frame);
+    Scene {
+        description,
+        viewer: scene.viewer.clone(),
+        diagnostics: Vec::new(),
+        started: Moment::now(),
+    }
+}
+
+impl fmt::Debug for Sequence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sequence").field("files", &self.files).finish_non_exhaustive()
+    }
+}
