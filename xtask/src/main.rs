@@ -3,10 +3,12 @@
 //! Invariant: a command that finds a fault, or nothing to check, fails.
 
 mod corpus;
+mod features;
 mod install_check;
 mod ptx;
 mod shell;
 mod techniques;
+mod timing;
 
 use std::process::ExitCode;
 
@@ -18,6 +20,8 @@ use clap::Parser;
 enum Command {
     /// Render a folder of scenes, or compare some of them with reference images
     Corpus(corpus::Arguments),
+    /// Measure what motion blur and texture layers cost
+    Features(features::Arguments),
     /// Install sheaf from git and from its packaged crates, and render with each
     InstallCheck(install_check::Arguments),
     /// Compile the kernels for NVIDIA GPUs, and check that their arithmetic is exact
@@ -29,6 +33,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Corpus(arguments) => corpus::run(&arguments),
+        Command::Features(arguments) => features::run(&arguments),
         Command::InstallCheck(arguments) => install_check::run(&arguments),
         Command::Ptx => ptx::run(),
         Command::Techniques(arguments) => techniques::run(&arguments),

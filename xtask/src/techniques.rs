@@ -1,17 +1,14 @@
 //! What each technique gains: renders scenes with one `debug.*` switch thrown at a time.
 //!
-//! A variant runs at the same time as the default, and their CPU times are compared. Pinned to one
-//! core, the two then share whatever else slows the machine.
-//!
 //! Invariant: every variant of a scene has the same digest, or the command fails.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use anyhow::{Result, ensure};
 
 use crate::shell;
+use crate::timing::{self, Timing};
 
 const SWITCHES: [&str; 7] = [
     "debug.sort=true",
@@ -42,15 +39,7 @@ pub struct Arguments {
     render: Vec<String>,
 }
 
-/// What one render took.
-struct Timing {
-    cpu_seconds: f64,
-    wall_seconds: f64,
-    digest: Value,
-}
-
 struct Bench<'a> {
-    sheaf: PathBuf,
     folder: PathBuf,
     scene: &'a Path,
     arguments: &'a Arguments,
@@ -58,8 +47,8 @@ struct Bench<'a> {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     for scene in &arguments.scenes {
-        let (sheaf, folder) = (shell::sheaf()?, shell::fresh_folder("techniques")?);
-        let bench = Bench { sheaf, folder, scene, arguments };
+        let folder = shell::fresh_folder("techniques")?;
+        let bench = Bench { folder, scene, arguments };
         println!("{}", scene.display());
         match arguments.threads {
             Some(threads) => bench.scaling(threads)?,
@@ -100,36 +89,19 @@ impl Bench<'_> {
 
     /// Runs renders at the same time, each with its number of threads and its switch.
     fn together(&self, renders: &[(u32, Option<&str>)]) -> Result<Vec<Timing>> {
-        std::thread::scope(|scope| {
-            let start = |(number, &(threads, switch))| {
-                scope.spawn(move || self.render(number, threads, switch))
-            };
-            let running: Vec<_> = renders.iter().enumerate().map(start).collect();
-            running.into_iter().map(|each| each.join().expect("it does not panic")).collect()
-        })
-    }
-
-    fn render(&self, number: usize, threads: u32, switch: Option<&str>) -> Result<Timing> {
-        let [image, file] =
-            ["exr", "json"].map(|kind| self.folder.join(format!("{number}.{kind}")));
-        let mut command = Command::new(&self.sheaf);
-        command.arg("render").arg(self.scene).args(["--threads", &threads.to_string()]);
-        command.args(&self.arguments.render).args(switch.iter().flat_map(|set| ["--set", set]));
-        let output = command.arg("-o").arg(image).arg("--stats").arg(&file).output()?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let statistics: Value = serde_json::from_slice(&std::fs::read(&file)?)?;
-        let seconds = |clock: &'static str| statistics[clock]["render"].as_f64().context(clock);
-        Ok(Timing {
-            cpu_seconds: seconds("cpu_seconds")?,
-            wall_seconds: seconds("wall_seconds")?,
-            digest: statistics["digest"].clone(),
-        })
+        let arguments = |&(threads, switch): &(u32, Option<&str>)| {
+            let threads = threads.to_string();
+            let own = ["--threads", &threads]
+                .into_iter()
+                .chain(switch.into_iter().flat_map(|set| ["--set", set]));
+            let all = self.arguments.render.iter().map(String::as_str).chain(own);
+            [self.scene.into()].into_iter().chain(all.map(OsString::from)).collect()
+        };
+        timing::together(&self.folder, &renders.iter().map(arguments).collect::<Vec<_>>())
     }
 }
 
-/// Prints the median and the range of speeds, relative to the default's.
-fn report(name: &str, mut speeds: Vec<f64>) {
-    speeds.sort_by(f64::total_cmp);
-    let [least, median, most] = [0, speeds.len() / 2, speeds.len() - 1].map(|at| speeds[at]);
-    println!("  {name:26}{median:5.2} x  ({least:.2} to {most:.2})");
+/// Prints speeds, relative to the default's.
+fn report(name: &str, speeds: Vec<f64>) {
+    println!("  {name:26}{}", timing::summary(speeds));
 }

@@ -2,6 +2,9 @@
 //!
 //! Invariant: one scene's failure does not stop the others, and every scene leaves its log.
 
+mod means;
+mod sheet;
+
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -28,8 +31,11 @@ pub struct Arguments {
     /// Compare with the images that DIR/index.tsv lists
     #[arg(long, value_name = "DIR")]
     references: Option<PathBuf>,
+    /// Instead, compare mean colours with those in this table
+    #[arg(long, value_name = "FILE", conflicts_with = "references")]
+    means: Option<PathBuf>,
     /// The size of each picture
-    #[arg(long, value_name = "WxH", default_value = "320x240", conflicts_with = "references")]
+    #[arg(long, value_name = "WxH", default_value = "240x180", conflicts_with = "references")]
     res: String,
     /// Samples a pixel
     #[arg(long, value_name = "N", default_value = "16", conflicts_with = "references")]
@@ -48,9 +54,10 @@ struct Reference {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let passed = match &arguments.references {
-        Some(folder) => compare_all(arguments, folder)?,
-        None => render_all(arguments)?,
+    let passed = match (&arguments.references, &arguments.means) {
+        (Some(folder), _) => compare_all(arguments, folder)?,
+        (_, Some(table)) => means::compare_all(table)?,
+        _ => render_all(arguments)?,
     };
     ensure!(!passed.is_empty(), "no scene was found in {}", arguments.corpus.display());
     let failures = passed.iter().filter(|&&passed| !passed).count();
@@ -61,21 +68,24 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn render_all(Arguments { filter, corpus, res, spp, .. }: &Arguments) -> Result<Vec<bool>> {
     let (sheaf, scenes) = (sheaf()?, find_scenes(corpus)?);
     let folder = fresh_folder("corpus")?;
-    let mut passed = Vec::new();
+    let (mut passed, mut pictures) = (Vec::new(), Vec::new());
     for scene in scenes.iter().filter(|scene| scene.to_string_lossy().contains(filter)) {
         let name = scene.to_string_lossy().replace(['/', '\\'], "-");
         let image = folder.join(format!("{name}.png"));
         let outcome = render(&sheaf, &corpus.join(scene), &image, &["--res", res, "--spp", spp]);
         match &outcome {
             Ok((seconds, warnings)) => {
-                println!("{:52} {seconds:6.1} s", scene.display());
+                let blank = if sheet::is_blank(&image)? { "  BLANK" } else { "" };
+                println!("{:52} {seconds:6.1} s{blank}", scene.display());
+                pictures.push((scene.display().to_string(), image));
                 warnings.iter().for_each(|warning| println!("    {warning}"));
             }
             Err(error) => println!("{:52} FAILED: {error:#}", scene.display()),
         }
         passed.push(outcome.is_ok());
     }
-    println!("Pictures and logs are in {}", folder.display());
+    sheet::write(&folder, &pictures)?;
+    println!("Contact sheets, pictures and logs are in {}", folder.display());
     Ok(passed)
 }
 
@@ -131,7 +141,8 @@ fn figure(report: &str, name: &str) -> Result<f64> {
     value.with_context(|| format!("sheaf diff printed no {name}"))
 }
 
-/// The pbrt files that begin a world, then the meshes outside their folders, relative to `corpus`.
+/// The pbrt files that begin a world, then the meshes outside their folders and the USD and glTF
+/// files, relative to `corpus`.
 fn find_scenes(corpus: &Path) -> Result<Vec<PathBuf>> {
     let (mut scenes, mut meshes) = (Vec::new(), Vec::new());
     for entry in WalkDir::new(corpus).follow_links(true).sort_by_file_name() {
@@ -139,7 +150,7 @@ fn find_scenes(corpus: &Path) -> Result<Vec<PathBuf>> {
         let list = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             _ if !path.is_file() => continue,
             Some("pbrt") if begins_world(&path)? => &mut scenes,
-            Some("obj" | "ply") => &mut meshes,
+            Some("obj" | "ply" | "gltf" | "glb" | "usd" | "usda" | "usdc" | "usdz") => &mut meshes,
             _ => continue,
         };
         list.push(path.strip_prefix(corpus)?.to_owned());
