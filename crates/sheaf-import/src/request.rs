@@ -26,7 +26,7 @@ pub struct Request {
     /// What is asked of glTF files.
     pub gltf: crate::gltf::Choices,
     /// What only USD stages are asked.
-    pub(crate) usd: crate::usd::Options,
+    pub usd: crate::usd::Options,
 }
 
 impl Default for Request {

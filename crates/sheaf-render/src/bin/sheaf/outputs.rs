@@ -76,7 +76,7 @@ mod tests {
             (Some(r"C:\renders\a.exr"), "a.exr"),
             (Some("a.pfm"), "a.exr"),
         ] {
-            assert_eq!(default_image(wish.map(Path::new), &scenes), Path::new(expected));
+            assert_eq!(default_name(wish.map(Path::new), &scenes), Path::new(expected));
         }
     }
 }
