@@ -1,17 +1,22 @@
-"""Where usd-core puts the meshes of a stage: usd_points.py STAGE FRAME.
+"""Compares where Sheaf and usd-core put meshes: usd_points.py SURFACES FOLDER...
 
-Prints one line for each visible mesh, and for each instance of one: its path, then the minimum, the
-maximum and the area-weighted centroid of its surface in the world.
+SURFACES is sheaf-import's example of that name. For every stage in the folders, at three frames,
+each visible mesh and each instance of one must have the same box and area-weighted centroid.
 """
 
+import subprocess
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdSkel  # type: ignore[import-not-found]
 
 Array = NDArray[np.float64]
+
+# Of a mesh's diagonal.
+TOLERANCE = 1e-4
 
 
 def placed(
@@ -84,13 +89,54 @@ def bake_skins(stage: Usd.Stage, time: float) -> None:
     UsdSkel.BakeSkinning(stage.Traverse(), Gf.Interval(time, time))
 
 
-def main() -> None:
-    stage, time = Usd.Stage.Open(sys.argv[1]), float(sys.argv[2])
+def as_sheaf_has_it(surfaces: str, path: Path, stage: Usd.Stage, time: float) -> Array:
+    """The figures of each mesh, whose subsets Sheaf holds apart."""
+    command = [surfaces, str(path), f"frame={time}", "usd.correct_blender=false"]
+    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    parts: dict[tuple[str, str], list[list[float]]] = {}
+    for above, name, *figures in (line.split("\t") for line in lines.splitlines()):
+        name = name.rpartition(":")[2].strip()
+        prim = stage.GetPrimAtPath(name)
+        if prim and prim.IsA(UsdGeom.Subset):
+            prim = prim.GetParent()
+        if (not prim or prim.IsA(UsdGeom.Mesh)) and float(figures[-1]) > 0:
+            key = (above, str(prim.GetPath()) if prim else name)
+            parts.setdefault(key, []).append([float(figure) for figure in figures])
+    wholes = []
+    for rows in map(np.array, parts.values()):
+        centroid = np.average(rows[:, 6:9], axis=0, weights=rows[:, 9])
+        wholes.append([*rows[:, :3].min(axis=0), *rows[:, 3:6].max(axis=0), *centroid])
+    return np.array(wholes)
+
+
+def errors(surfaces: str, path: Path, time: float) -> list[float]:
+    """For each mesh, its distance from the nearest of Sheaf's. Infinite if the counts differ."""
+    stage = Usd.Stage.Open(str(path))
     bake_skins(stage, time)
-    for prim, transform in placed(stage.GetPseudoRoot(), np.eye(4), np.eye(4), time):
-        figures = measure(UsdGeom.Mesh(prim), transform, time)
-        if figures is not None:
-            print(prim.GetPath(), *(f"{figure:.9g}" for figure in figures))
+    meshes = placed(stage.GetPseudoRoot(), np.eye(4), np.eye(4), time)
+    measured = (measure(UsdGeom.Mesh(prim), transform, time) for prim, transform in meshes)
+    expected = [figures for figures in measured if figures is not None]
+    found = as_sheaf_has_it(surfaces, path, stage, time)
+    if len(found) != len(expected):
+        return [np.inf]
+    sizes = (float(np.linalg.norm(each[3:6] - each[:3])) for each in expected)
+    gaps = (float(np.abs(found - each).max(axis=1).min()) for each in expected)
+    return [gap / size for gap, size in zip(gaps, sizes, strict=True)]
+
+
+def main() -> None:
+    paths = sorted(path for folder in sys.argv[2:] for path in Path(folder).rglob("*.usd*"))
+    found: list[float] = []
+    for path in paths:
+        stage = Usd.Stage.Open(str(path))
+        first, last = stage.GetStartTimeCode(), stage.GetEndTimeCode()
+        for time in sorted({first, (2 * first + last) // 3, last}):
+            own = errors(sys.argv[1], path, time)
+            if max(own, default=0) > TOLERANCE:
+                print(f"{path}, frame {time}: {max(own):.2g}  FAILED")
+            found += own
+    print(f"{len(paths)} stages, {len(found)} meshes, worst error {max(found):.2g} of a diagonal")
+    sys.exit(max(found) > TOLERANCE)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ impl Face<'_> {
 
     fn facet(&self, time: f32) -> Facet {
         let mut facet = Facet::zeroed();
-        self.world.fetch(&self.emitting.hit, time, &mut facet);
+        self.world.fetch(&self.emitting.hit, Some(time), &mut facet);
         facet
     }
 

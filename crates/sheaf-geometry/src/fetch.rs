@@ -39,10 +39,10 @@ pub(crate) struct Descent<'a> {
 impl World {
     /// A placement's transform at `time`, and what that adds to the rounding of its own space.
     #[inline(always)]
-    fn to_parent(&self, placement: &Placement, time: f32) -> (DAffine3, f64) {
-        if placement.flags & MOVING == 0 {
+    fn to_parent(&self, placement: &Placement, time: Option<f32>) -> (DAffine3, f64) {
+        let Some(time) = time.filter(|_| placement.flags & MOVING != 0) else {
             return (placement.to_parent, 0.0);
-        }
+        };
         // Rays are mapped by an inverse that is worked out in `f32`.
         let transform = placement.track.at(&self.library.keys, time);
         let size = transform.abs().vector(Vec3::all(self.traceable(placement).reach));
@@ -55,7 +55,7 @@ impl World {
     pub(crate) fn descend(
         &self,
         hit: &Hit,
-        time: f32,
+        time: Option<f32>,
         mut visit: impl FnMut(usize),
     ) -> Descent<'_> {
         let surface = &self.library.placements[hit.root as usize];
@@ -95,12 +95,13 @@ impl World {
 
     /// From the space of the shape that was hit to the anchor's, at `time`.
     pub fn transform(&self, hit: &Hit, time: f32) -> DAffine3 {
-        self.descend(hit, time, |_| ()).transform
+        self.descend(hit, Some(time), |_| ()).transform
     }
 
-    /// Copies out what shading needs about a hit by a ray at `time`.
+    /// Copies out what shading needs about a hit by a ray at `time`. A world in which nothing
+    /// [moves](Self::moves) needs none, and is quicker without.
     #[inline(always)]
-    pub fn fetch(&self, hit: &Hit, time: f32, facet: &mut Facet) {
+    pub fn fetch(&self, hit: &Hit, time: Option<f32>, facet: &mut Facet) {
         let path = self.descend(hit, time, |_| ());
         let traceable = self.traceable(path.surface);
         let Inside::Page { first_line, attributes, .. } = &traceable.inside else { return };
@@ -119,7 +120,7 @@ impl World {
         }
         let link = attributes.leaf(*first_line, hit.at.primitive as usize / FAN);
         fetch_triangle(read(self.lines(), link), attributes, hit, facet);
-        if attributes.poses > 0 {
+        if let Some(time) = time.filter(|_| attributes.poses > 0) {
             deform((self.lines(), link), attributes, (hit, time), facet);
         }
     }

@@ -96,7 +96,7 @@ impl World {
     /// Visits the labels of the objects on a hit's path, outermost first.
     fn labels_over(&self, hit: &Hit, mut visit: impl FnMut(&Label)) {
         if let Some(labels) = &self.library.labels {
-            self.descend(hit, 0.0, |object| visit(&labels[object]));
+            self.descend(hit, None, |object| visit(&labels[object]));
         }
     }
 }

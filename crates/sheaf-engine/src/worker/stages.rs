@@ -30,12 +30,24 @@ impl Staging {
         numbers: &[u32],
         time: impl Fn(usize) -> f32,
     ) -> (Cursor<F>, Facet<F>) {
+        if world.moves() {
+            F::outlined(
+                #[inline(always)]
+                || self.fill(world, hits, numbers, |number| Some(time(number))),
+            );
+        } else {
+            self.fill(world, hits, numbers, |_| None);
+        }
+        (Lanes::load(&self.cursors[..numbers.len()]), Lanes::load(&self.facets[..numbers.len()]))
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, world: &World, hits: &[Hit], numbers: &[u32], time: impl Fn(usize) -> Option<f32>) {
         for (lane, &number) in numbers.iter().enumerate() {
             let hit = &hits[number as usize];
             self.cursors[lane] = hit.at;
             world.fetch(hit, time(number as usize), &mut self.facets[lane]);
         }
-        (Lanes::load(&self.cursors[..numbers.len()]), Lanes::load(&self.facets[..numbers.len()]))
     }
 
     /// Gives programs the varyings of the hits just fetched.

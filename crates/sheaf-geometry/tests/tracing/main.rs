@@ -104,6 +104,6 @@ fn enumerate(world: &World, rays: &[Ray]) -> Vec<Vec<Hit>> {
 
 fn facet(world: &World, hit: &Hit) -> Facet {
     let mut facet = Facet::zeroed();
-    world.fetch(hit, 0.0, &mut facet);
+    world.fetch(hit, None, &mut facet);
     facet
 }

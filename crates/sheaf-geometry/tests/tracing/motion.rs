@@ -75,7 +75,7 @@ fn a_ray_meets_the_scene_as_it_is_at_its_time() {
                 assert_eq!(hit.missed(), expected.missed(), "{ray:?}");
                 if !hit.missed() {
                     let mut facet = Facet::zeroed();
-                    moving.fetch(hit, time, &mut facet);
+                    moving.fetch(hit, Some(time), &mut facet);
                     let place = widen(ray.origin) + widen(ray.direction) * f64::from(expected.at.t);
                     assert!(widen(facet.point().position).distance(place) < 2e-3, "{ray:?}");
                     met += 1;
@@ -101,7 +101,7 @@ fn a_ball_that_ripples_and_tumbles_neither_leaks_nor_stops_its_own_rays() {
     let leaving = rays.iter().zip(trace(&world, &rays)).map(|(ray, hit)| {
         assert!(!hit.missed(), "{ray:?}");
         let mut facet = Facet::zeroed();
-        world.fetch(&hit, ray.time, &mut facet);
+        world.fetch(&hit, Some(ray.time), &mut facet);
         let point = facet.point();
         let direction = narrow(
             widen(point.geometric_normal)

@@ -24,6 +24,7 @@ pub enum Correction {
     Spot,
     Temperature,
     Units,
+    Glow,
     Copies,
     Shutter,
 }
@@ -36,6 +37,7 @@ impl Correction {
             Self::Spot => "spots blend over the cosine",
             Self::Temperature => "lamps with no temperature stay white",
             Self::Units => "lamps are measured in metres",
+            Self::Glow => "surfaces glow on both sides",
             Self::Copies => "second copies of instances are left out",
             Self::Shutter => "the shutter is a centred half frame",
         }

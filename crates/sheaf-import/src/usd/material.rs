@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use sheaf_scene::{Material, MaterialId, Result, Surface, Texture, Value, limits};
 
+use super::blender::Correction;
 use super::Reader;
 use super::primvar::{COLOUR, OPACITY};
 use super::stage::{Attribute, DOCUMENT, DOCUMENT_MATERIAL, Prim};
@@ -100,7 +101,12 @@ impl Reader<'_, '_> {
             }
         }
         let Some((network, root)) = self.surface_network(&material)? else { return Ok(None) };
-        network::material(&network, root, path, uv_set, self.scene, self.context).map(Some)
+        let mut read = network::material(&network, root, path, uv_set, self.scene, self.context)?;
+        if let Some(emission) = read.emission.as_mut().filter(|emission| !emission.two_sided) {
+            let is_blenders = self.blender_unit(&material).is_some();
+            emission.two_sided = self.corrections.make(Correction::Glow, is_blenders);
+        }
+        Ok(Some(read))
     }
 
     /// Whether `output` of `material` leads to a shader that does something. Exporters connect a

@@ -19,6 +19,7 @@ mod open_pbr;
 mod part;
 mod quadrature;
 mod scattering;
+mod site;
 mod tables;
 #[cfg(test)]
 mod tests;

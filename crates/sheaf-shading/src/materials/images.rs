@@ -204,7 +204,14 @@ impl Pyramid {
                 };
                 // The nearest byte in linear values, so that rounding favours neither side.
                 let bounds: [f32; 255] = std::array::from_fn(|i| table[i].midpoint(table[i + 1]));
-                let byte = |value: f32| bounds.partition_point(|&bound| bound < value) as u8;
+                let guesses: [u8; 4097] = std::array::from_fn(|step| bounds.partition_point(|&bound| bound < step as f32 / 4096.0) as u8);
+                let byte = |value: f32| {
+                    let mut byte = guesses[((value * 4096.0) as usize).min(4096)];
+                    while bounds.get(usize::from(byte)).is_some_and(|&bound| bound < value) {
+                        byte += 1;
+                    }
+                    byte
+                };
                 let store = |texel: Vec4| {
                     let [r, g, b, a] = texel.to_array();
                     let alpha = (a * 255.0 + 0.5) as u8;
@@ -238,8 +245,16 @@ fn coarsen(
 
 /// Averages an image of size `from` over the texels of one of size `to`.
 fn shrink(from: [usize; 2], to: [usize; 2], texel: impl Fn(usize) -> Vec4) -> Vec<Vec4> {
-    let [columns, rows] = [0, 1].map(|axis| overlaps(from[axis], to[axis]));
     let mut result = Vec::with_capacity(to[0] * to[1]);
+    if from == to.map(|side| 2 * side) {
+        let pair = |first: usize| (texel(first) + texel(first + 1)) * 0.5;
+        for row in (0..to[1]).map(|row| 2 * row * from[0]) {
+            let firsts = (0..to[0]).map(|column| row + 2 * column);
+            result.extend(firsts.map(|first| (pair(first) + pair(first + from[0])) * 0.5));
+        }
+        return result;
+    }
+    let [columns, rows] = [0, 1].map(|axis| overlaps(from[axis], to[axis]));
     for row in &rows {
         result.extend(columns.iter().map(|column| {
             let along = |y: usize| -> Vec4 {

@@ -8,7 +8,7 @@ use sheaf_math::{Frame, Real, Rgb, Vec2, Vec3, select};
 use crate::closure::fresnel::{self, GRAZING, reflect};
 use crate::closure::ggx::Ggx;
 use crate::closure::layers::{ABSENT, CoatLayer};
-use crate::closure::part::Site;
+use crate::closure::site::Site;
 use crate::closure::scattering::{Lobes, Scatter};
 
 /// The optical depth past which nothing gets through.

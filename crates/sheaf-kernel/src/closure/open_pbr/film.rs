@@ -12,7 +12,7 @@ use sheaf_math::{Real, Rgb, Vec2, select};
 
 use crate::closure::fresnel::GRAZING;
 use crate::closure::layers::FilmLayer;
-use crate::closure::part::Site;
+use crate::closure::site::Site;
 use crate::closure::quadrature::Rule;
 
 /// How many round trips apart two waves may be, for their interference to count.

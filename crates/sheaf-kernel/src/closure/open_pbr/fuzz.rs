@@ -10,7 +10,7 @@ use sheaf_math::transcendental::{exp, polynomial};
 use sheaf_math::{Frame, Real, Vec2, Vec3, warp};
 
 use crate::closure::layers::{ABSENT, Layers};
-use crate::closure::part::Site;
+use crate::closure::site::Site;
 
 /// The least roughness that was fitted.
 const FINEST: f32 = 0.01;

@@ -16,7 +16,7 @@ use sheaf_math::{Frame, Mask, Real, Rgb, Vec2, Vec3, select};
 use super::fresnel;
 use super::ggx::Ggx;
 use super::layers::{ABSENT, Facets, Layers};
-use super::part::Site;
+use super::site::Site;
 use super::quadrature::Rule;
 use coat::Coat;
 use fuzz::Fuzz;

@@ -8,7 +8,7 @@ use sheaf_math::{Mask, Real, Rgb, select};
 use super::film::Film;
 use crate::closure::fresnel::{self, GRAZING};
 use crate::closure::layers::{ABSENT, Layers};
-use crate::closure::part::Site;
+use crate::closure::site::Site;
 use crate::closure::quadrature::Rule;
 use crate::closure::scattering::fraction;
 

@@ -14,7 +14,7 @@ use super::{CLEAR, COAT, DIFFUSE, FUZZ, GLOSS, OpenPbr, TRANSLUCENT, rough_diffu
 use crate::closure::diffuse::lambert;
 use crate::closure::fresnel::reflect;
 use crate::closure::layers::ABSENT;
-use crate::closure::part::Site;
+use crate::closure::site::Site;
 use crate::closure::scattering::{Lobes, Response, Scatter, fraction, rescale};
 
 impl<F: Real> OpenPbr<'_, F> {
