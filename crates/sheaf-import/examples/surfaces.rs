@@ -34,7 +34,9 @@ fn list(scene: &Scene, objects: &[Object], outer: DAffine3, above: &str) -> Resu
 fn measure(mesh: &Mesh, transform: DAffine3) -> String {
     let (mut low, mut high) = (DVec3::INFINITY, DVec3::NEG_INFINITY);
     let (mut moment, mut area) = (DVec3::ZERO, 0.0);
-    let place = |vertex: u32| transform.transform_point3(Vec3::from(mesh.positions[vertex as usize]).as_dvec3());
+    let place = |vertex: u32| {
+        transform.transform_point3(Vec3::from(mesh.positions[vertex as usize]).as_dvec3())
+    };
     for [a, b, c] in mesh.triangles.iter().map(|corners| corners.map(place)) {
         let own = 0.5 * (b - a).cross(c - a).length();
         (low, high) = (low.min(a).min(b).min(c), high.max(a).max(b).max(c));

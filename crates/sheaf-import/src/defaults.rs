@@ -25,6 +25,8 @@ pub struct Decorative {
     pub materials: HashSet<MaterialId>,
     /// By name.
     pub lights: HashSet<Arc<str>>,
+    /// A stage has lights of its own, though they may all be off at this frame.
+    pub has_rig: bool,
 }
 
 /// Adds a white dome to a scene whose lights and emitters, if it has any, are all `decorative`.
@@ -42,7 +44,8 @@ pub fn light_if_dark(scene: &mut Scene, decorative: &Decorative, diagnostics: &D
         groups.push(emits(&group.objects, &groups));
     }
     let is_unlit = scene.lights.iter().all(|light| decorative.lights.contains(&light.name));
-    if is_unlit && !emits(&scene.objects, &groups) {
+    let may_be_lit_later = decorative.has_rig && scene.frame.is_some();
+    if is_unlit && !may_be_lit_later && !emits(&scene.objects, &groups) {
         let lack = if scene.lights.is_empty() { "light" } else { "sky" };
         diagnostics.warn("scene", format!("there is no {lack}, so a neutral dome is added"));
         let kind = LightKind::Dome { image: None };

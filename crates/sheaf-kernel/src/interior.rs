@@ -9,7 +9,9 @@ use sheaf_math::transcendental::exp;
 use sheaf_math::{Lanes, Mask, Real, Rgb, Uint, record, select};
 
 /// How many interiors a scene may have, with the vacuum.
-pub const INTERIORS: usize = 1 << 16;
+pub const INTERIORS: usize = 1 << 15;
+/// Beside the number of an interior: its object casts no shadow, and so absorbs no direct light.
+pub const SHADOWLESS: u32 = 1 << 15;
 
 record! {
     /// What a clear object is made of.
@@ -85,7 +87,7 @@ impl<F: Real> Nest<F> {
             if own.equals(0).all() {
                 break;
             }
-            let interior = Interior::<F>::gather(table, own);
+            let interior = Interior::<F>::gather(table, own & !SHADOWLESS);
             let wins = interior.priority.gt(filling.priority);
             (number, filling) = (select(wins, own, number), select(wins, interior, filling));
         }
@@ -103,7 +105,7 @@ impl<F: Real> Nest<F> {
         }
         let around = select(entering, *self, Self::of(rest));
         let outer = around.filling(table).1;
-        let outranked = Interior::<F>::gather(table, own).priority.lt(outer.priority);
+        let outranked = Interior::<F>::gather(table, own & !SHADOWLESS).priority.lt(outer.priority);
         let superseded = !entering & found & !self.filling(table).0.equals(own);
         let nests = !own.equals(0);
         Crossing {

@@ -118,7 +118,8 @@ impl<F: Real> Facet<F> {
 
     /// How far along the unit vector `up` the smooth surface that the normals describe stands above
     /// the hit: the blend of its heights under the corners' tangent planes (Hanika 2021, "Hacking
-    /// the Shadow Terminator"). It is zero on a flat or hollow face.
+    /// the Shadow Terminator"). It is zero on a flat or hollow face. A corner whose normal is more
+    /// than 40 degrees off is a crease that was smoothed, and does not count.
     #[inline(always)]
     pub fn bulge(&self, up: Vec3<F>) -> F {
         let ([e1, e2], Vec2 { x: u, y: v }) = (self.edges, self.weights);
@@ -127,7 +128,8 @@ impl<F: Real> Facet<F> {
         let mut height = F::zero();
         for (normal, (to_corner, weight)) in self.normals.into_iter().zip(corners) {
             let rise = normal.dot(to_corner) * normal.dot(up) / normal.dot(normal);
-            height = rise.max(0.0).mul_add(weight, height);
+            let is_round = normal.dot(up).squared().gt(normal.dot(normal) * up.dot(up) * 0.587);
+            height = select(is_round, rise.max(0.0), F::zero()).mul_add(weight, height);
         }
         select(self.flags.has(SMOOTH) & height.is_finite(), height, F::zero())
     }

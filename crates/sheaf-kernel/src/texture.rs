@@ -22,6 +22,8 @@ pub const TABULATED: u32 = 8;
 /// A quick lookup takes one texel unless that is wider than this many filters. A filter is a
 /// quarter of a pixel, so the samples of a pixel still cover several texels.
 const MAGNIFIED: f32 = 2.0;
+/// Nor may the texel be longer than this many, which is a pixel.
+const STRETCHED: f32 = 4.0;
 
 record! {
     /// A mip pyramid.
@@ -56,7 +58,7 @@ pub enum Wrap {
 pub enum Filter {
     /// The nearest texel of the nearest level.
     Nearest,
-    /// The same, but bilinear where the finest level is magnified.
+    /// The same, but bilinear where a texel is magnified or stretched.
     Quick,
     /// A blend of eight texels, which is continuous, and so has slopes.
     Trilinear,
@@ -156,17 +158,18 @@ impl Images<'_> {
             ((width * image.size).max_component().max(0.0), image.size.max_component());
         let coarsest = (longest.to_bits() >> 23).minus(127);
         let (mut level, mut share) = (F::Uint::from(0), F::zero());
-        let smooth = match lookup.filter {
-            Filter::Nearest => Mask::splat(false),
-            Filter::Quick => texels.lt(MAGNIFIED.recip()),
-            Filter::Trilinear => Mask::splat(true),
-        };
+        let mut smooth = Mask::splat(lookup.filter == Filter::Trilinear);
         if lookup.filter == Filter::Trilinear {
             let place = log2(texels).clamp(0.0, F::from_int(coarsest));
             (level, share) = (place.to_int(), place - place.floor());
-        } else if !smooth.all() {
+        } else {
             // The exponent of a float is its logarithm, rounded down.
             level = ((texels * SQRT_2).max(1.0).to_bits() >> 23).minus(127).least(coarsest);
+        }
+        if lookup.filter == Filter::Quick {
+            let (covered, side) = (width * image.size, F::from_bits(level.plus(127) << 23));
+            let is_stretched = (covered.x.min(covered.y) * STRETCHED).lt(side);
+            smooth = (texels * MAGNIFIED).lt(1.0) | (is_stretched & level.below(coarsest));
         }
         let (mut result, mut wanted) = ([F::zero(); 3], active);
         for step in 0..2 {

@@ -300,6 +300,7 @@ impl Affine {
     };
 
     /// Rounds a matrix given column by column.
+    #[inline(always)]
     pub fn from_columns(columns: [f64; 12]) -> Self {
         bytemuck::cast(columns.map(|value| value as f32))
     }

@@ -36,7 +36,7 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn emitted<F: Real>(
         &self,
-        path: &Path<F>,
+        (path, throughput): (&Path<F>, Rgb<F>),
         (point, material, light): (&SurfacePoint<F>, &Material<F>, F::Uint),
         active: F::Mask,
         registers: &mut [F; REGISTERS],
@@ -49,7 +49,7 @@ impl Integrator<'_> {
         let radiance =
             self.controlled(self.shaders.emission(material, point, lit, registers), light, path);
         let other = self.lights.emitter_pdf(light, (path.ray.origin, path.ray.time), point, lit);
-        let gain = self.limited(radiance * path.throughput * mis_weight(path.pdf, other));
+        let gain = self.limited(radiance * throughput * mis_weight(path.pdf, other));
         (gain, lit & class::is_among::<F>(path.class, self.rules.classes))
     }
 
@@ -82,7 +82,7 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn offer<F: Real>(
         &self,
-        path: &Path<F>,
+        (path, throughput): (&Path<F>, Rgb<F>),
         departure: &Departure<F>,
         bsdf: &Bsdf<F>,
         active: F::Mask,
@@ -97,7 +97,7 @@ impl Integrator<'_> {
             (diffuse, specular) = (diffuse * factors[1], specular * factors[2]);
         }
         let scattered = diffuse + specular;
-        let worth = scattered * path.throughput * sample.pdf.per_steradian.recip();
+        let worth = scattered * throughput * sample.pdf.per_steradian.recip();
         Offer { valid: active & sample.valid & !worth.abs().sum().le(0.0), sample, worth }
     }
 
@@ -143,8 +143,11 @@ impl Integrator<'_> {
         // Light from infinity can only have come into an open shell, whose depth means nothing.
         let immersed = valid & nest.is_inside() & !sample.infinite;
         if immersed.any() {
-            radiance =
-                select(immersed, radiance * self.transmittance(nest, to_target.length()), radiance);
+            radiance = select(
+                immersed,
+                radiance * self.transmittance(nest, to_target.length())[1],
+                radiance,
+            );
         }
         let size = ray.direction.abs().sum();
         let weight = self.limited(worth * radiance);

@@ -23,7 +23,7 @@ pub(crate) struct Meeting<F: Real> {
     /// The lanes that go on where their shadow ray is blocked.
     parts: F::Mask,
     /// The lanes that go on through a false boundary.
-    crosses: F::Mask,
+    pub crosses: F::Mask,
 }
 
 impl<F: Real> Meeting<F> {
@@ -43,20 +43,19 @@ impl<F: Real> Meeting<F> {
         let stops = (seen & !intangible & !is_false) | (blocks & kind.has(GLANCE));
         Self {
             stops,
-            collects: seen & !is_false,
+            collects: seen,
             glances: stops & kind.has(SHADOW) & !blocks,
             parts: blocks & !stops,
             crosses: seen & is_false,
         }
     }
 
-    /// The path from behind the hit `at`, in the lanes that do not stop.
+    /// The path from behind the hit `at`, within `nest`, in the lanes that do not stop.
     #[inline(always)]
-    pub fn onward(&self, path: &Path<F>, at: Cursor<F>, beyond: Nest<F>) -> Path<F> {
+    pub fn onward(&self, path: &Path<F>, at: Cursor<F>, nest: Nest<F>) -> Path<F> {
         let alone = select(self.crosses, F::from(f32::INFINITY), F::zero());
         let pdf = select(self.parts, SolidAnglePdf::new(alone), path.pdf);
         let kind = select(self.parts, path.ray.kind & !SHADOW, path.ray.kind);
-        let nest = select(self.crosses, beyond, path.nest);
         Path { ray: Ray { after: at, kind, ..path.ray }, pdf, nest, ..*path }
     }
 }

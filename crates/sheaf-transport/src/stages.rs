@@ -1,10 +1,10 @@
 //! A path's life: it starts at the camera, and is shaded at each hit until it ends.
 
 use sheaf_kernel::closure::{Bsdf, Scatter};
-use sheaf_kernel::interior::{Crossing, Nest};
+use sheaf_kernel::interior::{Crossing, Nest, SHADOWLESS};
 use sheaf_kernel::ray::{CAMERA, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW};
 use sheaf_kernel::shader::given::{OUTER_INDEX, VIEW};
-use sheaf_kernel::shader::{CUT_OUT, Material, REGISTERS, await_nothing, awaited};
+use sheaf_kernel::shader::{CLEAR, CUT_OUT, Material, REGISTERS, await_nothing, awaited};
 use sheaf_kernel::surface::{Facet, SMOOTH};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, mix, unit_float};
@@ -103,7 +103,7 @@ impl Integrator<'_> {
         let (point, wo) = (facet.point(), -path.ray.direction);
         let front = point.geometric_normal.dot(path.ray.direction).lt(0.0);
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
-        let crossing = self.crossing(path, &material, front);
+        let crossing = self.crossing(path, (facet, &material), front);
 
         let mut slips = active & material.flags.has(CUT_OUT);
         if slips.any() {
@@ -116,12 +116,14 @@ impl Integrator<'_> {
         let meeting = Meeting::new(path, (facet, &material), crossing.is_false, active & !slips);
 
         // A ray that goes on keeps its origin, so only one that ends here pays for its way.
-        let mut arrived = *path;
+        let (mut throughput, mut worth) = (path.throughput, path.throughput);
         if (active & path.nest.is_inside()).any() {
-            arrived.throughput = path.throughput * self.transmittance(path.nest, at.t);
+            let [left, direct] = self.transmittance(path.nest, at.t);
+            (throughput, worth) =
+                (throughput * left, worth * select(path.ray.kind.has(SHADOW), direct, left));
         }
-        let (emitted, emits) =
-            self.emitted(&arrived, (&point, &material, facet.light), meeting.collects, registers);
+        let emitter = (&point, &material, facet.light);
+        let (emitted, emits) = self.emitted((path, worth), emitter, meeting.collects, registers);
 
         let cone_width = path.cone_spread.mul_add(at.t, path.cone_width);
         let width =
@@ -144,17 +146,18 @@ impl Integrator<'_> {
             bsdf.sample(choices.x, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
         let (mut shadow, mut casts) = (Shadow::zeroed(), scatters & bsdf.wants_light());
         if casts.any() {
-            let offer = self.offer(&arrived, &departure, &bsdf, casts);
+            let offer = self.offer((path, throughput), &departure, &bsdf, casts);
             (shadow, casts) = self.accept(path, &departure, &offer, registers);
         }
 
-        let mut next = Path { cone_width, ..advance(&arrived, &departure, &scatter) };
+        let mut next = Path { cone_width, ..advance((path, throughput), &departure, &scatter) };
         let survival = survival(&next);
         next.throughput = next.throughput * survival.recip();
         let survives = scatters & scatter.valid & choices.y.lt(survival);
         let passes = active & !meeting.stops;
         if passes.any() {
-            next = select(passes, meeting.onward(path, at, crossing.beyond), next);
+            let nest = select(meeting.crosses | (slips & !front), crossing.beyond, path.nest);
+            next = select(passes, meeting.onward(path, at, nest), next);
         }
         let awaits = select(active, awaited(registers), NONE.into());
         let done = awaits.equals(NONE);
@@ -171,21 +174,26 @@ impl Integrator<'_> {
         }
     }
 
-    /// What is left of light after this `distance` within `nest`.
+    /// What is left of light after this `distance` within `nest`, and what is left of light that
+    /// shadow rays also look for.
     #[inline(always)]
-    pub(crate) fn transmittance<F: Real>(&self, nest: Nest<F>, distance: F) -> Rgb<F> {
+    pub(crate) fn transmittance<F: Real>(&self, nest: Nest<F>, distance: F) -> [Rgb<F>; 2] {
         F::outlined(
             #[inline(always)]
-            || nest.filling(self.shaders.interiors).1.transmittance(distance),
+            || {
+                let (number, interior) = nest.filling(self.shaders.interiors);
+                let left = interior.transmittance(distance);
+                [left, select(number.has(SHADOWLESS), Rgb::all(1.0), left)]
+            },
         )
     }
 
-    /// What it means for a path to cross the surface of a `material`.
+    /// What it means for a path to cross a `facet` of this `material`.
     #[inline(always)]
     fn crossing<F: Real>(
         &self,
         path: &Path<F>,
-        material: &Material<F>,
+        (facet, material): (&Facet<F>, &Material<F>),
         entering: F::Mask,
     ) -> Crossing<F> {
         let own = material.flags >> 16;
@@ -198,7 +206,14 @@ impl Integrator<'_> {
         }
         F::outlined(
             #[inline(always)]
-            || path.nest.cross(self.shaders.interiors, own, entering),
+            || {
+                // A path would never find its way out of what scattered rays cannot see.
+                let nests = !own.equals(0) & facet.flags.has(INDIRECT);
+                let own = select(facet.flags.has(SHADOW), own, own | SHADOWLESS);
+                let crossing =
+                    path.nest.cross(self.shaders.interiors, select(nests, own, 0.into()), entering);
+                Crossing { is_false: crossing.is_false & material.flags.has(CLEAR), ..crossing }
+            },
         )
     }
 
@@ -222,9 +237,13 @@ impl Integrator<'_> {
     }
 }
 
-/// The path after a scattering event, before roulette.
+/// The path after a scattering event that it reaches with this `throughput`, before roulette.
 #[inline(always)]
-fn advance<F: Real>(path: &Path<F>, departure: &Departure<F>, scatter: &Scatter<F>) -> Path<F> {
+fn advance<F: Real>(
+    (path, throughput): (&Path<F>, Rgb<F>),
+    departure: &Departure<F>,
+    scatter: &Scatter<F>,
+) -> Path<F> {
     let pdf = select(scatter.delta, SolidAnglePdf::new(f32::INFINITY), scatter.pdf);
     // A sample stands for one over its density in solid angle (Nguyen 2007, chapter 20).
     let lobe_width = pdf.per_steradian.max(1.0).sqrt().recip();
@@ -240,7 +259,7 @@ fn advance<F: Real>(path: &Path<F>, departure: &Departure<F>, scatter: &Scatter<
             ..Ray::new(origin, scatter.direction, INDIRECT)
         },
         nest,
-        throughput: path.throughput * scatter.weight,
+        throughput: throughput * scatter.weight,
         pdf,
         depth: path.depth.plus(1),
         class: class::after::<F>(path.class, scatter.diffuse),

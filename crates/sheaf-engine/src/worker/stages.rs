@@ -42,7 +42,13 @@ impl Staging {
     }
 
     #[inline(always)]
-    fn fill(&mut self, world: &World, hits: &[Hit], numbers: &[u32], time: impl Fn(usize) -> Option<f32>) {
+    fn fill(
+        &mut self,
+        world: &World,
+        hits: &[Hit],
+        numbers: &[u32],
+        time: impl Fn(usize) -> Option<f32>,
+    ) {
         for (lane, &number) in numbers.iter().enumerate() {
             let hit = &hits[number as usize];
             self.cursors[lane] = hit.at;

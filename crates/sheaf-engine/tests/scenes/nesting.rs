@@ -89,3 +89,41 @@ fn unmatched_entries_and_exits_lose_no_light() {
         render(&scene).assert_grey(1.0, "seven open sheets");
     }
 }
+
+#[test]
+fn glass_that_casts_no_shadow_absorbs_no_direct_light() {
+    for is_point in [true, false] {
+        let mut scene = under([(ink(Rgb::splat(0.5), 0), [9.0, 12.0])]);
+        (scene.materials[0], scene.objects[1].visibility.shadow) = (diffuse(FLOOR as f32), false);
+        scene.objects[1].transform = stretch(99.0, 99.0, 1.0) * scene.objects[1].transform;
+        scene.settings.max_depth = 2;
+        let place = shift(0.0, 0.0, 1.0) * stretch(9.0, -9.0, -1.0);
+        let lit = if is_point {
+            light(&mut scene, sheaf_scene::LightKind::Point { position: DVec3::Z });
+            FLOOR / std::f64::consts::PI / 121.0
+        } else {
+            add(&mut scene, mesh(square()), lamp(), place);
+            under_square(shift(0.0, 0.0, 10.0) * place)
+        };
+        render(&scene).assert_grey(0.5 * lit, "a pool");
+    }
+}
+
+#[test]
+fn a_path_is_not_left_inside_what_it_has_passed() {
+    let mut scene = under([(ink(Rgb::splat(0.5), 0), [1.0, 1.001])]);
+    scene.objects[1].visibility.indirect = false;
+    assert!(render(&scene).mean(0).mean > 0.999, "unseen by scattered rays");
+    scene.objects[1].visibility.indirect = true;
+    scene.materials[1].opacity = 0.5.into();
+    assert!(render(&scene).mean(0).mean > 0.999, "a cut-out");
+}
+
+#[test]
+fn what_is_partly_opaque_does_not_vanish_where_it_is_outranked() {
+    let (transmission_weight, base_color) = (0.25.into(), 0.0.into());
+    let label =
+        OpenPbr { transmission_weight, base_color, specular_ior: 1.0.into(), ..OpenPbr::default() };
+    let scene = under([(glass(1.0, 1), [1.0, 4.0]), (material(label.into()), [2.0, 3.0])]);
+    render(&scene).assert_grey(0.25 * 0.25, "a label under water");
+}

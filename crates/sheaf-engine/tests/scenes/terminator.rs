@@ -44,3 +44,17 @@ fn a_white_prism_still_vanishes_under_a_white_sky() {
     let faceted = render(&scene).mean(0).mean;
     assert!((rounded - 1.0).abs() < 0.005 && faceted < 0.99, "{rounded}, and {faceted} unrounded");
 }
+
+#[test]
+fn a_smoothed_cube_lifts_no_ray_through_the_ceiling() {
+    let mut scene = stage(overhead(1.1, 0.9));
+    light(&mut scene, DOME);
+    add(
+        &mut scene,
+        mesh(Mesh { normals: cube().positions, ..cube() }),
+        diffuse(1.0),
+        stretch(1.0, 1.0, 1.0),
+    );
+    add(&mut scene, mesh(cube()), diffuse(0.0), stretch(3.0, 3.0, 1.2));
+    assert_eq!(render(&scene).mean(0).mean, 0.0);
+}

@@ -39,8 +39,11 @@ fn samples(decoder: impl ImageDecoder, declared: Declared) -> Result<Stored, Fau
     let samples = match colour.bytes_per_pixel() / colour.channel_count() {
         // `image` takes grey to RGBA through floats, which takes longer than decoding it.
         1 if !colour.has_color() => {
-            let widen = |pixel: &[u8]| [pixel[0], pixel[0], pixel[0], *pixel.get(1).unwrap_or(&u8::MAX)];
-            Samples::Bytes(decoded.as_bytes().chunks_exact(colour.channel_count().into()).map(widen).collect())
+            let widen =
+                |pixel: &[u8]| [pixel[0], pixel[0], pixel[0], *pixel.get(1).unwrap_or(&u8::MAX)];
+            Samples::Bytes(
+                decoded.as_bytes().chunks_exact(colour.channel_count().into()).map(widen).collect(),
+            )
         }
         1 => Samples::Bytes(decoded.into_rgba8().as_chunks().0.to_vec()),
         2 => {

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use sheaf_scene::{Material, MaterialId, Result, Surface, Texture, Value, limits};
 
-use super::blender::Correction;
 use super::Reader;
+use super::blender::Correction;
 use super::primvar::{COLOUR, OPACITY};
 use super::stage::{Attribute, DOCUMENT, DOCUMENT_MATERIAL, Prim};
 use crate::network::{self, Network, Node, Port};

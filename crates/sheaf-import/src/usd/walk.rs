@@ -147,7 +147,10 @@ impl Reader<'_, '_> {
         out: &mut Contents,
     ) -> Result<()> {
         check_depth(prim, space.prims)?;
+        let changes = self.stage.changes();
         if is_passive(prim.kind()) || self.is_invisible(prim) {
+            self.context.decorative.has_rig |=
+                self.stage.changes() != changes && self.holds_light(prim);
             return Ok(());
         }
         let state = self.inherit(parent, prim)?;
@@ -167,6 +170,17 @@ impl Reader<'_, '_> {
         prim.text("visibility", self.clock.frame).as_deref() == Some("invisible")
     }
 
+    fn holds_light(&self, prim: &Prim) -> bool {
+        let mut pending = vec![prim];
+        while let Some(prim) = pending.pop() {
+            if is_light(prim) {
+                return true;
+            }
+            pending.extend(self.stage.children(prim));
+        }
+        false
+    }
+
     /// Adds `prim` alone.
     fn draw(
         &mut self,
@@ -177,15 +191,13 @@ impl Reader<'_, '_> {
         out: &mut Contents,
     ) -> Result<()> {
         let kind = prim.kind();
-        let is_surface = kind == "Mesh" || shapes::KINDS.contains(&kind);
-        let is_light = kind.trim_end_matches("_1").ends_with("Light")
-            || is_surface && prim.has_api(&["MeshLightAPI", "LightAPI"]);
         match kind {
-            _ if is_light => {
+            _ if is_light(prim) => {
+                self.context.decorative.has_rig = true;
                 let (name, place, state) = (space.name(prim), place.clone(), state.clone());
                 out.lights.push(PlacedLight { prim: prim.clone(), name, place, state });
             }
-            _ if is_surface => {
+            _ if is_surface(kind) => {
                 out.objects.extend(self.surfaces(
                     prim,
                     &space.name(prim),
@@ -288,4 +300,13 @@ impl Reader<'_, '_> {
         out.objects.extend(object.map(|object| Object { primvars, ..object }));
         Ok(())
     }
+}
+
+fn is_surface(kind: &str) -> bool {
+    kind == "Mesh" || shapes::KINDS.contains(&kind)
+}
+
+fn is_light(prim: &Prim) -> bool {
+    prim.kind().trim_end_matches("_1").ends_with("Light")
+        || is_surface(prim.kind()) && prim.has_api(&["MeshLightAPI", "LightAPI"])
 }

@@ -6,8 +6,8 @@
 use sheaf_math::{Mask, Real, Vec2, Vec3};
 
 use super::part::Part;
-use super::site::Site;
 use super::scattering::{Response, Scatter, fraction, rescale};
+use super::site::Site;
 use super::{Closure, Tables};
 use crate::surface::SurfacePoint;
 

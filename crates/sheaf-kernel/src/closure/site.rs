@@ -163,4 +163,3 @@ impl<'a, F: Real> Site<'a, F> {
         Frame { x: y.cross(z), y, z }
     }
 }
-

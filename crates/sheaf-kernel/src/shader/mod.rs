@@ -33,13 +33,16 @@ pub const CUT_OUT: u32 = 8;
 pub const VARIES: u32 = 16;
 /// In [`Material::flags`]: scattered rays collect its emission and go on.
 pub const INTANGIBLE: u32 = 32;
+/// In [`Material::flags`]: it is clear all over, so nothing of it is left where it is outranked.
+pub const CLEAR: u32 = 64;
 
 record! {
     /// A compiled material.
     pub struct Material<F> {
         /// What it emits, before the pattern. It is never negative.
         pub radiance: Rgb<F>,
-        /// [`EMITS`], [`TWO_SIDED`], [`PATTERNED`], [`CUT_OUT`], [`VARIES`] and [`INTANGIBLE`];
+        /// [`EMITS`], [`TWO_SIDED`], [`PATTERNED`], [`CUT_OUT`], [`VARIES`], [`INTANGIBLE`] and
+        /// [`CLEAR`];
         /// and in the upper half, its place in [`Shaders::interiors`].
         pub flags: F::Uint,
         /// The program of its closures.

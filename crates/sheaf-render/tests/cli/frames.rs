@@ -94,3 +94,15 @@ fn a_missing_texture_fails_the_check_and_hides_nothing_else() {
     );
     assert_eq!(printed.row("camera"), "/wide");
 }
+
+#[test]
+fn a_frame_whose_lights_are_off_is_dark() {
+    let folder = staged();
+    let rig = r#"def Xform "rig" {
+        token visibility.timeSamples = { 1: "inherited", 2: "invisible" }
+        def DomeLight "sky" {}
+    }"#;
+    folder.write("stage.usda", &format!("{STAGE}{rig}"));
+    folder.sheaf(&format!("{RENDER} --frames 1-2 -o #.exr"), 0);
+    assert_eq!(["1.exr", "2.exr"].map(|name| folder.image(name).linear(0)[0] > 0.0), [true, false]);
+}

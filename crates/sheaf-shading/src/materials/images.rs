@@ -204,7 +204,9 @@ impl Pyramid {
                 };
                 // The nearest byte in linear values, so that rounding favours neither side.
                 let bounds: [f32; 255] = std::array::from_fn(|i| table[i].midpoint(table[i + 1]));
-                let guesses: [u8; 4097] = std::array::from_fn(|step| bounds.partition_point(|&bound| bound < step as f32 / 4096.0) as u8);
+                let guesses: [u8; 4097] = std::array::from_fn(|step| {
+                    bounds.partition_point(|&bound| bound < step as f32 / 4096.0) as u8
+                });
                 let byte = |value: f32| {
                     let mut byte = guesses[((value * 4096.0) as usize).min(4096)];
                     while bounds.get(usize::from(byte)).is_some_and(|&bound| bound < value) {

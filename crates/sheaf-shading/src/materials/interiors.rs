@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use sheaf_kernel::interior::{INTERIORS, Interior};
+use sheaf_kernel::shader::CLEAR;
 use sheaf_math::Math;
 use sheaf_scene::{Diagnostics, Error, Material, Result, Scene, Surface, Value};
 
-/// The table of distinct interiors, and each material's place in it. `means` has each texture's.
+/// The table of distinct interiors, and each material's flags for its own. `means` has each texture's.
 pub fn gather(
     scene: &Scene,
     means: &[Vec3],
@@ -29,13 +30,28 @@ pub fn gather(
                 format!("the scene is over the limit of {INTERIORS} kinds of glass"),
             )
         };
-        (place < INTERIORS).then_some(place as u32).ok_or_else(refusal)
+        (place < INTERIORS)
+            .then_some((place as u32) << 16 | if is_clear(&material.surface) { CLEAR } else { 0 })
+            .ok_or_else(refusal)
     };
     let places = scene.materials.iter().map(&mut place).collect::<Result<_>>()?;
     if table.len() == 1 {
         table.clear();
     }
     Ok((table, places))
+}
+
+/// Whether a surface is glass all over, with no label or metal on it.
+fn is_clear(mut surface: &Surface) -> bool {
+    while let Surface::Relief(_, inner) = surface {
+        surface = inner;
+    }
+    match surface {
+        Surface::OpenPbr(own) => {
+            [own.transmission_weight, own.base_metalness] == [1.0, 0.0].map(Value::from)
+        }
+        _ => matches!(surface, Surface::Dielectric { .. }),
+    }
 }
 
 /// That of the first clear surface within a material that nests.

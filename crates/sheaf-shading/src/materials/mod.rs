@@ -236,6 +236,7 @@ impl Materials {
         anchor: DVec3,
     ) -> Result<Self> {
         let needs = survey::needs(scene)?;
+        survey::report_flattened_views(scene, diagnostics);
         let images = ImagePool::load(
             earlier.images,
             scene,
@@ -263,9 +264,9 @@ impl Materials {
                 result.add(compiled, &mut known);
             }
         }
-        let (interiors, places) = interiors::gather(scene, &context.means, diagnostics)?;
-        for (material, place) in result.materials.iter_mut().zip(places) {
-            material.flags |= place << 16;
+        let (interiors, flags) = interiors::gather(scene, &context.means, diagnostics)?;
+        for (material, flags) in result.materials.iter_mut().zip(flags) {
+            material.flags |= flags;
         }
         Ok(Self { interiors, images, clouds, ..result })
     }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use glam::Vec3;
 use sheaf_kernel::noise::{MAX_OCTAVES, MEAN_MAGNITUDE};
 use sheaf_scene::{
-    Channel, Coat, Diagnostics, Error, Math, Metal, Noise, Relief, Result, Scene, Surface, Texture,
-    TextureId, Tiles, Value,
+    Channel, Coat, Diagnostics, Error, Input, Math, Metal, Noise, Relief, Result, Scene, Surface,
+    Texture, TextureId, Tiles, Value,
 };
 
 use super::images::ImagePool;
@@ -32,6 +32,24 @@ pub fn needs(scene: &Scene) -> Result<Vec<u32>> {
         needs.push(below.iter().rev().zip(0..).map(|(need, held)| need + held).fold(1, u32::max));
     }
     Ok(needs)
+}
+
+/// Names the materials whose emission or opacity asks for the view, which they cannot have.
+pub fn report_flattened_views(scene: &Scene, diagnostics: &Diagnostics) {
+    let mut views = Vec::with_capacity(scene.textures.len());
+    for texture in &scene.textures {
+        let inherited = inputs(texture).iter().any(|id| views[id.0 as usize]);
+        views.push(inherited || *texture == Texture::Input(Input::View));
+    }
+    for material in &scene.materials {
+        let values =
+            material.emission.iter().map(|emission| emission.pattern).chain([material.opacity]);
+        if values.filter_map(Value::texture).any(|id| views[id.0 as usize]) {
+            let message =
+                "emission and opacity cannot depend on the view: they are seen from the front";
+            diagnostics.warn(&material.name, message);
+        }
+    }
 }
 
 /// For each image, whether a material reads it.

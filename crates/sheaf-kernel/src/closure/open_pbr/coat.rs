@@ -8,8 +8,8 @@ use sheaf_math::{Frame, Real, Rgb, Vec2, Vec3, select};
 use crate::closure::fresnel::{self, GRAZING, reflect};
 use crate::closure::ggx::Ggx;
 use crate::closure::layers::{ABSENT, CoatLayer};
-use crate::closure::site::Site;
 use crate::closure::scattering::{Lobes, Scatter};
+use crate::closure::site::Site;
 
 /// The optical depth past which nothing gets through.
 const OPAQUE: f32 = 40.0;

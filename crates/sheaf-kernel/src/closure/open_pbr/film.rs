@@ -12,8 +12,8 @@ use sheaf_math::{Real, Rgb, Vec2, select};
 
 use crate::closure::fresnel::GRAZING;
 use crate::closure::layers::FilmLayer;
-use crate::closure::site::Site;
 use crate::closure::quadrature::Rule;
+use crate::closure::site::Site;
 
 /// How many round trips apart two waves may be, for their interference to count.
 const ORDERS: usize = 6;

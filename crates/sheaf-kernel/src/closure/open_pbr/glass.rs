@@ -16,8 +16,8 @@ use crate::closure::dielectric::Dielectric;
 use crate::closure::fresnel::{self, reflect, refract};
 use crate::closure::ggx::Ggx;
 use crate::closure::layers::Layers;
-use crate::closure::site::Site;
 use crate::closure::scattering::{Lobes, Scatter, fraction};
+use crate::closure::site::Site;
 
 /// A reflection along the horizon is turned to a slope of this many widths, which is where Smith's
 /// shadowing lets about 60% through.

@@ -8,9 +8,9 @@ use sheaf_math::{Mask, Real, Rgb, select};
 use super::film::Film;
 use crate::closure::fresnel::{self, GRAZING};
 use crate::closure::layers::{ABSENT, Layers};
-use crate::closure::site::Site;
 use crate::closure::quadrature::Rule;
 use crate::closure::scattering::fraction;
+use crate::closure::site::Site;
 
 /// The cosine of about 82 degrees, at which a metal's edges have their tint.
 const EDGE: f32 = 1.0 / 7.0;

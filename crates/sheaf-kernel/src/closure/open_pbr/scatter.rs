@@ -14,8 +14,8 @@ use super::{CLEAR, COAT, DIFFUSE, FUZZ, GLOSS, OpenPbr, TRANSLUCENT, rough_diffu
 use crate::closure::diffuse::lambert;
 use crate::closure::fresnel::reflect;
 use crate::closure::layers::ABSENT;
-use crate::closure::site::Site;
 use crate::closure::scattering::{Lobes, Response, Scatter, fraction, rescale};
+use crate::closure::site::Site;
 
 impl<F: Real> OpenPbr<'_, F> {
     /// The response of the base to light from `wi`, which is in its frame.
