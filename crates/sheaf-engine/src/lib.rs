@@ -11,6 +11,7 @@ mod buffer;
 mod emitters;
 mod plan;
 mod prepared;
+mod primvars;
 mod sort;
 mod statistics;
 mod survey;

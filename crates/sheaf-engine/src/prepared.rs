@@ -70,6 +70,7 @@ impl Prepared {
         let framing = scene.camera.is_none().then(|| camera.clone());
         let camera = Camera::new(&camera, &scene.settings, anchor)?;
         let materials = Materials::following(materials, scene, diagnostics, anchor)?;
+        crate::primvars::report_absent(&world, scene, &materials, diagnostics);
         let emitters = emitters::gather(&world, scene, &materials);
         let sources = scene.lights.iter().filter_map(|light| match light.kind {
             LightKind::Point { position } | LightKind::Spot { position, .. } => {

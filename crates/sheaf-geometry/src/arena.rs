@@ -289,6 +289,7 @@ impl Arena {
         self.len = self.len.min(len);
     }
 
+    #[inline(always)]
     pub fn lines(&self) -> &[Line] {
         &cast_slice(&self.memory)[..self.len]
     }

@@ -29,8 +29,8 @@ pub struct Emitting {
 
 /// A path through nested instances, followed to its surface.
 pub(crate) struct Descent<'a> {
-    pub surface: &'a Placement,
-    pub transform: DAffine3,
+    surface: &'a Placement,
+    transform: DAffine3,
     reach: f64,
     first_emitter: u32,
     flags: u32,
@@ -102,13 +102,20 @@ impl World {
     /// [moves](Self::moves) needs none, and is quicker without.
     #[inline(always)]
     pub fn fetch(&self, hit: &Hit, time: Option<f32>, facet: &mut Facet) {
-        let path = self.descend(hit, time, |_| ());
-        let traceable = self.traceable(path.surface);
+        let surface = &self.library.placements[hit.object as usize];
+        if hit.root == hit.object && (time.is_none() || surface.flags & MOVING == 0) {
+            facet.transform = Affine::from_columns(surface.to_parent.to_cols_array());
+            (facet.light, facet.flags, facet.nesting_reach) =
+                (surface.first_emitter, surface.flags, 0.0);
+        } else {
+            let path = self.descend(hit, time, |_| ());
+            facet.transform = Affine::from_columns(path.transform.to_cols_array());
+            (facet.light, facet.flags, facet.nesting_reach) =
+                (path.first_emitter, path.flags, path.reach as f32);
+        }
+        (facet.material, facet.instance) = (surface.material, hit.at.instance);
+        let traceable = self.traceable(surface);
         let Inside::Page { first_line, attributes, .. } = &traceable.inside else { return };
-        facet.transform = Affine::from_columns(path.transform.to_cols_array());
-        (facet.material, facet.light) = (path.surface.material, path.first_emitter);
-        (facet.flags, facet.nesting_reach) = (path.flags, path.reach as f32);
-        facet.instance = hit.at.instance;
         if traceable.root.kind() == Kind::Quadric {
             let patch = read::<Quadric>(self.lines(), traceable.root).patch(hit.uv);
             (facet.corner, facet.edges) = (patch.position, [patch.dpdu, patch.dpdv]);

@@ -2,6 +2,8 @@
 //!
 //! Invariant: a mesh's primvar hides its object's, and an object's hides those of instances around it.
 
+use std::collections::HashSet;
+
 use sheaf_kernel::ray::Hit;
 use sheaf_kernel::shader::given;
 use sheaf_kernel::surface::Facet;
@@ -64,6 +66,25 @@ impl World {
                     3]
             }
         }
+    }
+
+    /// The names of the primvars that objects have, each with the material of a mesh that has it,
+    /// or with none if it may come down from an instance to any.
+    pub fn primvar_names(&self) -> HashSet<(Option<u32>, &str)> {
+        let labels = self.library.labels.iter().flatten();
+        let mut names: HashSet<_> =
+            labels.flat_map(|label| &label.primvars).map(|(name, _)| (None, &**name)).collect();
+        for placement in &self.library.placements {
+            if let Inside::Page { attributes, .. } = &self.traceable(placement).inside {
+                let own = attributes
+                    .primvars
+                    .iter()
+                    .map(|primvar| &primvar.name)
+                    .chain(&attributes.uv_name);
+                names.extend(own.map(|name| (Some(placement.material), &**name)));
+            }
+        }
+        names
     }
 
     fn leaf_of(&self, traceable: &Traceable, hit: &Hit) -> Option<&Leaf> {

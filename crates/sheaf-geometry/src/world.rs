@@ -49,11 +49,13 @@ impl World {
     }
 
     /// Whether it is so small that rays cross it a vector at a time.
+    #[inline]
     pub fn is_tiny(&self) -> bool {
         self.is_tiny
     }
 
     /// Whether anything in it moves while the shutter is open.
+    #[inline]
     pub fn moves(&self) -> bool {
         self.top.as_ref().is_some_and(|top| top.moves)
     }

@@ -23,19 +23,11 @@ pub fn are_read(textures: &[Texture]) -> bool {
 /// Warns of each placed mesh whose material, after all overrides, needs coordinates that it lacks.
 pub fn check(scene: &mut Scene, context: &Context) {
     let mut textured = BTreeMap::new();
-    let mut seen = vec![false; scene.groups.len()];
-    let mut pending = vec![&scene.objects];
-    while let Some(objects) = pending.pop() {
-        for object in objects {
-            match object.content {
-                Content::Surface { shape, material, .. } if context.mapped.contains(&material) => {
-                    textured.entry(shape).or_insert(material);
-                }
-                Content::Group(id) if !std::mem::replace(&mut seen[id.0 as usize], true) => {
-                    pending.push(&scene[id].objects);
-                }
-                _ => {}
-            }
+    for object in scene.placed_objects() {
+        if let Content::Surface { shape, material, .. } = object.content
+            && context.mapped.contains(&material)
+        {
+            textured.entry(shape).or_insert(material);
         }
     }
     for (shape, material) in textured {

@@ -22,8 +22,9 @@ pub const TABULATED: u32 = 8;
 /// A quick lookup takes one texel unless that is wider than this many filters. A filter is a
 /// quarter of a pixel, so the samples of a pixel still cover several texels.
 const MAGNIFIED: f32 = 2.0;
-/// Nor may the texel be longer than this many, which is a pixel.
-const STRETCHED: f32 = 4.0;
+/// It takes a filter to be at most this many times longer than wide, so that a texture which is
+/// stretched does not come out in steps.
+const STRETCH: f32 = 2.0;
 
 record! {
     /// A mip pyramid.
@@ -58,7 +59,7 @@ pub enum Wrap {
 pub enum Filter {
     /// The nearest texel of the nearest level.
     Nearest,
-    /// The same, but bilinear where a texel is magnified or stretched.
+    /// The same, but bilinear where the finest level is magnified.
     Quick,
     /// A blend of eight texels, which is continuous, and so has slopes.
     Trilinear,
@@ -154,23 +155,24 @@ impl Images<'_> {
     ) -> [F; 3] {
         let image = Image::<F>::gather_alike(self.images, index);
         let at = Vec2::new(lookup.wrap[0].reduce(st.x), lookup.wrap[1].reduce(st.y.complement()));
-        let (texels, longest) =
-            ((width * image.size).max_component().max(0.0), image.size.max_component());
+        let (covered, longest) =
+            ((width * image.size).max(Vec2::all(0.0)), image.size.max_component());
+        let mut texels = covered.max_component();
+        if lookup.filter == Filter::Quick {
+            texels = texels.min(covered.x.min(covered.y) * STRETCH);
+        }
         let coarsest = (longest.to_bits() >> 23).minus(127);
-        let (mut level, mut share) = (F::Uint::from(0), F::zero());
-        let mut smooth = Mask::splat(lookup.filter == Filter::Trilinear);
-        if lookup.filter == Filter::Trilinear {
+        let (level, share) = if lookup.filter == Filter::Trilinear {
             let place = log2(texels).clamp(0.0, F::from_int(coarsest));
-            (level, share) = (place.to_int(), place - place.floor());
+            (place.to_int(), place - place.floor())
         } else {
             // The exponent of a float is its logarithm, rounded down.
-            level = ((texels * SQRT_2).max(1.0).to_bits() >> 23).minus(127).least(coarsest);
-        }
-        if lookup.filter == Filter::Quick {
-            let (covered, side) = (width * image.size, F::from_bits(level.plus(127) << 23));
-            let is_stretched = (covered.x.min(covered.y) * STRETCHED).lt(side);
-            smooth = (texels * MAGNIFIED).lt(1.0) | (is_stretched & level.below(coarsest));
-        }
+            (((texels * SQRT_2).max(1.0).to_bits() >> 23).minus(127).least(coarsest), F::zero())
+        };
+        let smooth = match lookup.filter {
+            Filter::Quick => (texels * MAGNIFIED).lt(1.0),
+            filter => Mask::splat(filter == Filter::Trilinear),
+        };
         let (mut result, mut wanted) = ([F::zero(); 3], active);
         for step in 0..2 {
             if !wanted.any() {

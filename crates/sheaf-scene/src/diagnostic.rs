@@ -43,7 +43,12 @@ impl Error {
 /// `; did you mean "NAME"?` for the one of `names` that is most like `given`, if there are any.
 pub fn suggestion<'a>(given: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     let given = given.to_lowercase();
-    let distance = |name: &&str| strsim::damerau_levenshtein(&given, &name.to_lowercase());
+    // A name that ends in what was given, such as a path to it, is as near as one slip.
+    let distance = |name: &&str| {
+        let name = name.to_lowercase();
+        let head = name.strip_suffix(&given).filter(|head| head.ends_with(['/', '_']));
+        head.map_or_else(|| strsim::damerau_levenshtein(&given, &name), |_| 1)
+    };
     let nearest = names.into_iter().min_by_key(distance);
     nearest.map_or(String::new(), |name| format!("; did you mean \"{name}\"?"))
 }

@@ -27,6 +27,7 @@ impl Scene {
                 Rgb::from([0, 1, 2].map(|at| math.apply(a[at], b[at], c[at]))).into()
             }
             (Math::Multiply, _) if is(0, 0.0) || is(1, 0.0) => 0.0.into(),
+            (Math::Divide, _) if is(0, 0.0) => 0.0.into(),
             (Math::Multiply, _) if is(0, 1.0) => all[1],
             (Math::Multiply | Math::Divide, _) if is(1, 1.0) => all[0],
             (Math::Add, _) if is(0, 0.0) => all[1],

@@ -144,11 +144,13 @@ impl Integrator<'_> {
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
         let scatter =
             bsdf.sample(choices.x, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
-        let (mut shadow, mut casts) = (Shadow::zeroed(), scatters & bsdf.wants_light());
-        if casts.any() {
-            let offer = self.offer((path, throughput), &departure, &bsdf, casts);
-            (shadow, casts) = self.accept(path, &departure, &offer, registers);
-        }
+        let lit = scatters & bsdf.wants_light();
+        let (shadow, casts) = if lit.any() {
+            let offer = self.offer((path, throughput), &departure, &bsdf, lit);
+            self.accept(path, &departure, &offer, registers)
+        } else {
+            (Shadow::zeroed(), lit)
+        };
 
         let mut next = Path { cone_width, ..advance((path, throughput), &departure, &scatter) };
         let survival = survival(&next);

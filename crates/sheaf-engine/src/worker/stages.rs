@@ -98,7 +98,7 @@ impl Worker {
 
         let programs = shared.integrator.shaders.program_count() as u32;
         let [missed, waiting, leaving] = [programs, programs + 1, programs + 2];
-        self.group_hits(shared, [missed, waiting, leaving]);
+        self.group_hits::<F>(shared, [missed, waiting, leaving]);
         let order = std::mem::take(&mut self.order);
         let mut rest = &order[..];
         while let Some(&first) = rest.first() {
@@ -128,7 +128,8 @@ impl Worker {
 
     /// Adds the landings to the stream, and orders it by program, keeping the order within each. If
     /// there are batches, the stream's own hits are leaving for one.
-    fn group_hits(&mut self, shared: &Shared, [missed, waiting, leaving]: [u32; 3]) {
+    #[inline(always)]
+    fn group_hits<F: Real>(&mut self, shared: &Shared, [missed, waiting, leaving]: [u32; 3]) {
         let program = |hit: &Hit| shared.prepared.programs.get(hit.object as usize).copied();
         let batched = shared.batches.is_some() && !self.straggling;
         let group = |hit: &Hit| match hit.awaits {
@@ -144,7 +145,22 @@ impl Worker {
             self.groups.push(program(&hit).unwrap_or(missed));
         }
         self.order.clear();
-        self.order.extend(self.sorter.order(self.groups.iter().copied()));
+        if leaving as usize >= F::WIDTH {
+            return self.order.extend(self.sorter.order(self.groups.iter().copied()));
+        }
+        // With so few groups, a pass of vectors for each is quicker than counting.
+        let mut filled = 0;
+        self.order.resize(self.groups.len() + F::WIDTH, 0);
+        for group in 0..=leaving {
+            for (first, groups) in (0usize..).step_by(F::WIDTH).zip(self.groups.chunks(F::WIDTH)) {
+                let members = F::Uint::load(groups).equals(group) & F::Mask::first(groups.len());
+                F::Uint::iota().plus(first as u32).append(&mut self.order, &mut filled, members);
+            }
+            if filled == self.groups.len() {
+                break;
+            }
+        }
+        self.order.truncate(filled);
     }
 
     /// Ends the paths with these numbers, which hit nothing.

@@ -40,6 +40,8 @@ fn the_nearest_primvar_wins() {
             ["own", "outer"].map(|name| (name.into(), Vec3::splat(0.7))).into();
         let got = DVec3::from([0, 1, 2].map(|channel| render(&scene).mean(channel).mean));
         assert!(got.abs_diff_eq(expected.into(), 1e-4), "{name}: {got}");
+        let is_reported = render(&scene).notes.concat().contains("has the primvar");
+        assert_eq!(is_reported, name == "none");
     }
 }
 

@@ -113,25 +113,33 @@ impl Tracer {
         hits: &mut [Hit],
     ) {
         let rays = Rays { words: bytemuck::cast_slice(records), stride: size_of::<R>() / 4 };
-        self.dispatch::<F>(world, rays, cones, &mut hits[..records.len()]);
+        // A still world pays nothing for motion, and a cone knows nothing of time.
+        match world.moves() {
+            false => self.dispatch::<F, false>(world, rays, cones, &mut hits[..records.len()]),
+            true => self.dispatch::<F, true>(world, rays, false, &mut hits[..records.len()]),
+        }
     }
 
-    fn dispatch<F: Real>(&mut self, world: &World, rays: Rays, cones: bool, hits: &mut [Hit]) {
+    fn dispatch<F: Real, const MOVES: bool>(
+        &mut self,
+        world: &World,
+        rays: Rays,
+        cones: bool,
+        hits: &mut [Hit],
+    ) {
         let Some(root) = world.top.as_ref().map(|top| top.root) else {
             return hits.fill(Hit::MISS);
         };
-        // A cone knows nothing of time.
-        let cones = cones && !world.moves();
         if !world.is_tiny() {
             return F::outlined(
                 #[inline(always)]
-                || self.walk::<F>(world, root, rays, cones, hits),
+                || self.walk::<F, MOVES>(world, root, rays, cones, hits),
             );
         }
         F::outlined(
             #[inline(always)]
             || {
-                let mut packet = Packet::<F>::new(world, &mut self.counters);
+                let mut packet = Packet::<F, MOVES>::new(world, &mut self.counters);
                 for first in (0..hits.len()).step_by(F::WIDTH) {
                     packet.trace(root, &rays.lanes(first)).store(&mut hits[first..]);
                 }
@@ -140,7 +148,7 @@ impl Tracer {
     }
 
     #[inline(always)]
-    fn walk<F: Real>(
+    fn walk<F: Real, const MOVES: bool>(
         &mut self,
         world: &World,
         root: Link,
@@ -161,7 +169,7 @@ impl Tracer {
                     let ray = rays.lanes::<F>(next);
                     Space::new(ray.origin, ray.direction).store(&mut spaces);
                 }
-                if cones && next % PACKET == 0 && root.kind() == Kind::Node {
+                if !MOVES && cones && next % PACKET == 0 && root.kind() == Kind::Node {
                     let packet = next..count.min(next + PACKET);
                     let cone = Cone::around(packet.clone().map(|index| rays.get(index)));
                     in_cone = cone.is_some();
@@ -182,15 +190,15 @@ impl Tracer {
                 }
                 next += 1;
             }
-            self.enter::<F>(world, &mut queues);
-            self.test::<F>(lines, &mut queues);
+            self.enter::<F, MOVES>(world, &mut queues);
+            self.test::<F, MOVES>(lines, &mut queues);
             self.choose::<F>(lines, &mut queues, hits);
         }
     }
 
     /// Takes rays through entries.
     #[inline(always)]
-    fn enter<F: Real>(&mut self, world: &World, queues: &mut Queues) {
+    fn enter<F: Real, const MOVES: bool>(&mut self, world: &World, queues: &mut Queues) {
         if queues.visiting[Kind::Entry as usize].len == 0 {
             return;
         }
@@ -199,7 +207,7 @@ impl Tracer {
         self.counters.entries += queue.len as u64;
         for at in 0..queue.len {
             let walker = &mut self.walkers[queue.get(at)];
-            if let Some(ray) = walker.enter(world) {
+            if let Some(ray) = walker.enter::<MOVES>(world) {
                 self.entered[at % WALKERS] = ray;
                 prefetch(world.lines(), walker.link);
                 outcomes[at % WALKERS] = walker.link.0 & 3;
@@ -230,14 +238,14 @@ impl Tracer {
 
     /// Tests boxes, triangles and quadrics.
     #[inline(always)]
-    fn test<F: Real>(&mut self, lines: &[Line], queues: &mut Queues) {
+    fn test<F: Real, const MOVES: bool>(&mut self, lines: &[Line], queues: &mut Queues) {
         let Queues { visiting: [nodes, leaves, _, quadrics], popping, .. } = queues;
         self.counters.nodes += nodes.len as u64;
         self.counters.leaves += leaves.len as u64;
         for at in 0..nodes.len {
             let walker = &mut self.walkers[nodes.get(at)];
             match read::<Node>(lines, walker.link) {
-                node if node.moves == 0 => walker.visit_node::<F>(node),
+                node if !MOVES || node.moves == 0 => walker.visit_node::<F>(node),
                 node => walker.visit_moving_node::<F>(node, later_boxes(lines, walker.link)),
             }
         }
@@ -245,7 +253,9 @@ impl Tracer {
         for at in 0..leaves.len {
             let walker = &mut self.walkers[leaves.get(at)];
             let found = match read::<Leaf>(lines, walker.link) {
-                leaf if leaf.poses == 0 => walker.visit_leaf::<F>(leaf, &leaf.coordinates),
+                leaf if !MOVES || leaf.poses == 0 => {
+                    walker.visit_leaf::<F>(leaf, &leaf.coordinates)
+                }
                 leaf => walker.visit_leaf::<F>(leaf, &posed::<F>(lines, walker.link, walker.time)),
             };
             outcomes[at % WALKERS] = found.into();
@@ -255,7 +265,7 @@ impl Tracer {
             let walker = &mut self.walkers[confirming.get(at)];
             let (leaf, now): (&Leaf, _);
             leaf = read(lines, walker.link);
-            let coordinates = if leaf.poses == 0 {
+            let coordinates = if !MOVES || leaf.poses == 0 {
                 &leaf.coordinates
             } else {
                 now = posed::<F>(lines, walker.link, walker.time);

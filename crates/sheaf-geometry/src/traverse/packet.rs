@@ -33,7 +33,8 @@ pub fn suits(lines: &[Line], root: Link) -> bool {
     found <= FEW
 }
 
-pub struct Packet<'a, F: Real> {
+/// `MOVES` is whether anything in the world does.
+pub struct Packet<'a, F: Real, const MOVES: bool> {
     lines: &'a [Line],
     keys: &'a [Affine],
     counters: &'a mut Counters,
@@ -45,7 +46,7 @@ pub struct Packet<'a, F: Real> {
     sheared: [Vec3<F>; FAN],
 }
 
-impl<'a, F: Real> Packet<'a, F> {
+impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
     #[inline(always)]
     pub fn new(world: &'a World, counters: &'a mut Counters) -> Self {
         let (after, kind, time, hit, sheared) = Zeroable::zeroed();
@@ -86,7 +87,7 @@ impl<'a, F: Real> Packet<'a, F> {
     #[inline(always)]
     fn node(&mut self, link: Link, space: &Space<F>, owner: &Owner, active: F::Mask) {
         let node: &Node = read(self.lines, link);
-        let later = (node.moves != 0).then(|| later_boxes(self.lines, link));
+        let later = (MOVES && node.moves != 0).then(|| later_boxes(self.lines, link));
         self.counters.nodes += active.count() as u64;
         for slot in 0..(node.occupied.count_ones() as usize).min(FAN) {
             let (mut near, mut far) = (self.after.t, self.hit.at.t);
@@ -121,7 +122,7 @@ impl<'a, F: Real> Packet<'a, F> {
         self.counters.entries += active.count() as u64;
         let owner = owner.through(entry);
         let mut active = active & self.kind.has(owner.flags);
-        let [origin, direction] = if entry.flags & MOVING == 0 {
+        let [origin, direction] = if !MOVES || entry.flags & MOVING == 0 {
             let map = Affine::<F>::splat(entry.to_object);
             [map.point(space.origin), map.vector(space.direction)]
         } else {
@@ -136,7 +137,7 @@ impl<'a, F: Real> Packet<'a, F> {
     #[inline(always)]
     fn leaf(&mut self, link: Link, space: &Space<F>, owner: &Owner, active: F::Mask) {
         let (lines, leaf): (_, &Leaf) = (self.lines, read(self.lines, link));
-        if leaf.poses == 0 {
+        if !MOVES || leaf.poses == 0 {
             return self.triangles((leaf, &leaf.coordinates, None), space, owner, active);
         }
         F::outlined(

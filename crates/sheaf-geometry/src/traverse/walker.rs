@@ -227,7 +227,7 @@ impl Walker {
     /// Follows entries into an object, and returns the ray's origin and direction there, from which
     /// the caller must set `space`. It turns back from what the ray does not see, or has to wait for.
     #[inline(always)]
-    pub fn enter(&mut self, world: &World) -> Option<[Vec3; 2]> {
+    pub fn enter<const MOVES: bool>(&mut self, world: &World) -> Option<[Vec3; 2]> {
         let (mut link, mut owner) = (self.link, self.owner);
         let (mut origin, mut direction) = (self.space.origin, self.space.direction);
         while link.kind() == Kind::Entry {
@@ -240,7 +240,7 @@ impl Walker {
                 self.hit.awaits = self.hit.awaits.min(page);
                 return None;
             }
-            [origin, direction] = if entry.flags & MOVING == 0 {
+            [origin, direction] = if !MOVES || entry.flags & MOVING == 0 {
                 [entry.to_object.point(origin), entry.to_object.vector(direction)]
             } else {
                 let to_parent = entry.track().at(&world.library.keys, self.time);

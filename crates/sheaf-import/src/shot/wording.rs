@@ -16,7 +16,21 @@ pub fn reworded(message: &str, others: &[&str]) -> String {
     let Some((kind, (given, expected))) = parts else { return message.to_owned() };
     let names: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
     let list = if names.len() <= SHORT_LIST { format!(", expected {expected}") } else { "".into() };
-    let hint = suggestion(given, names.iter().chain(others).copied());
+    let known = || names.iter().chain(others).copied();
+    // What the plain materials call these, OpenPBR does not.
+    let synonyms = [
+        ("colour", "base_color"),
+        ("color", "base_color"),
+        ("roughness", "specular_roughness"),
+        ("ior", "specular_ior"),
+    ];
+    let synonym = synonyms
+        .into_iter()
+        .find(|&(plain, own)| plain == given && known().any(|name| name == own));
+    let hint = suggestion(
+        synonym.filter(|_| known().all(|name| name != "colour")).map_or(given, |(_, own)| own),
+        known(),
+    );
     format!("unknown {kind} `{given}`{list}{hint}")
 }
 

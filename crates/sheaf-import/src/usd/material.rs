@@ -63,8 +63,11 @@ impl Reader<'_, '_> {
         let id = match self.materials.bound.get(&key) {
             Some(&known) => known,
             None => {
+                let first = self.scene.textures.len();
                 let material = self.read_material(prim, &key.0, &key.1)?;
                 let id = material.map(|material| self.scene.add_material(material));
+                let is_mapped = crate::coordinates::are_read(&self.scene.textures[first..]);
+                self.context.mapped.extend(id.filter(|_| is_mapped));
                 *self.materials.bound.entry(key).or_insert(id)
             }
         };

@@ -34,18 +34,25 @@ impl<'a, F: Real> Bsdf<'a, F> {
         wo: Vec3<F>,
     ) -> Self {
         let site = Site::new(registers, *tables, point, wo);
-        let (first, rest) = match closures {
-            [first, rest @ ..] => (Part::new(first, &site), rest),
-            [] => (Part::black(), closures),
+        let (rest, wants_light) = (closures.get(1..).unwrap_or_default(), Mask::splat(false));
+        // A part is large, so the first is made where it stays.
+        let mut bsdf = Self {
+            first: Part::or_black(closures.first(), &site),
+            site,
+            rest,
+            albedo: F::one(),
+            wants_light,
         };
-        let mut wants_light = first.wants_light();
-        let mut albedo = if rest.is_empty() { F::one() } else { first.albedo() };
-        for closure in rest {
-            let part = Part::new(closure, &site);
-            albedo += part.albedo();
-            wants_light |= part.wants_light();
+        bsdf.wants_light = bsdf.first.wants_light();
+        if !rest.is_empty() {
+            bsdf.albedo = bsdf.first.albedo();
         }
-        Self { site, first, rest, albedo, wants_light }
+        for closure in rest {
+            let part = Part::new(closure, &bsdf.site);
+            bsdf.albedo += part.albedo();
+            bsdf.wants_light |= part.wants_light();
+        }
+        bsdf
     }
 
     /// Counts what lies above the unit `normal` as on the viewer's side too, although it may be

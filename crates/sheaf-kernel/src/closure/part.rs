@@ -55,22 +55,28 @@ pub(super) struct Part<'a, F: Real> {
 impl<'a, F: Real> Part<'a, F> {
     /// The part that absorbs everything.
     #[inline(always)]
-    pub fn black() -> Self {
+    fn black() -> Self {
         let kind = Kind::Diffuse(Diffuse { colour: Rgb::all(0.0), side: 1.0 });
         Self { weight: F::zero(), frame: Frame::zeroed(), kind }
     }
 
     #[inline(always)]
     pub fn new(closure: &'a Closure, site: &Site<'a, F>) -> Self {
+        Self::or_black(Some(closure), site)
+    }
+
+    #[inline(always)]
+    pub fn or_black(closure: Option<&'a Closure>, site: &Site<'a, F>) -> Self {
         F::outlined(
             #[inline(always)]
-            || match &closure.model {
+            || match closure {
                 // In a function of its own, so that the simple models do not pay for its stack.
-                Model::OpenPbr(layers) => F::outlined(
+                Some(closure @ Closure { model: Model::OpenPbr(layers), .. }) => F::outlined(
                     #[inline(always)]
                     || Self::read_layers(closure, layers, site),
                 ),
-                _ => Self::read(closure, site),
+                Some(closure) => Self::read(closure, site),
+                None => Self::black(),
             },
         )
     }

@@ -75,7 +75,10 @@ fn frames_cannot_replace_one_another() {
 fn cameras_are_listed_and_chosen_by_name() {
     let folder = staged();
     let printed = folder.sheaf("check stage.usda", 0);
-    assert_eq!(["camera", "frames"].map(|name| printed.row(name)), ["/wide", "1-3"]);
+    assert_eq!(
+        ["camera", "frames"].map(|name| printed.row(name)),
+        ["/wide", "1-3 (only 1 is checked without --frames)"]
+    );
     assert!(printed.stdout.contains("/close"));
     for name in ["wide", "close"] {
         folder.sheaf(&format!("{RENDER} --camera {name} -o {name}.exr"), 0);
@@ -105,4 +108,38 @@ fn a_frame_whose_lights_are_off_is_dark() {
     folder.write("stage.usda", &format!("{STAGE}{rig}"));
     folder.sheaf(&format!("{RENDER} --frames 1-2 -o #.exr"), 0);
     assert_eq!(["1.exr", "2.exr"].map(|name| folder.image(name).linear(0)[0] > 0.0), [true, false]);
+}
+
+#[test]
+fn a_shot_can_edit_a_mesh_light_that_is_off_at_some_frames() {
+    let folder = staged();
+    let panel = r#"def Plane "panel" (prepend apiSchemas = ["MeshLightAPI"]) {
+        token visibility.timeSamples = { 1: "inherited", 2: "invisible" }
+        double width = 99
+        double length = 99
+        double3 xformOp:translate = (0, 0, 5)
+        uniform token[] xformOpOrder = ["xformOp:translate"]
+    }"#;
+    folder.write("stage.usda", &format!("{STAGE}{panel}"));
+    folder.sheaf(&format!("{RENDER} --frames 1-2 -o #.exr --set lights.panel.intensity=3"), 0);
+    assert_eq!(["1.exr", "2.exr"].map(|name| folder.image(name).linear(0)[0].round()), [3.0, 0.0]);
+}
+
+#[test]
+fn a_shot_takes_a_material_from_a_materialx_document() {
+    let folder = staged();
+    folder.write(
+        "glow.mtlx",
+        r#"<materialx version="1.39">
+        <open_pbr_surface name="shader" type="surfaceshader">
+            <input name="emission_luminance" type="float" value="5" />
+        </open_pbr_surface>
+        <surfacematerial name="glow" type="material">
+            <input name="surfaceshader" type="surfaceshader" nodename="shader" />
+        </surfacematerial>
+    </materialx>"#,
+    );
+    folder.write("shot.toml", "materials.glow.file = 'glow.mtlx'\noverrides.'*'.material = 'glow'");
+    folder.sheaf(&format!("{RENDER} shot.toml --camera close --set max_depth=0 -o a.exr"), 0);
+    assert_eq!(folder.image("a.exr").linear(0)[0].round(), 5.0);
 }

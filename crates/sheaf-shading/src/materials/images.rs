@@ -20,6 +20,7 @@ pub struct Entry {
     /// Its place in the pool.
     pub index: u32,
     pub has_alpha: bool,
+    pub is_grey: bool,
     pub mean: Vec4,
 }
 
@@ -133,7 +134,7 @@ impl ImagePool {
         }
         self.texels.extend(pyramid.words);
         let index = self.images.len() as u32 - 1;
-        Entry { index, has_alpha: pyramid.has_alpha, mean: pyramid.mean }
+        Entry { index, has_alpha: pyramid.has_alpha, is_grey: pyramid.is_grey, mean: pyramid.mean }
     }
 
     /// Where the table of `encoding` starts.

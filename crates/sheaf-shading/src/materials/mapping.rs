@@ -93,6 +93,14 @@ impl Site {
     /// The point's two coordinates under `mapping`.
     pub fn flat(&self, graph: &mut Graph, mapping: Mapping, periodic: Periodic) -> Coordinates<2> {
         match mapping {
+            _ if mapping == Mapping::UV => {
+                let width = if self.filtered {
+                    graph.apply(Op::UvWidth, &[])
+                } else {
+                    [graph.literal(0.0); 2]
+                };
+                Coordinates { at: self.uv, width }
+            }
             Mapping::Uv { scale, offset } => {
                 let at = [0, 1].map(|axis| {
                     let [scale, offset] = [scale, offset].map(|pair| graph.parameter(pair[axis]));

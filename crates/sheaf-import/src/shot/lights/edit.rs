@@ -42,7 +42,8 @@ pub fn edit(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Context
         }
         let known = names.iter().map(String::as_str);
         let cause = format!("no included light matches \"{name}\"");
-        if name.contains(['*', '?']) {
+        // In an animation, it may name a light that is off at this frame.
+        if name.contains(['*', '?']) || context.decorative.has_rig && scene.frame.is_some() {
             context.diagnostics.warn(stack.place(table), cause + &suggestion(name, known));
         } else {
             let nearest = suggestion(name, known.chain(own.iter().map(|(name, ..)| *name)));

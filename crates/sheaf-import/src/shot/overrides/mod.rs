@@ -79,7 +79,9 @@ pub fn apply(
     }
     for (text, table, _) in entries(&shot.overrides).filter(|(text, ..)| !matches[text]) {
         let depth = if text.starts_with('*') { usize::MAX } else { parts(text).count() };
-        let hint = suggestion(text, tree.paths(scene, depth).iter().map(String::as_str));
+        let mut paths = tree.paths(scene, depth);
+        paths.extend(tree.paths(scene, usize::MAX).into_iter().filter(|path| path.ends_with(text)));
+        let hint = suggestion(text, paths.iter().map(String::as_str));
         context.diagnostics.warn(stack.place(table), format!("no object matches \"{text}\"{hint}"));
     }
     tree.remove(scene);

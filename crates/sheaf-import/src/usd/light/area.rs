@@ -108,6 +108,7 @@ impl Reader<'_, '_> {
             let (radiance, controls) = (radiance * tint, controls.clone());
             material.emission = Some(Emission { radiance, pattern, two_sided, controls });
             *id = self.scene.add_material(material);
+            self.context.area_lights.insert(*id);
         }
         self.scene.objects.extend(objects);
         Ok(())

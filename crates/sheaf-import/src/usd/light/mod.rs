@@ -88,8 +88,8 @@ impl Reader<'_, '_> {
         if !(colour * strength as f32).is_finite() {
             return Err(lamp.prim.error("its colour or strength is not a finite number"));
         }
-        if strength < 0.0 {
-            self.warn(lamp.prim, "a light of negative intensity is dark");
+        if strength < 0.0 || colour.max_element() < 0.0 {
+            self.warn(lamp.prim, "a light of negative intensity or colour is dark");
         }
         Ok(colour * strength.max(0.0) as f32)
     }
@@ -156,7 +156,7 @@ impl Reader<'_, '_> {
         let format = lamp.input("texture:format").and_then(|input| input.texts(lamp.time)?.pop());
         if let Some(format) = format.filter(|format| !["automatic", "latlong"].contains(&&**format))
         {
-            self.warn(lamp.prim, format!("a {format} map is read as latitude and longitude"));
+            self.warn(lamp.prim, format!("the {format} map is read as latitude and longitude"));
         }
         let pole = match (lamp.prim.kind(), lamp.prim.text("poleAxis", lamp.time).as_deref()) {
             ("DomeLight", _) | (_, Some("Y")) => Up::Y,

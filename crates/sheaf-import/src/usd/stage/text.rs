@@ -161,5 +161,7 @@ pub fn syntax_error(file: &File, text: &[u8]) -> Option<Error> {
     let fault = parser.parse().err()?;
     let line = parser.last_error_highlight()?.line;
     let cause: String = fault.root_cause().to_string().chars().take(200).collect();
+    let cause =
+        cause.replace("Logos error: ()", "an unexpected character, or a string that does not end");
     Some(Error::at(format_args!("{}:{line}", file.name()), cause))
 }

@@ -172,3 +172,23 @@ fn a_materialx_document_can_be_referenced_and_overridden() {
         (0.75.into(), 0.5.into())
     );
 }
+
+#[test]
+fn a_surface_whose_opacity_varies_is_not_a_light() {
+    let body = r#"
+        def Sphere "Ball" { rel material:binding = </A> }
+        def Material "A" {
+            token outputs:surface.connect = </A/S.outputs:surface>
+            def Shader "S" {
+                uniform token info:id = "UsdPreviewSurface"
+                float inputs:opacity.connect = </A/P.outputs:result>
+            }
+            def Shader "P" {
+                uniform token info:id = "UsdPrimvarReader_float"
+                string inputs:varname = "fade"
+            }
+        }"#;
+    let scene = read(body, &[]);
+    let material = material_of(&scene, &scene.objects[0]);
+    assert!(material.opacity.texture().is_some() && material.emission.is_none());
+}

@@ -36,7 +36,11 @@ pub fn run(arguments: &SceneArguments) -> Result {
 fn report(arguments: &SceneArguments, options: Options, warnings: &mut Warnings) -> Result {
     let mut table = Vec::new();
     let plan = |scene: &Scene| {
-        let frames = scene.frame_range().map(|[first, last]| ("frames", format!("{first}-{last}")));
+        let only = scene.frame().filter(|_| arguments.frames.is_none());
+        let note = only
+            .map_or(String::new(), |frame| format!(" (only {frame} is checked without --frames)"));
+        let frames =
+            scene.frame_range().map(|[first, last]| ("frames", format!("{first}-{last}{note}")));
         Ok(scene.cameras().map(|name| ("camera", name.to_owned())).chain(frames).collect())
     };
     let work = |rows: Vec<_>, render: &mut Render, _: &mut Warnings| {

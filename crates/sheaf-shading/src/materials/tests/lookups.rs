@@ -132,7 +132,7 @@ fn a_quick_lookup_is_bilinear_when_magnified_and_otherwise_one_texel() {
         *interpolation = Interpolation::Nearest;
     }
     let [linear, nearest] = [linear, nearest].map(|texture| paint(&mut scene, texture));
-    let texels = |seed: u32| [0.0, 0.49, 0.51, 2.0, 100.0][seed as usize % 5];
+    let texels = |seed: u32| [0.0, 0.49, 0.51, 3.0, 100.0][seed as usize % 5];
     let hit = |id, seed| Hit::flat(id, random(seed, 0), random(seed, 1)).wide(texels(seed) / 37.0);
     let quick = Materials::compile(&scene, &Diagnostics::default(), DVec3::ZERO).unwrap();
     let got = shade_with(&quick, &(0..200).map(|seed| hit(linear, seed)).collect::<Vec<_>>());

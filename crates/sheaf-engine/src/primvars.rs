@@ -1,0 +1,35 @@
+//! Primvars that a material reads and none of its objects has.
+
+use std::collections::{BTreeSet, HashSet};
+
+use sheaf_geometry::World;
+use sheaf_scene::{Diagnostics, Scene, Varying, suggestion};
+use sheaf_shading::Materials;
+
+/// Names each, with the nearest that there is.
+pub fn report_absent(
+    world: &World,
+    scene: &Scene,
+    materials: &Materials,
+    diagnostics: &Diagnostics,
+) {
+    if materials.varyings().iter().all(Vec::is_empty) {
+        return;
+    }
+    let (names, used) = (world.primvar_names(), world.materials().collect::<HashSet<_>>());
+    let all: BTreeSet<_> = names.iter().map(|&(_, name)| name).collect();
+    for (id, varyings) in (0..).zip(materials.varyings()).filter(|(id, _)| used.contains(id)) {
+        let has = |name: &&str| names.contains(&(Some(id), name)) || names.contains(&(None, name));
+        for varying in varyings {
+            if let Varying::Primvar(name) = varying
+                && !has(&&**name)
+            {
+                let hint = suggestion(name, all.iter().copied().filter(has));
+                let message = format!(
+                    "none of its objects has the primvar \"{name}\", so a fallback is used{hint}"
+                );
+                diagnostics.warn(&scene.materials[id as usize].name, message);
+            }
+        }
+    }
+}
