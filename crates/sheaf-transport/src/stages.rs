@@ -1,6 +1,6 @@
 //! A path's life: it starts at the camera, and is shaded at each hit until it ends.
 
-use sheaf_kernel::closure::{Bsdf, Scatter};
+use sheaf_kernel::closure::{Bsdf, Part, Scatter, Site};
 use sheaf_kernel::interior::{Crossing, Nest, SHADOWLESS};
 use sheaf_kernel::ray::{CAMERA, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW};
 use sheaf_kernel::shader::given::{OUTER_INDEX, VIEW};
@@ -132,12 +132,14 @@ impl Integrator<'_> {
         registers[OUTER_INDEX] = crossing.outer_ior;
         let closures =
             self.shaders.surface(program, &material, &point, width * SHARPNESS, registers);
-        let mut bsdf = Bsdf::new(closures, registers, &self.tables, &point, wo);
+        let mut site = Site::new(registers, self.tables, &point, wo);
         let mut departure = Departure::new(&point, at, wo, [path.nest, crossing.beyond]);
         if self.rules.rounds_meshes && facet.flags.has(SMOOTH).any() {
             departure.round(facet);
-            bsdf.set_horizon(departure.horizon);
+            site.horizon = departure.horizon;
         }
+        let first = Part::first(closures, &site);
+        let bsdf = Bsdf::new(closures, &first, &site);
         let scatters =
             meeting.stops & !path.ray.kind.has(GLANCE) & path.depth.below(self.rules.max_depth);
 
@@ -247,8 +249,9 @@ fn advance<F: Real>(
     scatter: &Scatter<F>,
 ) -> Path<F> {
     let pdf = select(scatter.delta, SolidAnglePdf::new(f32::INFINITY), scatter.pdf);
-    // A sample stands for one over its density in solid angle (Nguyen 2007, chapter 20).
-    let lobe_width = pdf.per_steradian.max(1.0).sqrt().recip();
+    // A sample stands for one over its density in solid angle (Nguyen 2007, chapter 20). A lobe has
+    // no edges to keep sharp, as a pixel has, so its filter can be twice as wide.
+    let lobe_width = F::from(2.0) / pdf.per_steradian.max(1.0).sqrt();
     let Start { origin, after, nest } = departure.start(scatter.direction);
     // Where it shares direct light with a shadow ray, it must meet the same blockers.
     let kind = select(scatter.delta, F::Uint::from(INDIRECT), (INDIRECT | SHADOW).into());

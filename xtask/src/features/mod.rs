@@ -23,7 +23,7 @@ pub struct Arguments {
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
     /// More arguments for `sheaf render`
-    #[arg(last = true, default_values = ["--res", "960x540", "--spp", "1"])]
+    #[arg(last = true, default_values = ["--res", "480x270", "--spp", "16"])]
     render: Vec<String>,
 }
 

@@ -21,7 +21,7 @@ struct Staging {
 }
 
 impl Staging {
-    /// The hits with these numbers, a vector's worth at most, with their geometry.
+    /// The hits with these numbers, a vector's worth at most. Their geometry is left in `facets`.
     #[inline(always)]
     fn fetch<F: Real>(
         &mut self,
@@ -29,7 +29,7 @@ impl Staging {
         hits: &[Hit],
         numbers: &[u32],
         time: impl Fn(usize) -> f32,
-    ) -> (Cursor<F>, Facet<F>) {
+    ) -> Cursor<F> {
         if world.moves() {
             F::outlined(
                 #[inline(always)]
@@ -38,7 +38,11 @@ impl Staging {
         } else {
             self.fill(world, hits, numbers, |_| None);
         }
-        (Lanes::load(&self.cursors[..numbers.len()]), Lanes::load(&self.facets[..numbers.len()]))
+        // Idle lanes repeat the last, so that they ask for no work of their own.
+        for lane in numbers.len()..F::WIDTH {
+            self.facets[lane] = self.facets[numbers.len() - 1];
+        }
+        Lanes::load(&self.cursors[..numbers.len()])
     }
 
     #[inline(always)]
@@ -194,16 +198,16 @@ impl Worker {
         self.counts.shading_lanes += numbers.len().next_multiple_of(F::WIDTH) as u64;
         let mut staging = Staging::zeroed();
         for numbers in numbers.chunks(F::WIDTH) {
-            let (at, facet) =
-                staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
-                    self.paths[at].ray.time
-                });
+            let at = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
+                self.paths[at].ray.time
+            });
             if shared.prepared.varies[program as usize] {
                 F::outlined(
                     #[inline(always)]
                     || staging.give_varyings(shared.prepared, &self.hits, numbers, registers),
                 );
             }
+            let facet = Facet::<F>::load(&staging.facets);
             let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
             let shaded = shared.integrator.shade(program, &path, (at, &facet), active, registers);
@@ -283,11 +287,11 @@ impl Worker {
     fn attenuate<F: Real>(&mut self, shared: &Shared, registers: &mut [F; REGISTERS]) {
         let mut staging = Staging::zeroed();
         for numbers in self.order.chunks(F::WIDTH) {
-            let (at, facet) =
-                staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
-                    self.shadows[at].ray.time
-                });
+            let at = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
+                self.shadows[at].ray.time
+            });
             staging.give_varyings(shared.prepared, &self.hits, numbers, registers);
+            let facet = Facet::<F>::load(&staging.facets);
             let shadow = Shadow::<F>::gather(&self.shadows, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
             let behind = shared.integrator.attenuate(&shadow, (at, &facet), active, registers);

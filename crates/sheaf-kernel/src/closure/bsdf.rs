@@ -5,17 +5,16 @@
 
 use sheaf_math::{Mask, Real, Vec2, Vec3};
 
+use super::Closure;
 use super::part::Part;
 use super::scattering::{Response, Scatter, fraction, rescale};
 use super::site::Site;
-use super::{Closure, Tables};
-use crate::surface::SurfacePoint;
 
 /// How a point on a surface scatters light towards one viewer.
 pub struct Bsdf<'a, F: Real = f32> {
-    site: Site<'a, F>,
+    site: &'a Site<'a, F>,
     /// Most surfaces have one closure, so the first is kept ready.
-    first: Part<'a, F>,
+    first: &'a Part<'a, F>,
     /// The others are read again when needed, which keeps this type small.
     rest: &'a [Closure],
     /// The sum of the estimated albedos, if there are several closures.
@@ -24,42 +23,18 @@ pub struct Bsdf<'a, F: Real = f32> {
 }
 
 impl<'a, F: Real> Bsdf<'a, F> {
-    /// The closures' parameters are in `registers`. `wo` is the unit vector towards the viewer.
+    /// The sum of `closures`, of which [`Part::first`] has read the `first`. Both that and the site
+    /// are large, so they stay where they were made.
     #[inline(always)]
-    pub fn new(
-        closures: &'a [Closure],
-        registers: &'a [F],
-        tables: &Tables<'a>,
-        point: &SurfacePoint<F>,
-        wo: Vec3<F>,
-    ) -> Self {
-        let site = Site::new(registers, *tables, point, wo);
-        let (rest, wants_light) = (closures.get(1..).unwrap_or_default(), Mask::splat(false));
-        // A part is large, so the first is made where it stays.
-        let mut bsdf = Self {
-            first: Part::or_black(closures.first(), &site),
-            site,
-            rest,
-            albedo: F::one(),
-            wants_light,
-        };
-        bsdf.wants_light = bsdf.first.wants_light();
-        if !rest.is_empty() {
-            bsdf.albedo = bsdf.first.albedo();
-        }
+    pub fn new(closures: &'a [Closure], first: &'a Part<'a, F>, site: &'a Site<'a, F>) -> Self {
+        let (rest, mut wants_light) = (closures.get(1..).unwrap_or_default(), first.wants_light());
+        let mut albedo = if rest.is_empty() { F::one() } else { first.albedo() };
         for closure in rest {
-            let part = Part::new(closure, &bsdf.site);
-            bsdf.albedo += part.albedo();
-            bsdf.wants_light |= part.wants_light();
+            let part = Part::new(closure, site);
+            albedo += part.albedo();
+            wants_light |= part.wants_light();
         }
-        bsdf
-    }
-
-    /// Counts what lies above the unit `normal` as on the viewer's side too, although it may be
-    /// below the true surface.
-    #[inline(always)]
-    pub fn set_horizon(&mut self, normal: Vec3<F>) {
-        self.site.horizon = normal;
+        Self { site, first, rest, albedo, wants_light }
     }
 
     /// Whether some lobe is neither delta nor black, so that sampling a light can be of use.
@@ -72,14 +47,14 @@ impl<'a, F: Real> Bsdf<'a, F> {
     #[inline(always)]
     pub fn evaluate(&self, wi: Vec3<F>) -> Response<F> {
         if self.rest.is_empty() {
-            return self.first.evaluate(&self.site, wi);
+            return self.first.evaluate(self.site, wi);
         }
         F::outlined(
             #[inline(always)]
             || {
-                let mut sum = self.share_of(&self.first, wi);
+                let mut sum = self.share_of(self.first, wi);
                 for closure in self.rest {
-                    sum = sum.plus(self.share_of(&Part::new(closure, &self.site), wi));
+                    sum = sum.plus(self.share_of(&Part::new(closure, self.site), wi));
                 }
                 sum
             },
@@ -88,14 +63,14 @@ impl<'a, F: Real> Bsdf<'a, F> {
 
     #[inline(always)]
     fn share_of(&self, part: &Part<F>, wi: Vec3<F>) -> Response<F> {
-        part.evaluate(&self.site, wi).scaled(F::one(), fraction(part.albedo(), self.albedo))
+        part.evaluate(self.site, wi).scaled(F::one(), fraction(part.albedo(), self.albedo))
     }
 
     /// Chooses a lobe by `pick` and a direction by `u`, each from 0 up to but not including 1.
     #[inline(always)]
     pub fn sample(&self, pick: F, u: Vec2<F>) -> Scatter<F> {
         if self.rest.is_empty() {
-            return self.first.sample(&self.site, pick, u);
+            return self.first.sample(self.site, pick, u);
         }
         F::outlined(
             #[inline(always)]
@@ -107,10 +82,10 @@ impl<'a, F: Real> Bsdf<'a, F> {
     #[inline(always)]
     fn sample_sum(&self, target: F, u: Vec2<F>) -> Scatter<F> {
         let mut start = self.first.albedo();
-        let mut scatter = self.sample_part(&self.first, start, target, u);
+        let mut scatter = self.sample_part(self.first, start, target, u);
         scatter.valid &= target.lt(start);
         for closure in self.rest {
-            let part = Part::new(closure, &self.site);
+            let part = Part::new(closure, self.site);
             let albedo = part.albedo();
             let chosen = target.ge(start) & target.lt(start + albedo);
             if chosen.any() {
@@ -127,7 +102,7 @@ impl<'a, F: Real> Bsdf<'a, F> {
     /// `offset` is how far into the part's `albedo` the target fell.
     #[inline(always)]
     fn sample_part(&self, part: &Part<F>, albedo: F, offset: F, u: Vec2<F>) -> Scatter<F> {
-        let scatter = part.sample(&self.site, rescale(offset, albedo), u);
+        let scatter = part.sample(self.site, rescale(offset, albedo), u);
         Scatter { weight: scatter.weight * fraction(self.albedo, albedo), ..scatter }
     }
 }

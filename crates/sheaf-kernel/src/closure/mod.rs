@@ -26,5 +26,7 @@ mod tests;
 
 pub use bsdf::Bsdf;
 pub use description::{Closure, Coat, MAX_CLOSURES, Model, Register};
+pub use part::Part;
 pub use scattering::{Lobes, Response, Scatter};
+pub use site::Site;
 pub use tables::{Needs, Tables};

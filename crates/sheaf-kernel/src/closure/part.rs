@@ -46,7 +46,7 @@ macro_rules! with_model {
 }
 
 /// A closure, ready to scatter. Its directions are in the world, and its values are weighted.
-pub(super) struct Part<'a, F: Real> {
+pub struct Part<'a, F: Real> {
     weight: F,
     frame: Frame<F>,
     kind: Kind<'a, F>,
@@ -61,12 +61,18 @@ impl<'a, F: Real> Part<'a, F> {
     }
 
     #[inline(always)]
-    pub fn new(closure: &'a Closure, site: &Site<'a, F>) -> Self {
+    pub(super) fn new(closure: &'a Closure, site: &Site<'a, F>) -> Self {
         Self::or_black(Some(closure), site)
     }
 
+    /// The first of `closures`; without any, one that absorbs everything.
     #[inline(always)]
-    pub fn or_black(closure: Option<&'a Closure>, site: &Site<'a, F>) -> Self {
+    pub fn first(closures: &'a [Closure], site: &Site<'a, F>) -> Self {
+        Self::or_black(closures.first(), site)
+    }
+
+    #[inline(always)]
+    fn or_black(closure: Option<&'a Closure>, site: &Site<'a, F>) -> Self {
         F::outlined(
             #[inline(always)]
             || match closure {
@@ -131,7 +137,7 @@ impl<'a, F: Real> Part<'a, F> {
 
     /// An estimate of the share of light that it scatters.
     #[inline(always)]
-    pub fn albedo(&self) -> F {
+    pub(super) fn albedo(&self) -> F {
         F::outlined(
             #[inline(always)]
             || {
@@ -142,7 +148,7 @@ impl<'a, F: Real> Part<'a, F> {
     }
 
     #[inline(always)]
-    pub fn wants_light(&self) -> F::Mask {
+    pub(super) fn wants_light(&self) -> F::Mask {
         self.weight.gt(0.0)
             & with_model!(self.kind, model => model.wants_light(), surface => surface.wants_light)
     }
@@ -154,7 +160,7 @@ impl<'a, F: Real> Part<'a, F> {
     }
 
     #[inline(always)]
-    pub fn evaluate(&self, site: &Site<F>, wi: Vec3<F>) -> Response<F> {
+    pub(super) fn evaluate(&self, site: &Site<F>, wi: Vec3<F>) -> Response<F> {
         F::outlined(
             #[inline(always)]
             || {
@@ -188,7 +194,7 @@ impl<'a, F: Real> Part<'a, F> {
     }
 
     #[inline(always)]
-    pub fn sample(&self, site: &Site<F>, pick: F, u: Vec2<F>) -> Scatter<F> {
+    pub(super) fn sample(&self, site: &Site<F>, pick: F, u: Vec2<F>) -> Scatter<F> {
         F::outlined(
             #[inline(always)]
             || {

@@ -21,20 +21,22 @@ const CLEARANCE: [f32; 2] = [1e-4, 0.01];
 
 /// What the closures at a point share.
 #[derive(Clone, Copy)]
-pub(super) struct Site<'a, F: Real> {
+pub struct Site<'a, F: Real> {
     registers: &'a [F],
     tables: Tables<'a>,
     wo: Vec3<F>,
-    pub dpdu: Vec3<F>,
+    pub(super) dpdu: Vec3<F>,
     /// The normal of the true surface, on the viewer's side.
-    pub up: Vec3<F>,
-    /// A second normal on that side: what lies above either is on the viewer's side.
+    pub(super) up: Vec3<F>,
+    /// A second normal on that side: what lies above either is on the viewer's side, although it
+    /// may be below the true surface.
     pub horizon: Vec3<F>,
     /// The viewer's cosine with the true surface, which is negative behind it.
     facing: F,
 }
 
 impl<'a, F: Real> Site<'a, F> {
+    /// The closures' parameters are in `registers`. `wo` is the unit vector towards the viewer.
     #[inline(always)]
     pub fn new(
         registers: &'a [F],
@@ -48,7 +50,7 @@ impl<'a, F: Real> Site<'a, F> {
     }
 
     #[inline(always)]
-    pub fn number(&self, register: Register) -> F {
+    pub(super) fn number(&self, register: Register) -> F {
         match self.registers.get(usize::from(register)) {
             Some(&number) => number,
             None => F::zero(),
@@ -56,69 +58,69 @@ impl<'a, F: Real> Site<'a, F> {
     }
 
     #[inline(always)]
-    pub fn pair(&self, [x, y]: [Register; 2]) -> Vec2<F> {
+    pub(super) fn pair(&self, [x, y]: [Register; 2]) -> Vec2<F> {
         Vec2::new(self.number(x), self.number(y))
     }
 
     #[inline(always)]
-    pub fn colour(&self, [r, g, b]: [Register; 3], [low, high]: [f32; 2]) -> Rgb<F> {
+    pub(super) fn colour(&self, [r, g, b]: [Register; 3], [low, high]: [f32; 2]) -> Rgb<F> {
         let colour = Rgb::new(self.number(r), self.number(g), self.number(b));
         colour.max(Rgb::all(low)).min(Rgb::all(high))
     }
 
     /// A number from 0 to 1.
     #[inline(always)]
-    pub fn unit(&self, register: Register) -> F {
+    pub(super) fn unit(&self, register: Register) -> F {
         self.number(register).clamp(UNIT[0], UNIT[1])
     }
 
     /// A colour from 0 to 1.
     #[inline(always)]
-    pub fn tint(&self, registers: [Register; 3]) -> Rgb<F> {
+    pub(super) fn tint(&self, registers: [Register; 3]) -> Rgb<F> {
         self.colour(registers, UNIT)
     }
 
     #[inline(always)]
-    pub fn vector(&self, [x, y, z]: [Register; 3]) -> Vec3<F> {
+    pub(super) fn vector(&self, [x, y, z]: [Register; 3]) -> Vec3<F> {
         Vec3::new(self.number(x), self.number(y), self.number(z))
     }
 
     /// A normal on the surface's front, turned to the viewer's side.
     #[inline(always)]
-    pub fn normal(&self, registers: [Register; 3]) -> Vec3<F> {
+    pub(super) fn normal(&self, registers: [Register; 3]) -> Vec3<F> {
         self.vector(registers).times_sign(self.facing)
     }
 
     /// Where the viewer is in front. The sign bit decides, as it does for the normals.
     #[inline(always)]
-    pub fn is_front(&self) -> F::Mask {
+    pub(super) fn is_front(&self) -> F::Mask {
         F::one().times_sign(self.facing).gt(0.0)
     }
 
     /// The direction towards the viewer, kept above the frame's horizon.
     #[inline(always)]
-    pub fn viewer_in(&self, frame: &Frame<F>) -> Vec3<F> {
+    pub(super) fn viewer_in(&self, frame: &Frame<F>) -> Vec3<F> {
         let wo = frame.to_local(self.wo);
         Vec3 { z: wo.z.max(GRAZING), ..wo }
     }
 
     #[inline(always)]
-    pub fn tables(&self) -> &Tables<'a> {
+    pub(super) fn tables(&self) -> &Tables<'a> {
         &self.tables
     }
 
     #[inline(always)]
-    pub fn ior(&self, register: Register) -> F {
+    pub(super) fn ior(&self, register: Register) -> F {
         self.number(register).clamp(IOR[0], IOR[1])
     }
 
     #[inline(always)]
-    pub fn metal(&self, eta: [Register; 3], k: [Register; 3]) -> Metal<F> {
+    pub(super) fn metal(&self, eta: [Register; 3], k: [Register; 3]) -> Metal<F> {
         Metal { eta: self.colour(eta, METAL), k: self.colour(k, [0.0, METAL[1]]) }
     }
 
     #[inline(always)]
-    pub fn coat(&self, coat: Coat, wo: Vec3<F>) -> Layer<'a, F> {
+    pub(super) fn coat(&self, coat: Coat, wo: Vec3<F>) -> Layer<'a, F> {
         let (ior, depth) = (self.number(coat.ior), self.number(coat.optical_depth));
         Layer::new(self.tables, ior, self.pair(coat.alpha), depth, wo)
     }
@@ -127,7 +129,7 @@ impl<'a, F: Real> Site<'a, F> {
     /// puts the viewer above it (Keller et al. 2017, "The Iray Light Transport Simulation and
     /// Rendering System", A.3).
     #[inline(always)]
-    pub fn lifted(&self, normal: Vec3<F>) -> Vec3<F> {
+    pub(super) fn lifted(&self, normal: Vec3<F>) -> Vec3<F> {
         let mirrored = reflect(self.wo, normal);
         let clearance = (self.facing.abs() * 0.5).clamp(CLEARANCE[0], CLEARANCE[1]);
         let lack = clearance - mirrored.dot(self.up);
@@ -140,7 +142,7 @@ impl<'a, F: Real> Site<'a, F> {
 
     /// The frame of `facets` about a normal.
     #[inline(always)]
-    pub fn frame_of(&self, normal: [Register; 3], facets: &Facets) -> Frame<F> {
+    pub(super) fn frame_of(&self, normal: [Register; 3], facets: &Facets) -> Frame<F> {
         let z = self.lifted(self.normal(normal));
         if !facets.is_anisotropic() {
             return Frame::about(z);
@@ -153,7 +155,7 @@ impl<'a, F: Real> Site<'a, F> {
 
     /// The frame about `z` whose X follows `tangent`, unless that runs along `z`.
     #[inline(always)]
-    pub fn frame(z: Vec3<F>, tangent: Vec3<F>) -> Frame<F> {
+    pub(super) fn frame(z: Vec3<F>, tangent: Vec3<F>) -> Frame<F> {
         let y = z.cross(tangent.rescaled());
         let usable = y.dot(y).gt(1e-6);
         let mut y = y.normalized();

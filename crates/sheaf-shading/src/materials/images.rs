@@ -14,6 +14,8 @@ use sheaf_scene::{
     Diagnostics, Encoding, Error, Image, Pixels, Result, Scene, Texture, TextureId, Tiles,
 };
 
+use super::texels::Texels;
+
 /// What the compiler knows of an image.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Entry {
@@ -29,7 +31,7 @@ pub struct ImagePool {
     entries: Vec<Entry>,
     images: Vec<texture::Image>,
     levels: Vec<u32>,
-    texels: Vec<u32>,
+    texels: Texels,
     encodings: Vec<Encoding>,
     decodings: Vec<f32>,
     tiles: Vec<u32>,
@@ -75,7 +77,8 @@ impl ImagePool {
         }
         let mut pool =
             Self { entries: vec![Entry::default(); used.len()], kept, ..Self::default() };
-        pool.texels.reserve_exact(words);
+        // With room for the blank that stands for absent tiles.
+        pool.texels = Texels::with_capacity(words + 4)?;
         for (id, pyramid) in loaded.into_iter().flatten() {
             if let Some(key) = scene.images[id].key() {
                 let words = pool.texels.len()..pool.texels.len() + pyramid.words.len();
@@ -132,7 +135,7 @@ impl ImagePool {
             self.levels.push(start as u32);
             start += level[0] * level[1];
         }
-        self.texels.extend(pyramid.words);
+        self.texels.extend(&pyramid.words);
         let index = self.images.len() as u32 - 1;
         Entry { index, has_alpha: pyramid.has_alpha, is_grey: pyramid.is_grey, mean: pyramid.mean }
     }

@@ -15,6 +15,7 @@ mod surfaces;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod texels;
 mod textures;
 
 use std::collections::HashMap;

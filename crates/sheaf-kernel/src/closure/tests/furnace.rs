@@ -6,7 +6,7 @@ use sheaf_math::{Isa, Lanes, Real, Rgb, Task, Uint, Vec2, Vec3, select};
 use sheaf_testkit::Random;
 
 use super::looks::{Look, WHITE};
-use super::{Bsdf, Material, POINT, SurfacePoint, TABLES, Tables, material};
+use super::{Bsdf, Material, POINT, Part, Site, SurfacePoint, TABLES, Tables, material};
 
 /// The share of light scattered, undoing the change of radiance across a boundary.
 struct Albedo<'a>(&'a Material, Vec3);
@@ -20,7 +20,9 @@ impl Task for Albedo<'_> {
         let Self(Material { closures, registers, .. }, wo) = self;
         let registers: Vec<F> = registers.iter().map(|&number| number.into()).collect();
         let (tables, point) = (Tables::new(&TABLES), SurfacePoint::<F>::splat(POINT));
-        let bsdf = Bsdf::new(closures, &registers, &tables, &point, Vec3::<F>::splat(wo));
+        let site = Site::new(&registers, tables, &point, Vec3::<F>::splat(wo));
+        let first = Part::first(closures, &site);
+        let bsdf = Bsdf::new(closures, &first, &site);
         let mut sum = Rgb::<F>::all(0.0);
         for first in (0..SAMPLES).step_by(F::WIDTH) {
             // Each lobe gets a run of Roberts's R2 sequence.

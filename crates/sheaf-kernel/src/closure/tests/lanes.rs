@@ -7,7 +7,9 @@ use bytemuck::{Zeroable, bytes_of};
 use sheaf_math::{Isa, Lanes, Real, Rgb, Task, Vec2, Vec3, record, select};
 use sheaf_testkit::Random;
 
-use super::{Bsdf, Fill, Material, Model, POINT, Response, SurfacePoint, TABLES, Tables};
+use super::{
+    Bsdf, Fill, Material, Model, POINT, Part, Response, Site, SurfacePoint, TABLES, Tables,
+};
 use super::{gallery, material, view};
 use crate::closure::layers::ABSENT;
 
@@ -70,7 +72,9 @@ impl Task for Ask<'_> {
                 registers.push(F::load(&values[first..]));
             }
             let q = Question::<F>::load(&self.questions[first..]);
-            let bsdf = Bsdf::new(&self.material.closures, &registers, &tables, &point, q.wo);
+            let site = Site::new(&registers, tables, &point, q.wo);
+            let first = Part::first(&self.material.closures, &site);
+            let bsdf = Bsdf::new(&self.material.closures, &first, &site);
             let (s, one, zero) = (bsdf.sample(q.pick, q.u), F::one(), F::zero());
             let (delta, diffuse) = (select(s.delta, one, zero), select(s.diffuse, one, zero));
             let answer = Answer {

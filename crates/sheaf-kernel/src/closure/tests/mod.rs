@@ -15,7 +15,7 @@ use std::vec::Vec;
 use sheaf_math::{Isa, Real, Rgb, Task, Vec2, Vec3};
 use sheaf_testkit::Random;
 
-use super::{Bsdf, Closure, Coat, Model, Needs, Register, Response, Scatter, Tables};
+use super::{Bsdf, Closure, Coat, Model, Needs, Part, Register, Response, Scatter, Site, Tables};
 use crate::surface::SurfacePoint;
 use looks::{Look, WHITE, looks};
 
@@ -123,7 +123,9 @@ impl Material {
     }
 
     fn bsdf(&self, wo: Vec3) -> Bsdf<'_> {
-        Bsdf::new(&self.closures, &self.registers, &Tables::new(&TABLES), &POINT, wo)
+        let site =
+            Box::leak(Box::new(Site::new(&self.registers, Tables::new(&TABLES), &POINT, wo)));
+        Bsdf::new(&self.closures, Box::leak(Box::new(Part::first(&self.closures, site))), site)
     }
 
     /// The share of light scattered, undoing the change of radiance across a boundary.
