@@ -21,8 +21,8 @@ impl Task for Albedo<'_> {
         let registers: Vec<F> = registers.iter().map(|&number| number.into()).collect();
         let (tables, point) = (Tables::new(&TABLES), SurfacePoint::<F>::splat(POINT));
         let site = Site::new(&registers, tables, &point, Vec3::<F>::splat(wo));
-        let first = Part::first(closures, &site);
-        let bsdf = Bsdf::new(closures, &first, &site);
+        let part = Part::first(closures, &site);
+        let bsdf = Bsdf::new(closures, &part, &site);
         let mut sum = Rgb::<F>::all(0.0);
         for first in (0..SAMPLES).step_by(F::WIDTH) {
             // Each lobe gets a run of Roberts's R2 sequence.

@@ -73,8 +73,8 @@ impl Task for Ask<'_> {
             }
             let q = Question::<F>::load(&self.questions[first..]);
             let site = Site::new(&registers, tables, &point, q.wo);
-            let first = Part::first(&self.material.closures, &site);
-            let bsdf = Bsdf::new(&self.material.closures, &first, &site);
+            let part = Part::first(&self.material.closures, &site);
+            let bsdf = Bsdf::new(&self.material.closures, &part, &site);
             let (s, one, zero) = (bsdf.sample(q.pick, q.u), F::one(), F::zero());
             let (delta, diffuse) = (select(s.delta, one, zero), select(s.diffuse, one, zero));
             let answer = Answer {

@@ -8,6 +8,7 @@ mod layers;
 mod looks;
 mod sampling;
 
+use std::boxed::Box;
 use std::sync::LazyLock;
 use std::vec;
 use std::vec::Vec;
