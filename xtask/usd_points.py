@@ -75,7 +75,7 @@ def measure(mesh: UsdGeom.Mesh, transform: Array, time: float) -> Array | None:
     if not areas.sum() > 0:
         return None
     centroid = areas @ corners.mean(axis=0) / areas.sum()
-    return np.concatenate([corners.min(axis=(0, 1)), corners.max(axis=(0, 1)), centroid])
+    return np.array([*corners.min(axis=(0, 1)), *corners.max(axis=(0, 1)), *centroid])
 
 
 def bake_skins(stage: Usd.Stage, time: float) -> None:

@@ -69,14 +69,6 @@ pub fn load_frame(
         return load_frame(paths, overrides, request, &mut Memory::default(), diagnostics);
     }
     scene.settings.frame = context.request.frame;
-    if let (Some(frame), Some([first, last])) = (scene.frame, scene.frame_range)
-        && !(first.floor()..=last.ceil()).contains(&frame)
-    {
-        diagnostics.warn(
-            "frame",
-            format!("it is outside the animation, which runs from {first} to {last}"),
-        );
-    }
     scene.files.extend(context.files.iter().cloned());
     coordinates::check(&mut scene, &context);
     let decorative = std::mem::take(&mut context.decorative);

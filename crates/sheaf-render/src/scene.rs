@@ -45,6 +45,14 @@ impl Scene {
         let mut description =
             sheaf_import::load_frame(files, &options.overrides, request, memory, &log)
                 .map_err(Error)?;
+        if let (Some(frame), Some([first, last])) = (description.frame, description.frame_range)
+            && !(first.floor()..=last.ceil()).contains(&frame)
+        {
+            log.warn(
+                "frame",
+                format!("it is outside the animation, which runs from {first} to {last}"),
+            );
+        }
         options.apply(&mut description.settings);
         description.settings.validate().map_err(Error)?;
         let settings = &description.settings;

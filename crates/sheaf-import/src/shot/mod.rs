@@ -26,7 +26,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use sheaf_scene::{Result, Scene, Up};
+use sheaf_scene::{Result, Scene};
 
 use self::key::{Key, Strings, table};
 use self::stack::{Layer, Stack};
@@ -125,7 +125,7 @@ pub fn load(
         }
         context.check_camera(scene)?;
         // From here on, files are placed in a world that is settled.
-        scene.up = context.request.world.get_or_insert((Up::Y, 1.0)).0;
+        scene.up = context.request.world.get_or_insert((scene.up, 1.0)).0;
         settings::apply(&stack, shot, &mut scene.settings)?;
         colour::apply(&stack, shot, &mut scene.settings, context)?;
         camera::apply(&stack, &shot.camera, scene, context.diagnostics)?;

@@ -22,7 +22,6 @@ pub struct Entry {
     /// Its place in the pool.
     pub index: u32,
     pub has_alpha: bool,
-    pub is_grey: bool,
     pub mean: Vec4,
 }
 
@@ -137,7 +136,7 @@ impl ImagePool {
         }
         self.texels.extend(&pyramid.words);
         let index = self.images.len() as u32 - 1;
-        Entry { index, has_alpha: pyramid.has_alpha, is_grey: pyramid.is_grey, mean: pyramid.mean }
+        Entry { index, has_alpha: pyramid.has_alpha, mean: pyramid.mean }
     }
 
     /// Where the table of `encoding` starts.

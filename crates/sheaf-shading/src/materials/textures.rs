@@ -173,7 +173,7 @@ impl<'a> Textures<'a> {
         };
         let texel = graph.apply(Op::Image(Lookup { wrap, filter, alpha }), &[s, t, ds, dt, index]);
         match channel {
-            _ if alpha || (entry.is_grey && matches!(tiles, Tiles::Single(_))) => [texel[0]; 3],
+            _ if alpha => [texel[0]; 3],
             Channel::Mask => [graph.math(Math::Mean, texel); 3],
             _ => texel,
         }
