@@ -114,7 +114,9 @@ def errors(surfaces: str, path: Path, time: float) -> list[float]:
     stage = Usd.Stage.Open(str(path))
     bake_skins(stage, time)
     meshes = placed(stage.GetPseudoRoot(), np.eye(4), np.eye(4), time)
-    measured = (measure(UsdGeom.Mesh(prim), transform, time) for prim, transform in meshes)
+    # Sheaf leaves out what a singular transform has flattened.
+    solid = (each for each in meshes if np.linalg.matrix_rank(each[1][:3, :3]) == 3)
+    measured = (measure(UsdGeom.Mesh(prim), transform, time) for prim, transform in solid)
     expected = [figures for figures in measured if figures is not None]
     found = as_sheaf_has_it(surfaces, path, stage, time)
     if len(found) != len(expected):
