@@ -98,6 +98,9 @@ impl Page {
                     .map_err(|cause| Error::at(cage.name(), cause))?;
                 Self::of_mesh(Arc::new(mesh), cage.name(), diagnostics)
             }
+            Shape::Pieces(_) | Shape::Subdivision { .. } => {
+                return Err(Error::at(user, "this shape is not supported"));
+            }
             Shape::Quadric(quadric) => {
                 let page = Self::of_quadric(*quadric);
                 if page.is_none() {

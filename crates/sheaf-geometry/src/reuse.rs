@@ -68,7 +68,7 @@ pub(crate) fn identity(shape: &Shape) -> Result<Identity> {
             add(&levels.to_le_bytes());
             describe(cage, &mut add)?;
         }
-        Shape::Quadric(quadric) => add(format!("{quadric:?}").as_bytes()),
+        other => add(format!("{other:?}").as_bytes()),
     }
     Ok(hasher.finalize())
 }
@@ -78,7 +78,7 @@ fn describe(asset: &Asset<Mesh>, add: &mut impl FnMut(&[u8])) -> Result<()> {
         add(key.as_bytes());
         return Ok(());
     }
-    let Mesh { positions, normals, uvs, triangles, uv_name, primvars, poses } =
+    let Mesh { positions, normals, uvs, triangles, uv_name, primvars, poses, .. } =
         &*asset.load(&Diagnostics::default())?;
     let name = uv_name.as_deref().unwrap_or_default().as_bytes();
     for part in

@@ -12,6 +12,7 @@ pub struct Asset<T> {
     name: Arc<str>,
     loader: Arc<Loader<T>>,
     key: Option<Arc<str>>,
+    weight: u64,
 }
 
 impl<T: Send + Sync + 'static> Asset<T> {
@@ -21,17 +22,22 @@ impl<T: Send + Sync + 'static> Asset<T> {
         load: impl Fn(&Diagnostics) -> Result<T> + Send + Sync + 'static,
     ) -> Self {
         let loader = Arc::new(move |notes: &Diagnostics| load(notes).map(Arc::new));
-        Self { name: name.into(), loader, key: None }
+        Self { name: name.into(), loader, key: None, weight: 0 }
     }
 
     /// An asset that is already in memory. `name` is where it was declared.
     pub fn ready(name: impl Into<Arc<str>>, value: T) -> Self {
         let value = Arc::new(value);
-        Self { name: name.into(), loader: Arc::new(move |_| Ok(value.clone())), key: None }
+        Self {
+            name: name.into(),
+            loader: Arc::new(move |_| Ok(value.clone())),
+            key: None,
+            weight: 0,
+        }
     }
 
-    /// Promises that every asset with this `key` gives the same data, so that the frames of a
-    /// sequence can share what was built from it without reading it again.
+    /// Promises that every asset with this `key` gives the same data, in this run and in any later
+    /// one, so that what was built from it can be found in the cache without reading it again.
     pub fn keyed(self, key: impl Into<Arc<str>>) -> Self {
         Self { key: Some(key.into()), ..self }
     }
@@ -39,6 +45,16 @@ impl<T: Send + Sync + 'static> Asset<T> {
     /// What [`Self::keyed`] was given.
     pub fn key(&self) -> Option<&str> {
         self.key.as_deref()
+    }
+
+    /// Says about how many bytes of memory loading it takes at most, the result included.
+    pub fn weighing(self, weight: u64) -> Self {
+        Self { weight, ..self }
+    }
+
+    /// What [`Self::weighing`] was given, or 0.
+    pub fn weight(&self) -> u64 {
+        self.weight
     }
 
     /// What messages call this asset.
@@ -54,7 +70,12 @@ impl<T: Send + Sync + 'static> Asset<T> {
 
 impl<T> Clone for Asset<T> {
     fn clone(&self) -> Self {
-        Self { name: self.name.clone(), loader: self.loader.clone(), key: self.key.clone() }
+        Self {
+            name: self.name.clone(),
+            loader: self.loader.clone(),
+            key: self.key.clone(),
+            weight: self.weight,
+        }
     }
 }
 

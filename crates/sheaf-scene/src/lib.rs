@@ -6,9 +6,11 @@
 //! Internal to Sheaf: this interface may change in any release.
 
 mod asset;
+mod cage;
 mod camera;
 mod colour;
 mod diagnostic;
+mod displacement;
 mod image;
 mod light;
 pub mod limits;
@@ -23,16 +25,22 @@ mod texture;
 use glam::{DMat3, DVec3};
 
 pub use asset::Asset;
+pub use cage::{Boundary, Cage, Field, Linearity, Polygons, Rate, Rules, Scheme, Spread};
 pub use camera::{Aperture, Camera, Fit, Projection, Window};
 pub use colour::{Primaries, View, WorkingSpace};
 pub use diagnostic::{Diagnostic, Diagnostics, Error, Result, suggestion};
+pub use displacement::{
+    Along, Displace, Displacement, Dressing, Limits, PTEX, REST_NORMAL, REST_POSITION, Rest,
+};
 pub use image::{Encoding, Image, Pixels};
 pub use light::{DomeImage, DomeLayout, Light, LightControls, LightKind, Profile, Shaping};
 pub use material::{Coat, Emission, Material, Metal, Relief, Roughness, Surface};
 pub use motion::Motion;
 pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Visibility};
 pub use open_pbr::{Meaning, OpenPbr, Parameter};
-pub use settings::{DebugSettings, Filter, FilterKind, PathClass, Settings, Simd};
+pub use settings::{
+    CacheSettings, DebugSettings, Dicing, Filter, FilterKind, PathClass, Settings, Simd,
+};
 pub use sheaf_math::Math;
 pub use texture::{
     Channel, CloudPoint, Input, Interpolation, Mapping, Noise, Space, Texture, Tiles, Value,

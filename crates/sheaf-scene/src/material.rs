@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{LightControls, OpenPbr, Rgb, Value};
+use crate::{Displacement, LightControls, OpenPbr, Rgb, Value};
 
 /// Everything about how a surface looks.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,13 +18,22 @@ pub struct Material {
     /// If it is given, what the surface encloses nests in other such materials: its index is
     /// relative to a vacuum, and where two overlap, the higher priority fills the space.
     pub priority: Option<i32>,
+    /// How it moves the surface.
+    pub displacement: Option<Displacement>,
 }
 
 impl Material {
     /// An opaque material that emits nothing. Only the production surface nests.
     pub fn new(name: impl Into<Arc<str>>, surface: Surface) -> Self {
         let priority = matches!(surface, Surface::OpenPbr(_)).then_some(0);
-        Self { name: name.into(), surface, emission: None, opacity: 1.0.into(), priority }
+        Self {
+            name: name.into(),
+            surface,
+            emission: None,
+            opacity: 1.0.into(),
+            priority,
+            displacement: None,
+        }
     }
 }
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use glam::{DAffine3, Vec3};
 
-use crate::{Asset, GroupId, MaterialId, Motion, ShapeId};
+use serde::{Deserialize, Serialize};
+
+use crate::{Asset, Cage, GroupId, MaterialId, Motion, Polygons, Rate, ShapeId};
 
 /// A placed shape or group.
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +95,15 @@ pub struct Group {
 pub enum Shape {
     /// Triangles.
     Mesh(Asset<Mesh>),
+    /// The triangles of a mesh that is too large to read at once.
+    Pieces(Arc<[Asset<Mesh>]>),
+    /// A subdivision surface, diced as finely as its `rate` or else the settings ask.
+    Subdivision {
+        /// The control mesh.
+        cage: Asset<Cage>,
+        /// How finely.
+        rate: Option<Rate>,
+    },
     /// Triangles refined by Loop's rules and moved to the limit surface, with its normals.
     Loop {
         /// The control mesh.
@@ -106,7 +117,7 @@ pub enum Shape {
 
 /// An indexed triangle mesh. A triangle's front is the side that its normals are on or, without
 /// normals, the side from which it runs counter-clockwise.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mesh {
     /// The vertices.
     pub positions: Vec<[f32; 3]>,
@@ -116,6 +127,8 @@ pub struct Mesh {
     pub uvs: Vec<[f32; 2]>,
     /// Indices of vertices, all in range.
     pub triangles: Vec<[u32; 3]>,
+    /// The faces that `triangles` were cut from, over the same vertices; none if all were triangles.
+    pub polygons: Polygons,
     /// The primvar that `uvs` stands for, if it has a name.
     pub uv_name: Option<Arc<str>>,
     /// Other values at the vertices.
@@ -126,7 +139,7 @@ pub struct Mesh {
 }
 
 /// A named value at each vertex. A number fills all three channels, and a pair ends in zero.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Primvar {
     /// What shaders call it.
     pub name: Arc<str>,
@@ -135,7 +148,7 @@ pub struct Primvar {
 }
 
 /// A mesh at one moment. Between two, each vertex moves in a straight line.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pose {
     /// One for each vertex.
     pub positions: Vec<[f32; 3]>,

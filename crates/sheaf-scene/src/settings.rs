@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Error, Result, View, WorkingSpace, limits};
+use crate::{Camera, Error, Result, View, WorkingSpace, limits};
 
 /// How to render a scene.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,6 +37,13 @@ pub struct Settings {
     pub threads: Option<u32>,
     /// Rays in a batch; by default it follows the scene. Never changes a pixel.
     pub batch: Option<u32>,
+    /// The most bytes that the process may hold; by default it follows the machine. Never changes
+    /// a pixel.
+    pub memory: Option<u64>,
+    /// The disk cache. Never changes a pixel.
+    pub cache: CacheSettings,
+    /// How finely surfaces are diced.
+    pub dicing: Dicing,
     /// Switches for tests and benchmarks.
     pub debug: DebugSettings,
 }
@@ -59,6 +66,9 @@ impl Default for Settings {
             output: None,
             threads: None,
             batch: None,
+            memory: None,
+            cache: CacheSettings::default(),
+            dicing: Dicing::default(),
             debug: DebugSettings::default(),
         }
     }
@@ -104,7 +114,35 @@ impl Settings {
         positive("filter radius", self.filter.radius[0])?;
         positive("filter radius", self.filter.radius[1])?;
         positive("gain", self.gain)?;
+        positive("dicing.pixels", self.dicing.pixels)?;
+        positive("dicing.off_screen", self.dicing.off_screen)?;
         positive("clamp", self.clamp.unwrap_or(1.0))
+    }
+}
+
+/// Where what has been built is kept for later frames and runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CacheSettings {
+    /// By default `SHEAF_CACHE`, or else `sheaf` in the user's cache folder.
+    pub folder: Option<PathBuf>,
+    /// The most bytes to keep. With 0, nothing outlives the render.
+    pub size: Option<u64>,
+}
+
+/// How finely subdivision surfaces and displaced meshes are diced.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dicing {
+    /// The longest edge of a displaced surface, in pixels.
+    pub pixels: f32,
+    /// How many times longer edges may be far outside the frame.
+    pub off_screen: f32,
+    /// The camera that they are measured by, if not the scene's.
+    pub camera: Option<Camera>,
+}
+
+impl Default for Dicing {
+    fn default() -> Self {
+        Self { pixels: 2.0, off_screen: 8.0, camera: None }
     }
 }
 
@@ -145,8 +183,12 @@ pub struct DebugSettings {
     pub entry_points: Option<bool>,
     /// The instruction set.
     pub simd: Option<Simd>,
-    /// Starts each iteration with every page absent, so that rays have to park.
+    /// Pages everything, and starts each iteration with all of it absent, so that rays have to park.
     pub page_faults: bool,
+    /// Pages everything through so many bytes, whatever the budget.
+    pub pool: Option<u64>,
+    /// Reads pages past the operating system's own cache.
+    pub direct_io: bool,
     /// Blends eight texels in every linear texture lookup.
     pub trilinear: bool,
     /// Keeps only the light of one class of path.

@@ -113,6 +113,7 @@ impl Geometry {
         let mesh = match &self.shape {
             Shape::Quadric(quadric) => return Ok(area(*quadric)),
             Shape::Mesh(mesh) | Shape::Loop { cage: mesh, .. } => mesh.load(files.diagnostics())?,
+            Shape::Pieces(_) | Shape::Subdivision { .. } => return Ok(0.0),
         };
         let triangle_area = |triangle: &[u32; 3]| {
             let [a, b, c] = triangle.map(|index| Vec3::from(mesh.positions[index as usize]));

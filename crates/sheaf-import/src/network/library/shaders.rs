@@ -110,6 +110,7 @@ pub fn mix_shaders(call: &Call) -> Datum {
         emission: emission(from.lerp(to, share), two_sided),
         opacity: opacity.value,
         priority: bg.priority.or(fg.priority),
+        displacement: bg.displacement.or(fg.displacement),
     };
     Datum::Shader(Box::new(Shader { material, depth }))
 }

@@ -118,6 +118,7 @@ impl Reader<'_, '_> {
     fn area(&self, shape: &Shape, matrix: DMat3) -> Result<f64> {
         let grown = cofactors(matrix);
         Ok(match *shape {
+            Shape::Pieces(_) | Shape::Subdivision { .. } => 0.0,
             Shape::Mesh(ref asset) | Shape::Loop { cage: ref asset, .. } => {
                 let mesh = asset.load(self.context.diagnostics)?;
                 let corner = |at: u32| Vec3::from(mesh.positions[at as usize]).as_dvec3();

@@ -1,0 +1,30 @@
+//! Pages, the one memory budget, and the disk cache.
+//!
+//! Whatever is expensive to build is built once, into a [`Volume`] of pages in the [`Cache`]. The
+//! [`Store`] brings those into memory on demand, and drops them to keep the process within its
+//! budget.
+//!
+//! Internal to Sheaf: this interface may change in any release.
+
+mod cache;
+mod entry;
+mod machine;
+mod memory;
+mod pool;
+mod store;
+mod volume;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use cache::{Cache, Key};
+pub use entry::Writer;
+pub use machine::{Size, default_budget, resident_bytes, return_free_memory};
+pub use memory::{LINE, Lease, Upper};
+pub use pool::{LARGEST_PAGE, SHRUNK, USED, USED_WHOLE};
+pub use store::{Claim, Extent, Pin, Source, Store, Traffic};
+pub use volume::Volume;
+
+/// Locks a mutex. If a thread has panicked, whatever joins it reports that.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

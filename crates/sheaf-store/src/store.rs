@@ -1,0 +1,468 @@
+//! The one memory budget, and the pages that are brought into it.
+//!
+//! Invariant: the process's resident set, with what has been claimed, stays within the budget for
+//! as long as there are pages to drop. It is measured and not added up, so that nothing escapes it:
+//! tables, rays, the film, a library's buffers and the allocator's slack all take from the pages.
+
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use std::sync::{Arc, Mutex, MutexGuard, RwLock};
+use std::time::Duration;
+
+use bytemuck::Pod;
+use bytemuck::allocation::zeroed_slice_box;
+use sheaf_scene::{Diagnostics, Error, Result, Settings};
+
+use crate::memory::{HUGE, LINE, Memory};
+use crate::pool::{ALIGNMENT, Pool, Table};
+use crate::{
+    Cache, LARGEST_PAGE, Lease, SHRUNK, Size, Upper, default_budget, lock, resident_bytes,
+    return_free_memory,
+};
+
+/// The most addresses for pages and fixed records, and for the upper levels. Together they are what
+/// a link can name.
+const ADDRESSES: [u64; 2] = [26 << 30, 6 << 30];
+
+/// The segments that pages may have whatever else needs memory.
+const LEAST_SEGMENTS: u64 = 3;
+
+/// The most pages.
+const PAGES: u64 = 1 << 25;
+
+/// How long to wait for leases to end, before looking again.
+const PATIENCE: Duration = Duration::from_micros(100);
+
+/// The size of a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    /// All of it: at most [`LARGEST_PAGE`].
+    pub bytes: u32,
+    /// The part at its start that is of use without the rest.
+    pub front: u32,
+}
+
+/// Numbered pages, which can be read any number of times.
+pub trait Source: Send + Sync {
+    /// The size of one.
+    fn extent(&self, index: u32) -> Extent;
+
+    /// Reads one, which the store calls `page`, into memory that is aligned to a line.
+    fn read(&self, index: u32, page: u32, into: &mut [u8]) -> Result<()>;
+}
+
+/// What a store has done.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct Traffic {
+    /// The budget, in bytes.
+    pub budget: u64,
+    /// The largest resident set that it has seen.
+    pub peak_resident: u64,
+    /// Pages that it knows of.
+    pub pages: u64,
+    /// Those of them that have been read at least once.
+    pub pages_reached: u64,
+    /// Pages read, counting every time.
+    pub page_loads: u64,
+    /// Pages shrunk to their fronts.
+    pub pages_shrunk: u64,
+    /// Pages dropped.
+    pub pages_dropped: u64,
+    /// Bytes read from the cache.
+    pub bytes_read: u64,
+    /// Bytes written to it.
+    pub bytes_written: u64,
+    /// Its entries that were found.
+    pub cache_hits: u64,
+    /// Those that had to be built.
+    pub cache_misses: u64,
+    /// Those that were damaged or gone when a page was read, and were built again.
+    pub cache_repairs: u64,
+}
+
+/// Memory for pages of geometry and texels, within a budget.
+pub struct Store {
+    budget: u64,
+    /// The most memory for pages, under `debug.pool`.
+    most_pooled: u64,
+    pages_everything: bool,
+    cache: Arc<Cache>,
+    memory: Arc<Memory>,
+    upper_start: usize,
+    table: Arc<Table>,
+    pool: Mutex<Pool>,
+    /// Each source with the number of its first page, and the number after the last.
+    sources: RwLock<Vec<(u32, Arc<dyn Source>)>>,
+    pages: AtomicU32,
+    reached: Mutex<(Vec<bool>, u64)>,
+    claimed: AtomicU64,
+    peak: AtomicU64,
+}
+
+/// While it lasts, a page stays whole and where it is.
+pub struct Pin {
+    table: Arc<Table>,
+    page: u32,
+    /// Whether it had to be read.
+    is_fresh: bool,
+}
+
+impl Drop for Pin {
+    fn drop(&mut self) {
+        if self.is_fresh {
+            // What waited for it has been served, so only a later use says that it is worth keeping.
+            self.table.marks[self.page as usize].store(0, Relaxed);
+        }
+        self.table.pins[self.page as usize].fetch_sub(1, Release);
+    }
+}
+
+/// Memory that is about to be allocated, for which pages have made room.
+pub struct Claim<'a> {
+    store: &'a Store,
+    bytes: u64,
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        // What was freed must not count as resident while another claim is weighed.
+        if self.bytes > self.store.budget / 256 && self.store.is_tight() {
+            return_free_memory();
+        }
+        self.store.claimed.fetch_sub(self.bytes, Release);
+    }
+}
+
+impl Store {
+    /// A store with the budget and the cache that `settings` ask for.
+    pub fn new(settings: &Settings, diagnostics: &Diagnostics) -> Result<Arc<Self>> {
+        let budget = settings.memory.unwrap_or_else(default_budget);
+        let debug = &settings.debug;
+        let cache = Cache::open(&settings.cache, debug.direct_io, diagnostics)?;
+        let [lower, upper] =
+            [(budget, ADDRESSES[0]), (budget / 2, ADDRESSES[1])].map(|(wanted, most)| {
+                ((wanted + (32 << 20)).min(most) as usize).next_multiple_of(HUGE)
+            });
+        let memory = Arc::new(Memory::new(lower + upper)?);
+        let pages = (budget / 64).clamp(1 << 16, PAGES) as usize;
+        let table = Arc::new(Table {
+            places: zeroed_slice_box(pages),
+            marks: zeroed_slice_box(pages),
+            pins: zeroed_slice_box(pages),
+            era: Mutex::default(),
+        });
+        let segment = if debug.pool.is_some() { HUGE / 8 } else { HUGE };
+        Ok(Arc::new(Self {
+            budget,
+            most_pooled: debug.pool.unwrap_or(u64::MAX),
+            pages_everything: debug.page_faults || debug.pool.is_some(),
+            cache: Arc::new(cache),
+            pool: Mutex::new(Pool::new(memory.clone(), table.clone(), segment, lower)),
+            upper_start: lower,
+            memory,
+            table,
+            sources: RwLock::default(),
+            pages: AtomicU32::new(0),
+            reached: Mutex::default(),
+            claimed: AtomicU64::new(0),
+            peak: AtomicU64::new(0),
+        }))
+    }
+
+    /// The most bytes that the process may hold.
+    pub fn budget(&self) -> u64 {
+        self.budget
+    }
+
+    /// Whether the settings ask for all that can be paged to be, however small it is.
+    pub fn pages_everything(&self) -> bool {
+        self.pages_everything
+    }
+
+    /// The disk cache.
+    pub fn cache(&self) -> &Arc<Cache> {
+        &self.cache
+    }
+
+    /// All of its memory. Only what the table, or a fixed record, leads to may be read; and a page
+    /// only under a [`Lease`] from before the table was read, or under a [`Pin`].
+    #[inline]
+    pub fn contents<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(self.memory.bytes())
+    }
+
+    /// Each page's first line, which is a multiple of 16, plus [`SHRUNK`]; or 0 if it is absent.
+    #[inline]
+    pub fn places(&self) -> &[AtomicU32] {
+        &self.table.places
+    }
+
+    /// Each page's mark, which readers raise to [`USED`](crate::USED) or
+    /// [`USED_WHOLE`](crate::USED_WHOLE) to keep it in memory.
+    #[inline]
+    pub fn marks(&self) -> &[AtomicU8] {
+        &self.table.marks
+    }
+
+    /// Starts to read pages.
+    pub fn lease(&self) -> Lease {
+        Lease { _era: lock(&self.table.era).clone() }
+    }
+
+    /// The memory for the upper levels. There must be only one such handle.
+    pub fn upper(&self) -> Upper {
+        Upper { memory: self.memory.clone(), start: self.upper_start, end: self.upper_start }
+    }
+
+    /// Numbers the `count` pages of `source`, all absent, and returns the first.
+    pub fn register(&self, source: Arc<dyn Source>, count: u32) -> Result<u32> {
+        let mut sources = self.sources.write().unwrap_or_else(|poison| poison.into_inner());
+        let first = self.pages.load(Relaxed);
+        if first as usize + count as usize > self.table.places.len() {
+            let (most, budget) = (self.table.places.len(), Size(self.budget));
+            let cause = format!("the scene has more than the {most} pages that {budget} can track");
+            return Err(Error::at("memory", cause));
+        }
+        self.pages.store(first + count, Relaxed);
+        sources.push((first, source));
+        Ok(first)
+    }
+
+    fn source(&self, page: u32) -> (u32, Arc<dyn Source>) {
+        let sources = self.sources.read().unwrap_or_else(|poison| poison.into_inner());
+        let (first, source) = &sources[sources.partition_point(|(first, _)| *first <= page) - 1];
+        (page - first, source.clone())
+    }
+
+    /// The size of a page.
+    pub fn extent(&self, page: u32) -> Extent {
+        let (index, source) = self.source(page);
+        source.extent(index)
+    }
+
+    /// Pins a page if all of it is in memory.
+    pub fn try_pin(&self, page: u32) -> Option<Pin> {
+        self.pin_present(&lock(&self.pool), page, false)
+    }
+
+    /// Holding the pool keeps the page from being evicted meanwhile.
+    fn pin_present(&self, _: &Pool, page: u32, is_fresh: bool) -> Option<Pin> {
+        let place = self.table.places[page as usize].load(Acquire);
+        (place != 0 && place & SHRUNK == 0).then(|| {
+            self.table.pins[page as usize].fetch_add(1, Relaxed);
+            Pin { table: self.table.clone(), page, is_fresh }
+        })
+    }
+
+    /// Pins a page, and reads it first if need be. The caller must hold no [`Lease`].
+    pub fn pin(&self, page: u32) -> Result<Pin> {
+        #[repr(C, align(64))]
+        #[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
+        struct Line([u8; LINE]);
+        thread_local!(static STAGING: RefCell<Vec<Line>> = const { RefCell::new(Vec::new()) });
+
+        if let Some(pin) = self.try_pin(page) {
+            return Ok(pin);
+        }
+        let (index, source) = self.source(page);
+        let extent = source.extent(index);
+        assert!(extent.bytes as usize <= LARGEST_PAGE && extent.front <= extent.bytes);
+        // Taken, since a source that repairs itself may read other pages.
+        let mut staging = STAGING.take();
+        staging.resize(staging.len().max((extent.bytes as usize).div_ceil(LINE)), Line([0; LINE]));
+        let bytes = &mut bytemuck::cast_slice_mut(&mut staging)[..extent.bytes as usize];
+        source.read(index, page, bytes)?;
+        self.count_load(page);
+
+        let mut pool = self.room_for(bytes.len())?;
+        let pin = self.pin_present(&pool, page, false).or_else(|| {
+            pool.append(page, extent, bytes);
+            self.pin_present(&pool, page, true)
+        });
+        STAGING.set(staging);
+        Ok(pin.expect("the page has just been appended"))
+    }
+
+    fn count_load(&self, page: u32) {
+        let (reached, loads) = &mut *lock(&self.reached);
+        reached.resize(reached.len().max(page as usize + 1), false);
+        reached[page as usize] = true;
+        *loads += 1;
+    }
+
+    /// The pool, once a page of so many bytes can be appended to it.
+    fn room_for(&self, bytes: usize) -> Result<MutexGuard<'_, Pool>> {
+        loop {
+            let mut pool = lock(&self.pool);
+            if pool.fits(bytes) {
+                return Ok(pool);
+            }
+            let segment = pool.segment_bytes as u64;
+            let (spare, [_, leaving]) = (self.spare(&pool), pool.held());
+            // If everything is pinned, the budget has to give way.
+            if pool.open(spare >= segment as i64)
+                || (leaving == 0 && !pool.evict(0) && pool.open(true))
+            {
+                // The next is emptied now, so that its leases will have ended when it is needed.
+                if spare < 2 * segment as i64 && pool.held()[1] == 0 {
+                    pool.evict(segment as usize / 4 * 3);
+                }
+            } else if pool.held()[1] == 0 {
+                return Err(self.too_small(2 * self.budget, "the pages that are needed at once"));
+            } else {
+                drop(pool);
+                std::thread::sleep(PATIENCE);
+            }
+        }
+    }
+
+    /// By how much the pool may grow. It is negative if it has to shrink.
+    fn spare(&self, pool: &Pool) -> i64 {
+        let (resident, [held, _]) = (resident_bytes(), pool.held());
+        self.peak.fetch_max(resident, Relaxed);
+        let unclaimed = self.budget as i64 - (resident + self.claimed.load(Acquire)) as i64;
+        let allowed = (self.most_pooled.min(i64::MAX as u64) as i64 - held as i64).min(unclaimed);
+        allowed.max((LEAST_SEGMENTS * pool.segment_bytes as u64) as i64 - held as i64)
+    }
+
+    /// Whether the process holds more than half of the budget.
+    fn is_tight(&self) -> bool {
+        resident_bytes() > self.budget / 2
+    }
+
+    /// Whether a page can be read without another being dropped.
+    pub fn has_room(&self) -> bool {
+        let pool = lock(&self.pool);
+        self.spare(&pool) >= 2 * pool.segment_bytes as i64
+    }
+
+    /// Drops pages until the process is within its budget, or none is left that can go. The caller
+    /// must hold no [`Lease`].
+    pub fn shed(&self) {
+        loop {
+            let mut pool = lock(&self.pool);
+            let excess = -self.spare(&pool);
+            if excess <= 0 {
+                return;
+            }
+            if pool.release() {
+                continue;
+            }
+            let (leaving, mercy) = (pool.held()[1], pool.segment_bytes / 2);
+            if (leaving as i64) < excess && pool.evict(mercy) {
+                continue;
+            }
+            if leaving == 0 {
+                return;
+            }
+            drop(pool);
+            std::thread::sleep(PATIENCE);
+        }
+    }
+
+    /// Drops every page that is not pinned.
+    pub fn clear(&self) {
+        lock(&self.pool).clear();
+    }
+
+    /// The bytes that are left of the budget if pages keep only the least that they need.
+    pub fn available(&self) -> i64 {
+        let pool = lock(&self.pool);
+        let least = LEAST_SEGMENTS * pool.segment_bytes as u64;
+        (self.budget + pool.held()[0]) as i64 - (resident_bytes() + least) as i64
+    }
+
+    /// Refuses a budget in which there is no room for so many more `bytes`, which `what` needs.
+    pub fn require(&self, bytes: u64, what: &str) -> Result<()> {
+        if self.available() < bytes as i64 {
+            return_free_memory();
+        }
+        match bytes as i64 - self.available() {
+            ..=0 => Ok(()),
+            lacking => Err(self.too_small(self.budget + lacking as u64, what)),
+        }
+    }
+
+    fn too_small(&self, least: u64, what: &str) -> Error {
+        // The resident set differs a little from run to run.
+        let (budget, least) = (Size(self.budget), Size(least + least / 32 + HUGE as u64));
+        Error::at(
+            "memory",
+            format!("{budget} is too little for {what}: the least that would do is {least}"),
+        )
+    }
+
+    /// Makes room for so many `bytes`, unless that has to wait for other claims to end. The caller
+    /// must hold no [`Lease`].
+    pub fn try_claim(&self, bytes: u64, what: &str) -> Result<Option<Claim<'_>>> {
+        let others = self.claimed.fetch_add(bytes, Acquire);
+        let claim = Claim { store: self, bytes };
+        if others == 0 {
+            self.require(bytes, what)?;
+        } else if self.available() < (others + bytes) as i64 {
+            std::mem::forget(claim);
+            self.claimed.fetch_sub(bytes, Release);
+            return Ok(None);
+        }
+        self.shed();
+        Ok(Some(claim))
+    }
+
+    /// The same, but it waits. The caller must hold no other claim, and so must not be a task that a
+    /// thread could take up while it holds one: use [`Self::each_within`] in place of `par_iter`.
+    pub fn claim(&self, bytes: u64, what: &str) -> Result<Claim<'_>> {
+        loop {
+            match self.try_claim(bytes, what)? {
+                Some(claim) => return Ok(claim),
+                None => std::thread::sleep(10 * PATIENCE),
+            }
+        }
+    }
+
+    /// The result of `work` on each number below `count`, on as many threads as the current pool
+    /// has. None takes up a second number before it has finished its first, so `work` may claim.
+    pub fn each_within<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        let next = std::sync::atomic::AtomicUsize::new(0);
+        let take = || Some(next.fetch_add(1, Relaxed)).filter(|&number| number < count);
+        let shares = rayon::broadcast(|_| {
+            std::iter::from_fn(take).map(|it| (it, work(it))).collect::<Vec<_>>()
+        });
+        let mut all: Vec<_> = shares.into_iter().flatten().collect();
+        all.sort_unstable_by_key(|&(number, _)| number);
+        all.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Copies in a record that is never moved or dropped, and returns its first line. With
+    /// `is_page`, it is aligned as pages are.
+    pub fn fix(&self, bytes: &[u8], is_page: bool) -> Result<usize> {
+        let mut pool = lock(&self.pool);
+        assert!(bytes.len() <= pool.segment_bytes);
+        let start = pool.fix(bytes.len(), if is_page { ALIGNMENT } else { LINE });
+        let start = start.ok_or_else(|| self.too_small(2 * self.budget, "what cannot be paged"))?;
+        drop(pool);
+        self.memory.write(start, bytes);
+        Ok(start / LINE)
+    }
+
+    /// What it has done so far.
+    pub fn traffic(&self) -> Traffic {
+        let (pool, reached) = (lock(&self.pool), lock(&self.reached));
+        Traffic {
+            budget: self.budget,
+            peak_resident: self.peak.load(Relaxed).max(resident_bytes()),
+            pages: self.pages.load(Relaxed).into(),
+            pages_reached: reached.0.iter().filter(|&&is_reached| is_reached).count() as u64,
+            page_loads: reached.1,
+            pages_shrunk: pool.shrunk,
+            pages_dropped: pool.dropped,
+            ..self.cache.traffic()
+        }
+    }
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Store").field("budget", &self.budget).finish_non_exhaustive()
+    }
+}
