@@ -20,6 +20,7 @@ mod obj;
 mod pbrt;
 pub mod ply;
 mod polygon;
+pub mod ptex;
 mod request;
 mod shot;
 mod sky;

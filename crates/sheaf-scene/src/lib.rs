@@ -19,6 +19,7 @@ mod motion;
 mod nodes;
 mod object;
 mod open_pbr;
+mod ptex;
 mod settings;
 mod texture;
 
@@ -38,6 +39,7 @@ pub use material::{Coat, Emission, Material, Metal, Relief, Roughness, Surface};
 pub use motion::Motion;
 pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Visibility};
 pub use open_pbr::{Meaning, OpenPbr, Parameter};
+pub use ptex::{Ptex, PtexFace};
 pub use settings::{
     CacheSettings, DebugSettings, Dicing, Filter, FilterKind, PathClass, Settings, Simd,
 };
@@ -79,6 +81,8 @@ pub struct Scene {
     pub textures: Vec<Texture>,
     /// The images of textures and lights.
     pub images: Vec<Asset<Image>>,
+    /// The per-face textures.
+    pub ptexes: Vec<Asset<Ptex>>,
     /// The point clouds of textures.
     pub clouds: Vec<Asset<Vec<CloudPoint>>>,
     /// Every file that it was, or will be, read from. No output may replace one.
@@ -156,5 +160,6 @@ tables! {
     MaterialId, add_material, materials, Material;
     TextureId, add_texture, textures, Texture;
     ImageId, add_image, images, Asset<Image>;
+    PtexId, add_ptex, ptexes, Asset<Ptex>;
     CloudId, add_cloud, clouds, Asset<Vec<CloudPoint>>;
 }

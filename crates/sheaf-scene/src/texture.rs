@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DAffine3, Vec2};
 use sheaf_math::Math;
 
-use crate::{CloudId, ImageId, Rgb, TextureId};
+use crate::{CloudId, ImageId, PtexId, Rgb, TextureId};
 
 /// A parameter that may vary over a surface.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,6 +112,9 @@ pub enum Texture {
         interpolation: Interpolation,
         channel: Channel,
     },
+    /// The `channel` of a per-face texture, where the primvar [`PTEX`](crate::PTEX) says; or
+    /// `fallback`, where that is missing or names a face that the texture lacks.
+    Ptex { ptex: PtexId, channel: Channel, fallback: Value },
     /// The weighted mean of the values of the points within `radius` of `at`, or zero; with
     /// `weight`, the sum of their weights. A point's is `(1 - (distance / radius)^2)^2`.
     PointCloud { cloud: CloudId, at: Value, radius: f32, weight: bool },
@@ -129,6 +132,7 @@ impl Texture {
             Self::Noise { kind, at, .. } => [at].into_iter().chain(kind.jitter()).collect(),
             Self::Component(a, _)
             | Self::Primvar { fallback: a, .. }
+            | Self::Ptex { fallback: a, .. }
             | Self::PointCloud { at: a, .. }
             | Self::Lookup { at: a, .. } => vec![a],
             Self::Product(a, b)

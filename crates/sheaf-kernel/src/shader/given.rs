@@ -46,8 +46,8 @@ pub fn await_nothing<F: Real>(registers: &mut [F; REGISTERS]) {
     registers[AWAITS] = F::from_bits(NONE.into());
 }
 
-/// The first absent [level](crate::texture::Images::levels) that each lane's programs have read since
-/// [`await_nothing`], or [`NONE`]. Such a lane's results are wrong, and it has to be run again.
+/// The first absent page that each lane's programs have read since [`await_nothing`], or [`NONE`].
+/// Such a lane's results are wrong, and it has to be run again.
 #[inline(always)]
 pub fn awaited<F: Real>(registers: &[F; REGISTERS]) -> F::Uint {
     registers[AWAITS].to_bits()

@@ -70,6 +70,8 @@ pub enum Node {
 pub struct Graph {
     nodes: Vec<Node>,
     known: HashMap<Operation, usize>,
+    /// For each node, whether its value comes from texels.
+    fetched: Vec<bool>,
     /// What the slots that it reads hold. A material's programs share them.
     pub varyings: Vec<Varying>,
     /// Whether it reads any.
@@ -98,6 +100,7 @@ impl Graph {
     /// A constant that may differ between the materials of one program.
     pub fn parameter(&mut self, value: f32) -> Wire {
         self.nodes.push(Node::Parameter(value));
+        self.fetched.push(false);
         Wire::new(self.nodes.len() - 1, 0)
     }
 
@@ -127,11 +130,18 @@ impl Graph {
         debug_assert_eq!(N, op.output_count());
         let operation = Operation::new(op, inputs);
         let folded = self.fold(&operation);
+        let is_fetched = matches!(op, Op::Image(_)) || self.is_fetched(inputs);
         let node = *self.known.entry(operation).or_insert_with(|| {
+            self.fetched.push(is_fetched);
             self.nodes.push(folded.map_or(Node::Operation(operation), Node::Parameter));
             self.nodes.len() - 1
         });
         std::array::from_fn(|output| Wire::new(node, output))
+    }
+
+    /// Whether any of `wires` comes from texels.
+    pub fn is_fetched(&self, wires: &[Wire]) -> bool {
+        wires.iter().any(|wire| self.fetched[wire.node()])
     }
 
     /// The result of arithmetic on constants, by the kernel's own formula.

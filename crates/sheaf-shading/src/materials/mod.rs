@@ -15,10 +15,10 @@ mod surfaces;
 mod survey;
 #[cfg(test)]
 mod tests;
-mod texels;
 mod textures;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use glam::{DVec3, Vec3};
@@ -37,7 +37,7 @@ use sheaf_scene::{
 use assemble::assemble;
 use clouds::CloudPool;
 use graph::{Graph, Wire};
-use images::ImagePool;
+pub use images::{ImagePool, Wanted};
 use surfaces::Lowered;
 use textures::Textures;
 
@@ -203,7 +203,7 @@ impl Context<'_> {
 }
 
 /// A scene's materials, compiled, and the images that they read.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Materials {
     materials: Vec<shader::Material>,
     mean_emissions: Vec<Vec3>,
@@ -213,43 +213,29 @@ pub struct Materials {
     closures: Vec<Closure>,
     constants: Vec<[f32; 4]>,
     interiors: Vec<Interior>,
-    images: ImagePool,
+    images: Arc<ImagePool>,
     clouds: CloudPool,
 }
 
 impl Materials {
-    /// Compiles every material of `scene`, for positions that are relative to `anchor`.
+    /// Compiles every material of `scene`, whose `images` have been loaded, for positions that are
+    /// relative to `anchor`.
     ///
     /// # Errors
-    /// If an image cannot be read, or a material is past a limit.
-    pub fn compile(scene: &Scene, diagnostics: &Diagnostics, anchor: DVec3) -> Result<Self> {
-        Self::following(Self::default(), scene, diagnostics, anchor)
-    }
-
-    /// The same, but images that the `earlier` materials had are not read again.
-    ///
-    /// # Errors
-    /// As for [`Self::compile`].
-    pub fn following(
-        earlier: Self,
+    /// If a point cloud cannot be read, or a material is past a limit.
+    pub fn compile(
         scene: &Scene,
+        images: &Arc<ImagePool>,
         diagnostics: &Diagnostics,
         anchor: DVec3,
     ) -> Result<Self> {
         let needs = survey::needs(scene)?;
         survey::report_flattened_views(scene, diagnostics);
-        let images = ImagePool::load(
-            earlier.images,
-            scene,
-            &survey::used_images(scene, diagnostics),
-            diagnostics,
-        )?;
-        let (means, operations) = (survey::means(scene, &images), AtomicUsize::new(0));
+        let (means, operations) = (survey::means(scene, images), AtomicUsize::new(0));
         let clouds = CloudPool::load(scene, diagnostics)?;
-        let context =
-            Context { scene, anchor, images: &images, clouds: &clouds, needs, means, operations };
+        let context = Context { scene, anchor, images, clouds: &clouds, needs, means, operations };
 
-        let (mut result, mut known) = (Self::default(), HashMap::new());
+        let (mut result, mut known) = (Self::empty(images.clone()), HashMap::new());
         for chunk in scene.materials.chunks(CHUNK) {
             let compile = |material| {
                 let compiled = context.check_total().and_then(|()| context.compile(material));
@@ -269,7 +255,24 @@ impl Materials {
         for (material, flags) in result.materials.iter_mut().zip(flags) {
             material.flags |= flags;
         }
-        Ok(Self { interiors, images, clouds, ..result })
+        Ok(Self { interiors, clouds, ..result })
+    }
+
+    fn empty(images: Arc<ImagePool>) -> Self {
+        let (materials, mean_emissions, varyings, interiors, clouds) = Default::default();
+        let (programs, code, closures, constants) = Default::default();
+        Self {
+            materials,
+            mean_emissions,
+            varyings,
+            programs,
+            code,
+            closures,
+            constants,
+            interiors,
+            images,
+            clouds,
+        }
     }
 
     fn add(&mut self, compiled: Compiled, known: &mut HashMap<Listing, u32>) {
@@ -305,7 +308,7 @@ impl Materials {
         (program, append(&mut self.constants, &constants).start)
     }
 
-    /// What kernels read.
+    /// What kernels read, under a lease of the store.
     pub fn view(&self) -> Shaders<'_> {
         let Self { materials, programs, code, closures, constants, interiors, images, .. } = self;
         Shaders {
@@ -320,9 +323,12 @@ impl Materials {
         }
     }
 
-    /// How many of their images the frame before had read.
-    pub fn kept_images(&self) -> usize {
-        self.images.kept
+    /// Runs `kernel` as [`ImagePool::resolve`] does.
+    ///
+    /// # Errors
+    /// If a page of texels cannot be read.
+    pub fn resolve<T>(&self, mut kernel: impl FnMut(Shaders<'_>) -> T) -> Result<T> {
+        self.images.resolve(|images| kernel(Shaders { images, ..self.view() }))
     }
 
     /// For each material, what its programs expect in their slots.
@@ -335,7 +341,7 @@ impl Materials {
         Needs::of(&self.closures)
     }
 
-    /// The memory that they take, with their images.
+    /// The memory that they take, but for pages of texels.
     pub fn bytes(&self) -> u64 {
         let Shaders { materials, programs, code, closures, constants, .. } = self.view();
         let programs = size_of_val(programs) + size_of_val(code) + size_of_val(closures);

@@ -59,6 +59,7 @@ pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
     for material in &scene.materials {
         values.push(material.opacity);
         values.extend(material.emission.as_ref().map(|emission| emission.pattern));
+        values.extend(material.displacement.as_ref().map(|displacement| displacement.offset));
         pending.push(&material.surface);
         while let Some(surface) = pending.pop() {
             let parts = own_values(surface, &mut values).iter();
@@ -163,7 +164,7 @@ pub fn means(scene: &Scene, images: &ImagePool) -> Vec<Vec3> {
                 let mean = texel(&Tiles::Single(image), channel);
                 if invert { (1.0 - mean * scale).max(Vec3::ZERO) } else { mean * scale }
             }
-            Texture::PointCloud { .. } => Vec3::splat(0.5),
+            Texture::PointCloud { .. } | Texture::Ptex { .. } => Vec3::splat(0.5),
             Texture::Product(a, b) => of(a) * of(b),
             Texture::Mix { a, b, amount } => of(a).lerp(of(b), grey(of(amount))),
             Texture::DirectionMix { a, b, .. }

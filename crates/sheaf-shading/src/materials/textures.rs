@@ -171,7 +171,9 @@ impl<'a> Textures<'a> {
             _ if self.is_height || self.context.scene.settings.debug.trilinear => Filter::Trilinear,
             Interpolation::Linear => Filter::Quick,
         };
-        let texel = graph.apply(Op::Image(Lookup { wrap, filter, alpha }), &[s, t, ds, dt, index]);
+        let inputs = [s, t, ds, dt, index];
+        let lookup = Lookup { wrap, filter, alpha, dependent: graph.is_fetched(&inputs) };
+        let texel = graph.apply(Op::Image(lookup), &inputs);
         match channel {
             _ if alpha => [texel[0]; 3],
             Channel::Mask => [graph.math(Math::Mean, texel); 3],
@@ -200,6 +202,7 @@ impl<'a> Textures<'a> {
                     Coordinates { at: [s, t], width: [s, t].map(|at| self.width(graph, at)) };
                 self.look_up(graph, (id, tiles), coordinates, (wrap, interpolation, channel))
             }
+            Texture::Ptex { fallback, .. } => self.ready(graph, fallback),
             Texture::PointCloud { cloud, at, radius, weight } => {
                 let at = self.ready(graph, at);
                 let [r, g, b, total] = self.context.clouds.lower(graph, cloud, radius, at);

@@ -49,7 +49,7 @@ fn a_crowd_is_merged_and_reported() {
     let (mut scene, points, diagnostics) = (Scene::default(), points(8000), Diagnostics::default());
     let cloud = scene.add_cloud(Asset::ready("spray.ply", points.clone()));
     let [mean, weight] = [false, true].map(|weight| look_up(&mut scene, cloud, 1.0, weight));
-    let materials = Materials::compile(&scene, &diagnostics, DVec3::ZERO).unwrap();
+    let materials = compile_at(&scene, &diagnostics, DVec3::ZERO).unwrap();
     assert!(diagnostics.take()[0].message.starts_with("spray.ply is dense"));
     assert!(materials.view().clouds.points.len() <= 8 * 512);
     check(&scene, &scatter(mean), 0.01, |hit| brute_force(&points, hit.position, 1.0).0);

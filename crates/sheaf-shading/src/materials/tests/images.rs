@@ -103,19 +103,16 @@ fn every_level_keeps_the_mean() {
         let mean = (0..45 * 19).map(|i| f64::from(image.linear(i)[0])).sum::<f64>() / (45.0 * 19.0);
         let mut scene = Scene::default();
         let texture = image_texture(&mut scene, image, Wrap::Repeat);
-        paint(&mut scene, texture);
-        let materials = try_compile(&scene).unwrap();
-        let pool = materials.view().images;
-        let counts: [u16; 6] = [45 * 19, 22 * 9, 11 * 4, 5 * 2, 2, 1];
-        assert_eq!(pool.levels, [0, 855, 1053, 1097, 1107, 1109]);
-        assert_eq!(pool.texels.len(), if encoding.is_some() { 1112 } else { 4 * 1110 });
-        for (&level, count) in pool.levels.iter().zip(counts) {
-            let red = |index: usize| match encoding {
-                None => f32::from_bits(pool.texels[4 * index]),
-                Some(encoding) => encoding.decode((pool.texels[index] & 255) as f32 / 255.0),
-            };
-            let texels = (level as usize..).take(count.into());
-            let got = texels.map(|index| f64::from(red(index))).sum::<f64>() / f64::from(count);
+        let material = paint(&mut scene, texture);
+        for (level, [width, height]) in
+            (0..).zip([[45, 19], [22, 9], [11, 4], [5, 2], [2, 1], [1, 1]])
+        {
+            let centre = |at: u32, of: u32| (f64::from(at) + 0.5) / f64::from(of);
+            let hit = |i| Hit::flat(material, centre(i % width, width), centre(i / width, height));
+            let footprint = f64::from(1 << level) / 45.0;
+            let hits: Vec<_> = (0..width * height).map(|i| hit(i).wide(footprint)).collect();
+            let reds = shade(&scene, &hits).into_iter().map(|shaded| shaded.reflectance().x);
+            let got = reds.sum::<f64>() / hits.len() as f64;
             assert!((got - mean).abs() < tolerance, "{got} is not {mean} in {level:?}");
         }
     }
@@ -131,11 +128,14 @@ fn level_read(mapping: Mapping, hit: Hit) -> f64 {
     paint(&mut scene, texture);
     let materials = try_compile(&scene).unwrap();
     let mut shaders = materials.view();
-    let mut texels = shaders.images.texels.to_vec();
+    // Two pages, at lines 16 and 16 + 1024.
+    let places = [16, 16 + 1024].map(std::sync::atomic::AtomicU32::new);
+    let mut texels = vec![0; 1 << 15];
     for (number, level) in shaders.images.levels.iter().enumerate() {
-        texels[4 * *level as usize..].fill((number as f32).to_bits());
+        let start = 16 * (16 + 1024 * level.page) + 4 * level.offset;
+        texels[start as usize..].fill((number as f32).to_bits());
     }
-    shaders.images.texels = &texels;
+    (shaders.images.texels, shaders.images.places) = (&texels, &places);
     Isa::best().run(Shade(shaders, &[hit]))[0].reflectance().x
 }
 

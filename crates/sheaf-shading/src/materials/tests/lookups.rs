@@ -134,7 +134,7 @@ fn a_quick_lookup_is_bilinear_when_magnified_and_otherwise_one_texel() {
     let [linear, nearest] = [linear, nearest].map(|texture| paint(&mut scene, texture));
     let texels = |seed: u32| [0.0, 0.49, 0.51, 3.0, 100.0][seed as usize % 5];
     let hit = |id, seed| Hit::flat(id, random(seed, 0), random(seed, 1)).wide(texels(seed) / 37.0);
-    let quick = Materials::compile(&scene, &Diagnostics::default(), DVec3::ZERO).unwrap();
+    let quick = compile_at(&scene, &Diagnostics::default(), DVec3::ZERO).unwrap();
     let got = shade_with(&quick, &(0..200).map(|seed| hit(linear, seed)).collect::<Vec<_>>());
     let like = |seed| hit(if texels(seed) < 0.5 { linear } else { nearest }, seed);
     for (got, want) in got.iter().zip(shade(&scene, &(0..200).map(like).collect::<Vec<_>>())) {
@@ -150,7 +150,7 @@ fn a_stretched_texel_is_not_a_step() {
     let hits: Vec<_> = (20..80)
         .map(|step| Hit::flat(material, 0.5, f64::from(step) / 100.0).wide(8.0 / 2048.0))
         .collect();
-    let quick = Materials::compile(&scene, &Diagnostics::default(), DVec3::ZERO).unwrap();
+    let quick = compile_at(&scene, &Diagnostics::default(), DVec3::ZERO).unwrap();
     for (hit, shaded) in hits.iter().zip(shade_with(&quick, &hits)) {
         assert!((shaded.reflectance().x - (31.5 - 32.0 * hit.uv.y)).abs() < 1e-4, "{hit:?}");
     }

@@ -21,7 +21,9 @@ use sheaf_scene::{
     MaterialId, Pixels, Relief, Scene, Space, Surface, Texture, Value, Wrap,
 };
 
-use super::Materials;
+use sheaf_store::Store;
+
+use super::{ImagePool, Materials};
 
 /// A shading point and its material.
 #[derive(Clone, Copy, Debug)]
@@ -149,16 +151,31 @@ impl Task for Shade<'_> {
     }
 }
 
+fn compile_at(
+    scene: &Scene,
+    diagnostics: &Diagnostics,
+    anchor: DVec3,
+) -> sheaf_scene::Result<Materials> {
+    let mut settings = scene.settings.clone();
+    settings.memory = Some(1 << 30);
+    settings.debug.pool.get_or_insert(64 << 20);
+    // Unless a test has a cache of its own, nothing is kept.
+    settings.cache.size = settings.cache.folder.is_none().then_some(0);
+    let images = ImagePool::load(scene, &Store::new(&settings, diagnostics)?, diagnostics)?;
+    Materials::compile(scene, &images, diagnostics, anchor)
+}
+
 fn try_compile(scene: &Scene) -> sheaf_scene::Result<Materials> {
     let mut scene = scene.clone();
     scene.settings.debug.trilinear = true;
-    Materials::compile(&scene, &Diagnostics::default(), DVec3::ZERO)
+    compile_at(&scene, &Diagnostics::default(), DVec3::ZERO)
 }
 
 fn shade_with(materials: &Materials, hits: &[Hit]) -> Vec<Shaded> {
-    let expected = Isa::PORTABLE.run(Shade(materials.view(), hits));
+    let run = |isa: Isa| materials.resolve(|shaders| isa.run(Shade(shaders, hits))).unwrap();
+    let expected = run(Isa::PORTABLE);
     for isa in Isa::all() {
-        for (at, got) in isa.run(Shade(materials.view(), hits)).iter().enumerate() {
+        for (at, got) in run(isa).iter().enumerate() {
             assert_eq!(got.bits(), expected[at].bits(), "{} at {:?}", isa.name(), hits[at]);
         }
     }

@@ -235,7 +235,7 @@ fn what_is_approximated_is_reported_in_order() {
     for (name, surface) in surfaces {
         scene.add_material(Material::new(name, surface.into()));
     }
-    Materials::compile(&scene, &diagnostics, DVec3::ZERO).unwrap();
+    compile_at(&scene, &diagnostics, DVec3::ZERO).unwrap();
     let reported = diagnostics.take();
     let expected = [
         ("prism", "dispersion", 1),

@@ -178,7 +178,7 @@ fn textures_keep_their_precision_far_from_the_origin() {
         // The checker stays with the world, whose origin is whole periods away.
         let checker = Texture::Checker3d { space: Space(DAffine3::IDENTITY), a, b: B.into() };
         let hits = scatter(paint(&mut scene, checker));
-        shade_with(&Materials::compile(&scene, &Diagnostics::default(), anchor).unwrap(), &hits)
+        shade_with(&compile_at(&scene, &Diagnostics::default(), anchor).unwrap(), &hits)
     };
     for (near, far) in colours(DVec3::ZERO).iter().zip(colours(anchor)) {
         assert!(near.reflectance().abs_diff_eq(far.reflectance(), 1e-5));

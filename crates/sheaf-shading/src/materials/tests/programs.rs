@@ -229,7 +229,7 @@ fn surplus_octaves_are_reported() {
     let (mut scene, diagnostics) = (Scene::default(), Diagnostics::default());
     let space = Space(DAffine3::IDENTITY);
     paint(&mut scene, Texture::Fbm { space, octaves: 33, roughness: 0.5, turbulent: false });
-    Materials::compile(&scene, &diagnostics, DVec3::ZERO).unwrap();
+    compile_at(&scene, &diagnostics, DVec3::ZERO).unwrap();
     let lines: Vec<_> = diagnostics.take().iter().map(ToString::to_string).collect();
     assert_eq!(lines, ["subject: noise is limited to 32 octaves"]);
 }

@@ -2,22 +2,25 @@
 //!
 //! Invariant: any coordinates and widths, NaN included, give a finite result.
 
-use core::f32::consts::SQRT_2;
-use core::sync::atomic::{AtomicBool, Ordering};
+mod checker;
+mod pages;
+mod texel;
 
-use sheaf_math::transcendental::{log2, polynomial};
+use core::f32::consts::SQRT_2;
+use core::sync::atomic::{AtomicU8, AtomicU32};
+
+use sheaf_math::transcendental::log2;
 use sheaf_math::{Lanes, Mask, Real, Uint, Vec2, record, select};
 
 use crate::ray::NONE;
+pub use checker::square_wave;
+pub use pages::{LINE_WORDS, MARK};
+pub use texel::{FLOATS, GREY, SRGB, TABULATED};
+use texel::{blend, texel_words};
 
-/// In [`Image::format`]: a texel is four `f32`s, and not four bytes.
-pub const FLOATS: u32 = 1;
-/// In [`Image::format`]: red, green and blue are equal, so only one need be decoded.
-pub const GREY: u32 = 2;
-/// In [`Image::format`]: its bytes are sRGB.
-pub const SRGB: u32 = 4;
-/// In [`Image::format`]: its bytes are decoded by a table. With neither, they are linear.
-pub const TABULATED: u32 = 8;
+/// The texels along a side of a tile, without its border.
+pub const TILE: u32 = 1 << TILE_LOG2;
+const TILE_LOG2: u32 = 6;
 
 /// A quick lookup takes one texel unless that is wider than this many filters. A filter is a
 /// quarter of a pixel, so the samples of a pixel still cover several texels.
@@ -36,6 +39,21 @@ record! {
         /// [`FLOATS`], [`GREY`], [`SRGB`] and [`TABULATED`], plus the start of its 256 entries in
         /// [`Images::decodings`].
         pub format: F::Uint,
+    }
+}
+
+record! {
+    /// A level of a pyramid, in tiles of [`TILE`] texels a side, or fewer at its right and bottom.
+    ///
+    /// Tiles, and the texels in each, are in rows from the top. A tile has one more column and row
+    /// from those that follow it, round the level's edges, so a blend of four reads one page.
+    pub struct Level<F> {
+        /// Its size: half of that before it, rounded down.
+        pub size: Vec2<F>,
+        /// The page of its first tile. Each of the others has the next.
+        pub page: F::Uint,
+        /// The texels before it in that page, which the smallest levels share.
+        pub offset: F::Uint,
     }
 }
 
@@ -75,6 +93,8 @@ pub struct Lookup {
     pub filter: Filter,
     /// Alpha in every channel, and not the colour.
     pub alpha: bool,
+    /// Its coordinates come from texels, so they mean nothing in a lane that awaits a page.
+    pub dependent: bool,
 }
 
 /// The images of a scene.
@@ -82,22 +102,28 @@ pub struct Lookup {
 pub struct Images<'a> {
     /// The pyramids.
     pub images: &'a [Image],
-    /// Where each of their levels starts in the pool, in texels of its own format. A level has rows
-    /// from the top, and sides half as long as those before it, rounded down.
-    pub levels: &'a [u32],
-    /// The pool of texels. A texel of bytes has red lowest.
-    pub texels: &'a [u32],
+    /// Their levels.
+    pub levels: &'a [Level],
     /// Tables of the linear value of each byte.
     pub decodings: &'a [f32],
     /// Runs of indices of images: one for where there is no UDIM tile, then those from 1001 on.
     pub tiles: &'a [u32],
-    /// Whether each level is in memory; empty if all are.
-    pub resident: &'a [AtomicBool],
+    /// The memory that pages lie in. A texel of bytes has red lowest.
+    pub texels: &'a [u32],
+    /// The line of `texels` at which each page starts, or 0 if it is absent.
+    pub places: &'a [AtomicU32],
+    /// For each page, what is raised to [`MARK`] when it is read.
+    pub marks: &'a [AtomicU8],
+    /// A count, then so many absent pages that lookups have met, as far as there is room. A page
+    /// may be there twice. It may be empty; if threads share it, the count may pass its end.
+    pub wanted: &'a [AtomicU32],
 }
 
 /// The two texels along one axis that a coordinate lies between.
 struct Taps<F: Real> {
-    index: [F::Uint; 2],
+    first: F::Uint,
+    /// How far past the first the second is in their tile: 0 or 1.
+    step: F::Uint,
     inside: [F::Mask; 2],
     /// The share of the second.
     share: F,
@@ -122,7 +148,8 @@ impl<F: Real> Taps<F> {
                 inside[tap] = !(before | after);
             }
         }
-        Self { index, inside, share: x - first }
+        let step = if wrap == Wrap::Repeat { 1.into() } else { index[1].minus(index[0]) };
+        Self { first: index[0], step, inside, share: x - first }
     }
 }
 
@@ -141,8 +168,8 @@ impl Wrap {
 
 impl Images<'_> {
     /// The image `index` at `st`, whose origin is the bottom left, for a filter of this `width`
-    /// along s and t. The level read is that in which the longer side covers one texel. If it is
-    /// absent, it reads as zero, and is named in the lanes of `awaits` that name nothing yet.
+    /// along s and t. The level read is that in which the longer side covers one texel. A page
+    /// that is absent is named in the lanes of `awaits` that name nothing yet.
     #[inline(always)]
     pub fn read<F: Real>(
         &self,
@@ -173,19 +200,15 @@ impl Images<'_> {
             Filter::Quick => (texels * MAGNIFIED).lt(1.0),
             filter => Mask::splat(filter == Filter::Trilinear),
         };
-        let (mut result, mut wanted) = ([F::zero(); 3], active);
+        let mut result = [F::zero(); 3];
+        let mut wanted = if lookup.dependent { active & awaits.equals(NONE) } else { active };
         for step in 0..2 {
             if !wanted.any() {
                 break;
             }
-            let level = level.plus(step);
-            let mut value = self.read_level((&image, level), at, (lookup, smooth), wanted);
-            if !self.resident.is_empty() {
-                let page = image.first_level.plus(level);
-                let absent = wanted & self.absent::<F>(page);
-                *awaits = Uint::blend(absent & awaits.equals(NONE), page, *awaits);
-                value = select(absent, [F::zero(); 3], value);
-            }
+            let level = Level::gather_alike(self.levels, image.first_level.plus(level).plus(step));
+            let value =
+                self.read_level((&level, image.format), at, (lookup, smooth), wanted, awaits);
             result =
                 if step == 0 { value } else { select(wanted, blend(result, value, share), result) };
             wanted &= share.gt(0.0);
@@ -204,37 +227,33 @@ impl Images<'_> {
         [st.x - column, st.y - row, F::from_int(F::Uint::gather(self.tiles, entry.to_int()))]
     }
 
-    #[inline(always)]
-    fn absent<F: Real>(&self, level: F::Uint) -> F::Mask {
-        let mut bits = 0;
-        for lane in 0..F::WIDTH {
-            let flag = self.resident.get(level.lane(lane) as usize);
-            bits |= u32::from(flag.is_some_and(|flag| !flag.load(Ordering::Relaxed))) << lane;
-        }
-        Mask::from_bits(bits)
-    }
-
     /// One texel or, in the `smooth` lanes, a blend of four.
     #[inline(always)]
     fn read_level<F: Real>(
         &self,
-        (image, level): (&Image<F>, F::Uint),
+        (level, format): (&Level<F>, F::Uint),
         at: Vec2<F>,
         (lookup, smooth): (Lookup, F::Mask),
         active: F::Mask,
+        awaits: &mut F::Uint,
     ) -> [F; 3] {
-        let size = image.size * F::from_bits(F::Uint::from(127).minus(level) << 23);
-        let size = Vec2::new(size.x.floor(), size.y.floor()).max(Vec2::all(1.0));
-        let start = F::Uint::gather_alike(self.levels, image.first_level.plus(level));
         let (x, y) = (
-            Taps::new(at.x, size.x, lookup.wrap[0], smooth),
-            Taps::new(at.y, size.y, lookup.wrap[1], smooth),
+            Taps::new(at.x, level.size.x, lookup.wrap[0], smooth),
+            Taps::new(at.y, level.size.y, lookup.wrap[1], smooth),
         );
+        let width = level.size.x.to_int();
+        let above = (y.first >> TILE_LOG2).times(width.plus(TILE - 1) >> TILE_LOG2);
+        let page = level.page.plus(above).plus(x.first >> TILE_LOG2);
+        let start = self.locate::<F>(page, active, awaits);
+        let stride = width.minus(x.first & !(TILE - 1)).least(TILE).plus(1);
+        let first = (y.first & (TILE - 1)).times(stride).plus(x.first & (TILE - 1));
         let mut corners = [[F::zero(); 3]; 4];
         for corner in 0..4 {
             let (i, j) = (corner & 1, corner >> 1);
-            let index = y.index[j].times(size.x.to_int()).plus(x.index[i]).plus(start);
-            let texel = self.texel::<F>(index, image.format, lookup.alpha, active);
+            let index =
+                first.plus(x.step.times(i as u32)).plus(y.step.times(stride).times(j as u32));
+            let index = start.plus(texel_words::<F>(index.plus(level.offset), format));
+            let texel = self.texel::<F>(index, format, lookup.alpha, active);
             corners[corner] = select(x.inside[i] & y.inside[j], texel, corners[corner]);
             if !(active & smooth).any() {
                 return corners[0];
@@ -243,104 +262,4 @@ impl Images<'_> {
         let [a, b, c, d] = corners;
         select(smooth, blend(blend(a, b, x.share), blend(c, d, x.share), y.share), a)
     }
-
-    #[inline(always)]
-    fn texel<F: Real>(
-        &self,
-        index: F::Uint,
-        format: F::Uint,
-        alpha: bool,
-        active: F::Mask,
-    ) -> [F; 3] {
-        let floats = format.has(FLOATS);
-        let mut result = [F::zero(); 3];
-        if (active & !floats).any() {
-            let word = F::Uint::gather(self.texels, index);
-            if alpha {
-                result = [F::from_int(word >> 24) * (1.0 / 255.0); 3];
-            } else {
-                result = [self.decode(word & 0xff, format, active); 3];
-                if (active & !format.has(GREY)).any() {
-                    result[1] = self.decode(word >> 8 & 0xff, format, active);
-                    result[2] = self.decode(word >> 16 & 0xff, format, active);
-                }
-            }
-        }
-        if (active & floats).any() {
-            let quads = bytemuck::cast_slice(self.texels.as_chunks::<4>().0);
-            let [r, g, b, a] = <[F; 4]>::gather(quads, index);
-            result = select(floats, if alpha { [a; 3] } else { [r, g, b] }, result);
-        }
-        result
-    }
-
-    /// The linear value of a byte. Arithmetic is several times quicker than a table.
-    #[inline(always)]
-    fn decode<F: Real>(&self, byte: F::Uint, format: F::Uint, active: F::Mask) -> F {
-        let mut value = F::from_int(byte) * (1.0 / 255.0);
-        if (active & format.has(SRGB)).any() {
-            value = select(format.has(SRGB), srgb(value), value);
-        }
-        if (active & format.has(TABULATED)).any() {
-            value = select(
-                format.has(TABULATED),
-                F::gather(self.decodings, format & !0xff | byte),
-                value,
-            );
-        }
-        value
-    }
-}
-
-/// The sRGB curve: exact at both ends, and fitted by least squares to within 5e-7 at every byte.
-#[inline(always)]
-fn srgb<F: Real>(stored: F) -> F {
-    const FIT: [f32; 10] = [
-        0.9991574,
-        0.96327716,
-        0.48802918,
-        -0.4609535,
-        0.8194202,
-        -1.3300382,
-        1.5933133,
-        -1.261193,
-        0.5811872,
-        -0.11732627,
-    ];
-    select(
-        stored.le(0.04045),
-        stored * (1.0 / 12.92),
-        polynomial(stored, FIT).mul_add(stored - 1.0, 1.0),
-    )
-}
-
-/// In this form equal ends give that very value, so the solid part of a mask is exactly 1.
-#[inline(always)]
-fn blend<F: Real>(mut from: [F; 3], to: [F; 3], share: F) -> [F; 3] {
-    for channel in 0..3 {
-        from[channel] = (to[channel] - from[channel]).mul_add(share, from[channel]);
-    }
-    from
-}
-
-/// The wave that is 1 from 0 to 1 and -1 from 1 to 2, under a tent filter of radius `1.5 * width`
-/// (pbrt-v4's `Checkerboard`).
-#[inline(always)]
-pub fn square_wave<F: Real>(x: F, width: F) -> F {
-    let x = (x * 0.5).floor().mul_add(-2.0, x).clamp(0.0, 2.0);
-    let radius = (width * 1.5).clamp(0.0, 1e6);
-    // A narrow tent meets one edge at most. The general form would lose all its digits there.
-    let edge = (x - (x + 0.5).floor()).abs();
-    let across = select(edge.lt(radius), (edge / radius).complement().squared(), F::zero());
-    let narrow = select(x.lt(1.0), across.complement(), -across.complement());
-    let ends = wave_integral(x + radius) + wave_integral(x - radius);
-    let wide = wave_integral(x).mul_add(-2.0, ends) / radius.squared();
-    select(radius.le(0.5), narrow, wide)
-}
-
-/// The periodic part of the square wave's second integral.
-#[inline(always)]
-fn wave_integral<F: Real>(x: F) -> F {
-    let y = x * 0.5 - (x * 0.5).floor() - 0.5;
-    y * y.abs().mul_add(-2.0, 1.0)
 }

@@ -1,0 +1,190 @@
+//! The images that materials read, as pages of the store.
+//!
+//! Invariant: only their outlines stay in memory, and pages are numbered in the scene's order,
+//! whatever the number of threads.
+
+mod convert;
+mod format;
+mod pyramid;
+mod wanted;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use glam::Vec4;
+use sheaf_kernel::texture::{self, FLOATS, GREY, Images, SRGB, TABULATED};
+use sheaf_scene::{
+    Asset, Diagnostics, Encoding, Error, Image, Pixels, Result, Scene, Texture, TextureId, Tiles,
+};
+use sheaf_store::{Key, LINE, Store, USED_WHOLE};
+
+use super::survey;
+use convert::{Converted, Reordered, convert, convert_all};
+use format::{Format, Outline};
+use pyramid::Pyramid;
+pub use wanted::Wanted;
+
+const _: () = assert!(texture::MARK == USED_WHOLE && texture::LINE_WORDS as usize * 4 == LINE);
+
+/// What the compiler knows of an image.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Entry {
+    /// Its place in the pool.
+    pub index: u32,
+    pub has_alpha: bool,
+    pub mean: Vec4,
+    /// The least and the greatest linear value of each channel.
+    pub range: [Vec4; 2],
+    /// A digest that stands for its contents.
+    pub key: [u8; 32],
+}
+
+impl Entry {
+    fn new(index: usize, Outline { has_alpha, mean, range, .. }: Outline, Key(key): Key) -> Self {
+        let (mean, range) = (mean.into(), range.map(Vec4::from));
+        Self { index: index as u32, has_alpha, mean, range, key }
+    }
+}
+
+/// The images that a scene's materials read.
+#[derive(Debug)]
+pub struct ImagePool {
+    store: Arc<Store>,
+    /// One for each of the scene's images.
+    entries: Vec<Entry>,
+    images: Vec<texture::Image>,
+    levels: Vec<texture::Level>,
+    /// The formats that have tables in `decodings`.
+    tabulated: Vec<Format>,
+    decodings: Vec<f32>,
+    tiles: Vec<u32>,
+    /// Where the tiles of each UDIM texture start, and how many there are.
+    runs: HashMap<TextureId, [usize; 2]>,
+    kept: usize,
+}
+
+impl ImagePool {
+    /// Gives `store` the pages of every image that a material reads. Those that are not in its
+    /// cache are converted, in parallel and within its budget.
+    ///
+    /// # Errors
+    /// One that lists every image that cannot be read.
+    pub fn load(scene: &Scene, store: &Arc<Store>, diagnostics: &Diagnostics) -> Result<Arc<Self>> {
+        survey::needs(scene)?;
+        let used = survey::used_images(scene, diagnostics);
+        let images = convert_all(&scene.images, &used, store, diagnostics);
+        let mut faults: Vec<_> =
+            images.iter().filter_map(|one| one.as_ref().err().map(Error::to_string)).collect();
+        // A full disk fails them all alike.
+        faults.dedup();
+        if !faults.is_empty() {
+            return Err(Error::new(faults.join("\n")));
+        }
+        let mut pool = Self {
+            store: store.clone(),
+            entries: vec![Entry::default(); used.len()],
+            images: Vec::new(),
+            levels: Vec::new(),
+            tabulated: Vec::new(),
+            decodings: Vec::new(),
+            tiles: Vec::new(),
+            runs: HashMap::new(),
+            kept: 0,
+        };
+        for image in images.into_iter().flatten() {
+            pool.add_image(image)?;
+        }
+        pool.list_tiles(scene, diagnostics)?;
+        Ok(Arc::new(pool))
+    }
+
+    /// How many images were found in the cache.
+    pub fn kept(&self) -> usize {
+        self.kept
+    }
+
+    /// Returns its place in the pool.
+    fn add_image(&mut self, image: Converted<Image>) -> Result<u32> {
+        let Converted { ids, key, summary: Pyramid { outline, size, order }, volume, is_kept } =
+            image;
+        let count = volume.pages();
+        let first_page = self.store.register(Arc::new(Reordered { volume, order }), count)?;
+        let (entry, levels) =
+            (Entry::new(self.images.len(), outline, key), pyramid::levels(size, first_page));
+        let (first_level, format) = (self.levels.len() as u32, self.format(&outline));
+        self.images.push(texture::Image { size: levels[0].size, first_level, format });
+        self.levels.extend(levels);
+        self.kept += if is_kept { ids.len() } else { 0 };
+        ids.into_iter().for_each(|id| self.entries[id] = entry);
+        Ok(entry.index)
+    }
+
+    /// What kernels are told of a format.
+    fn format(&mut self, &Outline { format, is_grey, .. }: &Outline) -> u32 {
+        let bits = match format {
+            Format::Floats => FLOATS,
+            Format::Linear => 0,
+            Format::Srgb => SRGB,
+            Format::Gamma(_) => {
+                let known = self.tabulated.iter().position(|&known| known == format);
+                let index = known.unwrap_or_else(|| {
+                    self.tabulated.push(format);
+                    self.decodings.extend(format.table());
+                    self.tabulated.len() - 1
+                });
+                TABULATED | (index as u32 * 256)
+            }
+        };
+        bits | if is_grey { GREY } else { 0 }
+    }
+
+    fn list_tiles(&mut self, scene: &Scene, diagnostics: &Diagnostics) -> Result<()> {
+        let mut known_blank = None;
+        for (id, texture) in (0..).map(TextureId).zip(&scene.textures) {
+            let Texture::Lookup { tiles: Tiles::Udim(tiles), .. } = texture else { continue };
+            let blank = known_blank.map_or_else(|| self.add_blank(diagnostics), Ok)?;
+            known_blank = Some(blank);
+            let (first, place) =
+                (self.tiles.len(), |number: u32| number.saturating_sub(1000) as usize);
+            let count = tiles.iter().map(|&(number, _)| place(number)).max().unwrap_or(0);
+            self.tiles.resize(first + 1 + count, blank);
+            for &(number, image) in tiles.iter() {
+                self.tiles[first + place(number)] = self.entries[image.0 as usize].index;
+            }
+            self.runs.insert(id, [first, count]);
+        }
+        Ok(())
+    }
+
+    /// Adds the image that stands for absent tiles.
+    fn add_blank(&mut self, diagnostics: &Diagnostics) -> Result<u32> {
+        let pixels = Pixels::Bytes(vec![[0; 4]], Encoding::Linear);
+        let blank = Asset::ready("a blank", Image { width: 1, height: 1, has_alpha: true, pixels });
+        self.add_image(convert(&blank, &self.store, diagnostics)?)
+    }
+
+    /// Where the tiles of a UDIM texture start, and how many there are.
+    pub(super) fn tiles_of(&self, texture: TextureId) -> [usize; 2] {
+        self.runs[&texture]
+    }
+
+    /// What is known of the first image of `tiles`. One that no material reads is black.
+    pub fn first_entry(&self, tiles: &Tiles) -> Entry {
+        tiles.images().first().map_or(Entry::default(), |id| self.entries[id.0 as usize])
+    }
+
+    /// What kernels read, under a lease of the store.
+    pub fn view(&self) -> Images<'_> {
+        let Self { store, images, levels, decodings, tiles, .. } = self;
+        let (places, marks, words) = (store.places(), store.marks(), store.contents::<u32>());
+        // Pages lie within reach of a signed index, which is what gather instructions take.
+        let texels = &words[..words.len().min(i32::MAX as usize)];
+        Images { images, levels, decodings, tiles, texels, places, marks, wanted: &[] }
+    }
+
+    /// The memory that stays resident.
+    pub(super) fn bytes(&self) -> usize {
+        let Images { images, levels, decodings, tiles, .. } = self.view();
+        size_of_val(images) + size_of_val(levels) + size_of_val(decodings) + size_of_val(tiles)
+    }
+}
