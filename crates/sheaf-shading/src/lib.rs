@@ -9,4 +9,4 @@ mod materials;
 
 pub use camera::{Camera, framing_camera};
 pub use lights::{Emitter, EmitterShape, Lights, Setting, widen};
-pub use materials::{ImagePool, Materials, Wanted};
+pub use materials::{ImagePool, Materials, Wanted, dressings};

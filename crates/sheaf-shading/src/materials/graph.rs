@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 
+use sheaf_kernel::shader::given::{MAX_VARYINGS, VARYINGS};
 use sheaf_kernel::shader::{MAX_INPUTS, MAX_OUTPUTS, Math, Op};
 use sheaf_scene::Varying;
 
@@ -66,6 +67,18 @@ pub enum Node {
     Operation(Operation),
 }
 
+/// What kind of surface a program runs on.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Pose {
+    /// One that is shaded as it is.
+    #[default]
+    Plain,
+    /// One that has been displaced, and knows where it was at rest.
+    Displaced,
+    /// One that is about to be displaced. Its shape's own space stands for the world.
+    Rest,
+}
+
 #[derive(Default)]
 pub struct Graph {
     nodes: Vec<Node>,
@@ -76,21 +89,46 @@ pub struct Graph {
     pub varyings: Vec<Varying>,
     /// Whether it reads any.
     pub varies: bool,
+    pub pose: Pose,
+    /// The shading normal, where a displacement's detail replaces the surface's own.
+    pub detail: Option<[Wire; 3]>,
 }
 
 impl Graph {
+    /// An empty graph for a surface in this `pose`.
+    pub fn posed(pose: Pose) -> Self {
+        Self { pose, ..Self::default() }
+    }
+
     /// An empty graph for another program of the same material.
     pub fn next(self) -> Self {
-        Self { varyings: self.varyings, ..Self::default() }
+        Self { varyings: self.varyings, ..Self::posed(self.pose) }
     }
 
     /// The slot of `varying`.
-    pub fn slot(&mut self, varying: Varying) -> usize {
+    fn slot(&mut self, varying: Varying) -> usize {
         self.varies = true;
         self.varyings.iter().position(|known| *known == varying).unwrap_or_else(|| {
             self.varyings.push(varying);
             self.varyings.len() - 1
         })
+    }
+
+    /// The first of the registers that `varying` is given in.
+    pub fn register_of(&mut self, varying: Varying) -> u16 {
+        // A material with too many is refused once they are all known.
+        (VARYINGS + 9 * self.slot(varying).min(MAX_VARYINGS)) as u16
+    }
+
+    /// The value of `varying` at the shading point.
+    pub fn varying(&mut self, varying: Varying) -> [Wire; 3] {
+        let first = self.register_of(varying);
+        self.apply(Op::Given(first), &[])
+    }
+
+    /// The shading normal, before any bump or normal map.
+    pub fn normal(&mut self) -> [Wire; 3] {
+        self.detail.unwrap_or_else(|| self.apply(Op::Normal, &[]))
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -128,15 +166,24 @@ impl Graph {
     /// The outputs of `op`.
     pub fn apply<const N: usize>(&mut self, op: Op, inputs: &[Wire]) -> [Wire; N] {
         debug_assert_eq!(N, op.output_count());
+        let node = self.node(op, inputs);
+        std::array::from_fn(|output| Wire::new(node, output))
+    }
+
+    /// The same, however many there are.
+    pub fn outputs_of(&mut self, op: Op, inputs: &[Wire]) -> Vec<Wire> {
+        Wire::outputs(self.node(op, inputs))[..op.output_count()].to_vec()
+    }
+
+    fn node(&mut self, op: Op, inputs: &[Wire]) -> usize {
         let operation = Operation::new(op, inputs);
         let folded = self.fold(&operation);
         let is_fetched = matches!(op, Op::Image(_)) || self.is_fetched(inputs);
-        let node = *self.known.entry(operation).or_insert_with(|| {
+        *self.known.entry(operation).or_insert_with(|| {
             self.fetched.push(is_fetched);
             self.nodes.push(folded.map_or(Node::Operation(operation), Node::Parameter));
             self.nodes.len() - 1
-        });
-        std::array::from_fn(|output| Wire::new(node, output))
+        })
     }
 
     /// Whether any of `wires` comes from texels.

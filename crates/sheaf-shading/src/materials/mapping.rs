@@ -5,11 +5,11 @@
 use std::f32::consts::{PI, TAU};
 
 use glam::DVec3;
-use sheaf_kernel::shader::given::{MAX_VARYINGS, VARYINGS, VIEW};
+use sheaf_kernel::shader::given::VIEW;
 use sheaf_kernel::shader::{Math, Op};
-use sheaf_scene::{Input, Mapping, Space, Varying};
+use sheaf_scene::{Input, Mapping, REST_POSITION, Space, Varying};
 
-use super::graph::{Graph, Wire};
+use super::graph::{Graph, Pose, Wire};
 
 /// Where textures are evaluated.
 #[derive(Clone, Copy)]
@@ -55,7 +55,20 @@ impl Site {
 
     /// Something about the point.
     pub fn input(&self, graph: &mut Graph, input: Input) -> [Wire; 3] {
+        let at_rest = graph.pose == Pose::Rest;
         let op = match input {
+            Input::ObjectPosition if at_rest => return self.position,
+            Input::ObjectAxis(axis) if at_rest => {
+                return [0, 1, 2].map(|at| graph.literal(f32::from(at == axis)));
+            }
+            Input::Random if at_rest => return [graph.literal(0.5); 3],
+            Input::View if at_rest => Op::Normal,
+            // So that a pattern lines up with a displacement that the same expression drives.
+            Input::ObjectPosition if graph.pose == Pose::Displaced => {
+                let [rest, own] = [Varying::Primvar(REST_POSITION.into()), Varying::ObjectPosition]
+                    .map(|varying| self.varying(graph, varying));
+                return [0, 1, 2].map(|axis| graph.math(Math::OrElse, [rest[axis], own[axis]]));
+            }
             Input::Position => {
                 let anchor = self.anchor.as_vec3().to_array().map(|axis| graph.literal(axis));
                 return [0, 1, 2]
@@ -65,7 +78,7 @@ impl Site {
             Input::ObjectPosition => return self.varying(graph, Varying::ObjectPosition),
             Input::ObjectAxis(axis) => return self.varying(graph, Varying::ObjectAxis(axis)),
             Input::Random => return self.varying(graph, Varying::Random),
-            Input::Normal if self.filtered => Op::Normal,
+            Input::Normal if self.filtered => return graph.normal(),
             Input::View if self.filtered => Op::Given(VIEW as u16),
             Input::Normal | Input::View | Input::GeometricNormal => Op::GeometricNormal,
             Input::Dpdu => Op::Dpdu,
@@ -76,8 +89,7 @@ impl Site {
 
     /// What the geometry holds at the point.
     pub fn varying(&self, graph: &mut Graph, varying: Varying) -> [Wire; 3] {
-        // A material with too many is refused once they are all known.
-        let first = (VARYINGS + 9 * graph.slot(varying).min(MAX_VARYINGS)) as u16;
+        let first = graph.register_of(varying);
         let value: [Wire; 3] = graph.apply(Op::Given(first), &[]);
         let Some((axis, step)) = self.shift else { return value };
         let slope: [Wire; 3] = graph.apply(Op::Given(first + 3 + 3 * axis as u16), &[]);

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod clouds;
+mod displacement;
 mod graph;
 mod images;
 mod interiors;
@@ -36,7 +37,9 @@ use sheaf_scene::{
 
 use assemble::assemble;
 use clouds::CloudPool;
-use graph::{Graph, Wire};
+pub use displacement::dressings;
+use displacement::{Offset, detail};
+use graph::{Graph, Pose, Wire};
 pub use images::{ImagePool, Wanted};
 use surfaces::Lowered;
 use textures::Textures;
@@ -49,6 +52,9 @@ const SCENE_OPERATIONS: usize = 1 << 26;
 const CHUNK: usize = 1024;
 /// The least estimate of a pattern's channel, over its brightest: it may emit where its mean is 0.
 const LEAST_PATTERN: f32 = 1e-3;
+
+const NO_DETAIL: &str = "the material is too complex for normals that show its displacement's \
+    detail, so it is shaded flat: turn the detail off to shade it smooth";
 
 /// The limit that a material is past.
 #[derive(Clone, Copy, Debug)]
@@ -117,7 +123,24 @@ struct Compiled {
 
 impl Context<'_> {
     fn compile(&self, material: &Material) -> Result<Compiled, Excess> {
-        let mut graph = Graph::default();
+        let detailed = material.displacement.as_ref().filter(|displacement| displacement.detail);
+        let Some(offset) = detailed.map(|it| Offset::new(self, it)).transpose()?.flatten() else {
+            return self.compile_in(Graph::default(), material);
+        };
+        let mut graph = Graph::posed(Pose::Displaced);
+        let with_detail = detail::normal(&mut graph, &offset).and_then(|normal| {
+            graph.detail = Some(normal);
+            self.compile_in(graph, material)
+        });
+        with_detail.or_else(|_| {
+            let mut compiled = self.compile_in(Graph::posed(Pose::Displaced), material)?;
+            compiled.remarks.push(NO_DETAIL);
+            Ok(compiled)
+        })
+    }
+
+    /// Compiles `material`, with its surface in `graph`.
+    fn compile_in(&self, mut graph: Graph, material: &Material) -> Result<Compiled, Excess> {
         let Lowered { closures, results, remarks } = surfaces::lower(&mut graph, self, material)?;
         let mut compiled = Compiled {
             surface: self.bind(&graph, &results, closures)?,

@@ -25,6 +25,11 @@ impl Slopes {
         Self { axis, known: HashMap::new() }
     }
 
+    /// Says what the derivative of `wire` is, in place of any rule.
+    pub fn declare(&mut self, wire: Wire, slope: Slope) {
+        self.known.insert(wire, slope);
+    }
+
     /// The derivative of `wire`.
     pub fn of(&mut self, graph: &mut Graph, wire: Wire) -> Slope {
         let mut pending = vec![wire];
@@ -89,10 +94,15 @@ fn chain(
             (Math::Lerp, 1) => c,
             (Math::Lerp, _) => graph.math(Math::Subtract, [b, a]),
             (Math::Mean, _) => graph.literal(1.0 / 3.0),
-            (Math::Min | Math::Max | Math::Clamp | Math::Select, 0)
-            | (Math::Min | Math::Max | Math::Select | Math::OrElse, 1) => {
-                graph.math(Math::Equal, [result, [a, b][argument]])
+            (Math::Min | Math::Max | Math::Clamp, 0) => graph.math(Math::Equal, [result, a]),
+            (Math::Select, 0) => graph.math(Math::Equal, [c, zero]),
+            // Where both are equal, only the first counts.
+            (Math::Min | Math::Max | Math::OrElse | Math::Select, 1) => {
+                let compared = if math == Math::Select { [c, zero] } else { [result, a] };
+                let is_first = graph.math(Math::Equal, compared);
+                graph.complement(is_first)
             }
+            (Math::Clamp, _) => graph.math(Math::Less, [[a, b], [c, a]][argument - 1]),
             (Math::Abs, _) => graph.math(Math::Divide, [a, result]),
             (Math::Sqrt, _) => {
                 let half = graph.literal(0.5);
@@ -101,6 +111,10 @@ fn chain(
             (Math::Power | Math::SignedPower, 0) => {
                 let product = graph.multiply(b, result);
                 graph.math(Math::Divide, [product, a])
+            }
+            (Math::Power | Math::SignedPower, _) => {
+                let logarithm = graph.math(Math::Log, [a]);
+                graph.multiply(result, logarithm)
             }
             (Math::Exp, _) => result,
             (Math::Log, _) => graph.math(Math::Divide, [one, a]),

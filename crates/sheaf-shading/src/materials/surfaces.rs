@@ -114,7 +114,7 @@ pub struct Lowering<'a> {
 impl Lowering<'_> {
     /// The distinct parts of `root`, itself first, and an order in which children precede parents.
     fn parts<'s>(&mut self, root: &'s Surface) -> Result<(Vec<Part<'s>>, Vec<usize>), Excess> {
-        let normal = self.graph.apply(Op::Normal, &[]);
+        let normal = self.graph.normal();
         let mut parts = vec![self.enter(root, normal)?];
         let (mut known, mut path, mut order, mut leaves) = (HashMap::new(), vec![0], Vec::new(), 0);
         while let Some(&index) = path.last() {

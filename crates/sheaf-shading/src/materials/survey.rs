@@ -8,8 +8,8 @@ use std::sync::Arc;
 use glam::Vec3;
 use sheaf_kernel::noise::{MAX_OCTAVES, MEAN_MAGNITUDE};
 use sheaf_scene::{
-    Channel, Coat, Diagnostics, Error, Input, Math, Metal, Noise, Relief, Result, Scene, Surface,
-    Texture, TextureId, Tiles, Value,
+    Channel, Coat, Diagnostics, Error, Input, Material, Math, Metal, Noise, Relief, Result, Scene,
+    Surface, Texture, TextureId, Tiles, Value,
 };
 
 use super::images::ImagePool;
@@ -55,17 +55,9 @@ pub fn report_flattened_views(scene: &Scene, diagnostics: &Diagnostics) {
 /// For each image, whether a material reads it.
 pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
     let mut users = vec![None; scene.textures.len()];
-    let (mut seen, mut pending, mut values) = (HashSet::new(), Vec::new(), Vec::new());
+    let mut seen = HashSet::new();
     for material in &scene.materials {
-        values.push(material.opacity);
-        values.extend(material.emission.as_ref().map(|emission| emission.pattern));
-        values.extend(material.displacement.as_ref().map(|displacement| displacement.offset));
-        pending.push(&material.surface);
-        while let Some(surface) = pending.pop() {
-            let parts = own_values(surface, &mut values).iter();
-            pending.extend(parts.filter(|part| seen.insert(Arc::as_ptr(part))).map(Arc::as_ref));
-        }
-        for id in values.drain(..).filter_map(Value::texture) {
+        for id in unseen_values(material, &mut seen).into_iter().filter_map(Value::texture) {
             users[id.0 as usize].get_or_insert(&material.name);
         }
     }
@@ -89,6 +81,23 @@ pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
         }
     }
     used
+}
+
+/// All the parameters of `material`.
+pub fn values(material: &Material) -> Vec<Value> {
+    unseen_values(material, &mut HashSet::new())
+}
+
+/// The same, but for those of shared surfaces that have been `seen`.
+fn unseen_values(material: &Material, seen: &mut HashSet<*const Surface>) -> Vec<Value> {
+    let (mut values, mut pending) = (vec![material.opacity], vec![&material.surface]);
+    values.extend(material.emission.as_ref().map(|emission| emission.pattern));
+    values.extend(material.displacement.as_ref().map(|displacement| displacement.offset));
+    while let Some(surface) = pending.pop() {
+        let parts = own_values(surface, &mut values).iter();
+        pending.extend(parts.filter(|part| seen.insert(Arc::as_ptr(part))).map(Arc::as_ref));
+    }
+    values
 }
 
 /// Appends the parameters of `surface` itself, and returns the surfaces within it.

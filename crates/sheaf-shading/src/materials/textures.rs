@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use glam::DAffine3;
+use glam::{DAffine3, DVec3};
 use sheaf_kernel::lattice::{Lattice, Pattern};
 use sheaf_kernel::shader::{Math, Op};
 use sheaf_kernel::texture::{self, Filter, Lookup};
@@ -13,7 +13,7 @@ use sheaf_scene::{
     Channel, Interpolation, Noise, Space, Texture, TextureId, Tiles, Value, Varying, Wrap,
 };
 
-use super::graph::{Graph, Wire};
+use super::graph::{Graph, Pose, Wire};
 use super::mapping::{Coordinates, Periodic, Site};
 use super::slopes::Slopes;
 use super::{Context, Excess, MATERIAL_OPERATIONS, survey};
@@ -33,6 +33,11 @@ impl<'a> Textures<'a> {
     pub fn new(graph: &mut Graph, context: &'a Context, filtered: bool) -> Self {
         let site = Site::new(graph, context.anchor, filtered);
         Self::at(context, site, false)
+    }
+
+    /// Textures of a displacement, which are continuous like those of a bump.
+    pub fn at_rest(graph: &mut Graph, context: &'a Context) -> Self {
+        Self::at(context, Site::new(graph, DVec3::ZERO, true), true)
     }
 
     fn at(context: &'a Context, site: Site, is_height: bool) -> Self {
@@ -191,7 +196,8 @@ impl<'a> Textures<'a> {
             Texture::Combine(parts) => parts.map(|part| self.ready(graph, part)[0]),
             Texture::Input(input) => self.site.input(graph, input),
             Texture::Primvar { ref name, is_direction, fallback } => {
-                let kind = if is_direction { Varying::Direction } else { Varying::Primvar };
+                let is_mapped = is_direction && graph.pose != Pose::Rest;
+                let kind = if is_mapped { Varying::Direction } else { Varying::Primvar };
                 let (found, fallback) =
                     (self.site.varying(graph, kind(name.clone())), self.ready(graph, fallback));
                 [0, 1, 2].map(|at| graph.math(Math::OrElse, [found[at], fallback[at]]))
@@ -281,7 +287,7 @@ impl<'a> Textures<'a> {
                 [graph.multiply(strength, waves); 3]
             }
             Texture::Marble { space, octaves, roughness, scale, variation } => {
-                let scale = DAffine3::from_scale(glam::DVec3::splat(scale.into()));
+                let scale = DAffine3::from_scale(DVec3::splat(scale.into()));
                 let point = self.noise_point(graph, Space(scale * space.0));
                 let noise = fbm(graph, point, octaves, roughness, false);
                 let inputs = [noise, graph.parameter(variation), point[1]];

@@ -52,6 +52,8 @@ pub struct ImagePool {
     store: Arc<Store>,
     /// One for each of the scene's images.
     entries: Vec<Entry>,
+    /// One for each of `images`.
+    listed: Vec<Entry>,
     images: Vec<texture::Image>,
     levels: Vec<texture::Level>,
     /// The formats that have tables in `decodings`.
@@ -83,6 +85,7 @@ impl ImagePool {
         let mut pool = Self {
             store: store.clone(),
             entries: vec![Entry::default(); used.len()],
+            listed: Vec::new(),
             images: Vec::new(),
             levels: Vec::new(),
             tabulated: Vec::new(),
@@ -113,6 +116,7 @@ impl ImagePool {
             (Entry::new(self.images.len(), outline, key), pyramid::levels(size, first_page));
         let (first_level, format) = (self.levels.len() as u32, self.format(&outline));
         self.images.push(texture::Image { size: levels[0].size, first_level, format });
+        self.listed.push(entry);
         self.levels.extend(levels);
         self.kept += if is_kept { ids.len() } else { 0 };
         ids.into_iter().for_each(|id| self.entries[id] = entry);
@@ -166,6 +170,11 @@ impl ImagePool {
     /// Where the tiles of a UDIM texture start, and how many there are.
     pub(super) fn tiles_of(&self, texture: TextureId) -> [usize; 2] {
         self.runs[&texture]
+    }
+
+    /// What is known of the image at this place in the pool.
+    pub(super) fn entry(&self, index: u32) -> Entry {
+        self.listed.get(index as usize).copied().unwrap_or_default()
     }
 
     /// What is known of the first image of `tiles`. One that no material reads is black.
