@@ -12,6 +12,8 @@ mod machine;
 mod memory;
 mod pool;
 mod store;
+#[cfg(test)]
+mod tests;
 mod volume;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
