@@ -14,6 +14,12 @@ pub const POLYGON_CORNERS: usize = 1 << 14;
 pub const IMAGE_SIDE: u32 = 65_536;
 /// Pixels in a frame or an image.
 pub const IMAGE_PIXELS: u64 = 1 << 29;
+/// Faces in a Ptex file.
+pub const PTEX_FACES: usize = 1 << 24;
+/// Texels along one side of a face of one.
+pub const PTEX_SIDE: u32 = 1 << 14;
+/// Channels in one.
+pub const PTEX_CHANNELS: usize = 64;
 /// Vertices, or triangles, in one mesh, after subdivision.
 pub const MESH_ELEMENTS: usize = 1 << 28;
 /// Instances within instances.

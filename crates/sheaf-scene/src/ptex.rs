@@ -3,7 +3,7 @@
 //!
 //! Invariant: every neighbour is a face of the same texture, and all faces have one kind of pixels.
 
-use crate::{Pixels, Result, Wrap};
+use crate::{Diagnostics, Pixels, Result, Wrap};
 
 /// An open Ptex file: the layout of its faces, and the means of reading them one at a time.
 pub struct Ptex {
@@ -17,17 +17,20 @@ pub struct Ptex {
     pub borders: [Wrap; 2],
     /// The faces, by their numbers. There is at least one.
     pub faces: Vec<PtexFace>,
-    /// Reads the texels of a face: rows along u, from `v = 0` on.
+    /// Reads the texels of a face: rows along u, from `v = 0` on; or just one, if it is constant.
     ///
-    /// A triangle's are square. Those before the diagonal are its upright texels, and the others
-    /// are its inverted ones, mirrored in that diagonal.
-    pub texels: Box<dyn Fn(u32) -> Result<Pixels> + Send + Sync>,
+    /// A triangle's are square. Those up to the diagonal are its upright texels, and the others are
+    /// its inverted ones, mirrored in that diagonal.
+    pub texels: Box<Texels>,
 }
+
+type Texels = dyn Fn(u32, &Diagnostics) -> Result<Pixels> + Send + Sync;
 
 /// A face of a [`Ptex`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PtexFace {
-    /// The base-2 logarithms of its texels along u and along v.
+    /// The base-2 logarithms of its texels along u and along v, within
+    /// [`PTEX_SIDE`](crate::limits::PTEX_SIDE).
     pub size_log2: [u8; 2],
     /// The face across each edge, and which of that face's edges it is. Edges run anticlockwise
     /// from the one at `v = 0`.

@@ -6,7 +6,7 @@
 use sheaf_math::Math;
 
 use crate::lattice::Lattice;
-use crate::texture::Lookup;
+use crate::texture::{Filter, Lookup};
 
 /// The registers that instructions can name.
 pub const OPERANDS: usize = 256;
@@ -57,6 +57,13 @@ pub enum Op {
     Math(Math),
     /// The colour at `s, t`, filtered over `ds, dt`, of `image`.
     Image(Lookup),
+    /// The colour at `u, v` on `face`, filtered over `du, dv`, of `ptex`; NaN if it has no such face.
+    Ptex {
+        /// What lies between texel centres, and between levels.
+        filter: Filter,
+        /// Alpha in every channel, and not the colour.
+        alpha: bool,
+    },
     /// The place within its UDIM tile of `s, t`, and that tile's image, for the `count` tiles
     /// from `first` on.
     Tile,
@@ -92,7 +99,7 @@ impl Op {
             Self::Uv | Self::UvWidth | Self::BumpSteps => 2,
             Self::Position | Self::Normal | Self::GeometricNormal | Self::Dpdu | Self::Dpdv => 3,
             Self::Given(_) | Self::Lattice(_) | Self::Tile => 3,
-            Self::Image(_) | Self::Marble | Self::Bump | Self::NormalMap => 3,
+            Self::Image(_) | Self::Ptex { .. } | Self::Marble | Self::Bump | Self::NormalMap => 3,
             Self::Constants(_) | Self::PointCloud => 4,
         }
     }

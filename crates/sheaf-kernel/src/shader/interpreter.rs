@@ -99,6 +99,16 @@ fn long_step<F: Real>(
             registers[AWAITS] = F::from_bits(awaits);
             write(registers, to, texel);
         }
+        Op::Ptex { filter, alpha } => F::outlined(
+            #[inline(always)]
+            || {
+                let (face, at) = ((f.to_int(), c), [Vec2::new(a, b), Vec2::new(d, e)]);
+                let (images, mut awaits) = (&shaders.images, awaited(registers));
+                let texel = images.read_ptex(face, at, (filter, alpha), on.active, &mut awaits);
+                registers[AWAITS] = F::from_bits(awaits);
+                write(registers, to, texel);
+            },
+        ),
         Op::Tile => write(registers, to, shaders.images.tile(Vec2::new(a, b), c, d)),
         Op::Fbm { turbulent } => {
             let octaves = select(on.active, e, F::zero());

@@ -1,9 +1,10 @@
-//! Filtered lookups in mip-mapped images and in checkerboards.
+//! Filtered lookups in mip-mapped images, per-face textures and checkerboards.
 //!
 //! Invariant: any coordinates and widths, NaN included, give a finite result.
 
 mod checker;
 mod pages;
+mod ptex;
 mod texel;
 
 use core::f32::consts::SQRT_2;
@@ -15,6 +16,7 @@ use sheaf_math::{Lanes, Mask, Real, Uint, Vec2, record, select};
 use crate::ray::NONE;
 pub use checker::square_wave;
 pub use pages::{LINE_WORDS, MARK};
+pub use ptex::{CONSTANT, Face, FaceLevel, Ptex, UNIFORM};
 pub use texel::{FLOATS, GREY, SRGB, TABULATED};
 use texel::{blend, texel_words};
 
@@ -83,6 +85,28 @@ pub enum Filter {
     Trilinear,
 }
 
+impl Filter {
+    /// The level for a footprint that has `covered` so many of the finest texels along each axis;
+    /// the share of the next; and the lanes that blend four texels of a level.
+    #[inline(always)]
+    fn levels<F: Real>(self, covered: Vec2<F>, coarsest: F::Uint) -> (F::Uint, F, F::Mask) {
+        let covered = covered.max(Vec2::all(0.0));
+        let mut texels = covered.max_component();
+        if self == Self::Trilinear {
+            let place = log2(texels).clamp(0.0, F::from_int(coarsest));
+            return (place.to_int(), place - place.floor(), Mask::splat(true));
+        }
+        let mut smooth = Mask::splat(false);
+        if self == Self::Quick {
+            texels = texels.min(covered.x.min(covered.y) * STRETCH);
+            smooth = (texels * MAGNIFIED).lt(1.0);
+        }
+        // The exponent of a float is its logarithm, rounded down.
+        let level = ((texels * SQRT_2).max(1.0).to_bits() >> 23).minus(127).least(coarsest);
+        (level, F::zero(), smooth)
+    }
+}
+
 /// How an image is read. All lanes read alike.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -108,6 +132,16 @@ pub struct Images<'a> {
     pub decodings: &'a [f32],
     /// Runs of indices of images: one for where there is no UDIM tile, then those from 1001 on.
     pub tiles: &'a [u32],
+    /// The per-face textures.
+    pub ptexes: &'a [Ptex],
+    /// Their faces.
+    pub faces: &'a [Face],
+    /// The levels of those.
+    pub face_levels: &'a [FaceLevel],
+    /// Each face's mean, as a texel of its texture's format.
+    pub means: &'a [u32],
+    /// For each per-face texture, what becomes 1 when it is asked for a face that it lacks.
+    pub strays: &'a [AtomicU8],
     /// The memory that pages lie in. A texel of bytes has red lowest.
     pub texels: &'a [u32],
     /// The line of `texels` at which each page starts, or 0 if it is absent.
@@ -182,24 +216,8 @@ impl Images<'_> {
     ) -> [F; 3] {
         let image = Image::<F>::gather_alike(self.images, index);
         let at = Vec2::new(lookup.wrap[0].reduce(st.x), lookup.wrap[1].reduce(st.y.complement()));
-        let (covered, longest) =
-            ((width * image.size).max(Vec2::all(0.0)), image.size.max_component());
-        let mut texels = covered.max_component();
-        if lookup.filter == Filter::Quick {
-            texels = texels.min(covered.x.min(covered.y) * STRETCH);
-        }
-        let coarsest = (longest.to_bits() >> 23).minus(127);
-        let (level, share) = if lookup.filter == Filter::Trilinear {
-            let place = log2(texels).clamp(0.0, F::from_int(coarsest));
-            (place.to_int(), place - place.floor())
-        } else {
-            // The exponent of a float is its logarithm, rounded down.
-            (((texels * SQRT_2).max(1.0).to_bits() >> 23).minus(127).least(coarsest), F::zero())
-        };
-        let smooth = match lookup.filter {
-            Filter::Quick => (texels * MAGNIFIED).lt(1.0),
-            filter => Mask::splat(filter == Filter::Trilinear),
-        };
+        let coarsest = (image.size.max_component().to_bits() >> 23).minus(127);
+        let (level, share, smooth) = lookup.filter.levels(width * image.size, coarsest);
         let mut result = [F::zero(); 3];
         let mut wanted = if lookup.dependent { active & awaits.equals(NONE) } else { active };
         for step in 0..2 {
@@ -253,7 +271,7 @@ impl Images<'_> {
             let index =
                 first.plus(x.step.times(i as u32)).plus(y.step.times(stride).times(j as u32));
             let index = start.plus(texel_words::<F>(index.plus(level.offset), format));
-            let texel = self.texel::<F>(index, format, lookup.alpha, active);
+            let texel = self.texel::<F>(self.texels, index, format, lookup.alpha, active);
             corners[corner] = select(x.inside[i] & y.inside[j], texel, corners[corner]);
             if !(active & smooth).any() {
                 return corners[0];

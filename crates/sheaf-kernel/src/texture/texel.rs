@@ -21,10 +21,11 @@ pub(super) fn texel_words<F: Real>(texels: F::Uint, format: F::Uint) -> F::Uint 
 }
 
 impl Images<'_> {
-    /// The colour, or the alpha three times, of the texel that starts at word `index`.
+    /// The colour, or the alpha three times, of the texel that starts at `index` in `words`.
     #[inline(always)]
     pub(super) fn texel<F: Real>(
         &self,
+        words: &[u32],
         index: F::Uint,
         format: F::Uint,
         alpha: bool,
@@ -33,7 +34,7 @@ impl Images<'_> {
         let floats = format.has(FLOATS);
         let mut result = [F::zero(); 3];
         if (active & !floats).any() {
-            let word = F::Uint::gather(self.texels, index);
+            let word = F::Uint::gather(words, index);
             if alpha {
                 result = [F::from_int(word >> 24) * (1.0 / 255.0); 3];
             } else {
@@ -45,7 +46,7 @@ impl Images<'_> {
             }
         }
         if (active & floats).any() {
-            let quads = bytemuck::cast_slice(self.texels.as_chunks::<4>().0);
+            let quads = bytemuck::cast_slice(words.as_chunks::<4>().0);
             let [r, g, b, a] = <[F; 4]>::gather(quads, index >> 2);
             result = select(floats, if alpha { [a; 3] } else { [r, g, b] }, result);
         }

@@ -178,7 +178,7 @@ impl Graph {
     fn node(&mut self, op: Op, inputs: &[Wire]) -> usize {
         let operation = Operation::new(op, inputs);
         let folded = self.fold(&operation);
-        let is_fetched = matches!(op, Op::Image(_)) || self.is_fetched(inputs);
+        let is_fetched = matches!(op, Op::Image(_) | Op::Ptex { .. }) || self.is_fetched(inputs);
         *self.known.entry(operation).or_insert_with(|| {
             self.fetched.push(is_fetched);
             self.nodes.push(folded.map_or(Node::Operation(operation), Node::Parameter));

@@ -12,7 +12,7 @@ use sheaf_scene::{
     Surface, Texture, TextureId, Tiles, Value,
 };
 
-use super::images::ImagePool;
+use super::images::{Entry, ImagePool};
 
 /// The textures among a texture's inputs.
 pub fn inputs(texture: &Texture) -> Vec<TextureId> {
@@ -52,8 +52,8 @@ pub fn report_flattened_views(scene: &Scene, diagnostics: &Diagnostics) {
     }
 }
 
-/// For each image, whether a material reads it.
-pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
+/// For each image, and each per-face texture, whether a material reads it.
+pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> [Vec<bool>; 2] {
     let mut users = vec![None; scene.textures.len()];
     let mut seen = HashSet::new();
     for material in &scene.materials {
@@ -61,7 +61,7 @@ pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
             users[id.0 as usize].get_or_insert(&material.name);
         }
     }
-    let mut used = vec![false; scene.images.len()];
+    let [mut used, mut ptexes] = [scene.images.len(), scene.ptexes.len()].map(|n| vec![false; n]);
     for (index, texture) in scene.textures.iter().enumerate().rev() {
         let Some(user) = users[index] else { continue };
         for id in inputs(texture) {
@@ -72,6 +72,7 @@ pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
             Texture::Lookup { ref tiles, .. } => {
                 tiles.images().iter().for_each(|image| used[image.0 as usize] = true)
             }
+            Texture::Ptex { ptex, .. } => ptexes[ptex.0 as usize] = true,
             Texture::Fbm { octaves, .. } | Texture::Marble { octaves, .. }
                 if octaves > MAX_OCTAVES =>
             {
@@ -80,7 +81,7 @@ pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> Vec<bool> {
             _ => {}
         }
     }
-    used
+    [used, ptexes]
 }
 
 /// All the parameters of `material`.
@@ -148,16 +149,14 @@ pub fn means(scene: &Scene, images: &ImagePool) -> Vec<Vec3> {
             Value::Texture(id) => means[id.0 as usize],
         };
         let grey = |colour: Vec3| colour.element_sum() / 3.0;
-        let texel = |tiles: &Tiles, channel| {
-            let entry = images.first_entry(tiles);
-            match channel {
-                Channel::Colour => entry.mean.truncate(),
-                Channel::Mask if !entry.has_alpha => Vec3::splat(grey(entry.mean.truncate())),
-                Channel::Mask | Channel::Alpha => Vec3::splat(entry.mean.w),
-            }
+        let texel = |entry: Entry, channel| match channel {
+            Channel::Colour => entry.mean.truncate(),
+            Channel::Mask if !entry.has_alpha => Vec3::splat(grey(entry.mean.truncate())),
+            Channel::Mask | Channel::Alpha => Vec3::splat(entry.mean.w),
         };
         let mean = match *texture {
-            Texture::Lookup { ref tiles, channel, .. } => texel(tiles, channel),
+            Texture::Lookup { ref tiles, channel, .. } => texel(images.first_entry(tiles), channel),
+            Texture::Ptex { ptex, channel, .. } => texel(images.ptex_entry(ptex), channel),
             Texture::Math(Math::Less | Math::Equal, _) | Texture::Input(_) => Vec3::splat(0.5),
             Texture::Primvar { .. } | Texture::NormalMap { .. } | Texture::Bump { .. } => {
                 Vec3::splat(0.5)
@@ -170,10 +169,10 @@ pub fn means(scene: &Scene, images: &ImagePool) -> Vec<Vec3> {
             Texture::Component(value, channel) => Vec3::splat(of(value)[channel]),
             Texture::Combine(parts) => parts.map(|part| of(part).x).into(),
             Texture::Image { image, channel, scale, invert, .. } => {
-                let mean = texel(&Tiles::Single(image), channel);
+                let mean = texel(images.first_entry(&Tiles::Single(image)), channel);
                 if invert { (1.0 - mean * scale).max(Vec3::ZERO) } else { mean * scale }
             }
-            Texture::PointCloud { .. } | Texture::Ptex { .. } => Vec3::splat(0.5),
+            Texture::PointCloud { .. } => Vec3::splat(0.5),
             Texture::Product(a, b) => of(a) * of(b),
             Texture::Mix { a, b, amount } => of(a).lerp(of(b), grey(of(amount))),
             Texture::DirectionMix { a, b, .. }

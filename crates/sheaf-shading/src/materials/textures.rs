@@ -10,10 +10,12 @@ use sheaf_kernel::lattice::{Lattice, Pattern};
 use sheaf_kernel::shader::{Math, Op};
 use sheaf_kernel::texture::{self, Filter, Lookup};
 use sheaf_scene::{
-    Channel, Interpolation, Noise, Space, Texture, TextureId, Tiles, Value, Varying, Wrap,
+    Channel, Interpolation, Noise, PTEX, PtexId, Space, Texture, TextureId, Tiles, Value, Varying,
+    Wrap,
 };
 
 use super::graph::{Graph, Pose, Wire};
+use super::images::Entry;
 use super::mapping::{Coordinates, Periodic, Site};
 use super::slopes::Slopes;
 use super::{Context, Excess, MATERIAL_OPERATIONS, survey};
@@ -170,19 +172,29 @@ impl<'a> Textures<'a> {
             Wrap::Black => texture::Wrap::Black,
             Wrap::Mirror => texture::Wrap::Mirror,
         });
-        let alpha = channel == Channel::Alpha || (channel == Channel::Mask && entry.has_alpha);
-        let filter = match interpolation {
-            Interpolation::Nearest => Filter::Nearest,
-            _ if self.is_height || self.context.scene.settings.debug.trilinear => Filter::Trilinear,
-            Interpolation::Linear => Filter::Quick,
-        };
+        let (filter, alpha) = (self.filter(interpolation), reads_alpha(channel, entry));
         let inputs = [s, t, ds, dt, index];
         let lookup = Lookup { wrap, filter, alpha, dependent: graph.is_fetched(&inputs) };
         let texel = graph.apply(Op::Image(lookup), &inputs);
-        match channel {
-            _ if alpha => [texel[0]; 3],
-            Channel::Mask => [graph.math(Math::Mean, texel); 3],
-            _ => texel,
+        channel_of(graph, texel, channel, alpha)
+    }
+
+    /// The texel of a per-face texture, or NaN where there is none.
+    fn look_up_ptex(&mut self, graph: &mut Graph, ptex: PtexId, channel: Channel) -> [Wire; 3] {
+        let entry = self.context.images.ptex_entry(ptex);
+        let [u, v, face] = self.site.varying(graph, Varying::Primvar(PTEX.into()));
+        let [du, dv] = [u, v].map(|at| self.width(graph, at));
+        let (filter, alpha) = (self.filter(Interpolation::Linear), reads_alpha(channel, entry));
+        let inputs = [u, v, face, du, dv, graph.parameter(entry.index as f32)];
+        let texel = graph.apply(Op::Ptex { filter, alpha }, &inputs);
+        channel_of(graph, texel, channel, alpha)
+    }
+
+    fn filter(&self, interpolation: Interpolation) -> Filter {
+        match interpolation {
+            Interpolation::Nearest => Filter::Nearest,
+            _ if self.is_height || self.context.scene.settings.debug.trilinear => Filter::Trilinear,
+            Interpolation::Linear => Filter::Quick,
         }
     }
 
@@ -208,7 +220,11 @@ impl<'a> Textures<'a> {
                     Coordinates { at: [s, t], width: [s, t].map(|at| self.width(graph, at)) };
                 self.look_up(graph, (id, tiles), coordinates, (wrap, interpolation, channel))
             }
-            Texture::Ptex { fallback, .. } => self.ready(graph, fallback),
+            Texture::Ptex { ptex, channel, fallback } => {
+                let (found, fallback) =
+                    (self.look_up_ptex(graph, ptex, channel), self.ready(graph, fallback));
+                [0, 1, 2].map(|at| graph.math(Math::OrElse, [found[at], fallback[at]]))
+            }
             Texture::PointCloud { cloud, at, radius, weight } => {
                 let at = self.ready(graph, at);
                 let [r, g, b, total] = self.context.clouds.lower(graph, cloud, radius, at);
@@ -321,6 +337,19 @@ impl<'a> Textures<'a> {
         let sum = graph.dot(width, width);
         let mean = graph.affine(sum, 0.5, 0.0);
         [x, y, z, graph.math(Math::Sqrt, [mean])]
+    }
+}
+
+fn reads_alpha(channel: Channel, entry: Entry) -> bool {
+    channel == Channel::Alpha || (channel == Channel::Mask && entry.has_alpha)
+}
+
+/// The `channel` of a texel, of which `alpha` or else the colour has been read.
+fn channel_of(graph: &mut Graph, texel: [Wire; 3], channel: Channel, alpha: bool) -> [Wire; 3] {
+    match channel {
+        _ if alpha => [texel[0]; 3],
+        Channel::Mask => [graph.math(Math::Mean, texel); 3],
+        _ => texel,
     }
 }
 

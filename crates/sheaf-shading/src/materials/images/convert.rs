@@ -15,22 +15,30 @@ use super::format::{Format, stored};
 use super::pyramid::{self, Pyramid};
 
 /// What can be turned into pages of texels.
-pub trait Convert: Send + Sync + 'static {
+pub trait Convert: Sized + Send + Sync + 'static {
     /// The kind of its [`Key`]s.
     const KIND: &str;
     /// All that is known of it without reading a page.
     type Summary: Serialize + DeserializeOwned + Send;
 
+    /// The most memory that converting `asset` takes.
+    fn room(asset: &Asset<Self>) -> Result<u64>;
+
     /// Feeds `hasher` all that its pages depend on.
     fn digest(&self, hasher: &mut blake3::Hasher) -> Result<()>;
 
     /// Writes its pages.
-    fn write(&self, writer: &mut Writer) -> Result<Self::Summary>;
+    fn write(&self, writer: &mut Writer, diagnostics: &Diagnostics) -> Result<Self::Summary>;
 }
 
 impl Convert for Image {
     const KIND: &str = "image 1";
     type Summary = Pyramid;
+
+    fn room(asset: &Asset<Self>) -> Result<u64> {
+        // With the rows of tiles that are being cut.
+        Ok(asset.weight() + asset.weight() / 16)
+    }
 
     fn digest(&self, hasher: &mut blake3::Hasher) -> Result<()> {
         let layout = (self.width, self.height, self.has_alpha, Format::of(&self.pixels));
@@ -38,7 +46,7 @@ impl Convert for Image {
         Ok(())
     }
 
-    fn write(&self, writer: &mut Writer) -> Result<Pyramid> {
+    fn write(&self, writer: &mut Writer, _: &Diagnostics) -> Result<Pyramid> {
         pyramid::write(self, writer)
     }
 }
@@ -82,9 +90,7 @@ pub fn convert<T: Convert>(
 ) -> Result<Converted<T>> {
     let named = asset.key().map(|key| Key::new(T::KIND, &[b"key", key.as_bytes()]));
     let is_held = named.is_some_and(|key| store.cache().holds(&key));
-    // With room for the rows of tiles that are being cut.
-    let weight = asset.weight() + asset.weight() / 16;
-    let _claim = (!is_held).then(|| store.claim(weight, asset.name())).transpose()?;
+    let _claim = (!is_held).then(|| store.claim(T::room(asset)?, asset.name())).transpose()?;
 
     let (loaded, is_built) = (Arc::new(Mutex::new(None)), Arc::new(AtomicBool::new(false)));
     let key = match named {
@@ -100,7 +106,7 @@ pub fn convert<T: Convert>(
         move |writer: &mut Writer, notes: &Diagnostics| {
             is_built.store(true, Relaxed);
             let source = lock(&loaded).take();
-            source.map_or_else(|| asset.load(notes), Ok)?.write(writer)
+            source.map_or_else(|| asset.load(notes), Ok)?.write(writer, notes)
         }
     };
     // What has no key has just given its diagnostics, and those in its entry may be another's.

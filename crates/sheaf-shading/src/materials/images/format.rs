@@ -67,16 +67,14 @@ impl Codec {
         Self { format, table, bounds, guesses }
     }
 
-    /// Appends the linear values of `stored` texels.
-    pub fn decode(&self, stored: &[u8], linear: &mut Vec<Vec4>) {
+    /// The linear value of one of the `stored` texels.
+    #[inline]
+    pub fn linear(&self, stored: &[u8], index: usize) -> Vec4 {
         if self.format == Format::Floats {
-            let texel = |bytes: &[u8; 16]| Vec4::from_array(bytemuck::cast(*bytes));
-            return linear.extend(stored.as_chunks().0.iter().map(texel));
+            return Vec4::from_array(bytemuck::cast(stored.as_chunks::<16>().0[index]));
         }
-        linear.extend(stored.as_chunks().0.iter().map(|texel| {
-            let [r, g, b, a] = texel.map(usize::from);
-            Vec4::new(self.table[r], self.table[g], self.table[b], a as f32 / 255.0)
-        }));
+        let [r, g, b, a] = stored.as_chunks().0[index].map(usize::from);
+        Vec4::new(self.table[r], self.table[g], self.table[b], a as f32 / 255.0)
     }
 
     /// Appends the nearest texels in linear values, so that rounding favours neither side.

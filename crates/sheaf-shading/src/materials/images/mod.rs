@@ -1,20 +1,23 @@
-//! The images that materials read, as pages of the store.
+//! The images and per-face textures that materials read, as pages of the store.
 //!
 //! Invariant: only their outlines stay in memory, and pages are numbered in the scene's order,
 //! whatever the number of threads.
 
 mod convert;
 mod format;
+mod ptex;
 mod pyramid;
 mod wanted;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use glam::Vec4;
 use sheaf_kernel::texture::{self, FLOATS, GREY, Images, SRGB, TABULATED};
 use sheaf_scene::{
-    Asset, Diagnostics, Encoding, Error, Image, Pixels, Result, Scene, Texture, TextureId, Tiles,
+    Asset, Diagnostics, Encoding, Error, Image, Pixels, Ptex, PtexId, Result, Scene, Texture,
+    TextureId, Tiles,
 };
 use sheaf_store::{Key, LINE, Store, USED_WHOLE};
 
@@ -26,7 +29,7 @@ pub use wanted::Wanted;
 
 const _: () = assert!(texture::MARK == USED_WHOLE && texture::LINE_WORDS as usize * 4 == LINE);
 
-/// What the compiler knows of an image.
+/// What the compiler knows of an image or a per-face texture.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Entry {
     /// Its place in the pool.
@@ -62,7 +65,21 @@ pub struct ImagePool {
     tiles: Vec<u32>,
     /// Where the tiles of each UDIM texture start, and how many there are.
     runs: HashMap<TextureId, [usize; 2]>,
+    ptexes: Ptexes,
     kept: usize,
+}
+
+/// The tables of the per-face textures.
+#[derive(Debug, Default)]
+struct Ptexes {
+    /// One for each of the scene's.
+    entries: Vec<Entry>,
+    records: Vec<texture::Ptex>,
+    names: Vec<String>,
+    strays: Vec<AtomicU8>,
+    faces: Vec<texture::Face>,
+    levels: Vec<texture::FaceLevel>,
+    means: Vec<u32>,
 }
 
 impl ImagePool {
@@ -73,10 +90,12 @@ impl ImagePool {
     /// One that lists every image that cannot be read.
     pub fn load(scene: &Scene, store: &Arc<Store>, diagnostics: &Diagnostics) -> Result<Arc<Self>> {
         survey::needs(scene)?;
-        let used = survey::used_images(scene, diagnostics);
-        let images = convert_all(&scene.images, &used, store, diagnostics);
-        let mut faults: Vec<_> =
-            images.iter().filter_map(|one| one.as_ref().err().map(Error::to_string)).collect();
+        let [images, ptexes] = survey::used_images(scene, diagnostics);
+        let images = convert_all(&scene.images, &images, store, diagnostics);
+        let ptexes = convert_all(&scene.ptexes, &ptexes, store, diagnostics);
+        let faults = images.iter().filter_map(|one| one.as_ref().err());
+        let faults = faults.chain(ptexes.iter().filter_map(|one| one.as_ref().err()));
+        let mut faults: Vec<_> = faults.map(Error::to_string).collect();
         // A full disk fails them all alike.
         faults.dedup();
         if !faults.is_empty() {
@@ -84,7 +103,7 @@ impl ImagePool {
         }
         let mut pool = Self {
             store: store.clone(),
-            entries: vec![Entry::default(); used.len()],
+            entries: vec![Entry::default(); scene.images.len()],
             listed: Vec::new(),
             images: Vec::new(),
             levels: Vec::new(),
@@ -92,10 +111,15 @@ impl ImagePool {
             decodings: Vec::new(),
             tiles: Vec::new(),
             runs: HashMap::new(),
+            ptexes: Ptexes::default(),
             kept: 0,
         };
         for image in images.into_iter().flatten() {
             pool.add_image(image)?;
+        }
+        pool.ptexes.entries.resize(scene.ptexes.len(), Entry::default());
+        for ptex in ptexes.into_iter().flatten() {
+            pool.add_ptex(scene.ptexes[ptex.ids[0]].name(), ptex)?;
         }
         pool.list_tiles(scene, diagnostics)?;
         Ok(Arc::new(pool))
@@ -121,6 +145,35 @@ impl ImagePool {
         self.kept += if is_kept { ids.len() } else { 0 };
         ids.into_iter().for_each(|id| self.entries[id] = entry);
         Ok(entry.index)
+    }
+
+    fn add_ptex(&mut self, name: &str, ptex: Converted<Ptex>) -> Result<()> {
+        let Converted { ids, key, summary, volume, is_kept } = ptex;
+        let (count, order) = (volume.pages(), summary.order());
+        let first_page = self.store.register(Arc::new(Reordered { volume, order }), count)?;
+        let (format, tables) = (self.format(&summary.outline), &mut self.ptexes);
+        let entry = Entry::new(tables.records.len(), summary.outline, key);
+        if tables.means.len() + summary.means.len() / 4 > i32::MAX as usize {
+            return Err(Error::at(name, "the scene's Ptex files have too many faces in all"));
+        }
+        tables.records.push(texture::Ptex {
+            count: summary.faces.len() as f32,
+            first_face: tables.faces.len() as u32,
+            first_mean: tables.means.len() as u32,
+            first_level: tables.levels.len() as u32,
+            format,
+        });
+        let face = |&[kind, member]: &[u32; 2]| texture::Face { kind, member: member as f32 };
+        tables.faces.extend(summary.faces.iter().map(face));
+        tables.levels.extend(summary.levels(first_page));
+        tables.means.extend(summary.means.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
+        // Texels of floats are aligned.
+        tables.means.resize(tables.means.len().next_multiple_of(4), 0);
+        tables.names.push(name.to_owned());
+        tables.strays.push(AtomicU8::new(0));
+        self.kept += if is_kept { ids.len() } else { 0 };
+        ids.into_iter().for_each(|id| tables.entries[id] = entry);
+        Ok(())
     }
 
     /// What kernels are told of a format.
@@ -182,18 +235,49 @@ impl ImagePool {
         tiles.images().first().map_or(Entry::default(), |id| self.entries[id.0 as usize])
     }
 
+    /// What is known of a per-face texture. One that no material reads is black.
+    pub fn ptex_entry(&self, ptex: PtexId) -> Entry {
+        self.ptexes.entries[ptex.0 as usize]
+    }
+
+    /// Names the per-face textures that kernels have asked for a face that they lack.
+    pub fn report_strays(&self, diagnostics: &Diagnostics) {
+        let Ptexes { records, names, strays, .. } = &self.ptexes;
+        for index in (0..strays.len()).filter(|&index| strays[index].swap(0, Relaxed) != 0) {
+            let (name, count) = (&names[index], records[index].count);
+            let message = format!("a mesh has more faces than its {count}, so a fallback is used");
+            diagnostics.warn(name, message);
+        }
+    }
+
     /// What kernels read, under a lease of the store.
     pub fn view(&self) -> Images<'_> {
-        let Self { store, images, levels, decodings, tiles, .. } = self;
-        let (places, marks, words) = (store.places(), store.marks(), store.contents::<u32>());
-        // Pages lie within reach of a signed index, which is what gather instructions take.
-        let texels = &words[..words.len().min(i32::MAX as usize)];
-        Images { images, levels, decodings, tiles, texels, places, marks, wanted: &[] }
+        let Self { store, images, levels, decodings, tiles, ptexes, .. } = self;
+        let words = store.contents::<u32>();
+        Images {
+            images,
+            levels,
+            decodings,
+            tiles,
+            ptexes: &ptexes.records,
+            faces: &ptexes.faces,
+            face_levels: &ptexes.levels,
+            means: &ptexes.means,
+            strays: &ptexes.strays,
+            // Pages lie within reach of a signed index, which is what gather instructions take.
+            texels: &words[..words.len().min(i32::MAX as usize)],
+            places: store.places(),
+            marks: store.marks(),
+            wanted: &[],
+        }
     }
 
     /// The memory that stays resident.
     pub(super) fn bytes(&self) -> usize {
-        let Images { images, levels, decodings, tiles, .. } = self.view();
-        size_of_val(images) + size_of_val(levels) + size_of_val(decodings) + size_of_val(tiles)
+        let Images { images, levels, decodings, tiles, faces, face_levels, means, .. } =
+            self.view();
+        let per_face = size_of_val(faces) + size_of_val(face_levels) + size_of_val(means);
+        let shared = size_of_val(decodings) + size_of_val(tiles);
+        size_of_val(images) + size_of_val(levels) + shared + per_face
     }
 }

@@ -62,7 +62,7 @@ pub fn write(image: &Image, writer: &mut Writer) -> Result<Pyramid> {
     let (mut linear, mut rounded) = (Vec::new(), Vec::new());
     for finest in stored(&image.pixels).chunks(size[0] * format.size()) {
         linear.clear();
-        codec.decode(finest, &mut linear);
+        linear.extend((0..size[0]).map(|x| codec.linear(finest, x)));
         outline.include(&linear);
         let mut row = finest;
         for (cutter, shrinker) in &mut levels {
