@@ -60,6 +60,8 @@ pub struct Rest {
     pub uv: [f32; 2],
     /// The distance to the next vertex, over which textures are filtered.
     pub spacing: f32,
+    /// About how long a side of its [`PTEX`] face is. With 0, Ptex is read unfiltered.
+    pub face_size: f32,
 }
 
 /// A compiled [`Displacement`].

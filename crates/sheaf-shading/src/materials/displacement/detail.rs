@@ -181,6 +181,7 @@ impl RestPoint {
 fn coordinates(op: Op) -> usize {
     match op {
         Op::Image(lookup) if lookup.filter != Filter::Nearest => 2,
+        Op::Ptex { .. } => 2,
         Op::Lattice(lattice) => match lattice.pattern {
             Pattern::Perlin | Pattern::Perlin3 => 3,
             Pattern::Worley => 4,

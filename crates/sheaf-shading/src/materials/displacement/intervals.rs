@@ -8,7 +8,7 @@ use std::f32::consts::PI;
 use sheaf_kernel::lattice::{Lattice, Pattern};
 use sheaf_kernel::noise::{MAX_OCTAVES, MEAN_MAGNITUDE};
 use sheaf_kernel::shader::{MAX_OUTPUTS, Math, Op};
-use sheaf_kernel::texture::{Lookup, Wrap};
+use sheaf_kernel::texture::Wrap;
 
 use super::tables;
 use crate::materials::graph::{Graph, Node, Wire};
@@ -117,6 +117,7 @@ pub fn intervals<const N: usize>(
         let (inputs, of) = (operation.inputs(), |wire: Wire| known[wire.node()][wire.output()]);
         let input = |at: usize| inputs.get(at).copied().map_or(Interval::ZERO, of);
         let all = |interval| [interval; MAX_OUTPUTS];
+        let read = || tables::images(graph, images, operation);
         known.push(match operation.op {
             Op::Literal(bits) => all(Interval::of([f32::from_bits(bits)])),
             Op::Math(math) => all(idiom(graph, math, inputs, of)
@@ -125,7 +126,8 @@ pub fn intervals<const N: usize>(
                 all(Interval::about_zero(1.0).widened())
             }
             Op::Dots | Op::Marble => all(Interval::UNIT),
-            Op::Image(lookup) => texels(&tables::images(graph, images, operation), lookup),
+            Op::Image(lookup) => texels(&read(), lookup.alpha, lookup.wrap.contains(&Wrap::Black)),
+            Op::Ptex { alpha, .. } => texels(&read(), alpha, true),
             Op::Fbm { turbulent } => all(fbm(input(4).high, input(5), turbulent)),
             Op::Lattice(lattice) => all(noise(lattice, input(3).magnitude())),
             _ => all(Interval::ALL),
@@ -194,11 +196,11 @@ fn idiom(
 }
 
 /// The range of each channel of a lookup. Filters and coarser levels only average.
-fn texels(images: &[Entry], lookup: Lookup) -> [Interval; MAX_OUTPUTS] {
+fn texels(images: &[Entry], alpha: bool, may_be_black: bool) -> [Interval; MAX_OUTPUTS] {
     std::array::from_fn(|output| {
-        let channel = if lookup.alpha { 3 } else { output };
+        let channel = if alpha { 3 } else { output };
         let ends = images.iter().flat_map(|image| image.range.map(|end| end[channel]));
-        Interval::of(ends.chain(lookup.wrap.contains(&Wrap::Black).then_some(0.0))).widened()
+        Interval::of(ends.chain(may_be_black.then_some(0.0))).widened()
     })
 }
 

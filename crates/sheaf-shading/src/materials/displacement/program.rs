@@ -10,7 +10,7 @@ use sheaf_kernel::shader::given::Varying;
 use sheaf_kernel::shader::{self, Material, REGISTERS, Shaders, Span, await_nothing};
 use sheaf_kernel::surface::SurfacePoint;
 use sheaf_math::{Isa, Lanes, MAX_WIDTH, Real, Task, Vec3};
-use sheaf_scene::{Displace, Limits, Rest, Result};
+use sheaf_scene::{Displace, Limits, PTEX, Rest, Result};
 
 use crate::materials::Bound;
 use crate::materials::clouds::CloudPool;
@@ -55,13 +55,14 @@ impl Displace for Program {
             clouds: self.clouds.view(),
             ..Shaders::default()
         };
+        let ptex = self.primvars.iter().position(|name| **name == *PTEX);
         let mut offsets = vec![[0.0; 3]; points.len()];
         for (batch, offsets) in offsets.chunks_mut(BATCH).enumerate() {
             let points = &points[batch * BATCH..][..offsets.len()];
             let primvars = &primvars[batch * BATCH * slots..][..points.len() * slots];
             self.images.resolve(|images| {
                 let shaders = Shaders { images, ..shaders };
-                self.isa.run(Batch { shaders, points, primvars, offsets });
+                self.isa.run(Batch { shaders, points, primvars, ptex, offsets });
             })?;
         }
         Ok(offsets)
@@ -73,6 +74,8 @@ struct Batch<'a> {
     shaders: Shaders<'a>,
     points: &'a [Rest],
     primvars: &'a [[f32; 3]],
+    /// Which of the primvars is [`PTEX`].
+    ptex: Option<usize>,
     offsets: &'a mut [[f32; 3]],
 }
 
@@ -81,7 +84,7 @@ impl Task for Batch<'_> {
 
     #[inline(always)]
     fn run<F: Real>(self) {
-        let Self { shaders, points, primvars, offsets } = self;
+        let Self { shaders, points, primvars, ptex, offsets } = self;
         let (slots, material) = (primvars.len() / points.len(), Material::<F>::zeroed());
         let [x, y, z] = shaders.programs[0].colour.map(usize::from);
         let mut registers = [F::zero(); REGISTERS];
@@ -95,7 +98,8 @@ impl Task for Batch<'_> {
             }
             for slot in 0..slots {
                 for (lane, point) in points.iter().enumerate() {
-                    values[lane] = varying(point, primvars[(first + lane) * slots + slot]);
+                    let value = primvars[(first + lane) * slots + slot];
+                    values[lane] = varying(point, value, ptex == Some(slot));
                 }
                 Varying::<F>::load(&values[..count]).give(slot, &mut registers);
             }
@@ -121,11 +125,18 @@ fn surface_point(point: &Rest) -> SurfacePoint {
     }
 }
 
-/// A primvar comes without slopes, so what is looked up by it is read unfiltered. But USD reads the
-/// texture coordinates themselves as a primvar, which shows in its value.
+/// A primvar with the slopes that its lookups are filtered by, where those can be told.
 #[inline(always)]
-fn varying(point: &Rest, value: [f32; 3]) -> Varying {
-    let slope = if value == [point.uv[0], point.uv[1], 0.0] { 1.0 } else { 0.0 };
-    let slopes = [Vec3::new(slope, 0.0, 0.0), Vec3::new(0.0, slope, 0.0)];
+fn varying(point: &Rest, value: [f32; 3], is_ptex: bool) -> Varying {
+    let [u, v] = match is_ptex {
+        // As if the face were square and lay along u and v: only the filter's size matters.
+        true if point.face_size > 0.0 => {
+            point.tangents.map(|tangent| Vec3::<f32>::from(tangent).length() / point.face_size)
+        }
+        // USD reads the texture coordinates themselves as a primvar.
+        false if value == [point.uv[0], point.uv[1], 0.0] => [1.0; 2],
+        _ => [0.0; 2],
+    };
+    let slopes = [Vec3::new(u, 0.0, 0.0), Vec3::new(0.0, v, 0.0)];
     Varying { value: value.into(), slopes }
 }

@@ -11,6 +11,7 @@ use crate::materials::images::{Entry, ImagePool};
 pub fn places(op: Op) -> Range<usize> {
     match op {
         Op::Image(_) => 4..5,
+        Op::Ptex { .. } => 5..6,
         Op::Tile => 2..4,
         Op::PointCloud => 3..4,
         _ => 0..0,
@@ -29,6 +30,7 @@ pub fn images(graph: &Graph, pool: &ImagePool, operation: &Operation) -> Vec<Ent
             Node::Operation(tile) => images(graph, pool, tile),
             Node::Parameter(index) => vec![pool.entry(*index as u32)],
         },
+        (Op::Ptex { .. }, &[ptex]) => vec![pool.listed_ptex(place(graph, ptex) as u32)],
         (Op::Tile, &[first, count]) => {
             let run = &pool.view().tiles[place(graph, first)..][..=place(graph, count)];
             run.iter().map(|&index| pool.entry(index)).collect()

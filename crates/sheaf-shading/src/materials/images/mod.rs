@@ -74,6 +74,8 @@ pub struct ImagePool {
 struct Ptexes {
     /// One for each of the scene's.
     entries: Vec<Entry>,
+    /// One for each of `records`.
+    listed: Vec<Entry>,
     records: Vec<texture::Ptex>,
     names: Vec<String>,
     strays: Vec<AtomicU8>,
@@ -156,6 +158,7 @@ impl ImagePool {
         if tables.means.len() + summary.means.len() / 4 > i32::MAX as usize {
             return Err(Error::at(name, "the scene's Ptex files have too many faces in all"));
         }
+        tables.listed.push(entry);
         tables.records.push(texture::Ptex {
             count: summary.faces.len() as f32,
             first_face: tables.faces.len() as u32,
@@ -238,6 +241,11 @@ impl ImagePool {
     /// What is known of a per-face texture. One that no material reads is black.
     pub fn ptex_entry(&self, ptex: PtexId) -> Entry {
         self.ptexes.entries[ptex.0 as usize]
+    }
+
+    /// What is known of the per-face texture at this place in the pool.
+    pub(super) fn listed_ptex(&self, index: u32) -> Entry {
+        self.ptexes.listed[index as usize]
     }
 
     /// Names the per-face textures that kernels have asked for a face that they lack.

@@ -10,7 +10,8 @@ use glam::{DVec3, Vec3};
 use sheaf_math::{Isa, hash};
 use sheaf_scene::{
     Along, Asset, Channel, Diagnostics, Displace, Displacement, Dressing, Image, ImageId, Input,
-    Interpolation, Material, Math, Pixels, Rest, Scene, Surface, Texture, Tiles, Value, Wrap,
+    Interpolation, Material, Math, Pixels, Ptex, PtexFace, Rest, Scene, Surface, Texture, Tiles,
+    Value, Wrap,
 };
 use sheaf_store::Store;
 
@@ -60,7 +61,7 @@ fn offsets(scene: &Scene, points: &[Rest], primvars: &[[f32; 3]]) -> Vec<Vec3> {
 /// On the plane z = 0, whose u and v are x and y.
 fn flat(u: f32, v: f32) -> Rest {
     let [x, y, normal] = Vec3::AXES.map(Into::into);
-    Rest { position: [u, v, 0.0], normal, tangents: [x, y], uv: [u, v], spacing: 0.0 }
+    Rest { position: [u, v, 0.0], normal, tangents: [x, y], uv: [u, v], ..Rest::default() }
 }
 
 /// Anywhere within four units of the origin, facing any way, with skewed tangents of either hand.
@@ -73,6 +74,7 @@ fn scattered(seed: u32) -> Rest {
         tangents: [vector(1).into(), vector(2).into()],
         uv: vector(3).truncate().into(),
         spacing: random(seed, 12).powi(6),
+        face_size: 1.0,
     }
 }
 
@@ -96,6 +98,26 @@ fn grey_image(scene: &mut Scene, side: u32, texel: impl Fn(u32, u32) -> f32) -> 
 fn look_up(scene: &mut Scene, tiles: Tiles, at: Value, wrap: Wrap) -> Value {
     let (interpolation, channel) = (Interpolation::Linear, Channel::Colour);
     scene.node(Texture::Lookup { tiles, at, wrap: [wrap; 2], interpolation, channel })
+}
+
+/// A per-face texture of two faces of 16 by 16 texels, each `texel` of its face and its column.
+fn ptex(scene: &mut Scene, texel: fn(u32, u32) -> f32) -> Value {
+    let face = PtexFace { size_log2: [4; 2], neighbours: [None; 4], is_subface: false };
+    let texels = move |face, _: &Diagnostics| {
+        Ok(Pixels::Floats(
+            (0..256).map(|at| Vec3::splat(texel(face, at % 16)).extend(1.0).into()).collect(),
+        ))
+    };
+    let ptex = Ptex {
+        triangles: false,
+        has_alpha: false,
+        has_tangents: false,
+        borders: [Wrap::Clamp; 2],
+        faces: vec![face; 2],
+        texels: Box::new(texels),
+    };
+    let ptex = scene.add_ptex(Asset::ready("ptex", ptex));
+    scene.node(Texture::Ptex { ptex, channel: Channel::Colour, fallback: 0.0.into() })
 }
 
 fn primvar(scene: &mut Scene, name: &str, fallback: f32) -> Value {

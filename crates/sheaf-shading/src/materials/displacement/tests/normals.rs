@@ -4,7 +4,7 @@ use glam::{DMat3, DVec2};
 use sheaf_kernel::closure::Model;
 use sheaf_kernel::shader::{REGISTERS, given};
 use sheaf_kernel::surface::SurfacePoint;
-use sheaf_scene::{Noise, REST_NORMAL, REST_POSITION, Relief, Space, Varying};
+use sheaf_scene::{Noise, PTEX, REST_NORMAL, REST_POSITION, Relief, Space, Varying};
 
 use super::*;
 use crate::Materials;
@@ -33,7 +33,7 @@ impl Hit {
 
     /// The normal and the reflectance that the last material gives.
     fn shade(&self, materials: &Materials) -> [DVec3; 2] {
-        let Rest { position, normal, tangents, uv, spacing } = self.rest;
+        let Rest { position, normal, tangents, uv, spacing, .. } = self.rest;
         let mapped =
             |it: [f32; 3]| (self.to_world * Vec3::from(it).as_dvec3()).as_vec3().to_array();
         let mut registers = [0.0; REGISTERS];
@@ -44,6 +44,9 @@ impl Hit {
                 }
                 Varying::Primvar(name) if self.is_diced && **name == *REST_NORMAL => {
                     [normal, self.curvature[0].into(), self.curvature[1].into()]
+                }
+                Varying::Primvar(name) if **name == *PTEX => {
+                    [[uv[0], uv[1], 1.0], Vec3::X.into(), Vec3::Y.into()]
                 }
                 Varying::ObjectAxis(axis) => {
                     [mapped(Vec3::AXES[*axis as usize].into()), [0.0; 3], [0.0; 3]]
@@ -91,7 +94,14 @@ fn on_sphere(uv: DVec2) -> Hit {
             .map(|it| it.as_vec3());
     let uv = uv.as_vec2().into();
     Hit::new(
-        Rest { position, normal: position, tangents: tangents.map(Into::into), uv, spacing: 1e-3 },
+        Rest {
+            position,
+            normal: position,
+            tangents: tangents.map(Into::into),
+            uv,
+            spacing: 1e-3,
+            face_size: 0.0,
+        },
         tangents,
     )
 }
@@ -181,6 +191,15 @@ fn normals_follow_images_noises_and_every_function() {
         displace(&mut scene, height, Along::Normal);
         check_on_sphere(&scene, 1.0, 5e-3);
     }
+}
+
+#[test]
+fn a_ramp_of_ptex_texels_has_its_normal() {
+    let mut scene = Scene::default();
+    let height = ptex(&mut scene, |face, x| (face * x) as f32 / 32.0);
+    displace(&mut scene, height, Along::Normal);
+    let normal = Hit::new(flat(0.4, 0.6), [Vec3::ZERO; 2]).shade(&compile(&scene))[0];
+    assert!(normal.distance(DVec3::new(-0.5, 0.0, 1.0).normalize()) < 1e-3, "{normal}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Offsets against their formulas, and keys.
 
-use sheaf_scene::{CloudPoint, Limits, Noise};
+use sheaf_scene::{CloudPoint, Limits, Noise, PTEX};
 
 use super::*;
 
@@ -65,6 +65,22 @@ fn images_are_filtered_over_the_spacing() {
 }
 
 #[test]
+fn ptex_is_asked_for_filtered_and_bounded() {
+    let mut scene = Scene::default();
+    let height = ptex(&mut scene, |face, x| (face + x % 2) as f32);
+    displace(&mut scene, 1.0, Along::Normal);
+    scene.add_material(Material::new("painted", Surface::diffuse(height)));
+    displace(&mut scene, height, Along::Normal);
+    assert_eq!(dress(&scene).iter().map(|it| it.ptex).collect::<Vec<_>>(), [false, true, true]);
+    assert_eq!(last(&scene).primvars(), [PTEX.into()]);
+    assert!(matches!(last(&scene).limits(), Some(Limits::Height([0.0, 2.0..2.001]))));
+
+    let points = [100.0, 4.0].map(|face_size| Rest { spacing: 0.5, face_size, ..flat(0.0, 0.0) });
+    let heights = offsets(&scene, &points, &[[5.5 / 16.0, 0.5, 1.0]; 2]);
+    assert_eq!(heights, [Vec3::Z * 2.0, Vec3::Z * 1.5]);
+}
+
+#[test]
 fn offsets_are_finite_and_within_the_bound() {
     for along in [Along::Normal, Along::Tangents, Along::Axes] {
         let mut scene = Scene::default();
@@ -116,8 +132,8 @@ fn the_view_and_random_numbers_are_fixed_and_reported() {
 }
 
 /// A displacement that reads one of each kind of table. Each of `changes` alters one thing.
-fn reader(scene: &mut Scene, changes: [bool; 8]) {
-    let [texel, swapped, tile, point, name, scale, along, bound] = changes;
+fn reader(scene: &mut Scene, changes: [bool; 9]) {
+    let [texel, swapped, tile, point, name, scale, along, bound, face] = changes;
     let either = |is_changed| if is_changed { 0.75 } else { 0.5 };
     let uv = scene.input(Input::Uv);
     // Neither changes the range, so only the contents can tell.
@@ -130,7 +146,8 @@ fn reader(scene: &mut Scene, changes: [bool; 8]) {
     let cloud = scene.add_cloud(Asset::ready("cloud", points));
     let cloud = scene.node(Texture::PointCloud { cloud, at: uv, radius: 1.0, weight: false });
     let mask = primvar(scene, if name { "other" } else { "mask" }, 1.0);
-    let terms = [a, b, if swapped { a } else { b }, tiled, cloud, mask];
+    let ptex = ptex(scene, if face { |face, _| face as f32 } else { |_, x| (x % 2) as f32 });
+    let terms = [a, b, if swapped { a } else { b }, tiled, cloud, mask, ptex];
     let offset =
         terms.into_iter().fold(either(scale).into(), |all, term| scene.multiply(all, term));
     displace(scene, offset, if along { Along::Axes } else { Along::Normal }).bound =
@@ -140,15 +157,15 @@ fn reader(scene: &mut Scene, changes: [bool; 8]) {
 #[test]
 fn keys_follow_what_is_read_and_not_where_it_is_kept() {
     let mut crowded = Scene::default();
-    for change in 0..=8 {
+    for change in 0..=9 {
         reader(&mut crowded, std::array::from_fn(|at| at == change));
     }
     let mut keys: Vec<_> =
         dress(&crowded).into_iter().map(|it| it.displace.unwrap().key()).collect();
     let mut alone = Scene::default();
-    reader(&mut alone, [false; 8]);
-    assert_eq!(last(&alone).key(), keys[8]);
+    reader(&mut alone, [false; 9]);
+    assert_eq!(last(&alone).key(), keys[9]);
     keys.sort_unstable();
     keys.dedup();
-    assert_eq!(keys.len(), 9);
+    assert_eq!(keys.len(), 10);
 }
