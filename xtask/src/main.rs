@@ -5,6 +5,7 @@
 mod corpus;
 mod features;
 mod install_check;
+mod island;
 mod ptx;
 mod shell;
 mod techniques;
@@ -24,6 +25,9 @@ enum Command {
     Features(features::Arguments),
     /// Install sheaf from git and from its packaged crates, and render with each
     InstallCheck(install_check::Arguments),
+    /// Measure scenes larger than memory, on a generated island
+    #[command(subcommand)]
+    Island(island::Case),
     /// Compile the kernels for NVIDIA GPUs, and check that their arithmetic is exact
     Ptx,
     /// Measure what sorting, cones, entry points, SIMD and a second thread each gain
@@ -35,6 +39,7 @@ fn main() -> ExitCode {
         Command::Corpus(arguments) => corpus::run(&arguments),
         Command::Features(arguments) => features::run(&arguments),
         Command::InstallCheck(arguments) => install_check::run(&arguments),
+        Command::Island(case) => island::run(&case),
         Command::Ptx => ptx::run(),
         Command::Techniques(arguments) => techniques::run(&arguments),
     };
