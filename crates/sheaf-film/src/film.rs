@@ -22,6 +22,11 @@ pub const TILE_PIXELS: usize = (TILE * TILE) as usize;
 /// are signed because filters have negative lobes.
 pub type TileSums = [[[i64; 4]; 2]; TILE_PIXELS];
 
+/// Samples by pixel and half.
+type Counts = [[u32; 2]; TILE_PIXELS];
+
+const NO_SAMPLES: Counts = [[0; 2]; TILE_PIXELS];
+
 /// The samples of a work unit.
 #[derive(Clone, Debug)]
 pub struct Samples {
@@ -33,7 +38,7 @@ pub struct Samples {
 
 impl From<[u32; 2]> for Samples {
     fn from(each: [u32; 2]) -> Self {
-        Self { each, negative: [[0; 2]; TILE_PIXELS] }
+        Self { each, negative: NO_SAMPLES }
     }
 }
 
@@ -63,15 +68,20 @@ struct Totals {
     sums: TileSums,
     /// The multiples of 2^64 that they lack, by pixel, half and channel. None is zero.
     carries: BTreeMap<[u8; 3], i64>,
-    samples: [[u32; 2]; TILE_PIXELS],
-    /// Those of them that have a weight of -1.
-    negative: [[u32; 2]; TILE_PIXELS],
+    /// The samples of every pixel, in each half.
+    samples: [u32; 2],
+    /// Those of them that have a weight of -1, once there are any.
+    negative: Option<Box<Counts>>,
 }
 
 impl Totals {
     fn empty() -> Box<Self> {
-        let (sums, samples) = ([[[0; 4]; 2]; TILE_PIXELS], [[0; 2]; TILE_PIXELS]);
-        Box::new(Self { sums, carries: BTreeMap::new(), samples, negative: samples })
+        let sums = [[[0; 4]; 2]; TILE_PIXELS];
+        Box::new(Self { sums, carries: BTreeMap::new(), samples: [0; 2], negative: None })
+    }
+
+    fn negative(&self) -> &Counts {
+        self.negative.as_deref().unwrap_or(&NO_SAMPLES)
     }
 
     fn add(&mut self, pixel: usize, half: usize, quanta: [i64; 4]) {
@@ -100,7 +110,7 @@ impl Totals {
     /// `units` is what a quantum of each channel is worth.
     fn estimate(&self, pixel: usize, units: [f64; 4]) -> Estimate {
         // Dividing by the sum of the weights, not by its expectation, keeps a flat picture flat.
-        let (all, negative) = (self.samples[pixel], self.negative[pixel]);
+        let (all, negative) = (self.samples, self.negative()[pixel]);
         let net = |half: usize| f64::from(all[half]) - 2.0 * f64::from(negative[half]);
         let (n0, n1) = (net(0), net(1));
         let per_sample = (n0 + n1).recip();
@@ -171,6 +181,22 @@ impl Film {
         Ok(Self { resolution, region, scale, gain, tiles, bands, totals })
     }
 
+    /// The most memory that a film of `region` holds, in bytes. It leaves out carries, each of
+    /// which takes over 2,000 saturated contributions to one pixel.
+    pub fn bytes([x0, y0, x1, y1]: [u32; 4]) -> u64 {
+        /// A tile's entries in the film's lists and the digest's, and the allocator's headers.
+        const BOOKKEEPING: usize = 256;
+        let span = |from: u32, to: u32| u64::from(to.div_ceil(TILE).saturating_sub(from / TILE));
+        let tile = size_of::<Totals>() + size_of::<Counts>() + BOOKKEEPING;
+        span(x0, x1) * span(y0, y1) * tile as u64
+    }
+
+    /// The most memory that taking a picture of `region` and writing it adds at any moment, in
+    /// bytes, whatever the format and the number of threads.
+    pub fn picture_bytes([x0, y0, x1, y1]: [u32; 4]) -> u64 {
+        Picture::bytes([x1.saturating_sub(x0), y1.saturating_sub(y0)])
+    }
+
     /// The scale that sums must be counted in.
     pub fn fixed_point(&self) -> FixedPoint {
         self.scale
@@ -186,12 +212,14 @@ impl Film {
         let Samples { each, negative } = samples.into();
         let mut totals = self.lock(tile_index);
         let totals = totals.get_or_insert_with(Totals::empty);
+        totals.samples = [0, 1].map(|half| totals.samples[half].saturating_add(each[half]));
         for (pixel, _) in self.tiles[tile_index].pixels() {
             for half in 0..2 {
                 totals.add(pixel, half, sums[pixel][half]);
-                let count = &mut totals.samples[pixel][half];
-                *count = count.saturating_add(each[half]);
-                totals.negative[pixel][half] += negative[pixel][half];
+                if negative[pixel][half] > 0 {
+                    let counts = totals.negative.get_or_insert_with(|| Box::new(NO_SAMPLES));
+                    counts[pixel][half] += negative[pixel][half];
+                }
             }
         }
     }
@@ -201,9 +229,11 @@ impl Film {
         let hash_tile = |(index, tile): (usize, &Tile)| {
             let guard = self.lock(index);
             let (totals, mut hasher) = (guard.as_ref()?, blake3::Hasher::new());
+            let mut samples = NO_SAMPLES;
+            tile.pixels().for_each(|(pixel, _)| samples[pixel] = totals.samples);
             hasher.update(bytemuck::bytes_of(&totals.sums));
-            hasher.update(bytemuck::bytes_of(&totals.samples));
-            hasher.update(bytemuck::bytes_of(&totals.negative));
+            hasher.update(bytemuck::bytes_of(&samples));
+            hasher.update(bytemuck::bytes_of(totals.negative()));
             hasher.update(bytemuck::bytes_of(&tile.rect));
             for (key, carry) in &totals.carries {
                 hasher.update(key).update(&carry.to_le_bytes());
@@ -216,23 +246,32 @@ impl Film {
         hasher.finalize().to_hex()[..32].to_owned()
     }
 
-    /// The mean of each pixel's samples so far, and its variance. Without samples, both are zero.
+    /// The mean of each pixel's samples so far, or zero if it has none.
     /// Where negative lobes of the filter outweigh the rest, a pixel is the mean of its neighbours.
     pub fn picture(&self) -> Picture {
-        let narrow = |value: f64| (value as f32).clamp(f32::MIN, f32::MAX);
         let mut picture = Picture::black(self.resolution, self.region);
-        let width = picture.size()[0] as usize;
-        picture.variance = vec![[0.0; 3]; picture.pixels.len()];
-        let rows = picture.pixels.par_chunks_mut(width).zip(picture.variance.par_chunks_mut(width));
-        rows.zip(self.rows()).for_each(|((means, variances), y)| {
-            self.for_each_estimate(y, |column, Estimate { mean: [r, g, b, a], variance }| {
-                means[column] = [narrow(r), narrow(g), narrow(b), narrow(a)];
-                let [r, g, b] = variance.unwrap_or_default();
-                variances[column] = [narrow(r), narrow(g), narrow(b)];
-            });
-        });
+        self.develop(&mut picture.pixels, |estimate| estimate.mean);
         picture.fill_gaps();
         picture
+    }
+
+    /// The variance of the RGB of each of the picture's pixels, or zero if that is unknown.
+    pub fn variances(&self) -> Vec<[f32; 3]> {
+        let mut variances = vec![[0.0; 3]; self.width() * self.rows().len()];
+        self.develop(&mut variances, |estimate| estimate.variance.unwrap_or_default());
+        variances
+    }
+
+    /// Sets each of `pixels` that has sums to a `part` of its estimate.
+    fn develop<const N: usize>(
+        &self,
+        pixels: &mut [[f32; N]],
+        part: impl Fn(Estimate) -> [f64; N] + Sync,
+    ) {
+        let narrow = |value: f64| (value as f32).clamp(f32::MIN, f32::MAX);
+        pixels.par_chunks_mut(self.width()).zip(self.rows()).for_each(|(row, y)| {
+            self.for_each_estimate(y, |column, estimate| row[column] = part(estimate).map(narrow));
+        });
     }
 
     /// What [`Comparison::relative_mse`](crate::Comparison::relative_mse) is expected to be against
@@ -252,6 +291,10 @@ impl Film {
         let (totals, counts): (Vec<f64>, Vec<u64>) = self.rows().map(sum_row).unzip();
         let count: u64 = counts.iter().sum();
         (count > 0).then(|| totals.iter().sum::<f64>() / count as f64)
+    }
+
+    fn width(&self) -> usize {
+        (self.region[2] - self.region[0]) as usize
     }
 
     fn rows(&self) -> impl IndexedParallelIterator<Item = u32> {
@@ -283,97 +326,4 @@ fn z_order([x, y]: [u32; 2]) -> u64 {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const ONE: i64 = 1 << 30;
-
-    fn film(resolution: [u32; 2], region: [u32; 4], gain: f32) -> Film {
-        Film::new(resolution, region, FixedPoint::for_level(1.0), gain).unwrap()
-    }
-
-    fn flat(halves: [i64; 2]) -> TileSums {
-        [halves.map(|sum| [sum; 4]); TILE_PIXELS]
-    }
-
-    #[test]
-    fn tiles_follow_the_frame_in_z_order() {
-        let film = film([64, 40], [5, 3, 40, 20], 1.0);
-        let origins: Vec<_> = film.tiles().iter().map(|tile| tile.origin).collect();
-        assert_eq!(origins, [[0, 0], [16, 0], [0, 16], [16, 16], [32, 0], [32, 16]]);
-        assert_eq!(film.tiles()[0].rect, [5, 3, 16, 16]);
-        assert_eq!(film.tiles()[5].rect, [32, 16, 40, 20]);
-        assert!(Film::new([8, 8], [0, 0, 9, 8], film.fixed_point(), 1.0).is_err());
-    }
-
-    #[test]
-    fn a_crop_keeps_pixels_in_place_and_gain_spares_alpha() {
-        let film = film([64, 40], [5, 3, 40, 20], 3.0);
-        for (index, tile) in film.tiles().iter().enumerate() {
-            let mut sums = flat([0, 0]);
-            for (pixel, halves) in sums.iter_mut().enumerate() {
-                let [x, y] = tile.origin.map(i64::from);
-                let [x, y] = [x + pixel as i64 % 16, y + pixel as i64 / 16];
-                *halves = [[x * ONE, y * ONE, -ONE, ONE / 2]; 2];
-            }
-            film.add(index, &sums, [1, 1]);
-        }
-        let row = |y| (5..40).map(move |x| [3.0 * x as f32, 3.0 * y as f32, -3.0, 0.5]);
-        assert_eq!(film.picture().pixels, (3..20).flat_map(row).collect::<Vec<_>>());
-    }
-
-    #[test]
-    fn order_never_changes_a_sum() {
-        let total = |terms: &[i64]| {
-            let film = film([1, 1], [0, 0, 1, 1], 1.0);
-            terms.iter().for_each(|&term| film.add(0, &flat([term, 0]), [1, 0]));
-            (film.digest(), film.picture().pixels[0][0])
-        };
-        let big = 3 << 61;
-        let wrapping = total(&[big, big, -big, -big, 5 * ONE]);
-        assert_eq!(wrapping, total(&[big, -big, 5 * ONE, big, -big]));
-        assert_eq!(wrapping.1, 1.0);
-        assert_eq!(total(&[big; 8]).1, (big / ONE) as f32);
-        assert_ne!(total(&[big; 8]).0, total(&[0; 8]).0);
-        assert_ne!(total(&[1]).0, total(&[2]).0);
-        assert_ne!(total(&[1]).0, total(&[1, 0]).0);
-    }
-
-    /// The 256 pixels hold every outcome of eight tosses of a coin, so their mean is an expectation.
-    #[test]
-    fn variance_is_unbiased_for_unequal_halves() {
-        for first in 1..8 {
-            let film = film([16, 16], [0, 0, 16, 16], 2.0);
-            let sums = std::array::from_fn(|tosses| {
-                let heads = [tosses % (1 << first), tosses >> first].map(usize::count_ones);
-                heads.map(|count| [i64::from(count) * ONE; 4])
-            });
-            film.add(0, &sums, [first, 8 - first]);
-            let mean = film.picture().variance.iter().map(|v| f64::from(v[1])).sum::<f64>() / 256.0;
-            assert!((mean - 2.0 * 2.0 * 0.25 / 8.0).abs() < 1e-7, "{first}: {mean}");
-        }
-    }
-
-    #[test]
-    fn a_pixel_whose_weights_cancel_takes_after_its_neighbours() {
-        let film = film([5, 1], [0, 0, 5, 1], 1.0);
-        let (mut sums, mut samples) = (flat([0, 0]), Samples::from([2, 2]));
-        // The sum of four samples, and how many in each half have a weight of -1.
-        let pixels = [(4, [0, 0]), (0, [1, 1]), (-12, [2, 2]), (1, [2, 1]), (10, [0, 1])];
-        for (pixel, (sum, negative)) in pixels.into_iter().enumerate() {
-            (sums[pixel][0], samples.negative[pixel]) = ([sum * ONE; 4], negative);
-        }
-        film.add(0, &sums, samples);
-        assert_eq!(film.picture().pixels, [1.0, 2.0, 3.0, 4.0, 5.0].map(|level| [level; 4]));
-    }
-
-    #[test]
-    fn relative_variance_needs_both_halves() {
-        let film = film([20, 4], [0, 0, 20, 4], 1.0);
-        film.add(0, &flat([ONE, 0]), [1, 0]);
-        assert_eq!(film.mean_relative_variance(), None);
-        film.add(0, &flat([0, 3 * ONE]), [0, 1]);
-        assert!((film.mean_relative_variance().unwrap() - 1.0 / 4.01).abs() < 1e-12);
-        assert_eq!(film.picture().pixels[15..17], [[2.0; 4], [0.0; 4]]);
-    }
-}
+mod tests;

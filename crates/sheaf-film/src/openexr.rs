@@ -35,9 +35,10 @@ pub(crate) fn write(
     let width = picture.size()[0] as usize;
     let rows = COMPRESSION.scan_lines_per_block();
     let pack = |pixels| zip(planar(pixels, width));
-    let blocks: Vec<_> = picture.pixels.par_chunks(rows * width).map(pack).collect();
+    let waves = picture.pixels.chunks(blocks_at_once(picture.size()[1]) * rows * width);
+    let blocks = waves.flat_map(|wave| wave.par_chunks(rows * width).map(pack).collect::<Vec<_>>());
     exr::block::write(file, vec![header(picture, space)].into(), true, |_, writer| {
-        blocks.into_iter().enumerate().try_for_each(|(index, compressed_pixels_le)| {
+        blocks.enumerate().try_for_each(|(index, compressed_pixels_le)| {
             let compressed_block = CompressedBlock::ScanLine(CompressedScanLineBlock {
                 y_coordinate: picture.region[1] as i32 + (index * rows) as i32,
                 compressed_pixels_le,
@@ -46,6 +47,22 @@ pub(crate) fn write(
         })
     })
     .map_err(io::Error::other)
+}
+
+/// Packing only a share of the blocks at a time bounds its memory, however many threads there are.
+fn blocks_at_once(height: u32) -> usize {
+    (height as usize).div_ceil(8 * COMPRESSION.scan_lines_per_block())
+}
+
+/// The most memory that [`write`] takes for a picture of this size.
+pub(crate) fn bytes([width, height]: [u32; 2]) -> u64 {
+    /// The tables of one compressor.
+    const COMPRESSOR: u64 = 320 << 10;
+    /// The samples and their differences; and the output, which may be moved as it doubles.
+    const COPIES: u64 = 5;
+    let rows = u64::from(height).min(COMPRESSION.scan_lines_per_block() as u64);
+    let block = rows * u64::from(width) * size_of::<[f32; 4]>() as u64;
+    blocks_at_once(height) as u64 * (COPIES * block + COMPRESSOR)
 }
 
 fn header(picture: &Picture, space: WorkingSpace) -> Header {
@@ -90,6 +107,7 @@ fn zip(raw: Vec<u8>) -> Vec<u8> {
     split.extend(pairs.iter().map(|pair| pair[1]));
     let delta = |(byte, before): (&u8, &u8)| byte.wrapping_sub(*before).wrapping_add(128);
     let deltas: Vec<_> = split[1..].iter().zip(&split).map(delta).collect();
+    drop(split);
     let packed = miniz_oxide::deflate::compress_to_vec_zlib(&deltas, 1);
     if packed.len() < raw.len() { packed } else { raw }
 }

@@ -13,6 +13,10 @@ use crate::{Viewer, openexr, write_atomically};
 
 pub(crate) const SOFTWARE: &str = concat!("Sheaf ", env!("CARGO_PKG_VERSION"));
 
+/// Pixels that one thread puts through a view at a time, and that all threads do between writes.
+const RUN: usize = 1 << 10;
+const WAVE: usize = 32 * RUN;
+
 /// A kind of image file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -42,16 +46,26 @@ pub struct Picture {
     pub region: [u32; 4],
     /// Premultiplied RGBA, in rows from the top of the region.
     pub pixels: Vec<[f32; 4]>,
-    /// The variance of each pixel's RGB; empty if the picture did not come from a film.
-    pub variance: Vec<[f32; 3]>,
 }
 
 impl Picture {
     pub(crate) fn black(resolution: [u32; 2], region: [u32; 4]) -> Self {
-        let mut picture = Self { resolution, region, pixels: Vec::new(), variance: Vec::new() };
+        let mut picture = Self { resolution, region, pixels: Vec::new() };
         let [width, height] = picture.size();
         picture.pixels = vec![[0.0; 4]; width as usize * height as usize];
         picture
+    }
+
+    /// The most memory that a picture of this size takes while it is made and written.
+    pub(crate) fn bytes([width, height]: [u32; 2]) -> u64 {
+        /// The file's buffer, the encoder's, and headers.
+        const FIXED: u64 = 1 << 18;
+        let pixels = u64::from(width) * u64::from(height);
+        let gaps = pixels;
+        // A view holds a few copies of each pixel in a wave, and the encoder a few rows.
+        let png = 64 * pixels.min(WAVE as u64) + 16 * u64::from(width);
+        let exr = openexr::bytes([width, height]);
+        pixels * size_of::<[f32; 4]>() as u64 + gaps.max(png).max(exr) + FIXED
     }
 
     /// Width and height of the region.
@@ -65,20 +79,18 @@ impl Picture {
         /// A gap is so rare that a square of this reach always holds a value, unless it is cut.
         const REACH: usize = 4;
         let [width, height] = self.size().map(|side| side as usize);
-        let is_gap = |pixel: &[f32; 4]| pixel[3].is_nan();
-        let mean_around = |index: usize, reach: usize| {
-            let span = |at: usize, end: usize| at.saturating_sub(reach)..end.min(at + reach + 1);
-            let row = |y| &self.pixels[y * width..][span(index % width, width)];
-            let known = span(index / width, height).flat_map(row).filter(|pixel| !is_gap(pixel));
-            let count = known.clone().count();
-            let sum: DVec4 = known.map(|&pixel| Vec4::from(pixel).as_dvec4()).sum();
-            (count > 0).then(|| (sum / count as f64).as_vec4().to_array())
-        };
-        let gaps = self.pixels.par_iter().enumerate().filter(|(_, pixel)| is_gap(pixel));
-        let fill = |index| (1..=REACH).find_map(|reach| mean_around(index, reach));
-        let filled: Vec<_> = gaps.map(|(index, _)| (index, fill(index))).collect();
-        for (index, pixel) in filled {
-            self.pixels[index] = pixel.unwrap_or_default();
+        let is_gap: Vec<_> = self.pixels.par_iter().map(|pixel| pixel[3].is_nan()).collect();
+        for index in (0..is_gap.len()).filter(|&index| is_gap[index]) {
+            let mean_around = |reach: usize| {
+                let span =
+                    |at: usize, end: usize| at.saturating_sub(reach)..end.min(at + reach + 1);
+                let row = |y| span(index % width, width).map(move |x| y * width + x);
+                let known = span(index / width, height).flat_map(row).filter(|&at| !is_gap[at]);
+                let count = known.clone().count();
+                let sum: DVec4 = known.map(|at| Vec4::from(self.pixels[at]).as_dvec4()).sum();
+                (count > 0).then(|| (sum / count as f64).as_vec4().to_array())
+            };
+            self.pixels[index] = (1..=REACH).find_map(mean_around).unwrap_or_default();
         }
     }
 
@@ -98,8 +110,6 @@ impl Picture {
     }
 
     fn write_png(&self, viewer: &Viewer, file: impl Write) -> io::Result<()> {
-        let runs = self.pixels.par_chunks(1 << 12);
-        let rgb: Vec<_> = runs.flat_map_iter(|pixels| viewer.bytes(pixels)).collect();
         let [width, height] = self.size();
         let mut encoder = png::Encoder::new(file, width, height);
         encoder.set_color(png::ColorType::Rgb);
@@ -109,7 +119,12 @@ impl Picture {
         encoder.set_compression(png::Compression::Fast);
         encoder.add_text_chunk("Software".into(), SOFTWARE.into())?;
         let mut writer = encoder.write_header()?;
-        writer.write_image_data(rgb.as_flattened())?;
+        let mut stream = writer.stream_writer_with_size(1 << 16)?;
+        for wave in self.pixels.chunks(WAVE) {
+            let runs: Vec<_> = wave.par_chunks(RUN).map(|pixels| viewer.bytes(pixels)).collect();
+            runs.iter().try_for_each(|run| stream.write_all(run.as_flattened()))?;
+        }
+        stream.finish()?;
         Ok(writer.finish()?)
     }
 }
