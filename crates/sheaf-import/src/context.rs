@@ -9,10 +9,12 @@ use std::path::{Path, PathBuf};
 
 use sheaf_scene::{Diagnostics, Error, ImageId, MaterialId, Result, Scene, Tiles, limits};
 
+use crate::assets::Spool;
 use crate::colour::Tag;
 use crate::file::{File, Found, Miss, Search, UDIM};
 use crate::image::has_image_extension;
 use crate::request::{Memory, Request};
+use crate::shapes::Origins;
 
 /// Added to an error that a backslash in a TOML string may have caused.
 pub(crate) const BACKSLASH_HINT: &str = r"; a path with `\` needs single quotes, as in 'sub\a.obj'";
@@ -25,6 +27,10 @@ pub struct Context<'a> {
     pub request: Request,
     /// What the frames before this one have kept.
     pub memory: Memory,
+    /// Where meshes wait until they are rendered.
+    pub(crate) spool: Spool<'a>,
+    /// What is known of the scene's shapes besides their data.
+    pub(crate) origins: Origins,
     /// Something that moves has been read before any file gave a shutter.
     pub(crate) read_without_shutter: bool,
     /// Every file that has been found or entered.
@@ -45,7 +51,7 @@ pub struct Context<'a> {
     /// The files being read, outermost first.
     stack: Vec<PathBuf>,
     includes: usize,
-    /// The images added so far, by their keys.
+    /// The images added so far, by their files and tags.
     images: HashMap<String, ImageId>,
 }
 
@@ -56,6 +62,8 @@ impl<'a> Context<'a> {
             diagnostics,
             request: Request::default(),
             memory: Memory::default(),
+            spool: Spool::unlimited(diagnostics),
+            origins: Origins::default(),
             read_without_shutter: false,
             files: BTreeSet::new(),
             mapped: HashSet::new(),
@@ -168,9 +176,14 @@ impl<'a> Context<'a> {
 
     /// Adds the image in `file` to `scene`, once for each `tag`.
     pub fn image_of(&mut self, scene: &mut Scene, file: File, tag: Tag) -> ImageId {
-        let asset = crate::image::tagged(file, tag);
-        let key = asset.key().unwrap_or_default().to_owned();
-        *self.images.entry(key).or_insert_with(|| scene.add_image(asset))
+        *self.images.entry(format!("{} as {tag:?}", file.key())).or_insert_with(|| {
+            scene.add_image(match &file {
+                File::Memory { bytes, .. } => {
+                    crate::image::embedded(&file, bytes, tag, &self.spool)
+                }
+                _ => crate::image::tagged(file, tag),
+            })
+        })
     }
 
     /// [`Self::image_of`] for a file on disk, which holds either colours or data.
@@ -205,6 +218,7 @@ impl<'a> Context<'a> {
     /// Ends the load with `outcome`, or with the list of missing files. Those come first, because
     /// a later fault, such as an unknown material, may follow from them.
     pub fn finish<T>(self, outcome: Result<T>) -> Result<T> {
+        let outcome = self.spool.check().and(outcome);
         let mut message = match self.missing.len() {
             0 => return outcome,
             1 => "1 file is missing:".to_owned(),

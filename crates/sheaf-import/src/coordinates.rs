@@ -1,14 +1,13 @@
 //! Textures on meshes that have no texture coordinates.
 //!
-//! Invariant: no mesh file is read for this. It is checked when the renderer asks for it.
+//! Invariant: no mesh is read for this. Its reader has said what it lacks, or its header does.
 
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::Arc;
 
-use sheaf_scene::{Asset, Content, Diagnostics, Input, Mesh, Scene, Shape, Texture};
+use sheaf_scene::{Content, Input, Scene, Shape, Texture};
 
-use crate::Context;
+use crate::shapes::Faces;
+use crate::{Context, ply};
 
 /// Whether any of `textures` reads a mesh's own coordinates.
 pub fn are_read(textures: &[Texture]) -> bool {
@@ -21,7 +20,7 @@ pub fn are_read(textures: &[Texture]) -> bool {
 }
 
 /// Warns of each placed mesh whose material, after all overrides, needs coordinates that it lacks.
-pub fn check(scene: &mut Scene, context: &Context) {
+pub fn check(scene: &Scene, context: &Context) {
     let mut textured = BTreeMap::new();
     for object in scene.placed_objects() {
         if let Content::Surface { shape, material, .. } = object.content
@@ -31,30 +30,16 @@ pub fn check(scene: &mut Scene, context: &Context) {
         }
     }
     for (shape, material) in textured {
-        let material = scene[material].name.clone();
-        let (Shape::Mesh(asset) | Shape::Loop { cage: asset, .. }) =
-            &mut scene.shapes[shape.0 as usize]
-        else {
-            continue;
+        let name = match &scene[shape] {
+            Shape::Mesh(mesh) | Shape::Loop { cage: mesh, .. } => mesh.name(),
+            Shape::Subdivision { cage, .. } => cage.name(),
+            Shape::Pieces(_) | Shape::Quadric(_) => continue,
         };
-        let inner = asset.clone();
-        let load = move |diagnostics: &Diagnostics| {
-            inner.load(diagnostics).inspect(|mesh: &Arc<Mesh>| {
-                if mesh.uvs.is_empty() {
-                    let effect = format!("material \"{material}\" repeats on every triangle");
-                    let message = format!("the mesh has no texture coordinates, so {effect}");
-                    diagnostics.warn(inner.name(), message);
-                }
-            })
-        };
-        // Only a mesh that waits in a file has a key, or is named by that file alone.
-        if asset.key().is_some() || context.files.contains(Path::new(asset.name())) {
-            let checked =
-                Asset::lazy(asset.name(), move |notes| load(notes).map(Arc::unwrap_or_clone));
-            *asset = asset.key().into_iter().fold(checked, Asset::keyed);
-        } else {
-            // A fault is reported when the mesh is loaded for rendering.
-            let _ = load(context.diagnostics);
+        let origin = context.origins.of(context.origins.unrefined(shape));
+        if origin.lacks_uvs || matches!(&origin.faces, Faces::Ply(path) if ply::lacks_uvs(path)) {
+            let effect = format!("material \"{}\" repeats on every triangle", scene[material].name);
+            let message = format!("the mesh has no texture coordinates, so {effect}");
+            context.diagnostics.warn(name, message);
         }
     }
 }

@@ -4,6 +4,7 @@
 //!
 //! Internal to Sheaf: this interface may change in any release.
 
+mod assets;
 pub mod colour;
 pub mod context;
 mod coordinates;
@@ -22,6 +23,7 @@ pub mod ply;
 mod polygon;
 pub mod ptex;
 mod request;
+mod shapes;
 mod shot;
 mod sky;
 pub mod source;
@@ -66,12 +68,16 @@ pub fn load_frame(
     {
         // A later file's camera has opened the shutter on what an earlier file read as still.
         diagnostics.take();
+        drop((scene, context));
         let request = Request { shutter: Some(shutter), ..request };
         return load_frame(paths, overrides, request, &mut Memory::default(), diagnostics);
     }
     scene.settings.frame = context.request.frame;
     scene.files.extend(context.files.iter().cloned());
-    coordinates::check(&mut scene, &context);
+    if outcome.is_ok() {
+        coordinates::check(&scene, &context);
+        shapes::settle(&mut scene, &mut context.origins);
+    }
     let decorative = std::mem::take(&mut context.decorative);
     context.finish(outcome)?;
     if scene.objects.is_empty() {
@@ -91,7 +97,8 @@ fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
         "usd" | "usda" | "usdc" | "usdz" => usd::read(path, scene, context),
         "obj" => obj::read(&Source::read(path, context.diagnostics)?, scene, context),
         "ply" => {
-            let shape = scene.add_shape(Shape::Mesh(ply::asset(path)));
+            let shape =
+                context.origins.add(scene, Shape::Mesh(ply::asset(path)), ply::origin(path));
             let material = scene.add_material(defaults::material());
             scene.objects.push(Object::surface("", DAffine3::IDENTITY, shape, material));
             Ok(())

@@ -2,8 +2,37 @@
 //!
 //! Invariant: the triangles of a simple polygon cover it exactly, and run the way it does.
 
+use std::ops::Range;
+
 use glam::{DVec3, Vec3};
-use sheaf_scene::limits;
+use sheaf_scene::{Cage, Polygons, limits};
+
+/// Where the corners of each of `polygons` are.
+pub fn ranges(polygons: &Polygons) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    polygons.sizes.iter().map(move |&size| {
+        end += size as usize;
+        end - size as usize..end
+    })
+}
+
+/// The same for the faces of `cage`, each with whether it is rendered.
+pub fn faces_of(cage: &Cage) -> impl Iterator<Item = (Range<usize>, bool)> {
+    let mut is_shown = vec![true; cage.faces.sizes.len()];
+    cage.holes.iter().for_each(|&hole| is_shown[hole as usize] = false);
+    ranges(&cage.faces).zip(is_shown)
+}
+
+/// Appends a face.
+pub fn push(polygons: &mut Polygons, corners: &[u32]) {
+    polygons.sizes.push(corners.len() as u32);
+    polygons.corners.extend(corners);
+}
+
+/// `triangles` as polygons.
+pub fn of_triangles(triangles: &[[u32; 3]]) -> Polygons {
+    Polygons { sizes: vec![3; triangles.len()], corners: triangles.as_flattened().to_vec() }
+}
 
 /// Refuses a polygon that is too large to triangulate quickly.
 pub fn check_corners(count: usize) -> Result<(), String> {

@@ -4,6 +4,7 @@
 
 use std::any::Any;
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use glam::DAffine3;
 use sheaf_scene::{Error, Result, Scene, Up, suggestion};
@@ -23,6 +24,10 @@ pub struct Request {
     pub camera: Option<String>,
     /// Which way is up, and the metres in a unit; by default, as in the first file that says.
     pub world: Option<(Up, f64)>,
+    /// The most bytes that the process may hold; by default, as the shot or the machine says.
+    pub memory: Option<u64>,
+    /// The cache's folder; by default, as the shot or the environment says.
+    pub cache: Option<PathBuf>,
     /// What is asked of glTF files.
     pub gltf: crate::gltf::Choices,
     /// What only USD stages are asked.
@@ -37,6 +42,8 @@ impl Default for Request {
             fps: 24.0,
             camera: None,
             world: None,
+            memory: None,
+            cache: None,
             gltf: Default::default(),
             usd: Default::default(),
         }
@@ -45,17 +52,30 @@ impl Default for Request {
 
 /// What readers keep from one frame to the next: open files, and meshes that do not move.
 #[derive(Default)]
-pub struct Memory(HashMap<String, Box<dyn Any>>);
+pub struct Memory {
+    kept: HashMap<String, Box<dyn Any>>,
+    is_sequence: bool,
+}
 
 impl Memory {
+    /// One that keeps parsed files too. The default one lets go of each as soon as it is read.
+    pub fn for_sequence() -> Self {
+        Self { is_sequence: true, ..Self::default() }
+    }
+
+    /// Whether other frames will follow.
+    pub fn is_sequence(&self) -> bool {
+        self.is_sequence
+    }
+
     /// What was kept under `key`. Keys start with the name of their file.
     pub fn recall<T: Any + Clone>(&self, key: &str) -> Option<T> {
-        self.0.get(key)?.downcast_ref().cloned()
+        self.kept.get(key)?.downcast_ref().cloned()
     }
 
     /// Keeps `value` for later frames.
     pub fn keep<T: Any>(&mut self, key: String, value: T) {
-        self.0.insert(key, Box::new(value));
+        self.kept.insert(key, Box::new(value));
     }
 }
 

@@ -36,7 +36,12 @@ impl Source {
 
     /// Reads UTF-8, or what a byte-order mark declares.
     pub fn read(path: &Path, diagnostics: &Diagnostics) -> Result<Self> {
-        Ok(Self::decode(path, &read_bytes(path)?, diagnostics))
+        Ok(match String::from_utf8(read_bytes(path)?) {
+            // A large file is not copied.
+            Ok(text) if !text.starts_with('\u{feff}') => Self::new(path, text),
+            Ok(text) => Self::decode(path, text.as_bytes(), diagnostics),
+            Err(other) => Self::decode(path, other.as_bytes(), diagnostics),
+        })
     }
 
     /// The same, for `bytes` that have been read.
@@ -119,6 +124,7 @@ pub fn format_of(path: &Path) -> String {
     name.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-fn is_packed(path: &Path) -> bool {
+/// Whether it is compressed.
+pub fn is_packed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }

@@ -7,8 +7,10 @@ mod remap;
 mod search;
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use sheaf_scene::{Error, Result};
 
@@ -82,6 +84,50 @@ impl File {
             Self::Packed { package, entry } => format!("{}[{entry}]", package.file().key()),
             Self::Memory { name, bytes } => format!("{name}, {} bytes", bytes.len()),
         }
+    }
+
+    /// What also tells it from its own earlier and later contents.
+    pub fn stamp(&self) -> String {
+        match self {
+            Self::Disk(path) => {
+                let about = fs::metadata(path).ok();
+                let time = about.as_ref().and_then(|about| about.modified().ok());
+                let age = time.map(|time| time.duration_since(UNIX_EPOCH));
+                let nanoseconds = age.map_or(0, |age| match age {
+                    Ok(after) => after.as_nanos() as i128,
+                    Err(before) => -(before.duration().as_nanos() as i128),
+                });
+                let size = about.map_or(0, |about| about.len());
+                format!("{:?} {size} {nanoseconds}", path.canonicalize().as_ref().unwrap_or(path))
+            }
+            Self::Packed { package, entry } => format!("{} {entry:?}", package.file().stamp()),
+            Self::Memory { bytes, .. } => crate::assets::digest(bytes),
+        }
+    }
+
+    /// Its bytes, or 0 if it cannot be read.
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Disk(path) => fs::metadata(path).map_or(0, |about| about.len()),
+            Self::Packed { package, entry } => {
+                package.contents(entry, |_, size| Ok(size)).unwrap_or(0)
+            }
+            Self::Memory { bytes, .. } => bytes.len() as u64,
+        }
+    }
+
+    /// Up to `count` bytes from its start; none if it cannot be read.
+    pub fn start(&self, count: u64) -> Vec<u8> {
+        let take = |stream: &mut dyn Read| {
+            let mut bytes = Vec::new();
+            stream.take(count).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let bytes = match self {
+            Self::Disk(path) => fs::File::open(path).and_then(|mut file| take(&mut file)),
+            Self::Packed { package, entry } => package.contents(entry, |stream, _| take(stream)),
+            Self::Memory { bytes, .. } => take(&mut &**bytes),
+        };
+        bytes.unwrap_or_default()
     }
 }
 

@@ -82,23 +82,36 @@ impl Package {
         self.entries.range(start.clone()..).map_while(move |(path, _)| path.strip_prefix(&start))
     }
 
-    pub(super) fn read(&self, entry: &str) -> io::Result<Vec<u8>> {
+    /// What `read` makes of the bytes of `entry`, and of the size that it declares.
+    pub(super) fn contents<T>(
+        &self,
+        entry: &str,
+        read: impl FnOnce(&mut dyn Read, u64) -> io::Result<T>,
+    ) -> io::Result<T> {
         let mut like = self.entries.get(&entry.to_lowercase()).into_iter().flatten();
         let found = like.find(|(path, _)| path == entry);
         let &(_, index) = found.ok_or_else(|| io::Error::other("there is no such entry"))?;
         let mut archive = self.archive.clone();
-        let contents = archive.by_index(index)?;
+        let mut contents = archive.by_index(index)?;
         let (size, limit) = (contents.size(), limits::PACKAGE_ENTRY);
         if size > limit {
             return Err(io::Error::other(format!("{size} bytes are over the limit of {limit}")));
         }
-        // It grows with what arrives, so a false size costs nothing.
-        let mut bytes = Vec::new();
-        contents.take(size + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 != size {
-            return Err(io::Error::other(format!("it does not hold the {size} bytes it declares")));
-        }
-        Ok(bytes)
+        read(&mut contents, size)
+    }
+
+    pub(super) fn read(&self, entry: &str) -> io::Result<Vec<u8>> {
+        self.contents(entry, |contents, size| {
+            // It grows with what arrives, so a false size costs nothing.
+            let mut bytes = Vec::new();
+            contents.take(size + 1).read_to_end(&mut bytes)?;
+            if bytes.len() as u64 != size {
+                return Err(io::Error::other(format!(
+                    "it does not hold the {size} bytes it declares"
+                )));
+            }
+            Ok(bytes)
+        })
     }
 }
 

@@ -9,12 +9,15 @@ mod openexr;
 mod pfm;
 mod stored;
 mod tiff;
+mod weight;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use image::ImageFormat;
 use sheaf_scene::{Asset, Diagnostics, Encoding, Error, Image, Result, limits};
 
+use crate::assets::{self, Spool};
 use crate::colour::{ColourSpace, Tag};
 use crate::file::File;
 use crate::source::format_of;
@@ -24,8 +27,19 @@ type Fault = Box<dyn std::error::Error>;
 
 /// The image in `file`, read when it is needed. Unless it is data, it comes in Rec. 709.
 pub fn tagged(file: File, tag: Tag) -> Asset<Image> {
-    let key = format!("{} as {tag:?}", file.key());
-    Asset::lazy(file.name(), move |diagnostics| read(&file, tag, diagnostics)).keyed(key)
+    let weight = weight::of(&file);
+    let read = move |file: &File, diagnostics: &Diagnostics| read(file, tag, diagnostics);
+    assets::of_file(file, format_args!("{tag:?}"), read).weighing(weight)
+}
+
+/// [`tagged`], for a `file` that is in memory. Its bytes wait in `spool`.
+pub(crate) fn embedded(file: &File, bytes: &[u8], tag: Tag, spool: &Spool) -> Asset<Image> {
+    let name: Arc<str> = file.name().into();
+    let held = spool.hold(name.clone(), bytes.to_vec());
+    let decode = move |bytes: Arc<Vec<u8>>, diagnostics: &Diagnostics| {
+        read(&File::Memory { name: name.clone(), bytes: bytes[..].into() }, tag, diagnostics)
+    };
+    assets::derived(&held, format_args!("as {tag:?}"), 1, decode).weighing(weight::of(file))
 }
 
 /// [`tagged`], for a format that knows only transfer curves: a linear image is data.

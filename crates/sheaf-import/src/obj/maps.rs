@@ -3,11 +3,10 @@
 //! Invariant: whatever follows the last option is the file's name, spaces included.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
 
 use glam::{DVec3, Vec2, Vec3};
 use sheaf_scene::{
-    Asset, Channel, Diagnostics, Image, Interpolation, Mapping, Result, Scene, Texture, Value, Wrap,
+    Asset, Channel, Image, Interpolation, Mapping, Result, Scene, Texture, Value, Wrap,
 };
 
 use super::statement::Statement;
@@ -72,8 +71,7 @@ pub fn texture(
     let Some(file) = context.find(&beside.into(), s.name(), &place) else { return Ok(None) };
     let tag = if usage == Usage::Colour { Tag::Colour } else { Tag::Data };
     let image = context.image_of(scene, file, tag);
-    let is_normals = matches!(usage, Usage::Height(_))
-        && is_normal_map(&mut scene.images[image.0 as usize], context);
+    let is_normals = matches!(usage, Usage::Height(_)) && is_normal_map(&scene[image], context);
     let usage = if is_normals { Usage::Data } else { usage };
     let scale = if let Usage::Height(unit) = usage { unit * strength } else { 1.0 };
     let mapping = Mapping::Uv { scale: repeat, offset };
@@ -96,9 +94,8 @@ pub fn texture(
     Ok(Some((amount, usage)))
 }
 
-/// Whether the bump map `asset` holds normals. The pixels that tell are handed on to whoever loads
-/// it next, so that the file is decoded once.
-fn is_normal_map(asset: &mut Asset<Image>, context: &mut Context) -> bool {
+/// Whether the bump map `asset` holds normals.
+fn is_normal_map(asset: &Asset<Image>, context: &mut Context) -> bool {
     let key = asset.key().unwrap_or_default().to_owned();
     let question = format!("{key}, holds normals");
     if let Some(answer) = context.memory.recall(&question) {
@@ -108,12 +105,6 @@ fn is_normal_map(asset: &mut Asset<Image>, context: &mut Context) -> bool {
     let image = asset.load(context.diagnostics).ok();
     let answer = image.as_deref().is_some_and(holds_normals);
     context.memory.keep(question, answer);
-    let (file, first) = (asset.clone(), Mutex::new(image));
-    let load = move |diagnostics: &Diagnostics| {
-        let first = first.lock().ok().and_then(|mut first| first.take());
-        first.map_or_else(|| file.load(diagnostics), Ok).map(Arc::unwrap_or_clone)
-    };
-    *asset = Asset::lazy(asset.name().to_owned(), load).keyed(key);
     answer
 }
 

@@ -11,10 +11,11 @@ mod statement;
 use std::collections::HashMap;
 
 use glam::DAffine3;
-use sheaf_scene::{Asset, Object, Result, Scene, Shape, limits};
+use sheaf_scene::{Object, Result, Scene, Shape, limits};
 
-use self::mesh::{Corner, Mesher, Normal, Pools, Triangle};
+use self::mesh::{Corner, Faces, Mesher, Normal, Pools};
 use self::statement::{Statement, statements};
+use crate::shapes::{Family, Origin};
 use crate::source::Source;
 use crate::{Context, defaults, polygon};
 
@@ -48,10 +49,11 @@ pub fn read(source: &Source, scene: &mut Scene, context: &mut Context) -> Result
     }
 
     let mut library = mtl::Library::new(&libraries, model.pools.extent())?;
-    let mesher = Mesher::new(&model.pools, model.parts.iter().flat_map(|part| &part.triangles));
-    for part in &model.parts {
+    let mesher = Mesher::new(&model.pools, model.parts.iter().map(|part| &part.faces));
+    let mut families = HashMap::<_, Vec<_>>::new();
+    for part in model.parts {
         let warn = |message: &str| context.diagnostics.warn(part.first.place(), message);
-        let corners = part.triangles.as_flattened();
+        let corners = &part.faces.corners;
         if corners.iter().any(|corner| corner.uv.is_some() != corners[0].uv.is_some()) {
             warn("faces without texture coordinates, among faces with them, get (0, 0)");
         }
@@ -64,10 +66,14 @@ pub fn read(source: &Source, scene: &mut Scene, context: &mut Context) -> Result
         });
         let mut names: Vec<_> = part.names.into_iter().filter(|name| !name.is_empty()).collect();
         names.dedup();
-        let mesh = Asset::ready(part.first.place().to_string(), mesher.mesh(&part.triangles));
-        let shape = scene.add_shape(Shape::Mesh(mesh));
+        let mesh = mesher.mesh(&part.faces);
+        let origin = Origin { lacks_uvs: mesh.uvs.is_empty(), ..Origin::default() };
+        let mesh = context.spool.hold(part.first.place().to_string(), mesh);
+        let shape = context.origins.add(scene, Shape::Mesh(mesh), origin);
+        families.entry(part.names[0]).or_default().push(shape);
         scene.objects.push(Object::surface(names.join("/"), DAffine3::IDENTITY, shape, material));
     }
+    families.values().for_each(|shapes| Family::found(shapes, scene, &mut context.origins));
     Ok(())
 }
 
@@ -104,7 +110,7 @@ fn library_names(list: &str) -> Vec<&str> {
 struct Part<'a> {
     names: [&'a str; 3],
     first: Statement<'a>,
-    triangles: Vec<Triangle>,
+    faces: Faces,
 }
 
 /// What has been read so far.
@@ -199,15 +205,16 @@ impl<'a> Model<'a> {
                 self.parts.push(Part {
                     names: self.names,
                     first: statement,
-                    triangles: Vec::new(),
+                    faces: Faces::default(),
                 });
                 self.parts.len() - 1
             })
         });
-        let triangles = &mut self.parts[part].triangles;
-        let position = |corner: Corner| self.pools.positions[corner.position as usize];
-        polygon::triangulate(&self.corners, position, triangles);
-        if triangles.len().max(self.pools.positions.len()) > limits::MESH_ELEMENTS {
+        let Faces { sizes, corners } = &mut self.parts[part].faces;
+        sizes.push(self.corners.len() as u32);
+        corners.extend_from_slice(&self.corners);
+        if (corners.len() - 2 * sizes.len()).max(self.pools.positions.len()) > limits::MESH_ELEMENTS
+        {
             let cause =
                 format!("over the limit of {} vertices or triangles", limits::MESH_ELEMENTS);
             return Err(statement.error(statement.keyword, cause));

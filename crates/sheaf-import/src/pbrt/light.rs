@@ -226,17 +226,15 @@ fn image_name(list: &Parameters) -> Result<Option<&str>> {
 
 /// Refuses, as pbrt does, a map that cannot be in the equal-area layout.
 fn square(file: Asset<Image>) -> Asset<Image> {
-    let key = file.key().map(|key| format!("{key}, square"));
-    let checked = Asset::lazy(Arc::<str>::from(file.name()), move |diagnostics| {
-        let image = file.load(diagnostics)?;
+    let name = file.name().to_owned();
+    crate::assets::derived(&file, "square", 1, move |image, _| {
         if image.width != image.height {
             let cause = "pbrt-v4's environment maps are square; convert this one with \
                          `imgtool makeequiarea`, or make it the dome of a shot file";
-            return Err(Error::at(file.name(), cause));
+            return Err(Error::at(&name, cause));
         }
         Ok(Arc::unwrap_or_clone(image))
-    });
-    key.into_iter().fold(checked, Asset::keyed)
+    })
 }
 
 /// Each pixel's centre in the unit square, and its colour.

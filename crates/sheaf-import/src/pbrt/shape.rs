@@ -6,12 +6,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::{DAffine3, Vec3};
+use glam::DAffine3;
 use sheaf_scene::{Asset, Mesh, Quadric, Result, Scene, Shape, ShapeId, limits};
 
 use super::files::Files;
 use super::parameters::{Kind, Parameters};
 use super::patch;
+use crate::shapes;
 
 /// The shapes read so far. Each joins the scene only when an object places it.
 #[derive(Default)]
@@ -110,17 +111,10 @@ impl Geometry {
         list: &Parameters,
         files: &Files,
     ) -> Result<f32> {
-        let mesh = match &self.shape {
-            Shape::Quadric(quadric) => return Ok(area(*quadric)),
-            Shape::Mesh(mesh) | Shape::Loop { cage: mesh, .. } => mesh.load(files.diagnostics())?,
-            Shape::Pieces(_) | Shape::Subdivision { .. } => return Ok(0.0),
-        };
-        let triangle_area = |triangle: &[u32; 3]| {
-            let [a, b, c] = triangle.map(|index| Vec3::from(mesh.positions[index as usize]));
-            let [u, v] = [b - a, c - a].map(|edge| transform.transform_vector3(edge.as_dvec3()));
-            Some(0.5 * u.cross(v).length()).filter(|area| *area > 0.0 && area.is_finite())
-        };
-        let areas: Vec<f64> = mesh.triangles.iter().filter_map(triangle_area).collect();
+        if let Shape::Quadric(quadric) = self.shape {
+            return Ok(area(quadric));
+        }
+        let areas = shapes::areas(&self.shape, transform.matrix3, files.diagnostics())?;
         let mean = areas.iter().sum::<f64>() / areas.len() as f64;
         if areas.iter().any(|area| (area - mean).abs() > 0.01 * mean) {
             let message = "pbrt gives a light's \"power\" to each face, so small ones are \

@@ -41,7 +41,7 @@ impl Scalar {
     }
 
     /// The fewest bytes that one takes.
-    fn least_size(self, format: Format) -> u64 {
+    pub fn least_size(self, format: Format) -> u64 {
         match self {
             _ if format == Format::Ascii => 2,
             Self::I8 | Self::U8 => 1,
@@ -53,6 +53,7 @@ impl Scalar {
 }
 
 /// One field of a record.
+#[derive(Clone)]
 pub struct Property {
     pub name: String,
     /// The type of a list's length, if this is a list.
@@ -61,6 +62,7 @@ pub struct Property {
 }
 
 /// A run of records, such as the vertices.
+#[derive(Clone)]
 pub struct Element {
     pub name: String,
     pub count: usize,
@@ -78,6 +80,11 @@ pub struct Header {
 impl Header {
     /// Reads the start of a file. A fault comes with its offset.
     pub fn parse(bytes: &[u8]) -> Result<Self, (usize, String)> {
+        Self::parse_start(bytes, bytes.len() as u64)
+    }
+
+    /// The same, from the first `bytes` of a file of this `size`.
+    pub fn parse_start(bytes: &[u8], size: u64) -> Result<Self, (usize, String)> {
         let mut format = None;
         let mut elements = Vec::<Element>::new();
         let mut end = 0;
@@ -120,7 +127,7 @@ impl Header {
                     let format = format.ok_or_else(|| fault("the header gives no format"))?;
                     let header = Self { format, elements, body: end };
                     // The last number of a text file needs no space after it.
-                    if header.least_body() > (bytes.len() - end) as u64 + 1 {
+                    if header.least_body() > size.saturating_sub(end as u64).saturating_add(1) {
                         return Err(fault("the file is truncated: it is too short for its counts"));
                     }
                     return Ok(header);

@@ -4,30 +4,63 @@
 
 mod header;
 mod numbers;
+mod pieces;
 mod points;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use flate2::read::MultiGzDecoder;
 use sheaf_scene::{Asset, Diagnostics, Error, Mesh, Result, limits};
 
 use self::header::{Element, Format, Header, Property};
 use self::numbers::{Binary, Numbers, Text};
+pub use self::pieces::pieces;
 pub use self::points::cloud;
 use crate::file::File;
-use crate::polygon;
-use crate::source::{Source, read_bytes};
+use crate::shapes::{Faces, Origin};
+use crate::source::{Source, is_packed, read_bytes};
+use crate::{assets, polygon};
 
 const UV_NAMES: [[&str; 2]; 4] =
     [["u", "v"], ["s", "t"], ["texture_u", "texture_v"], ["texture_s", "texture_t"]];
 
+/// The bytes within which a header is looked for, when the rest of the file is not read.
+const HEADER: u64 = 1 << 14;
+
 /// The mesh in the file `path`, read when it is needed.
 pub fn asset(path: impl Into<PathBuf>) -> Asset<Mesh> {
     let path = path.into();
-    let key = File::from(path.as_path()).key();
-    Asset::lazy(path.display().to_string(), move |diagnostics| {
-        parse(&path, &read_bytes(&path)?, diagnostics)
-    })
-    .keyed(key)
+    let (file, weight) = (File::from(&*path), weight(&path));
+    let read = move |_: &File, notes: &Diagnostics| parse(&path, &read_bytes(&path)?, notes);
+    assets::of_file(file, "a mesh", read).weighing(weight)
+}
+
+/// That of the mesh in the file `path`.
+pub(crate) fn origin(path: &Path) -> Origin {
+    Origin { faces: Faces::Ply(path.into()), ..Origin::default() }
+}
+
+/// The file, and arrays of up to twice its size. Meshes unpack to about three times theirs.
+fn weight(path: &Path) -> u64 {
+    File::from(path).size() * if is_packed(path) { 9 } else { 3 }
+}
+
+/// The header of the file `path`. A fault is reported when the mesh is read.
+fn header(path: &Path) -> Option<Header> {
+    let file = File::from(path);
+    if !is_packed(path) {
+        return Header::parse_start(&file.start(HEADER), file.size()).ok();
+    }
+    let (mut start, stream) = (Vec::new(), std::fs::File::open(path).ok()?);
+    MultiGzDecoder::new(stream).take(HEADER).read_to_end(&mut start).ok()?;
+    Header::parse_start(&start, u64::MAX).ok()
+}
+
+/// Whether the header of the file `path` shows that it has no texture coordinates.
+pub(crate) fn lacks_uvs(path: &Path) -> bool {
+    let elements = header(path).map_or(Vec::new(), |header| header.elements);
+    elements.iter().find(|it| it.name == "vertex").is_some_and(|it| it.uv_columns().is_none())
 }
 
 /// The mesh in `bytes`, which are the contents of `path`.
@@ -38,7 +71,7 @@ pub fn parse(path: &Path, bytes: &[u8], diagnostics: &Diagnostics) -> Result<Mes
     };
     let header = Header::parse(bytes).map_err(|(offset, cause)| in_text(offset, cause))?;
     let body = &bytes[header.body..];
-    let mut reader = Reader { path, diagnostics, mesh: Mesh::default(), polygons: Vec::new() };
+    let mut reader = Reader::new(path, diagnostics);
     let outcome = match header.format {
         Format::Ascii => reader.body(&header, Text(body)),
         Format::LittleEndian => reader.body(&header, Binary::<false>(body)),
@@ -48,9 +81,7 @@ pub fn parse(path: &Path, bytes: &[u8], diagnostics: &Diagnostics) -> Result<Mes
         Format::Ascii => in_text(bytes.len() - remaining, cause),
         _ => Error::at(path.display(), cause),
     })?;
-    if !bytes[bytes.len() - remaining..].trim_ascii().is_empty() {
-        reader.warn("data beyond the counts in the PLY header is ignored");
-    }
+    reader.check_rest(&bytes[bytes.len() - remaining..]);
     reader.finish()
 }
 
@@ -58,12 +89,15 @@ struct Reader<'a> {
     path: &'a Path,
     diagnostics: &'a Diagnostics,
     mesh: Mesh,
-    /// Faces that are not triangles, each as its length and its corners. They wait for the
-    /// positions, which may come later in the file.
-    polygons: Vec<u32>,
+    /// The number in the file of the first face that is read.
+    first_face: usize,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(path: &'a Path, diagnostics: &'a Diagnostics) -> Self {
+        Self { path, diagnostics, mesh: Mesh::default(), first_face: 0 }
+    }
+
     /// Reads every element, and returns the number of bytes left. So does a fault.
     fn body(
         &mut self,
@@ -80,7 +114,7 @@ impl Reader<'_> {
             } else if index == faces {
                 self.faces(element, header.elements[vertices].count, &mut numbers)
             } else {
-                self.warn(format!("PLY `{}` elements are ignored", element.name));
+                self.ignore(element);
                 element.skip(&mut numbers)
             };
             outcome.map_err(|cause| (numbers.remaining(), cause))?;
@@ -89,12 +123,11 @@ impl Reader<'_> {
     }
 
     fn vertices(&mut self, element: &Element, numbers: &mut impl Numbers) -> Result<(), String> {
-        let column = |name| element.column(name);
         let position =
             element.triple(["x", "y", "z"]).ok_or("the vertices need `x`, `y` and `z`")?;
         let normal = element.triple(["nx", "ny", "nz"]);
-        let uv = UV_NAMES.iter().find_map(|[u, v]| Some([column(u)?, column(v)?]));
-        if column("red").is_some() {
+        let uv = element.uv_columns();
+        if element.column("red").is_some() {
             self.warn("vertex colours are ignored");
         }
 
@@ -130,8 +163,9 @@ impl Reader<'_> {
             self.warn("texture coordinates on PLY faces are ignored");
         }
 
-        self.mesh.triangles.reserve_exact(element.count);
-        for face in 0..element.count {
+        let Mesh { triangles, polygons, .. } = &mut self.mesh;
+        triangles.reserve_exact(element.count);
+        for face in self.first_face..self.first_face + element.count {
             skip(before, numbers)?;
             let count = length(list, numbers)?;
             let mut corner = || -> Result<u32, String> {
@@ -140,13 +174,17 @@ impl Reader<'_> {
                     format!("face {face} has index {value}, out of range for {vertices} vertices")
                 })
             };
-            if count == 3 {
-                self.mesh.triangles.push([corner()?, corner()?, corner()?]);
+            if count == 3 && polygons.sizes.is_empty() {
+                triangles.push([corner()?, corner()?, corner()?]);
             } else {
+                // From the first other face on, all wait for the positions, which may come later.
+                if polygons.sizes.is_empty() {
+                    *polygons = polygon::of_triangles(&std::mem::take(triangles));
+                }
                 polygon::check_corners(count as usize)?;
-                self.polygons.push(count);
+                polygons.sizes.push(count);
                 for _ in 0..count {
-                    self.polygons.push(corner()?);
+                    polygons.corners.push(corner()?);
                 }
             }
             skip(after, numbers)?;
@@ -155,21 +193,34 @@ impl Reader<'_> {
     }
 
     fn finish(mut self) -> Result<Mesh> {
-        let mut rest = &self.polygons[..];
-        while let [count, tail @ ..] = rest {
-            let corners;
-            (corners, rest) = tail.split_at(*count as usize);
-            if corners.len() < 3 {
-                self.warn("faces with fewer than three corners are ignored");
+        if self.mesh.polygons.sizes.iter().any(|&size| size < 3) {
+            self.warn("faces with fewer than three corners are ignored");
+        }
+        let Mesh { positions, triangles, polygons, .. } = &mut self.mesh;
+        triangles.reserve_exact(polygons.corners.len().saturating_sub(2 * polygons.sizes.len()));
+        // Those that were triangles come first.
+        for wanted in [true, false] {
+            for range in polygon::ranges(polygons).filter(|range| (range.len() == 3) == wanted) {
+                let position = |index: u32| positions[index as usize];
+                polygon::triangulate(&polygons.corners[range], position, triangles);
             }
-            let position = |index: u32| self.mesh.positions[index as usize];
-            polygon::triangulate(corners, position, &mut self.mesh.triangles);
         }
         if self.mesh.triangles.len() > limits::MESH_ELEMENTS {
             let cause = format!("over the limit of {} triangles", limits::MESH_ELEMENTS);
             return Err(Error::at(self.path.display(), cause));
         }
         Ok(self.mesh)
+    }
+
+    fn ignore(&self, element: &Element) {
+        self.warn(format!("PLY `{}` elements are ignored", element.name));
+    }
+
+    /// Reports the `rest` of the file, after its last element.
+    fn check_rest(&self, rest: &[u8]) {
+        if !rest.trim_ascii().is_empty() {
+            self.warn("data beyond the counts in the PLY header is ignored");
+        }
     }
 
     fn warn(&self, message: impl std::fmt::Display) {
@@ -181,6 +232,10 @@ impl Element {
     /// The index of the property `name`, unless it is a list.
     fn column(&self, name: &str) -> Option<usize> {
         self.properties.iter().position(|p| p.name == name && p.length.is_none())
+    }
+
+    fn uv_columns(&self) -> Option<[usize; 2]> {
+        UV_NAMES.iter().find_map(|[u, v]| Some([self.column(u)?, self.column(v)?]))
     }
 
     fn triple(&self, [x, y, z]: [&str; 3]) -> Option<[usize; 3]> {

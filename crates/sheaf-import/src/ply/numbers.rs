@@ -4,7 +4,7 @@
 
 use super::header::Scalar;
 
-const TRUNCATED: &str = "the file is truncated";
+pub const TRUNCATED: &str = "the file is truncated";
 
 /// A stream of numbers.
 pub trait Numbers {

@@ -3,11 +3,14 @@
 //! Invariant: every point that is handed on is finite.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sheaf_scene::{Asset, CloudPoint, Diagnostics, Encoding, Error, Result, suggestion};
 
 use super::header::{Element, Format, Header, Scalar};
 use super::numbers::{Binary, Numbers, Text};
+use crate::assets;
+use crate::file::File;
 use crate::source::read_bytes;
 
 /// The attributes that stand for three properties.
@@ -23,9 +26,13 @@ const ENDINGS: [[&str; 3]; 5] =
 /// The points of the file `path` with their `attribute`, read when they are needed.
 pub fn cloud(path: PathBuf, attribute: &str) -> Asset<Vec<CloudPoint>> {
     let attribute = attribute.to_owned();
-    Asset::lazy(format!("`{attribute}` of {}", path.display()), move |diagnostics| {
+    let (name, file) = (format!("`{attribute}` of {}", path.display()), File::from(&*path));
+    let (weight, reading) = (super::weight(&path), format!("points with {attribute:?}"));
+    let points = assets::of_file(file, reading, move |_, diagnostics| {
         parse(&path, &read_bytes(&path)?, &attribute, diagnostics)
-    })
+    });
+    assets::part_of(&points, &name, "named", 1, |points, _| Ok(Arc::unwrap_or_clone(points)))
+        .weighing(weight)
 }
 
 fn parse(

@@ -145,6 +145,30 @@ impl<'de> Deserialize<'de> for Strings {
     }
 }
 
+/// A number of bytes, which a string gives with a binary unit.
+#[derive(Clone, Copy)]
+pub struct Bytes(pub u64);
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        const EXPECTED: &str = "expected a size such as \"512M\" or \"1.5G\", or a number of bytes";
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Form {
+            Number(u64),
+            Text(String),
+        }
+        let bytes = Form::deserialize(deserializer).ok().and_then(|form| match form {
+            Form::Number(bytes) => Some(bytes),
+            Form::Text(text) => parse_size::Config::new().with_binary().parse_size(text).ok(),
+        });
+        bytes.map(Self).ok_or_else(|| de::Error::custom(EXPECTED))
+    }
+}
+
+/// For the schema: the table `T`, or the [short form](super::short) `S` of it.
+pub struct Short<S, T>(PhantomData<(S, T)>);
+
 /// Gives each form its JSON Schema.
 macro_rules! schemas {
     ($([$($generics:tt)*] $type:ty = |$generator:ident| $schema:expr;)*) => {$(
@@ -171,6 +195,10 @@ schemas! {
     });
     [const N: usize] Spread<N> = |_g| json_schema!({
         "type": ["number", "array"], "items": { "type": "number" }, "minItems": N, "maxItems": N
+    });
+    [] Bytes = |_g| json_schema!({ "type": ["string", "integer"], "minimum": 0 });
+    [S: JsonSchema, T: JsonSchema] Short<S, T> = |g| json_schema!({
+        "anyOf": [g.subschema_for::<S>(), g.subschema_for::<T>()]
     });
     [] Strings = |_g| json_schema!({ "type": ["string", "array"], "items": { "type": "string" } });
 }
@@ -205,8 +233,11 @@ macro_rules! table {
 /// Declares a choice among words.
 macro_rules! words {
     ($name:ident { $($word:ident),* $(,)? }) => {
+        $crate::shot::key::words!($name in "snake_case" { $($word),* });
+    };
+    ($name:ident in $case:tt { $($word:ident),* $(,)? }) => {
         #[derive(Clone, Copy, PartialEq, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(rename_all = "snake_case")]
+        #[serde(rename_all = $case)]
         #[schemars(inline)]
         pub enum $name {
             $($word,)*

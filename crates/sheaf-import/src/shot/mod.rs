@@ -13,11 +13,14 @@ mod materials;
 mod named;
 mod objects;
 mod overrides;
+mod paging;
 mod parameters;
 mod primitives;
 mod request;
 mod settings;
+mod short;
 mod stack;
+mod subdivision;
 mod textures;
 mod usd;
 mod wording;
@@ -28,9 +31,10 @@ use std::path::{Path, PathBuf};
 
 use sheaf_scene::{Result, Scene};
 
-use self::key::{Key, Strings, table};
+use self::key::{Bytes, Key, Strings, table};
 use self::stack::{Layer, Stack};
 use crate::Context;
+use crate::assets::Spool;
 use crate::source::{Source, format_of};
 
 /// Tables with names of the author's choosing.
@@ -47,6 +51,12 @@ table! {
         usd: usd::Usd,
         /// How to render.
         settings: settings::Settings,
+        /// The most memory that the render may hold, such as "4G"; by default it follows the machine.
+        memory: Bytes,
+        /// The disk cache.
+        cache: paging::Cache,
+        /// How finely surfaces are diced.
+        dicing: paging::Dicing,
         /// Switches for tests and benchmarks.
         debug: settings::Debug,
         /// How glTF files are read.
@@ -68,11 +78,14 @@ table! {
 
 impl Shot {
     /// The keys above. Any other key of a `--set` argument is a setting.
-    const SECTIONS: [&str; 12] = [
+    const SECTIONS: [&str; 15] = [
         "include",
         "remap",
         "usd",
         "settings",
+        "memory",
+        "cache",
+        "dicing",
         "debug",
         "gltf",
         "camera",
@@ -117,6 +130,8 @@ pub fn load(
     let Loader { context, stack, scenes, .. } = loader;
     stack.read(context.diagnostics, |shot| {
         request::apply(&stack, shot, &mut context.request)?;
+        paging::request(&stack, shot, &mut context.request)?;
+        context.spool = Spool::new(&context.request, context.diagnostics);
         request::apply_paths(&stack, shot, context);
         for (path, place) in &scenes {
             context.enter(path, place)?;
@@ -127,8 +142,10 @@ pub fn load(
         // From here on, files are placed in a world that is settled.
         scene.up = context.request.world.get_or_insert((scene.up, 1.0)).0;
         settings::apply(&stack, shot, &mut scene.settings)?;
+        paging::apply(&stack, shot, &context.request, &mut scene.settings)?;
         colour::apply(&stack, shot, &mut scene.settings, context)?;
         camera::apply(&stack, &shot.camera, scene, context.diagnostics)?;
+        paging::dicing_camera(&stack, shot, &scenes, scene, context)?;
         let materials = materials::add(&stack, shot, scene, context)?;
         objects::add(&stack, shot, &materials, scene, context)?;
         context.request.gltf.check(context.diagnostics)?;

@@ -11,11 +11,13 @@ use sheaf_scene::{
     self as scene, Content, GroupId, MaterialId, Result, Scene, Shape, ShapeId, limits,
 };
 
-use super::key::{Key, Spread, Vector, table, words};
+use super::key::{Key, Short, Spread, Vector, table, words};
 use super::materials::Materials;
 use super::overrides::Repainter;
 use super::stack::{ANY, Bounds, POSITIVE, Stack};
+use super::subdivision::{Scheme, Subdivision};
 use super::{Named, Shot, entries, named, primitives};
+use crate::shapes::{Subdivider, is_clockwise};
 use crate::source::format_of;
 use crate::{Context, defaults};
 
@@ -41,7 +43,10 @@ table! {
         size: Size,
         /// Cylinder: the length along Y.
         height: f64,
-        /// File: levels of Loop subdivision.
+        /// Makes it a subdivision surface: a scheme, or a table.
+        #[schemars(with = "Short<Scheme, Subdivision>")]
+        subdivision: Subdivision,
+        /// File: a fixed number of levels of Loop subdivision, instead of `subdivision`.
         subdivide: u32,
         /// Applied first.
         scale: Spread<3>,
@@ -53,6 +58,13 @@ table! {
         material: String,
         /// The rays that can meet it.
         visibility: Visibility,
+    }
+}
+
+impl Object {
+    /// Whether `subdivide` is there, and later than `subdivision`.
+    fn has_levels(&self) -> bool {
+        self.subdivide.order() > Subdivision::order(&self.subdivision)
     }
 }
 
@@ -121,6 +133,7 @@ pub fn add<'a>(
         groups: HashMap::new(),
         files: HashMap::new(),
         subdivided: HashMap::new(),
+        subdividers: HashMap::new(),
         neutral: None,
         repainter: Repainter::default(),
     };
@@ -141,6 +154,8 @@ struct Builder<'a, 'b> {
     groups: HashMap<&'a str, GroupId>,
     files: HashMap<PathBuf, Vec<scene::Object>>,
     subdivided: HashMap<(ShapeId, u32), ShapeId>,
+    /// By what they are asked.
+    subdividers: HashMap<String, Subdivider>,
     neutral: Option<MaterialId>,
     repainter: Repainter,
 }
@@ -164,11 +179,19 @@ impl Builder<'_, '_> {
             let enabled = stack.or(&keys.enabled, true);
             // Read here too, in case the file is empty.
             visibility(stack, &keys.visibility, scene::Visibility::ALL);
+            let subdivision = keys.subdivision.peek().filter(|_| !keys.has_levels());
+            let refinement = subdivision.map(|keys| keys.refinement(stack)).transpose()?;
             for mut part in self.parts(&name, table, keys, material)? {
                 part.name = crate::child_name(&name, &part.name);
                 part.transform = transform * part.transform;
                 part.motion = part.motion.take().map(|motion| motion.map(|key| transform * key));
                 part.visibility = visibility(stack, &keys.visibility, part.visibility);
+                if let Some(refinement) = refinement {
+                    let known = self.subdividers.entry(format!("{refinement:?}"));
+                    let subdivider = known.or_insert_with(|| Subdivider::new(refinement));
+                    part.content =
+                        subdivider.change(self.scene, &mut self.context.origins, part.content);
+                }
                 if let Some(material) = material {
                     part.content = self.repainter.repaint(self.scene, part.content, material);
                 }
@@ -227,7 +250,8 @@ impl Builder<'_, '_> {
     }
 
     fn file(&mut self, keys: &Object) -> Result<Vec<scene::Object>> {
-        let levels = self.stack.number(&keys.subdivide, 0, &LEVELS)?;
+        let levels =
+            if keys.has_levels() { self.stack.number(&keys.subdivide, 0, &LEVELS)? } else { 0 };
         let Some(path) = self.stack.file(&keys.file, self.context) else { return Ok(Vec::new()) };
         if format_of(&path) == "toml" {
             return Err(self
@@ -242,13 +266,13 @@ impl Builder<'_, '_> {
         let mut objects = self.files[&path].clone();
         for object in objects.iter_mut().filter(|_| levels > 0) {
             if let Content::Surface { shape, flipped, .. } = &mut object.content
-                && let Shape::Mesh(cage) | Shape::Loop { cage, .. } = self.scene[*shape].clone()
+                && let plain = self.context.origins.unrefined(*shape)
+                && let Shape::Mesh(cage) | Shape::Loop { cage, .. } = self.scene[plain].clone()
             {
-                // A mesh faces its counter-clockwise side, and a Loop surface, as in pbrt, the other.
-                *flipped ^= matches!(self.scene[*shape], Shape::Mesh(_));
-                let refined = self.subdivided.entry((*shape, levels));
-                *shape =
-                    *refined.or_insert_with(|| self.scene.add_shape(Shape::Loop { cage, levels }));
+                *flipped ^= !is_clockwise(&self.scene[*shape]);
+                *shape = *self.subdivided.entry((plain, levels)).or_insert_with(|| {
+                    self.context.origins.refine(self.scene, plain, Shape::Loop { cage, levels })
+                });
             } else {
                 let message = "instances and exact shapes within a file are not subdivided";
                 self.context.diagnostics.warn(self.stack.place(&keys.subdivide), message);

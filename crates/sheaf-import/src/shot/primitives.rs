@@ -56,6 +56,7 @@ fn quads(name: &str, half: Vec3, faces: &[(Vec3, Vec3)]) -> Piece {
             mesh.uvs.push([u, v]);
         }
         mesh.triangles.extend([[first, first + 1, first + 2], [first, first + 2, first + 3]]);
+        crate::polygon::push(&mut mesh.polygons, &[0, 1, 2, 3].map(|at| first + at));
     }
     (Shape::Mesh(Asset::ready(name, mesh)), DAffine3::IDENTITY)
 }

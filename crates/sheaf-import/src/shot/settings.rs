@@ -6,7 +6,7 @@ use sheaf_scene::{self as scene, FilterKind, Result};
 
 use super::Shot;
 use super::colour::WorkingSpace;
-use super::key::{Array, Key, Spread, table, words};
+use super::key::{Array, Bytes, Key, Spread, table, words};
 use super::stack::{ANY, POSITIVE, Stack};
 use crate::context::join;
 
@@ -57,6 +57,8 @@ table! {
         threads: u32,
         /// Rays in a batch.
         batch: u32,
+        /// The same as the `memory` above all tables.
+        memory: Bytes,
     }
 }
 
@@ -103,8 +105,12 @@ table! {
         entry_points: bool,
         /// The instruction set.
         simd: Simd,
-        /// Starts each iteration with every page absent.
+        /// Pages everything, and starts each iteration with all of it absent.
         page_faults: bool,
+        /// Pages everything through so many bytes, whatever the budget.
+        pool: Bytes,
+        /// Reads pages past the operating system's own cache.
+        direct_io: bool,
         /// Blends eight texels in every linear texture lookup.
         trilinear: bool,
         /// Keeps only the light of one class of path.
@@ -204,6 +210,8 @@ fn debug(stack: &Stack, keys: &Debug, debug: &mut scene::DebugSettings) {
     debug.entry_points = stack.get(&keys.entry_points).copied();
     debug.trilinear = stack.or(&keys.trilinear, false);
     debug.page_faults = stack.or(&keys.page_faults, false);
+    debug.pool = stack.get(&keys.pool).map(|bytes| bytes.0);
+    debug.direct_io = stack.or(&keys.direct_io, false);
     debug.simd = stack.get(&keys.simd).map(|simd| match simd {
         Simd::Portable => scene::Simd::Portable,
         Simd::Avx2 => scene::Simd::Avx2,

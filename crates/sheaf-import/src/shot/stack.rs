@@ -15,7 +15,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::key::{Key, Spread};
-use super::{Shot, wording};
+use super::{Shot, short, wording};
 use crate::Context;
 use crate::context::BACKSLASH_HINT;
 use crate::source::Source;
@@ -99,7 +99,9 @@ impl Layer {
             let hint = if is_escaped { BACKSLASH_HINT } else { "" };
             self.error(span, format!("{}{hint}", error.message()))
         })?;
-        self.rebase_table(table.into_inner(), base, 0)
+        let mut table = self.rebase_table(table.into_inner(), base, 0)?;
+        short::expand(&mut table);
+        Ok(table)
     }
 
     fn rebase_table<'a>(

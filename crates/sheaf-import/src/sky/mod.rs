@@ -79,7 +79,8 @@ impl Sky {
 
     /// Its radiance, as a latitude-longitude image that is computed when it is loaded.
     pub fn image(self, name: &str) -> Asset<Image> {
-        Asset::lazy(name, move |_| Ok(self.paint(&Detail::FULL))).keyed(format!("{self:?}"))
+        Asset::lazy(name, move |_| Ok(self.paint(&Detail::FULL)))
+            .keyed(crate::assets::key(format_args!("{self:?}")))
     }
 
     fn height(&self) -> f32 {

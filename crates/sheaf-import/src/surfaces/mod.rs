@@ -15,7 +15,8 @@ mod tests;
 use std::collections::BTreeMap;
 
 use sheaf_scene::{
-    Diagnostics, Emission, Input, Material, Meaning, OpenPbr, Rgb, Scene, Texture, Value,
+    Along, Diagnostics, Displacement, Emission, Input, Material, Meaning, OpenPbr, Rgb, Scene,
+    Texture, Value,
 };
 
 use crate::formulas::{Graph, Term, build};
@@ -176,4 +177,42 @@ pub(crate) fn emission(radiance: Term, two_sided: bool) -> Option<Emission> {
         Some(radiance) => Some(Emission::new(radiance, 1.0, two_sided)),
         None => Some(Emission::new(Rgb::ONE, radiance, two_sided)),
     }
+}
+
+/// The first of `both` where `amount` is 0, and the second where it is 1.
+pub(crate) fn mix_displacements(
+    scene: &mut Scene,
+    both: [Option<Displacement>; 2],
+    amount: Value,
+    warn: impl FnOnce(&str),
+) -> Option<Displacement> {
+    let [first, second] = &both;
+    if first == second {
+        return first.clone();
+    }
+    let kinds = || both.iter().flatten().map(|it| it.along);
+    let along = kinds().find(|&along| along != Along::Normal).unwrap_or(Along::Normal);
+    if along == Along::Axes && kinds().any(|other| other != along)
+        || along == Along::Tangents && kinds().any(|other| other == Along::Axes)
+    {
+        warn("displacement in object space does not blend with other kinds: the first is kept");
+        return first.clone();
+    }
+    let [from, to] = both.each_ref().map(|it| match it {
+        None => 0.0.into(),
+        Some(it) if it.along == along => it.offset,
+        Some(height) => {
+            let height = scene.mean(height.offset);
+            scene.multiply(height, Rgb::Z)
+        }
+    });
+    let given = || both.iter().flatten();
+    Some(Displacement {
+        offset: scene.lerp(from, to, amount),
+        along,
+        bound: given().try_fold(0.0, |most: f32, it| Some(most.max(it.bound?))),
+        rate: given().find_map(|it| it.rate),
+        detail: given().any(|it| it.detail),
+    })
+    .filter(|mixed| mixed.offset != 0.0.into())
 }

@@ -88,6 +88,7 @@ pub fn rectangles(all: &[[Vec3; 3]]) -> Mesh {
             mesh.uvs.push([u, v]);
         }
         mesh.triangles.extend([[0, 1, 2], [0, 2, 3]].map(|corners| corners.map(|at| first + at)));
+        crate::polygon::push(&mut mesh.polygons, &[0, 1, 2, 3].map(|at| first + at));
     }
     mesh
 }

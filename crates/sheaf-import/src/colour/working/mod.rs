@@ -177,15 +177,12 @@ fn is_grey(colour: Rgb) -> bool {
 
 /// `source`, with `matrix` applied to its linear colours.
 fn transformed(source: Asset<Image>, matrix: Mat3) -> Asset<Image> {
-    let key = source.key().map(|key| format!("{key} times {matrix}"));
-    let asset = Asset::lazy(source.name().to_owned(), move |diagnostics| {
-        let image = source.load(diagnostics)?;
+    crate::assets::derived(&source, format_args!("times {matrix}"), 3, move |image, _| {
         let texel = |index| {
             let [r, g, b, alpha] = image.linear(index);
             (matrix * Vec3::new(r, g, b)).max(Vec3::MIN).min(Vec3::MAX).extend(alpha).to_array()
         };
         let pixels = (0..image.width as usize * image.height as usize).map(texel).collect();
         Ok(Image { pixels: Pixels::Floats(pixels), ..*image })
-    });
-    key.into_iter().fold(asset, Asset::keyed)
+    })
 }

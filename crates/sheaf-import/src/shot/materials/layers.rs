@@ -5,7 +5,7 @@
 
 use sheaf_scene::{Material, Result, Rgb, Surface, limits};
 
-use super::{Builder, Look, convert};
+use super::{Builder, Look, convert, displacement};
 use crate::shot::key::{Key, table};
 use crate::shot::parameters::WithParameters;
 use crate::shot::textures::{Parameter, Role};
@@ -51,9 +51,13 @@ impl Builder<'_, '_, '_> {
         let mask = scene.math(sheaf_scene::Math::Clamp, [mask, 0.0.into(), 1.0.into()]);
         if above.material.emission != below.material.emission {
             let [from, to] = [&*below, &above].map(|look| look.radiance(scene));
-            below.material.emission = below.material.emission.take().or(above.material.emission);
+            below.material.emission =
+                below.material.emission.take().or(above.material.emission.take());
             below.emit(Rgb::ONE, scene.lerp(from, to, mask));
         }
+        let both = [below.material.displacement.take(), above.material.displacement];
+        below.material.displacement = displacement::blend(textures, table, both, mask);
+        let scene = &mut *textures.scene;
         let Material { surface, opacity, priority, .. } = &mut below.material;
         *opacity = scene.lerp(*opacity, above.material.opacity, mask);
         *priority = priority.or(above.material.priority);

@@ -4,6 +4,7 @@
 
 mod classic;
 mod convert;
+mod displacement;
 mod layers;
 mod look;
 
@@ -14,9 +15,10 @@ use std::path::PathBuf;
 use sheaf_scene::{self as scene, MaterialId, OpenPbr, Result, Scene, Surface, limits, suggestion};
 
 use self::classic::Coat;
+pub use self::displacement::Displacement;
 use self::layers::Layer;
 pub use self::look::Look;
-use super::key::{Key, table, words};
+use super::key::{Key, Short, table, words};
 use super::parameters::{self, COMMON, WithParameters};
 use super::stack::Stack;
 use super::textures::{Parameter, Role, Textures};
@@ -70,6 +72,9 @@ table! {
         b: String,
         /// Mix: the share of the second. Translucent: the share that transmits.
         amount: Parameter,
+        /// Moves the surface: a height along the normal, or a table.
+        #[schemars(with = "Short<Parameter, Displacement>")]
+        displacement: Displacement,
         /// Emits from the back too.
         two_sided: bool,
         /// OpenPBR and the types that become it: a sheet with no inside.
@@ -176,6 +181,13 @@ impl Builder<'_, '_, '_> {
 
         let mut look = Look::new(scene::Material { name: name.into(), ..start });
         look.change(&mut self.textures, &changes)?;
+        if let Some(changes) = keys.displacement.peek() {
+            let before = look.material.displacement.take();
+            if before.is_none() && !changes.has_offset() && kind.is_some() {
+                return Err(stack.lacks(&keys.displacement, "height` or `vector"));
+            }
+            look.material.displacement = changes.change(&mut self.textures, before)?;
+        }
         self.lay(&mut look, &keys.layers)?;
         let mut material = look.material;
         if let Surface::OpenPbr(surface) = &mut material.surface {

@@ -3,26 +3,29 @@
 //! Invariant: changes are made in the order written. Changing an object leaves the other users of
 //! its material, and the other instances of its group, as they were.
 
+mod modify;
 pub mod pattern;
 mod tree;
 
 use std::collections::HashMap;
 
 use sheaf_scene::{
-    self as scene, Content, Emission, GroupId, Material, MaterialId, OpenPbr, Result, Rgb, Scene,
-    Surface, limits, suggestion,
+    self as scene, Content, GroupId, MaterialId, Result, Scene, Surface, limits, suggestion,
 };
 
+use self::modify::{Edit, Modify};
 use self::pattern::{Pattern, parts};
 use self::tree::{Change, Tree};
-use super::key::{Key, table};
-use super::materials::{Look, Materials};
+use super::key::{Key, Short, table};
+use super::materials::{Displacement, Materials};
 use super::objects::{Visibility, visibility};
 use super::parameters::{Changes, WithParameters};
 use super::stack::Stack;
-use super::textures::{Known, Textures};
+use super::subdivision::{Scheme, Subdivision};
+use super::textures::Parameter;
 use super::{Shot, entries, named};
-use crate::{Context, coordinates};
+use crate::Context;
+use crate::shapes::{Origins, Subdivider};
 
 table! {
     /// Changes to objects. In an expression, `$value` is what the parameter was.
@@ -33,6 +36,12 @@ table! {
         visibility: Visibility,
         /// `false` removes them.
         enabled: bool,
+        /// Makes them subdivision surfaces: a scheme, or a table.
+        #[schemars(with = "Short<Scheme, Subdivision>")]
+        subdivision: Subdivision,
+        /// Moves their surfaces: a height along the normal, or a table.
+        #[schemars(with = "Short<Parameter, Displacement>")]
+        displacement: Displacement,
     }
 }
 
@@ -44,6 +53,8 @@ enum Step<'a> {
     Material(&'a Key<String>),
     Visibility(&'a Key<Visibility>),
     Enabled(&'a Key<bool>),
+    Subdivision(&'a Subdivision),
+    Displacement(&'a Displacement),
     Parameters(Changes<'a>),
 }
 
@@ -73,7 +84,15 @@ pub fn apply(
             }
             Step::Enabled(key) => Box::new(Enable(stack.or(key, true))),
             Step::Visibility(key) => Box::new(Show::new(stack, key)),
-            Step::Parameters(changes) => Box::new(Modify::new(stack, changes, scene, context)?),
+            Step::Subdivision(keys) => {
+                Box::new(Refine(Subdivider::new(keys.refinement(stack)?), &mut context.origins))
+            }
+            Step::Displacement(keys) => {
+                Box::new(Modify::new(stack, Edit::Displacement(keys), scene, context)?)
+            }
+            Step::Parameters(changes) => {
+                Box::new(Modify::new(stack, Edit::Parameters(changes), scene, context)?)
+            }
         };
         matches.insert(*text, tree.apply(scene, &Pattern::new(text), &mut *change)?);
     }
@@ -93,7 +112,8 @@ pub fn apply(
 fn steps(shot: &Shot) -> Vec<(&str, &Key<Table>, Step<'_>)> {
     let mut all = Vec::new();
     for (text, table, keys) in entries(&shot.overrides) {
-        let (Override { material, visibility, enabled }, changes) = (&keys.own, keys.changes());
+        let (Override { material, visibility, enabled, subdivision, displacement }, changes) =
+            (&keys.own, keys.changes());
         let mut push =
             |order: Option<usize>, step| all.extend(order.map(|at| (at, text, table, step)));
         let rays = visibility.peek().map(|v| [&v.camera, &v.indirect, &v.shadow].map(Key::order));
@@ -107,6 +127,12 @@ fn steps(shot: &Shot) -> Vec<(&str, &Key<Table>, Step<'_>)> {
         );
         push(material.order(), Step::Material(material));
         push(enabled.order(), Step::Enabled(enabled));
+        if let Some(keys) = subdivision.peek() {
+            push(Subdivision::order(subdivision), Step::Subdivision(keys));
+        }
+        if let Some(keys) = displacement.peek() {
+            push(Displacement::order(displacement).max(material.order()), Step::Displacement(keys));
+        }
         for (&name, &key) in &changes {
             let partner = match name {
                 "emission" => "emission_intensity",
@@ -157,6 +183,14 @@ impl Change for Enable {
     }
 }
 
+struct Refine<'a>(Subdivider, &'a mut Origins);
+
+impl Change for Refine<'_> {
+    fn shape(&mut self, scene: &mut Scene, surface: Content) -> Content {
+        self.0.change(scene, self.1, surface)
+    }
+}
+
 /// What becomes of the rays that could meet an object, and of those that could not.
 struct Show([scene::Visibility; 2]);
 
@@ -177,71 +211,6 @@ impl Change for Show {
             indirect: from(was.indirect).indirect,
             shadow: from(was.shadow).shadow,
         }
-    }
-}
-
-/// Changes parameters, in one copy of each material that it meets.
-struct Modify<'a, 'b> {
-    stack: &'a Stack,
-    changes: &'a Changes<'a>,
-    context: &'a mut Context<'b>,
-    known: Known,
-    reads_coordinates: bool,
-    copies: HashMap<MaterialId, MaterialId>,
-}
-
-impl<'a, 'b> Modify<'a, 'b> {
-    /// Tries `changes` on a material of which nothing is known, so that their mistakes show
-    /// whether or not anything matches.
-    fn new(
-        stack: &'a Stack,
-        changes: &'a Changes<'a>,
-        scene: &mut Scene,
-        context: &'a mut Context<'b>,
-    ) -> Result<Self> {
-        let (first, unknown) = (scene.textures.len(), scene.input(scene::Input::Random));
-        let mut surface = OpenPbr::default();
-        surface.values_mut().for_each(|(_, value)| *value = unknown);
-        let emission = Some(Emission::new(Rgb::ONE, unknown, false));
-        let trial = Material { emission, opacity: unknown, ..Material::new("", surface.into()) };
-        let mut textures = Textures::new(stack, scene, context);
-        Look::new(trial).change(&mut textures, changes)?;
-        let known = textures.known;
-        let reads_coordinates = coordinates::are_read(&scene.textures[first..]);
-        Ok(Self { stack, changes, context, known, reads_coordinates, copies: HashMap::new() })
-    }
-
-    fn copy(&mut self, scene: &mut Scene, original: MaterialId) -> Result<MaterialId> {
-        let mut look = Look::new(scene[original].clone());
-        let mut textures = Textures::new(self.stack, scene, self.context);
-        textures.known = std::mem::take(&mut self.known);
-        look.change(&mut textures, self.changes)?;
-        self.known = textures.known;
-        if look.material == scene[original] {
-            return Ok(original);
-        }
-        let copy = scene.add_material(look.material);
-        if self.reads_coordinates || self.context.mapped.contains(&original) {
-            self.context.mapped.insert(copy);
-        }
-        Ok(copy)
-    }
-}
-
-impl Change for Modify<'_, '_> {
-    fn surface(
-        &mut self,
-        scene: &mut Scene,
-        material: &mut MaterialId,
-        _: &mut bool,
-    ) -> Result<()> {
-        if !self.copies.contains_key(material) {
-            let is_kept = is_light(scene, *material);
-            let copy = if is_kept { *material } else { self.copy(scene, *material)? };
-            self.copies.insert(*material, copy);
-        }
-        *material = self.copies[material];
-        Ok(())
     }
 }
 

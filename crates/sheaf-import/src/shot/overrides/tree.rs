@@ -21,6 +21,11 @@ pub trait Change {
         visibility
     }
 
+    /// Changes the shape of a surface that it matches, or that lies within what it matches.
+    fn shape(&mut self, _: &mut Scene, surface: Content) -> Content {
+        surface
+    }
+
     /// Changes a surface that it matches, or that lies within what it matches.
     fn surface(&mut self, _: &mut Scene, _: &mut MaterialId, _is_removed: &mut bool) -> Result<()> {
         Ok(())
@@ -217,6 +222,7 @@ impl Walk<'_> {
                 }
                 Content::Surface { material, .. } if is_within => {
                     self.change.surface(self.scene, material, &mut after.3)?;
+                    after.1 = self.change.shape(self.scene, after.1);
                 }
                 Content::Surface { .. } => {}
             }

@@ -83,6 +83,9 @@ impl Reader<'_, '_> {
         let mut area = 0.0;
         for object in objects.iter().filter(|_| lamp.is_on("normalize")) {
             if let Content::Surface { shape, .. } = object.content {
+                if matches!(self.scene[shape], Shape::Subdivision { .. }) {
+                    self.warn(prim, "a subdivided light is normalised by the area of its cage");
+                }
                 area += self.area(&self.scene[shape], object.transform.matrix3)?;
             }
         }
@@ -118,19 +121,8 @@ impl Reader<'_, '_> {
     fn area(&self, shape: &Shape, matrix: DMat3) -> Result<f64> {
         let grown = cofactors(matrix);
         Ok(match *shape {
-            Shape::Pieces(_) | Shape::Subdivision { .. } => 0.0,
-            Shape::Mesh(ref asset) | Shape::Loop { cage: ref asset, .. } => {
-                let mesh = asset.load(self.context.diagnostics)?;
-                let corner = |at: u32| Vec3::from(mesh.positions[at as usize]).as_dvec3();
-                let normals = mesh
-                    .triangles
-                    .iter()
-                    .map(|it| it.map(corner))
-                    .map(|[a, b, c]| (b - a).cross(c - a));
-                normals
-                    .map(|normal| 0.5 * (grown * normal).length())
-                    .filter(|area| area.is_finite())
-                    .sum()
+            Shape::Mesh(_) | Shape::Pieces(_) | Shape::Loop { .. } | Shape::Subdivision { .. } => {
+                crate::shapes::areas(shape, matrix, self.context.diagnostics)?.iter().sum()
             }
             Shape::Quadric(Quadric::Disk { radius, .. }) => {
                 PI * f64::from(radius).powi(2) * grown.z_axis.length()

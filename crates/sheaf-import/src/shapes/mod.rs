@@ -1,0 +1,137 @@
+//! The form in which each shape is rendered, which follows from its material and from the shot.
+//!
+//! Invariant: no mesh is read for this. Each form is an asset that is made from another on demand.
+
+mod area;
+mod family;
+mod quadric;
+mod subdivide;
+mod weld;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use sheaf_scene::{Asset, Cage, Content, Object, Scene, Shape, ShapeId};
+
+pub use self::area::areas;
+pub use self::family::Family;
+pub use self::subdivide::{Refinement, Subdivider};
+pub use self::weld::welded;
+use crate::ply;
+
+/// What a reader knows of a shape besides its data.
+#[derive(Clone, Default)]
+pub struct Origin {
+    /// It is known to have no texture coordinates.
+    pub lacks_uvs: bool,
+    /// Where its faces come from.
+    pub faces: Faces,
+}
+
+/// Where the faces of a shape come from.
+#[derive(Clone, Default)]
+pub enum Faces {
+    /// There is only the shape.
+    #[default]
+    Own,
+    /// All of this PLY file.
+    Ply(Arc<Path>),
+    /// One of several meshes that make one surface.
+    Member(Arc<Family>, usize),
+    /// A mesh that was cut from these polygons. They are its true surface if it `is_bilinear`.
+    Cut { cage: Arc<Asset<Cage>>, is_bilinear: bool },
+    /// A subdivision surface, which would be this shape without subdivision.
+    Refined(ShapeId),
+}
+
+/// The origin of each shape of a scene.
+#[derive(Default)]
+pub struct Origins(Vec<Origin>);
+
+impl Origins {
+    /// Appends `shape` to `scene`.
+    pub fn add(&mut self, scene: &mut Scene, shape: Shape, origin: Origin) -> ShapeId {
+        let id = scene.add_shape(shape);
+        *self.of_mut(id) = origin;
+        id
+    }
+
+    pub fn of(&self, shape: ShapeId) -> Origin {
+        self.0.get(shape.0 as usize).cloned().unwrap_or_default()
+    }
+
+    pub fn of_mut(&mut self, ShapeId(index): ShapeId) -> &mut Origin {
+        self.0.resize(self.0.len().max(index as usize + 1), Origin::default());
+        &mut self.0[index as usize]
+    }
+
+    /// Appends `form`, which is a subdivision surface made of `plain`.
+    pub fn refine(&mut self, scene: &mut Scene, plain: ShapeId, form: Shape) -> ShapeId {
+        let plain = self.unrefined(plain);
+        self.add(scene, form, Origin { faces: Faces::Refined(plain), ..self.of(plain) })
+    }
+
+    /// What `shape` was before it became a subdivision surface.
+    pub fn unrefined(&self, shape: ShapeId) -> ShapeId {
+        if let Faces::Refined(plain) = self.of(shape).faces { plain } else { shape }
+    }
+
+    /// The polygons of `shape`, joined at their points.
+    fn cage(&self, scene: &Scene, shape: ShapeId) -> Asset<Cage> {
+        match (&scene[shape], self.of(shape).faces) {
+            (Shape::Subdivision { cage, .. }, _) => cage.clone(),
+            (_, Faces::Refined(plain)) => self.cage(scene, plain),
+            (_, Faces::Cut { cage, .. }) => Asset::clone(&cage),
+            (_, Faces::Member(family, member)) => family.cage(member),
+            (Shape::Mesh(mesh) | Shape::Loop { cage: mesh, .. }, _) => welded(mesh),
+            (Shape::Quadric(quadric), _) => welded(&quadric::mesh(*quadric)),
+            (Shape::Pieces(_), _) => unreachable!("meshes are cut into pieces last"),
+        }
+    }
+}
+
+/// What a material asks of the shapes that wear it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Need {
+    displaces: bool,
+}
+
+/// Gives every object the form of its shape that its material needs.
+pub fn settle(scene: &mut Scene, origins: &mut Origins) {
+    let needs: Vec<_> =
+        scene.materials.iter().map(|it| Need { displaces: it.displacement.is_some() }).collect();
+    let (mut world, mut groups) = (std::mem::take(&mut scene.objects), scene.groups.split_off(0));
+    let mut forms = HashMap::new();
+    let members = groups.iter_mut().flat_map(|group| &mut group.objects);
+    for Object { content, .. } in members.chain(&mut world) {
+        let Content::Surface { shape, material, flipped } = content else { continue };
+        let need = needs[material.0 as usize];
+        let settled = *forms.entry((*shape, need)).or_insert_with(|| {
+            form(scene, origins, *shape, need).map_or(*shape, |form| scene.add_shape(form))
+        });
+        *flipped ^= is_clockwise(&scene[*shape]) != is_clockwise(&scene[settled]);
+        *shape = settled;
+    }
+    (scene.objects, scene.groups) = (world, groups);
+}
+
+/// What takes the place of `shape`, if anything has to.
+fn form(scene: &Scene, origins: &Origins, shape: ShapeId, need: Need) -> Option<Shape> {
+    let diced = |cage| Some(Shape::Subdivision { cage, rate: None });
+    match (&scene[shape], origins.of(shape).faces) {
+        (Shape::Mesh(_), Faces::Ply(path)) if !need.displaces => {
+            ply::pieces(&path).map(Shape::Pieces)
+        }
+        _ if !need.displaces => None,
+        (Shape::Quadric(quadric), _) => Some(Shape::Mesh(quadric::mesh(*quadric))),
+        (Shape::Loop { cage, .. }, _) => diced(Refinement::OF_LEVELS.ruled(&welded(cage))),
+        (Shape::Mesh(_), Faces::Cut { cage, is_bilinear: true }) => diced(Asset::clone(&cage)),
+        _ => None,
+    }
+}
+
+/// A Loop surface of fixed levels, as in pbrt, faces the side from which it runs clockwise.
+pub fn is_clockwise(shape: &Shape) -> bool {
+    matches!(shape, Shape::Loop { .. })
+}
