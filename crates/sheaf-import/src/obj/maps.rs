@@ -3,10 +3,11 @@
 //! Invariant: whatever follows the last option is the file's name, spaces included.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use glam::{DVec3, Vec2, Vec3};
 use sheaf_scene::{
-    Asset, Channel, Image, Interpolation, Mapping, Result, Scene, Texture, Value, Wrap,
+    Asset, Channel, Diagnostics, Image, Interpolation, Mapping, Result, Scene, Texture, Value, Wrap,
 };
 
 use super::statement::Statement;
@@ -71,7 +72,8 @@ pub fn texture(
     let Some(file) = context.find(&beside.into(), s.name(), &place) else { return Ok(None) };
     let tag = if usage == Usage::Colour { Tag::Colour } else { Tag::Data };
     let image = context.image_of(scene, file, tag);
-    let is_normals = matches!(usage, Usage::Height(_)) && is_normal_map(&scene[image], context);
+    let is_normals = matches!(usage, Usage::Height(_))
+        && is_normal_map(&mut scene.images[image.0 as usize], context);
     let usage = if is_normals { Usage::Data } else { usage };
     let scale = if let Usage::Height(unit) = usage { unit * strength } else { 1.0 };
     let mapping = Mapping::Uv { scale: repeat, offset };
@@ -94,8 +96,9 @@ pub fn texture(
     Ok(Some((amount, usage)))
 }
 
-/// Whether the bump map `asset` holds normals.
-fn is_normal_map(asset: &Asset<Image>, context: &mut Context) -> bool {
+/// Whether the bump map `asset` holds normals. If there is room, the pixels that tell are handed on
+/// to whoever loads it next, so that the file is decoded once.
+fn is_normal_map(asset: &mut Asset<Image>, context: &mut Context) -> bool {
     let key = asset.key().unwrap_or_default().to_owned();
     let question = format!("{key}, holds normals");
     if let Some(answer) = context.memory.recall(&question) {
@@ -105,6 +108,14 @@ fn is_normal_map(asset: &Asset<Image>, context: &mut Context) -> bool {
     let image = asset.load(context.diagnostics).ok();
     let answer = image.as_deref().is_some_and(holds_normals);
     context.memory.keep(question, answer);
+    if context.spool.admits(asset.weight()) {
+        let (file, first, weight) = (asset.clone(), Mutex::new(image), asset.weight());
+        let load = move |diagnostics: &Diagnostics| {
+            let first = first.lock().ok().and_then(|mut first| first.take());
+            first.map_or_else(|| file.load(diagnostics), Ok).map(Arc::unwrap_or_clone)
+        };
+        *asset = Asset::lazy(asset.name().to_owned(), load).keyed(key).weighing(weight);
+    }
     answer
 }
 
