@@ -2,10 +2,35 @@
 //!
 //! Internal to Sheaf: this interface may change in any release.
 
+mod border;
+mod check;
+mod emit;
+mod gather;
+mod gauge;
+mod leaf;
+mod measure;
+mod parts;
+mod patch;
+mod polynomial;
+mod rates;
+mod ring;
+mod sample;
+mod span;
+mod stitch;
+mod topology;
+mod weld;
+
 use std::sync::Arc;
 
-use glam::DAffine3;
-use sheaf_scene::{Cage, Camera, Diagnostics, Displace, Mesh, Rate, Result};
+use glam::{DAffine3, Vec3};
+use sheaf_scene::{
+    Cage, Camera, Diagnostics, Displace, Error, Field, Mesh, Rate, Result, Scheme, Spread,
+};
+
+use crate::border::Forest;
+use crate::span::Span;
+use crate::topology::Topology;
+pub use crate::weld::cage_of;
 
 /// Vertices along a side of a tile.
 pub const SIDE: usize = 9;
@@ -60,6 +85,19 @@ pub struct Part {
 pub struct Plan {
     /// None is empty.
     pub parts: Vec<Part>,
+    forest: Forest,
+    /// The leaves of each part, in order.
+    members: Vec<Vec<u32>>,
+}
+
+impl Plan {
+    /// About how much memory it holds.
+    pub fn bytes(&self) -> u64 {
+        let Forest { leaves, starts, .. } = &self.forest;
+        let members = leaves.len() * size_of::<u32>();
+        (size_of_val(&*self.parts) + size_of_val(&**leaves) + size_of_val(&**starts) + members)
+            as u64
+    }
 }
 
 /// A part, diced.
@@ -88,32 +126,54 @@ pub struct Tiles {
 
 /// A cage with what dicing needs of its topology.
 pub struct Surface {
-    cage: Arc<Cage>,
+    name: String,
+    topology: Topology,
 }
 
 impl Surface {
     /// Prepares `cage`, which messages call `name`.
-    pub fn new(cage: Arc<Cage>, _name: &str, _diagnostics: &Diagnostics) -> Result<Self> {
-        Ok(Self { cage })
+    pub fn new(mut cage: Arc<Cage>, name: &str, diagnostics: &Diagnostics) -> Result<Self> {
+        check::check(&cage).map_err(|cause| Error::at(name, cause))?;
+        if cage.rules.scheme == Scheme::Loop && cage.faces.sizes.iter().any(|&size| size > 3) {
+            diagnostics.warn(name, "for Loop subdivision, faces are cut into triangles");
+            cage = Arc::new(check::triangulated(&cage));
+        }
+        let topology = Topology::new(cage, name, diagnostics);
+        Ok(Self { name: name.into(), topology: topology.map_err(|cause| Error::at(name, cause))? })
     }
 
-    /// About how much memory it holds.
+    /// About how much memory it holds, with its cage.
     pub fn bytes(&self) -> u64 {
-        size_of_val(&*self.cage.positions) as u64
+        let cage = &self.topology.cage;
+        let field = |Field { spread, values }: &Field| match spread {
+            Spread::FaceVarying(indices) => size_of_val(&**values) + size_of_val(&**indices),
+            _ => size_of_val(&**values),
+        };
+        let primvars = cage.primvars.iter().map(|(_, field)| field);
+        let fields: usize = primvars.chain(&cage.normals).chain(&cage.uvs).map(field).sum();
+        let points = size_of_val(&*cage.positions) * (1 + cage.poses.len());
+        let faces = size_of_val(&*cage.faces.sizes) + size_of_val(&*cage.faces.corners);
+        (self.topology.bytes() + fields + points + faces) as u64
     }
 
-    /// Chooses the rates, and cuts it into parts.
-    pub fn plan(&self, _request: &Request, _diagnostics: &Diagnostics) -> Result<Plan> {
-        Ok(Plan { parts: Vec::new() })
+    /// Chooses the rates, and cuts it into parts. Where the limits of its displacement leave the
+    /// distance from the camera in doubt, this displaces a few points.
+    pub fn plan(&self, request: &Request, diagnostics: &Diagnostics) -> Result<Plan> {
+        parts::plan(self, request, diagnostics)
     }
 
     /// Dices one part of a `plan` that was made for the same `request`.
-    pub fn dice(&self, _request: &Request, _plan: &Plan, _part: usize) -> Result<Diced> {
-        Ok(Diced::default())
+    pub fn dice(&self, request: &Request, plan: &Plan, part: usize) -> Result<Diced> {
+        stitch::dice(self, request, &plan.forest, &plan.members[part])
     }
-}
 
-/// A mesh's triangles as a bilinear cage, in which vertices that coincide are one point.
-pub fn cage_of(_mesh: &Mesh) -> Cage {
-    Cage::default()
+    /// A box around the control points, in every pose.
+    fn hull(&self) -> Span {
+        let cage = &self.topology.cage;
+        Span::of(cage.poses.iter().chain([&cage.positions]).flatten().copied().map(Vec3::from))
+    }
+
+    fn may_tile(&self, request: &Request) -> bool {
+        request.tiles && self.topology.cage.poses.is_empty()
+    }
 }

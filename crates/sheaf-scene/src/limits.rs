@@ -22,6 +22,12 @@ pub const PTEX_SIDE: u32 = 1 << 14;
 pub const PTEX_CHANNELS: usize = 64;
 /// Vertices, or triangles, in one mesh, after subdivision.
 pub const MESH_ELEMENTS: usize = 1 << 28;
+/// Corners of all the faces of one cage.
+pub const CAGE_CORNERS: usize = 1 << 30;
+/// Faces along one edge of a cage. If it is smooth, also faces at a point, and sides of a face.
+pub const VALENCE: usize = 1024;
+/// Triangles that one cage is diced into.
+pub const DICED_TRIANGLES: u64 = 1 << 34;
 /// Instances within instances.
 pub const INSTANCE_DEPTH: usize = 16;
 /// Prims within prims, and brackets within brackets, in a USD stage.

@@ -1,0 +1,264 @@
+//! Splitting faces into leaves, and choosing how finely each is diced.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use glam::Vec3;
+use rayon::prelude::*;
+use sheaf_scene::{Diagnostics, Error, Limits, Result, Scheme, limits};
+
+use crate::border::{Borders, Forest, kind_of};
+use crate::gather::Channel;
+use crate::gauge::Gauge;
+use crate::leaf::{Kind, LEVELS, Leaf, ONE, Root};
+use crate::measure::Extent;
+use crate::patch::{Form, Patch, Window};
+use crate::sample::Sampler;
+use crate::span::Span;
+use crate::topology::{Topology, sums};
+use crate::{Request, Surface};
+
+/// The most quads in a leaf, as a power of two.
+const LEAF: u8 = 12;
+/// How far a surface that is not displaced may be from its triangles, in longest edges.
+const FLATNESS: f64 = 0.1;
+/// How many times longer its edges may be, if it is smooth. Its other values may not be flat.
+const SLACK: f64 = 32.0;
+/// The level at which a leaf's displacement is tried, to learn where it lies.
+const PROBE: u8 = 2;
+
+/// Where a leaf's vertices lie.
+#[derive(Clone, Copy)]
+pub struct Room {
+    /// At rest.
+    pub hull: Span,
+    /// What displacement and rounding add to that.
+    pub reach: Span,
+}
+
+struct Rater<'a> {
+    surface: &'a Surface,
+    request: &'a Request,
+    gauge: Gauge,
+    limits: Option<Limits>,
+    triangles: AtomicU64,
+    is_capped: AtomicBool,
+}
+
+/// The leaves of `surface`, and the room that each takes.
+pub fn grow(
+    surface: &Surface,
+    request: &Request,
+    diagnostics: &Diagnostics,
+) -> Result<(Forest, Vec<Room>)> {
+    let (topology, name) = (&surface.topology, &surface.name);
+    let cage = &*topology.cage;
+    let limits = request.displace.as_ref().map_or(Some(Limits::Length(0.0)), |it| it.limits());
+    let whole = surface.hull().plus(reach(limits, || Span::around(Vec3::ZERO, Vec3::ONE)));
+    let gauge = Gauge::new(request, whole)
+        .ok_or_else(|| Error::at(name, "the dicing rate or camera gives edges no length"))?;
+    let (triangles, is_capped) = Default::default();
+    let rater = Rater { surface, request, gauge, limits, triangles, is_capped };
+    rater.refuse_early(whole)?;
+    let whole_triangles = match cage.rules.scheme {
+        Scheme::Loop => true,
+        Scheme::Bilinear => !Sampler::new(topology, request).needs_sectors(),
+        Scheme::CatmullClark => false,
+    };
+    let chunks = topology.shown.par_chunks(1024).enumerate().map(|(chunk, shown)| {
+        let mut grown = Vec::with_capacity(shown.len());
+        let mut patches = Vec::new();
+        for (face, _) in (1024 * chunk as u32..).zip(shown).filter(|(_, is_shown)| **is_shown) {
+            let kind = kind_of(topology, face, whole_triangles);
+            let roots = if kind == Kind::Sector { usize::MAX } else { 1 };
+            for root in topology.corners(face).take(roots).map(|corner| Root { corner, kind }) {
+                patches.clear();
+                let poses = std::iter::once(&cage.positions).chain(&cage.poses);
+                patches.extend(poses.map(|pose| topology.patch(root, Channel::points(pose))));
+                rater.grow(Leaf::whole(root), &patches, &mut grown)?;
+            }
+        }
+        Ok(grown)
+    });
+    let chunks: Vec<Vec<(Leaf, Room)>> = chunks.collect::<Result<_>>()?;
+    let count = chunks.iter().map(Vec::len).sum();
+    let mut grown = (Vec::with_capacity(count), Vec::with_capacity(count));
+    chunks.into_iter().for_each(|chunk| grown.extend(chunk));
+    let (leaves, rooms): (Vec<Leaf>, _) = grown;
+    if rater.is_capped.into_inner() {
+        let message = format!("a face is diced more coarsely than asked: {} ways", 1 << LEVELS);
+        diagnostics.warn(name, message);
+    }
+    let mut counts = vec![0; topology.shown.len()];
+    leaves.iter().for_each(|leaf| counts[topology.face(leaf.root().corner) as usize] += 1);
+    let mut forest = Forest { leaves, starts: sums(counts.into_iter()), whole_triangles };
+    meet_corners(topology, &mut forest);
+    Ok((forest, rooms))
+}
+
+/// A box around the offsets within `limits`, given one around the unit `normals`.
+fn reach(limits: Option<Limits>, normals: impl FnOnce() -> Span) -> Span {
+    match limits {
+        Some(Limits::Height([low, high])) => {
+            let normals = normals();
+            normals.times(low).union(normals.times(high))
+        }
+        Some(Limits::Length(length)) => Span::around(Vec3::ZERO, Vec3::splat(length)),
+        None => Span::of([Vec3::ZERO]),
+    }
+}
+
+impl Rater<'_> {
+    fn refusal(&self) -> Error {
+        let most = limits::DICED_TRIANGLES;
+        let cause =
+            format!("it would be diced into more than {most} triangles; allow longer edges");
+        Error::at(&self.surface.name, cause)
+    }
+
+    /// Refuses what is far over the limit, by the area of its cage within `whole`.
+    fn refuse_early(&self, whole: Span) -> Result<()> {
+        let topology = &self.surface.topology;
+        if self.request.displace.is_none() {
+            return Ok(());
+        }
+        let faces = (0..).zip(&topology.shown).filter(|(_, is_shown)| **is_shown);
+        let area =
+            |face| topology.area(face, &topology.cage.positions, &self.gauge.metric).length();
+        let area: f64 = faces.map(|(face, _)| area(face)).sum();
+        // A limit surface is smaller than its cage, but not so much smaller.
+        let least = area / 8.0 / self.gauge.longest(whole).powi(2);
+        if least > limits::DICED_TRIANGLES as f64 { Err(self.refusal()) } else { Ok(()) }
+    }
+
+    /// Appends the leaves of a square, which `patches` cover in every pose.
+    fn grow(&self, mut leaf: Leaf, patches: &[Patch], grown: &mut Vec<(Leaf, Room)>) -> Result<()> {
+        let hull = patches.iter().map(Patch::hull).fold(Span::EMPTY, Span::union);
+        let reach = reach(self.limits, || self.normals(&leaf, patches));
+        let extent = Extent::of(patches, &self.gauge.metric);
+        let swept = hull.plus(reach);
+        let mut levels = self.levels(&leaf, &extent, self.gauge.length(swept, swept));
+        let is_displaced = self.request.displace.is_some();
+        if is_displaced
+            && levels[0].max(levels[1]) > PROBE
+            && self.gauge.hinges_on(hull, self.limits.map(|_| reach))
+        {
+            let likely = hull.plus(self.probe(leaf)?);
+            let possible = self.limits.map_or(likely, |_| swept);
+            levels = self.levels(&leaf, &extent, self.gauge.length(likely, possible));
+        }
+        // Next to an irregular point or a crease, most of a patch needs less than its worst part.
+        let is_irregular = patches.iter().any(|patch| matches!(patch.form, Form::Rings(_)));
+        let most = if is_irregular && !is_displaced { LEAF - 4 } else { LEAF };
+        // Vertices cannot be closer than their coordinates' precision.
+        let is_tiny = hull.half().max_element() < hull.magnitude().max_element() / (1 << 18) as f32;
+        let may_split = leaf.depth < LEVELS - LEAF / 2 && !is_tiny;
+        if levels[0] + levels[1] > most && may_split {
+            return self.split(leaf, patches, grown);
+        }
+        let finest = if may_split { LEAF.min(LEVELS - leaf.depth) } else { LEAF / 2 };
+        leaf.levels = levels.map(|level| level.min(finest));
+        if leaf.levels != levels {
+            self.is_capped.store(true, Relaxed);
+        }
+        // Small leaves are bounded by the size of the cage, and need not contend for the count.
+        let triangles = u64::from(leaf.triangles(false));
+        if triangles > 8 && self.triangles.fetch_add(triangles, Relaxed) > limits::DICED_TRIANGLES {
+            return Err(self.refusal());
+        }
+        let rounding = 2e-6 * (hull.magnitude() + reach.magnitude()) + 2e-5 * hull.half();
+        grown.push((leaf, Room { hull, reach: reach.plus(Span::around(Vec3::ZERO, rounding)) }));
+        Ok(())
+    }
+
+    fn split(&self, leaf: Leaf, patches: &[Patch], grown: &mut Vec<(Leaf, Room)>) -> Result<()> {
+        let mut quarters: [Vec<Patch>; 4] = Default::default();
+        for patch in patches {
+            let keep =
+                |[x, y]: [u32; 2], part: &Patch| quarters[(x + 2 * y) as usize].push(part.clone());
+            patch.split(self.surface.topology.cage.rules, |_| true, keep);
+        }
+        let quarters = quarters.par_iter().enumerate().filter(|(_, patches)| !patches.is_empty());
+        let quarters = quarters.map(|(k, patches)| {
+            let mut grown = Vec::new();
+            self.grow(leaf.quarter([k as u32 % 2, k as u32 / 2]), patches, &mut grown)?;
+            Ok(grown)
+        });
+        grown.extend(quarters.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        Ok(())
+    }
+
+    /// The levels that a square of `extent` needs, where edges may have `length`.
+    fn levels(&self, leaf: &Leaf, extent: &Extent, length: f64) -> [u8; 2] {
+        let is_smooth = self.surface.topology.cage.rules.scheme != Scheme::Bilinear;
+        let levels = [0, 1].map(|axis| {
+            let mut segments = extent.lengths[axis] / length;
+            if self.request.displace.is_none() {
+                // A triangle is within (f_ss + 2 f_st + f_tt) / 8 of its patch (Filip et al. 1986).
+                let bend = extent.bends[axis] + extent.twist;
+                let flat =
+                    (bend / (4.0 * FLATNESS * length.max(1e-6 * extent.lengths[axis]))).sqrt();
+                segments = flat.max(if is_smooth { segments / SLACK } else { 0.0 }).min(segments);
+            }
+            // A whole number of edges is not rounded up for being a hair over.
+            ((0.9999 * segments).ceil() as u32).min(ONE).next_power_of_two().ilog2() as u8
+        });
+        if leaf.root().kind == Kind::Triangle { [levels[0].max(levels[1]); 2] } else { levels }
+    }
+
+    /// A box around the unit normals of a square.
+    fn normals(&self, leaf: &Leaf, patches: &[Patch]) -> Span {
+        let topology = &self.surface.topology;
+        let Some(authored) = topology.authored_normals() else {
+            let normals = patches.iter().map(Patch::normals).fold(Span::EMPTY, Span::union);
+            return normals.times(topology.handedness());
+        };
+        let mut hull = Span::EMPTY;
+        let whole = topology.patch(leaf.root(), authored);
+        leaf.narrow(&whole, 0, topology.cage.rules, &mut |patch| hull = hull.union(patch.hull()));
+        hull.directions(1e-2 * hull.magnitude().max_element())
+    }
+
+    /// A box around the offsets of a few points of a square.
+    fn probe(&self, leaf: Leaf) -> Result<Span> {
+        let mut leaf = leaf;
+        leaf.levels = [PROBE; 2];
+        let mut sampler = Sampler::new(&self.surface.topology, self.request);
+        sampler.add(leaf, Window::whole(leaf.levels));
+        let covered = sampler.covered();
+        let positions = &self.surface.topology.cage.positions;
+        let shape = sampler.shape(positions, &sampler.values(), &covered)?;
+        let offsets = shape.positions().iter().zip(&shape.rest).zip(covered);
+        let offsets = offsets.filter(|(_, is_covered)| *is_covered);
+        Ok(Span::of(offsets.map(|((&moved, &rest), _)| Vec3::from(moved) - Vec3::from(rest))))
+    }
+}
+
+/// Gives leaves vertices at the corners of their smaller neighbours, unless that takes too many.
+/// Those corners then stay where they are, with the right texture coordinates.
+fn meet_corners(topology: &Topology, forest: &mut Forest) {
+    let wants = forest.leaves.par_chunks(4096).flat_map_iter(|leaves| {
+        let (mut borders, mut wants) = (Borders::new(topology, forest), Vec::new());
+        for leaf in leaves.iter().filter(|leaf| leaf.depth > 0 || leaf.root().kind == Kind::Sector)
+        {
+            for corner in leaf.cover().corners() {
+                let place = [0, 1].map(|axis| leaf.origin[axis] + corner[axis] * leaf.size());
+                let touching = borders.touching(leaf.root(), place).iter();
+                wants.extend(
+                    touching.filter(|(at, place)| !forest.leaves[*at as usize].has_vertex(*place)),
+                );
+            }
+        }
+        wants
+    });
+    for (index, place) in wants.collect::<Vec<(u32, [u32; 2])>>() {
+        let leaf = &mut forest.leaves[index as usize];
+        let needed = place.map(|at| leaf.size().ilog2().saturating_sub(at.trailing_zeros()) as u8);
+        let mut levels = [0, 1].map(|axis| leaf.levels[axis].max(needed[axis]));
+        if leaf.root().kind == Kind::Triangle {
+            levels = [levels[0].max(levels[1]); 2];
+        }
+        if levels[0] + levels[1] <= LEAF + 2 {
+            leaf.levels = levels;
+        }
+    }
+}
