@@ -178,6 +178,7 @@ impl<'a> Sampler<'a> {
         for block in &self.blocks {
             samples.resize(samples.len().max(block.window.count()), [Vec3A::ZERO; 3]);
             self.sample(block, Channel::points(positions), |at, sample| samples[at] = sample);
+            let across = block.leaf.segments().map(|count| (count << block.leaf.depth) as f32);
             block.vertices().for_each(|vertex| {
                 let number = block.number(vertex);
                 let [position, s, t] = samples[number - block.start];
@@ -188,7 +189,7 @@ impl<'a> Sampler<'a> {
                     .unwrap_or_else(|| handedness * self.face_normal(block, positions));
                 (rest[number], normals[number]) = (position.into(), normal.into());
                 if let Some(batch) = batch.as_mut().filter(|_| wanted[number]) {
-                    batch.push(number, [position, s, t], normal);
+                    batch.push(number, [position, s, t], normal, across);
                 }
             });
             if let Some(batch) = batch.as_mut().filter(|batch| batch.points.len() >= BATCH) {
@@ -244,7 +245,16 @@ impl<'a> Batch<'a> {
         Self { displace, values, columns, numbers, points, primvars, moved }
     }
 
-    fn push(&mut self, number: usize, [position, s, t]: [Vec3A; 3], normal: Vec3A) {
+    /// `s` and `t` are steps along each axis, of which so many go `across` the root.
+    #[inline]
+    fn push(
+        &mut self,
+        number: usize,
+        [position, s, t]: [Vec3A; 3],
+        normal: Vec3A,
+        across: [f32; 2],
+    ) {
+        let steps = [s.length(), t.length()];
         let [uv_s, uv_t] = self.values.uv_steps[number];
         let scale = uv_s.perp_dot(uv_t).recip();
         let mut tangents = [(s * uv_t.y - t * uv_s.y) * scale, (t * uv_s.x - s * uv_t.x) * scale];
@@ -258,7 +268,8 @@ impl<'a> Batch<'a> {
             normal: normal.into(),
             tangents: [tangents[0].into(), tangents[1].into()],
             uv: [u, v],
-            spacing: s.length_squared().max(t.length_squared()).sqrt(),
+            spacing: steps[0].max(steps[1]),
+            face_size: (steps[0] * across[0]).max(steps[1] * across[1]),
         });
         let read = |column: &Option<&Column>| column.map_or([f32::NAN; 3], |values| values[number]);
         self.primvars.extend(self.columns.iter().map(read));
