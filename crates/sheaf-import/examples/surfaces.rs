@@ -1,7 +1,7 @@
 //! Prints where a scene's meshes are, for comparison with other readers: `surfaces SCENE KEY=VALUE...`.
 //!
 //! Each line has the instances above a mesh, its name, its minimum, maximum and area-weighted
-//! centroid in the world, and its area, between tabs.
+//! centroid in the world, and its area, between tabs. Subdivision surfaces count as their cages.
 
 use glam::{DAffine3, DVec3, Vec3};
 use sheaf_scene::{Content, Diagnostics, Mesh, Object, Result, Scene, Shape};
@@ -9,7 +9,8 @@ use sheaf_scene::{Content, Diagnostics, Mesh, Object, Result, Scene, Shape};
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let (path, settings) = arguments.split_first().expect("usage: surfaces SCENE KEY=VALUE...");
-    let scene = sheaf_import::load(&[path.into()], settings, &Diagnostics::default())?;
+    let settings = [&["usd.subdivide=false".to_owned()], settings].concat();
+    let scene = sheaf_import::load(&[path.into()], &settings, &Diagnostics::default())?;
     list(&scene, &scene.objects, DAffine3::IDENTITY, "")
 }
 
@@ -21,7 +22,12 @@ fn list(scene: &Scene, objects: &[Object], outer: DAffine3, above: &str) -> Resu
                 list(scene, &scene[group].objects, transform, &format!("{above}{}", object.name))?;
             }
             Content::Surface { shape, .. } => {
-                if let Shape::Mesh(asset) = &scene[shape] {
+                let meshes = match &scene[shape] {
+                    Shape::Mesh(mesh) => std::slice::from_ref(mesh),
+                    Shape::Pieces(pieces) => pieces,
+                    _ => &[],
+                };
+                for asset in meshes {
                     let figures = measure(&*asset.load(&Diagnostics::default())?, transform);
                     println!("{above}\t{}\t{figures}", asset.name());
                 }

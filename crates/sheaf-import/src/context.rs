@@ -13,6 +13,7 @@ use crate::assets::Spool;
 use crate::colour::Tag;
 use crate::file::{File, Found, Miss, Search, UDIM};
 use crate::image::has_image_extension;
+use crate::per_face::{Ptexes, is_ptex};
 use crate::request::{Memory, Request};
 use crate::shapes::Origins;
 
@@ -31,6 +32,7 @@ pub struct Context<'a> {
     pub(crate) spool: Spool<'a>,
     /// What is known of the scene's shapes besides their data.
     pub(crate) origins: Origins,
+    pub(crate) ptexes: Ptexes,
     /// Something that moves has been read before any file gave a shutter.
     pub(crate) read_without_shutter: bool,
     /// Every file that has been found or entered.
@@ -64,6 +66,7 @@ impl<'a> Context<'a> {
             memory: Memory::default(),
             spool: Spool::unlimited(diagnostics),
             origins: Origins::default(),
+            ptexes: Ptexes::default(),
             read_without_shutter: false,
             files: BTreeSet::new(),
             mapped: HashSet::new(),
@@ -88,7 +91,13 @@ impl<'a> Context<'a> {
         match self.search.file(beside, written) {
             Ok(found) => Some(self.accept(found, written, place)),
             Err(miss) => {
-                self.lack(miss, beside, written, has_image_extension(written), place);
+                self.lack(
+                    miss,
+                    beside,
+                    written,
+                    has_image_extension(written) || is_ptex(written),
+                    place,
+                );
                 None
             }
         }

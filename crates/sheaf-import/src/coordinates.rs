@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use sheaf_scene::{Content, Input, Scene, Shape, Texture};
 
 use crate::shapes::Faces;
-use crate::{Context, ply};
+use crate::{Context, ply, reach};
 
 /// Whether any of `textures` reads a mesh's own coordinates.
 pub fn are_read(textures: &[Texture]) -> bool {
@@ -21,10 +21,17 @@ pub fn are_read(textures: &[Texture]) -> bool {
 
 /// Warns of each placed mesh whose material, after all overrides, needs coordinates that it lacks.
 pub fn check(scene: &Scene, context: &Context) {
+    if context.mapped.is_empty() {
+        return;
+    }
+    // A node that names a Ptex file has coordinates too, which it never reads.
+    let reads =
+        reach::of_materials(scene, |node| are_read(std::slice::from_ref(node)).then_some(()));
     let mut textured = BTreeMap::new();
     for object in scene.placed_objects() {
         if let Content::Surface { shape, material, .. } = object.content
             && context.mapped.contains(&material)
+            && reads[material.0 as usize].is_some()
         {
             textured.entry(shape).or_insert(material);
         }

@@ -19,9 +19,11 @@ pub mod materialx;
 pub mod network;
 mod obj;
 mod pbrt;
+mod per_face;
 pub mod ply;
 mod polygon;
 pub mod ptex;
+mod reach;
 mod request;
 mod shapes;
 mod shot;
@@ -76,7 +78,7 @@ pub fn load_frame(
     scene.files.extend(context.files.iter().cloned());
     if outcome.is_ok() {
         coordinates::check(&scene, &context);
-        shapes::settle(&mut scene, &mut context.origins);
+        shapes::settle(&mut scene, &mut context.origins, &context.ptexes.triangular);
     }
     let decorative = std::mem::take(&mut context.decorative);
     context.finish(outcome)?;

@@ -2,10 +2,11 @@
 //!
 //! Invariant: the triangles of a simple polygon cover it exactly, and run the way it does.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use glam::{DVec3, Vec3};
-use sheaf_scene::{Cage, Polygons, limits};
+use sheaf_scene::{Cage, Mesh, Polygons, limits};
 
 /// Where the corners of each of `polygons` are.
 pub fn ranges(polygons: &Polygons) -> impl Iterator<Item = Range<usize>> {
@@ -27,6 +28,14 @@ pub fn faces_of(cage: &Cage) -> impl Iterator<Item = (Range<usize>, bool)> {
 pub fn push(polygons: &mut Polygons, corners: &[u32]) {
     polygons.sizes.push(corners.len() as u32);
     polygons.corners.extend(corners);
+}
+
+/// The faces that `mesh` was written with.
+pub fn of_mesh(mesh: &Mesh) -> Cow<'_, Polygons> {
+    match mesh.polygons.sizes.is_empty() {
+        true => Cow::Owned(of_triangles(&mesh.triangles)),
+        false => Cow::Borrowed(&mesh.polygons),
+    }
 }
 
 /// `triangles` as polygons.

@@ -1,4 +1,3 @@
-
 use super::*;
 
 const ONE: i64 = 1 << 30;

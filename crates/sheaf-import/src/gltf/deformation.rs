@@ -17,7 +17,7 @@ const _: () = assert!(MOST_STEPS < limits::MOTION_KEYS);
 const WEIGHT_TOLERANCE: f64 = 5e-3;
 
 /// What deforms a mesh at one moment.
-#[derive(Default, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Stance {
     /// The weight of each morph target. Those past the end are zero.
     pub weights: Vec<f64>,

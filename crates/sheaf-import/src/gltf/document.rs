@@ -1,4 +1,4 @@
-//! A parsed glTF file with its buffers, which is kept from frame to frame.
+//! A parsed glTF file with its buffers, which is kept from frame to frame if there is room.
 //!
 //! Invariant: work that a small file could multiply is counted before it is done.
 
@@ -14,9 +14,9 @@ use sheaf_scene::{Error, Result, limits};
 use super::json::{Header, Root};
 use super::tree::Tree;
 use super::{container, extensions};
-use crate::Context;
 use crate::file::File;
 use crate::source::read_bytes;
+use crate::{Context, assets};
 
 /// All of a file that is the same at every frame.
 pub struct Document {
@@ -26,6 +26,10 @@ pub struct Document {
     pub tree: Tree,
     /// Bytes of JSON and buffers.
     pub size: usize,
+    /// A digest of the stamps of the file and of its buffers.
+    pub key: String,
+    /// Its buffers may stay in memory, so that meshes can be unpacked when they are needed.
+    pub is_held: bool,
     file: File,
     buffers: Vec<Arc<[u8]>>,
     /// The images that it holds, once they are asked for.
@@ -40,6 +44,7 @@ impl Document {
         let key = format!("{}#document", path.display());
         if let Some(document) = context.memory.recall::<Rc<Self>>(&key) {
             document.spent.set(0);
+            context.spool.admits(document.size as u64);
             document.find_all(
                 "buffers",
                 document.root.buffers.iter().map(|it| &it.uri),
@@ -48,20 +53,27 @@ impl Document {
             return Ok(Some(document));
         }
         let document = Self::read(path, context)?.map(Rc::new);
-        if let Some(document) = &document {
+        if let Some(document) = document.as_ref().filter(|it| it.is_kept(context)) {
             context.memory.keep(key, document.clone());
         }
         Ok(document)
     }
 
+    /// Whether later frames will use it.
+    pub fn is_kept(&self, context: &Context) -> bool {
+        self.is_held && context.memory.is_sequence()
+    }
+
     fn read(path: &Path, context: &mut Context) -> Result<Option<Self>> {
         let name: Arc<str> = path.display().to_string().into();
-        let bytes = read_bytes(path)?;
+        let (key, bytes) = (File::from(path).stamp(), read_bytes(path)?);
         let (json, binary) = container::split(&bytes).map_err(|cause| Error::at(&name, cause))?;
         let root = parse(json, &name, context)?;
         let mut document = Self {
             tree: Tree::new(&root.nodes).map_err(|cause| Error::at(&name, cause))?,
             size: json.len(),
+            key,
+            is_held: false,
             file: File::Disk(path.to_owned()),
             buffers: Vec::new(),
             embedded: vec![OnceCell::new(); root.images.len()],
@@ -75,10 +87,13 @@ impl Document {
             return Ok(None);
         };
         for (index, file) in files.iter().enumerate() {
+            document.key.extend(file.as_ref().map(File::stamp));
             let buffer = document.buffer(index, file.as_ref(), binary)?;
             document.size += buffer.len();
             document.buffers.push(buffer);
         }
+        document.key = assets::digest(&document.key);
+        document.is_held = context.spool.admits(document.size as u64);
         Ok(Some(document))
     }
 

@@ -1,7 +1,7 @@
 //! The objects that place the meshes of nodes.
 //!
-//! Invariant: nodes that show a mesh undeformed share its shapes, and a shape that is the same at
-//! every frame has a key that says so.
+//! Invariant: nodes that show a mesh undeformed share its shapes, and a shape's key names the
+//! stances that deform it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,6 +16,11 @@ use super::deformation::Deformation;
 use super::material::{Built, Supplies};
 use super::primitive::{Arrays, Primitive};
 use super::{Reader, json, mesh, tangents, tree};
+use crate::assets;
+use crate::shapes::{Family, Origin};
+
+/// Bytes for each number of a primitive, as its mesh is unpacked and given tangents.
+const NUMBER_BYTES: u64 = 12;
 
 /// A primitive with its material.
 struct Part {
@@ -49,15 +54,18 @@ impl Reader<'_, '_> {
         self.count_objects(node, parts.len(), 0)?;
         let skin = self.skin(node, &parts);
         let deformation = Arc::new(Deformation::new(document, &self.rig, node, mesh, skin)?);
-        let mut objects = Vec::new();
+        let (mut objects, mut shapes) = (Vec::new(), Vec::new());
+        let first_new = ShapeId(self.scene.shapes.len() as u32);
         for part in parts.iter() {
             let name = if parts.len() == 1 { path.clone() } else { tree::join(path, &part.label) };
-            let shape = self.shape(part, node, &deformation)?;
+            let shape = self.shape(part, &deformation)?;
+            shapes.extend((shape >= first_new).then_some(shape));
             let flipped =
                 deformation.mirrors() && !part.primitive.attributes.contains_key("NORMAL");
             let content = Content::Surface { shape, material: part.material, flipped };
             objects.push(Object::new(name, DAffine3::IDENTITY, content));
         }
+        Family::found(&shapes, self.scene, &mut self.context.origins);
         let instancing = &document.root.nodes[node].extensions.instancing.attributes;
         if !instancing.is_empty() && !objects.is_empty() {
             if skin.is_some() {
@@ -127,18 +135,14 @@ impl Reader<'_, '_> {
         }
         let primitive =
             Primitive::new(self.document, json, place, self.context.diagnostics)?.map(Arc::new);
-        if let Some(primitive) = &primitive {
+        if let Some(primitive) = primitive.as_ref().filter(|_| self.document.is_kept(self.context))
+        {
             self.context.memory.keep(place.to_owned(), primitive.clone());
         }
         Ok(primitive)
     }
 
-    fn shape(
-        &mut self,
-        part: &Part,
-        node: usize,
-        deformation: &Arc<Deformation>,
-    ) -> Result<ShapeId> {
+    fn shape(&mut self, part: &Part, deformation: &Arc<Deformation>) -> Result<ShapeId> {
         let is_shared = deformation.is_none();
         if let Some(&shape) = self.shared.shapes.get(&part.place).filter(|_| is_shared) {
             return Ok(shape);
@@ -148,15 +152,23 @@ impl Reader<'_, '_> {
             let cause = format!("the joint {} is out of range: its skin has {joints}", needed - 1);
             return Err(Error::at(&part.place, cause));
         }
-        let mut key = format!("{} {}", part.place, part.tangents.as_deref().unwrap_or_default());
+        let numbers = part.primitive.size().saturating_mul(1 + deformation.shutter.len());
         if !is_shared {
-            let copies = 1 + deformation.shutter.len();
-            self.document.spend(part.primitive.size().saturating_mul(copies))?;
-            key += &format!(" nodes[{node}] {}", self.rig.placement);
+            self.document.spend(numbers)?;
         }
-        let asset = asset(part, deformation.clone());
-        let asset = if deformation.is_animated { asset } else { asset.keyed(key) };
-        let shape = self.scene.add_shape(Shape::Mesh(asset));
+        let Deformation { now, shutter, .. } = &**deformation;
+        let inputs = format!("{} {:?} {now:?} {shutter:?}", part.place, part.tangents);
+        let key = assets::key(format_args!("{} {}", self.document.key, assets::digest(inputs)));
+        let mut asset = asset(part, deformation.clone()).weighing(numbers as u64 * NUMBER_BYTES);
+        if !self.document.is_held {
+            let mesh = Arc::unwrap_or_clone(asset.load(self.context.diagnostics)?);
+            asset = self.context.spool.hold(part.place.clone(), mesh);
+        }
+        let origin = Origin {
+            lacks_uvs: !part.primitive.attributes.contains_key(mesh::UV),
+            ..Origin::default()
+        };
+        let shape = self.context.origins.add(self.scene, Shape::Mesh(asset.keyed(key)), origin);
         if is_shared {
             self.shared.shapes.insert(part.place.clone(), shape);
         }

@@ -104,7 +104,7 @@ pub fn material<'d>(
         }
     }
     let nodes = flattener.nodes;
-    // With more than a surface, the material stays the root, which reports the rest.
+    // With more than a surface, the material stays the root, which reads or reports the rest.
     let inputs = &nodes[root].inputs;
     if let (1, Some(&Port::Link { node, .. })) = (inputs.len(), inputs.get("surfaceshader")) {
         root = node;

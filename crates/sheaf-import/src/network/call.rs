@@ -142,7 +142,7 @@ impl<'a, 'c> Call<'a, 'c> {
     /// The numbers that the input `name` is given, if any.
     pub fn optional(&self, name: &str) -> Option<Quad<'a>> {
         let given = self.given(name);
-        if matches!(given, Datum::Uniform(_) | Datum::Shader(_)) {
+        if matches!(given, Datum::Uniform(_) | Datum::Shader(_) | Datum::Displacement(_)) {
             self.reject(name, "a number, a colour or a vector");
         }
         self.channels(&given)

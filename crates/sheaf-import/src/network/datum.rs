@@ -3,7 +3,7 @@
 //! Invariant: a single number fills all four channels. Otherwise, channels past the width are
 //! arbitrary, except that the fourth is 1.
 
-use sheaf_scene::{Material, Rgb, Value};
+use sheaf_scene::{Displacement, Material, Rgb, Value};
 
 use super::Port;
 use crate::formulas::{Graph, Term};
@@ -16,6 +16,7 @@ pub enum Datum {
     /// A string, a file or a matrix, which cannot vary.
     Uniform(Port),
     Shader(Box<Shader>),
+    Displacement(Displacement),
     /// Whatever reads it takes its own default.
     Nothing,
 }
@@ -106,11 +107,11 @@ impl<'g> Quad<'g> {
     pub fn output(self, name: &str) -> Option<Self> {
         let channel = match name {
             "" | "out" | "result" | "rgba" => return Some(self),
-            "rgb" | "outcolor" => return Some(self.resized(3)),
-            "r" | "outr" | "outx" | "anisotropy_strength_out" => 0,
-            "g" | "outg" | "outy" | "anisotropy_rotation_out" => 1,
-            "b" | "outb" | "outz" => 2,
-            "a" | "outa" | "outw" => 3,
+            "rgb" | "outcolor" | "resultRGB" | "color" => return Some(self.resized(3)),
+            "r" | "resultR" | "outr" | "outx" | "anisotropy_strength_out" => 0,
+            "g" | "resultG" | "outg" | "outy" | "anisotropy_rotation_out" => 1,
+            "b" | "resultB" | "outb" | "outz" => 2,
+            "a" | "resultA" | "outa" | "outw" => 3,
             _ => return None,
         };
         Some(Self::number(self.part(channel)))

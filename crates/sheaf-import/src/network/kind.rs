@@ -7,7 +7,7 @@ use super::{Node, Port};
 use crate::surfaces::Model;
 
 /// The types of MaterialX and of USD's primvar readers, without their sizes and variants.
-const TYPES: &str = "float color vector int integer boolean matrix string filename normal point surfaceshader material";
+const TYPES: &str = "float color vector int integer boolean matrix string filename normal point surfaceshader displacementshader material";
 
 /// The inputs that stand for a node which is not known, by preference.
 const MAIN_INPUTS: &[&str] = &["in", "in1", "bg", "default", "fallback"];
@@ -68,10 +68,7 @@ impl<'a> Kind<'a> {
     pub fn inputs(&self, node: &Node) -> Vec<&'static str> {
         match self.role {
             Role::Function(definition) => definition.inputs().map(|(name, _)| name).collect(),
-            // Displacement is only reported, so what it would read need not exist.
-            Role::Surface(model) => {
-                model.names().map(|(name, _)| name).filter(|&name| name != "displacement").collect()
-            }
+            Role::Surface(model) => model.names().map(|(name, _)| name).collect(),
             Role::Unknown => {
                 let main = MAIN_INPUTS.iter().find(|&&name| node.inputs.contains_key(name));
                 main.into_iter().copied().collect()
@@ -90,8 +87,11 @@ pub fn is_idle(name: &str, port: &Port) -> bool {
     match name {
         // Paths find occlusion for themselves. Blender adds `specular` to UsdPreviewSurface.
         "occlusion" | "specular" | "note" | "frameendaction" => true,
+        // Faces are numbered in their order, as these primvars do it.
+        "faceIndexPrimvar" | "faceOffsetPrimvar" => true,
+        "firstChannel" | "faceIndexOffset" | "invertWindingOrder" => is_blank,
         "layer" | "layerx" | "layery" | "layerz" | "framerange" | "frameoffset" => is_blank,
-        "displacement" | "displacementshader" | "backsurfaceshader" | "index" | "size" => is_blank,
+        "displacement" | "backsurfaceshader" | "index" | "size" => is_blank,
         _ => false,
     }
 }

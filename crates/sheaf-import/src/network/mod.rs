@@ -13,7 +13,7 @@ pub(crate) mod tests;
 
 use std::collections::BTreeMap;
 
-use sheaf_scene::{Material, Result, Scene};
+use sheaf_scene::{Displacement, Material, Result, Scene};
 
 use self::call::{Call, Shared};
 use self::colours::WorkingSpace;
@@ -83,6 +83,48 @@ pub fn material(
     scene: &mut Scene,
     context: &mut Context,
 ) -> Result<Material> {
+    let place = &network.nodes[root].place;
+    Ok(match run(network, root, name, uv_set, scene, context)? {
+        Datum::Shader(shader) => shader.material,
+        _ => {
+            let id = &network.nodes[root].id;
+            let message = format!("{id} is not a surface shader: a plain surface stands in");
+            context.diagnostics.warn(place, message);
+            library::plain(name)
+        }
+    })
+}
+
+/// The displacement that `nodes[root]` gives, unless it leaves the surface where it is.
+pub(crate) fn displacement(
+    network: &Network,
+    root: usize,
+    uv_set: &str,
+    scene: &mut Scene,
+    context: &mut Context,
+) -> Result<Option<Displacement>> {
+    let Node { place, id, .. } = &network.nodes[root];
+    Ok(match run(network, root, place, uv_set, scene, context)? {
+        Datum::Displacement(displacement) => Some(displacement),
+        Datum::Nothing => None,
+        _ => {
+            context
+                .diagnostics
+                .warn(place, format!("{id} is not a displacement shader, and is ignored"));
+            None
+        }
+    })
+}
+
+/// The result of `nodes[root]`, in the material `name`.
+fn run(
+    network: &Network,
+    root: usize,
+    name: &str,
+    uv_set: &str,
+    scene: &mut Scene,
+    context: &mut Context,
+) -> Result<Datum> {
     let order = order::of(network, root)?;
     let place = &network.nodes[root].place;
     let space = WorkingSpace::named(network.working_space.as_deref(), place, context.diagnostics);
@@ -94,15 +136,7 @@ pub fn material(
             Ok(())
         })
     })?;
-    Ok(match shared.results.remove(&root) {
-        Some(Datum::Shader(shader)) => shader.material,
-        _ => {
-            let id = &network.nodes[root].id;
-            let message = format!("{id} is not a surface shader: a plain surface stands in");
-            context.diagnostics.warn(place, message);
-            library::plain(name)
-        }
-    })
+    Ok(shared.results.remove(&root).unwrap_or(Datum::Nothing))
 }
 
 /// Whether nodes with this `id` are understood.

@@ -210,11 +210,11 @@ fn what_is_not_understood_is_reported_and_what_is_unused_is_not_read() {
     let loaded = Loaded::nodes(&[
         "lost image float file=lost.png",
         "odd sparkle color3 in=1,0,0 mask=@lost",
-        "s UsdPreviewSurface surfaceshader diffuseColor=@odd occlusion=@lost displacement=@lost \
+        "s UsdPreviewSurface surfaceshader diffuseColor=@odd occlusion=@lost \
          rughness=1",
     ]);
     loaded.check(loaded.surface().base_color, [1.0, 0.0, 0.0]);
-    let words = ["ND_sparkle_color3", "\"displacement\"", "did you mean \"roughness\""];
+    let words = ["ND_sparkle_color3", "did you mean \"roughness\""];
     assert_eq!(loaded.notes.len(), words.len(), "{:?}", loaded.notes);
     assert!(loaded.notes.iter().zip(words).all(|(note, word)| note.contains(word)));
 }

@@ -22,6 +22,8 @@ pub enum Usage {
     Opacity,
     /// A height, of this much for a texel of 1.
     Height(f32),
+    /// The same, where the surface moves. `-mm` gives lengths instead.
+    Displacement(f32),
 }
 
 /// The texture of `statement` in the library `beside`, unless its file is missing, and its usage:
@@ -34,7 +36,7 @@ pub fn texture(
     context: &mut Context,
 ) -> Result<Option<(Value, Usage)>> {
     let (mut repeat, mut offset) = (Vec2::ONE, Vec2::ZERO);
-    let mut range = Vec2::new(0.0, 1.0);
+    let (mut range, mut has_range) = (Vec2::Y, false);
     let mut strength = 1.0;
     let mut wrap = Wrap::Repeat;
     let mut channel = if usage == Usage::Opacity { Channel::Mask } else { Channel::Colour };
@@ -46,7 +48,7 @@ pub fn texture(
         match option {
             "-s" => repeat = numbers(s, Vec2::ONE)?,
             "-o" => offset = numbers(s, Vec2::ZERO)?,
-            "-mm" => range = numbers(s, range)?,
+            "-mm" => (range, has_range) = (numbers(s, range)?, true),
             "-bm" => strength = numbers(s, Vec2::ONE)?.x,
             "-clamp" => wrap = if s.word() == Some("on") { Wrap::Clamp } else { Wrap::Repeat },
             "-imfchan" => match s.word() {
@@ -75,7 +77,11 @@ pub fn texture(
     let is_normals = matches!(usage, Usage::Height(_))
         && is_normal_map(&mut scene.images[image.0 as usize], context);
     let usage = if is_normals { Usage::Data } else { usage };
-    let scale = if let Usage::Height(unit) = usage { unit * strength } else { 1.0 };
+    let scale = match usage {
+        Usage::Displacement(_) if has_range => strength,
+        Usage::Height(unit) | Usage::Displacement(unit) => unit * strength,
+        _ => 1.0,
+    };
     let mapping = Mapping::Uv { scale: repeat, offset };
     let interpolation = Interpolation::Linear;
     let texture =

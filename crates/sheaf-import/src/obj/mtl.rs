@@ -8,8 +8,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sheaf_scene::{
-    Coat, Emission, Material, MaterialId, Metal, Relief, Result, Rgb, Roughness, Scene, Surface,
-    Value,
+    Along, Coat, Displacement, Emission, Material, MaterialId, Metal, Relief, Result, Rgb,
+    Roughness, Scene, Surface, Value,
 };
 
 use super::maps::{self, Usage};
@@ -110,6 +110,10 @@ impl Builder<'_, '_, '_> {
         let cover = if is_glass { 1.0 } else { dissolve };
         let opacity = self.map(&["map_d"], Usage::Opacity)?.unwrap_or(cover.into());
 
+        let displacement =
+            self.map(&["disp", "map_disp"], Usage::Displacement(BUMP_HEIGHT * model_size))?;
+        let displacement = displacement.map(|height| Displacement::new(height, Along::Normal));
+
         let diagnostics = self.context.diagnostics;
         if opacity == 0.0.into() {
             diagnostics.warn(self.path.display(), format!("material \"{name}\" is invisible"));
@@ -117,7 +121,7 @@ impl Builder<'_, '_, '_> {
         for statement in self.unread.values() {
             diagnostics.warn(statement.place(), format!("MTL `{}` is ignored", statement.keyword));
         }
-        Ok(Material { emission, opacity, ..Material::new(name, surface) })
+        Ok(Material { emission, opacity, displacement, ..Material::new(name, surface) })
     }
 
     /// A diffuse, coated or metallic surface, for the illumination `model`.

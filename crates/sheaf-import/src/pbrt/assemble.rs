@@ -5,9 +5,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use glam::DAffine3;
 use sheaf_scene::{
-    Content, Emission, Error, Group, GroupId, Material, MaterialId, Object, Result, Scene,
-    TextureId, Value, Visibility,
+    Along, Content, Displacement, Emission, Error, Group, GroupId, Material, MaterialId, Object,
+    Rate, Result, Scene, TextureId, Value, Visibility,
 };
 
 use super::files::Files;
@@ -29,13 +30,16 @@ pub(super) struct Placed {
     pub material: MaterialRef,
     pub emission: Option<Emission>,
     pub alpha: Input,
+    /// A height, and the longest edge.
+    pub displacement: Option<(Input, f32)>,
 }
 
-/// An `ObjectInstance` statement.
-pub(super) struct Instance {
-    pub name: Arc<str>,
-    pub place: Place,
-    pub transform: Animated,
+/// An `ObjectInstance` statement. There may be millions, so it is kept small.
+struct Instance {
+    name: Arc<str>,
+    place: Place,
+    start: DAffine3,
+    moving: Option<Box<Animated>>,
 }
 
 /// What lies between `ObjectBegin` and `ObjectEnd`.
@@ -53,27 +57,41 @@ pub(super) struct World {
     pub shapes: Shapes,
     pub placed: Vec<Placed>,
     pub definitions: HashMap<Arc<str>, Definition>,
-    pub instances: Vec<Instance>,
+    /// Multiplies the longest edges of displaced shapes.
+    pub edge_scale: f32,
+    instances: Vec<Instance>,
 }
 
 impl World {
+    /// Notes an instance of the object `name`, which may be defined later.
+    pub fn instance(&mut self, name: Arc<str>, transform: Animated, place: Place) {
+        let name = self.definitions.get_key_value(&name).map_or(name, |(shared, _)| shared.clone());
+        let moving = transform.moves().then(|| transform.into());
+        self.instances.push(Instance { name, place, start: transform.start(), moving });
+    }
+
     pub fn assemble(
         mut self,
         shutter: Shutter,
         files: &mut Files,
         scene: &mut Scene,
     ) -> Result<()> {
+        self.shapes.has_ptex = self.textures.has_ptex();
         let mut textures = self.textures.build(files, scene)?;
         let surfaces = self.materials.build(&mut textures)?;
         let mut assembler = Assembler {
             textures,
             surfaces,
             shutter,
+            edge_scale: self.edge_scale,
             shapes: self.shapes,
             materials: HashMap::new(),
         };
         let mut objects = assembler.objects(self.placed)?;
-        for Instance { name, place, transform } in self.instances {
+        objects.reserve_exact(self.instances.len());
+        for Instance { name, place, start, moving } in self.instances {
+            let transform =
+                moving.map_or(Animated { ends: [start; 2], ..Animated::default() }, |it| *it);
             let Some(definition) = self.definitions.get_mut(&name) else {
                 return Err(Error::at(place, format_args!("there is no object \"{name}\"")));
             };
@@ -81,7 +99,9 @@ impl World {
                 objects.push(assembler.place(name, transform, Content::Group(group), &place)?);
             }
         }
-        scene.objects.append(&mut objects);
+        // In this order, the new objects are not copied.
+        objects.splice(..0, std::mem::take(&mut scene.objects));
+        scene.objects = objects;
         Ok(())
     }
 }
@@ -108,12 +128,14 @@ struct MaterialKey {
     surface: usize,
     opacity: Bits,
     emission: Option<(Bits, Bits, bool)>,
+    displacement: Option<(Bits, u32)>,
 }
 
 struct Assembler<'b, 'c, 'd> {
     textures: Textures<'b, 'c, 'd>,
     surfaces: Surfaces,
     shutter: Shutter,
+    edge_scale: f32,
     shapes: Shapes,
     materials: HashMap<MaterialKey, MaterialId>,
 }
@@ -136,7 +158,17 @@ impl Assembler<'_, '_, '_> {
     }
 
     fn object(&mut self, placed: Placed) -> Result<Option<Object>> {
-        let Placed { name, place, shape, transform, flipped, material, emission, alpha } = placed;
+        let Placed {
+            name,
+            place,
+            shape,
+            transform,
+            flipped,
+            material,
+            emission,
+            alpha,
+            displacement,
+        } = placed;
         let Some(surface) = self.surfaces.find(&material, &place)? else {
             if emission.is_some() {
                 let message = "as in pbrt, an area light with the interface material is left out";
@@ -151,11 +183,18 @@ impl Assembler<'_, '_, '_> {
             Value::Constant(_) => return Ok(None),
             texture => (texture, Visibility::ALL),
         };
-        let material = self.material(surface, emission, opacity);
+        let displacement = match displacement {
+            Some((height, length)) => {
+                Some((self.textures.resolve(&height, &place)?, length * self.edge_scale))
+            }
+            None => None,
+        };
+        let material = self.material(surface, emission, opacity, displacement);
         if self.textures.scene[material].emission.is_some() {
             self.textures.files.context.area_lights.insert(material);
         }
-        let shape = self.shapes.id(shape, self.textures.scene);
+        let shape =
+            self.shapes.id(shape, self.textures.scene, &mut self.textures.files.context.origins);
         let content = Content::Surface { shape, material, flipped };
         Ok(Some(Object { visibility, ..self.place(name, transform, content, &place)? }))
     }
@@ -176,17 +215,27 @@ impl Assembler<'_, '_, '_> {
         surface: usize,
         emission: Option<Emission>,
         opacity: Value,
+        displacement: Option<(Value, f32)>,
     ) -> MaterialId {
         let light = emission.as_ref().map(|light| {
             (Value::from(light.radiance).into(), light.pattern.into(), light.two_sided)
         });
-        let key = MaterialKey { surface, opacity: opacity.into(), emission: light };
+        let moved = displacement.map(|(height, length)| (height.into(), length.to_bits()));
+        let key =
+            MaterialKey { surface, opacity: opacity.into(), emission: light, displacement: moved };
+        // pbrt shades with the normals of the triangles that it has displaced.
+        let displacement = displacement.map(|(height, length)| Displacement {
+            rate: Some(Rate::Length(length.clamp(f32::MIN_POSITIVE, f32::MAX))),
+            detail: false,
+            ..Displacement::new(height, Along::Normal)
+        });
         *self.materials.entry(key).or_insert_with(|| {
             let entry = &self.surfaces.entries[surface];
             let (name, surface) = (entry.name.clone(), (*entry.surface).clone());
             self.textures.scene.add_material(Material {
                 emission,
                 opacity,
+                displacement,
                 ..Material::new(name, surface)
             })
         })

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DMat4, DVec3, DVec4};
 use sheaf_scene::{Error, Result, Scene, Shape};
 
-use super::assemble::{Definition, Instance, Placed, World};
+use super::assemble::{Definition, Placed, World};
 use super::files::Files;
 use super::lexer::{Fault, Lexer, Token};
 use super::light::{self, AreaLight};
@@ -43,6 +43,7 @@ pub(super) fn parse(path: &Path, files: &mut Files, scene: &mut Scene) -> Result
         let cause = "this block is never closed; the file may be cut short";
         return Err(Error::at(&block.place, cause));
     }
+    parser.world.edge_scale = parser.header.edge_scale;
     Ok((parser.header, parser.world))
 }
 
@@ -235,7 +236,7 @@ impl Parser<'_, '_, '_> {
             }
             "ObjectInstance" => {
                 let (name, transform) = (s.name()?, self.state.transform);
-                self.world.instances.push(Instance { name, transform, place: s.place.clone() });
+                self.world.instance(name, transform, s.place.clone());
             }
             _ => return Err(s.failure("expected a directive, such as Shape")),
         }
@@ -414,6 +415,7 @@ impl Parser<'_, '_, '_> {
             Some(alpha) => Input::number(&list, alpha)?,
             None => Input::Constant(1.0),
         };
+        let displacement = shape::displacement(&list, state.transform.start())?;
         list.report_unused("shape", self.files.diagnostics());
         let placed = Placed {
             flipped: state.reversed ^ self.is_inside_out(&geometry, &s.place),
@@ -423,6 +425,7 @@ impl Parser<'_, '_, '_> {
             material: state.material.clone(),
             emission: emission.transpose()?,
             alpha,
+            displacement,
             place: list.place,
         };
         match &mut self.definition {

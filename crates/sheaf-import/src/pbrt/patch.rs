@@ -4,7 +4,7 @@
 //! a shared edge to the same bits whichever way each runs along it.
 
 use glam::{Vec2, Vec3};
-use sheaf_scene::Mesh;
+use sheaf_scene::{Mesh, Polygons};
 
 /// How far a triangle may lie from its patch, over the size of the mesh.
 const TOLERANCE: f32 = 2e-4;
@@ -16,10 +16,16 @@ const FINEST_RATE: usize = 32;
 const MOST_CELLS: usize = 1 << 21;
 
 /// Each patch lists its corners at `(0, 0)`, `(1, 0)`, `(0, 1)` and `(1, 1)`.
-pub(super) fn dice(vertices: &Mesh, patches: &[[u32; 4]]) -> Mesh {
-    let rate = rate(&vertices.positions, patches);
+pub(super) fn polygons(patches: &[[u32; 4]]) -> Polygons {
+    let corners = patches.iter().flat_map(|&[a, b, c, d]| [a, b, d, c]).collect();
+    Polygons { sizes: vec![4; patches.len()], corners }
+}
+
+/// The mesh that has these [`polygons`], with `rate` cells along each.
+pub(super) fn dice(vertices: &Mesh, rate: usize) -> Mesh {
     let mut mesh = Mesh::default();
-    for patch in patches {
+    for &[a, b, d, c] in vertices.polygons.corners.as_chunks().0 {
+        let patch = &[a, b, c, d];
         let first = mesh.positions.len();
         for (row, column) in grid(rate + 1) {
             let at = Vec2::new(column as f32, row as f32) / rate as f32;
@@ -34,6 +40,7 @@ pub(super) fn dice(vertices: &Mesh, patches: &[[u32; 4]]) -> Mesh {
             let low = (first + row * (rate + 1) + column) as u32;
             let high = low + rate as u32 + 1;
             mesh.triangles.extend([[low, low + 1, high + 1], [low, high + 1, high]]);
+            crate::polygon::push(&mut mesh.polygons, &[low, low + 1, high + 1, high]);
         }
     }
     mesh
@@ -51,7 +58,7 @@ fn blend<const N: usize>(values: &[[f32; N]], patch: &[u32; 4], at: Vec2) -> [f3
 
 /// Two triangles miss the centre of a patch by a quarter of its twist, `a - b - c + d`, and the
 /// twist of a cell falls with the square of the rate.
-fn rate(positions: &[[f32; 3]], patches: &[[u32; 4]]) -> usize {
+pub(super) fn rate(positions: &[[f32; 3]], patches: &[[u32; 4]]) -> usize {
     let points = positions.iter().copied().map(Vec3::from).filter(|point| point.is_finite());
     let size = points.clone().fold(Vec3::MIN, Vec3::max) - points.fold(Vec3::MAX, Vec3::min);
     let error = |patch: &[u32; 4]| {

@@ -21,6 +21,8 @@ pub(super) struct Header {
     pub filter: Parameters,
     pub sampler: Parameters,
     pub integrator: Parameters,
+    /// Multiplies every `edgelength`.
+    pub edge_scale: f32,
     seed: Option<u32>,
 }
 
@@ -36,6 +38,7 @@ impl Header {
             filter: default("gaussian"),
             sampler: default("zsobol"),
             integrator: default("volpath"),
+            edge_scale: 1.0,
             seed: None,
         }
     }
@@ -52,8 +55,11 @@ impl Header {
         let name = name.rsplit(' ').next().unwrap_or(name);
         match &*name.replace(['-', '_'], "").to_ascii_lowercase() {
             "seed" => self.seed = Some(value.integer()?.cast_unsigned()),
+            "displacementedgescale" => match value.finite()? as f32 {
+                scale if scale > 0.0 => self.edge_scale = scale,
+                _ => return Err(value.fault("expected more than 0")),
+            },
             "disablewavelengthjitter"
-            | "displacementedgescale"
             | "msereferenceimage"
             | "msereferenceout"
             | "pixelstats"

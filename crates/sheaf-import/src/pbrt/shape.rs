@@ -12,23 +12,33 @@ use sheaf_scene::{Asset, Mesh, Quadric, Result, Scene, Shape, ShapeId, limits};
 use super::files::Files;
 use super::parameters::{Kind, Parameters};
 use super::patch;
-use crate::shapes;
+use super::texture::Input;
+use crate::assets;
+use crate::shapes::{self, Faces, Origin, Origins};
 
 /// The shapes read so far. Each joins the scene only when an object places it.
 #[derive(Default)]
 pub(super) struct Shapes {
-    entries: Vec<(Shape, Option<ShapeId>)>,
+    entries: Vec<(Shape, Origin, Option<ShapeId>)>,
     by_file: HashMap<PathBuf, usize>,
+    /// Whether the file has Ptex textures.
+    pub has_ptex: bool,
 }
 
 impl Shapes {
-    pub fn id(&mut self, index: usize, scene: &mut Scene) -> ShapeId {
-        let (shape, id) = &mut self.entries[index];
-        *id.get_or_insert_with(|| scene.add_shape(shape.clone()))
+    pub fn id(&mut self, index: usize, scene: &mut Scene, origins: &mut Origins) -> ShapeId {
+        let (shape, origin, id) = &mut self.entries[index];
+        *id.get_or_insert_with(|| {
+            origins.add(
+                scene,
+                shape.clone(),
+                Origin { is_one_face: self.has_ptex, ..origin.clone() },
+            )
+        })
     }
 
-    fn push(&mut self, shape: Shape) -> usize {
-        self.entries.push((shape, None));
+    fn push(&mut self, shape: Shape, origin: Origin) -> usize {
+        self.entries.push((shape, origin, None));
         self.entries.len() - 1
     }
 }
@@ -49,7 +59,8 @@ pub(super) fn read(
     files: &mut Files,
     shapes: &mut Shapes,
 ) -> Result<Option<Geometry>> {
-    let asset = |mesh| Asset::ready(list.place.to_string(), mesh);
+    let asset = |files: &Files, mesh| files.context.spool.hold(list.place.to_string(), mesh);
+    let mut origin = Origin::default();
     let mut triangles_per_primitive = 1.0;
     let shape = match &*list.class {
         "plymesh" => return ply(list, files, shapes),
@@ -63,16 +74,24 @@ pub(super) fn read(
             if list.find("S", &[Kind::Vector3]).is_some() {
                 files.warn(&list.place, "the tangents \"S\" are ignored: shading follows u");
             }
-            Shape::Mesh(asset(Mesh { triangles, ..vertices }))
+            origin.lacks_uvs = vertices.uvs.is_empty();
+            origin.face_ids = face_ids(list, triangles.len(), files)?;
+            Shape::Mesh(asset(files, Mesh { triangles, ..vertices }))
         }
         "bilinearmesh" => {
             // It only guides pbrt's sampling.
             list.accept(&["emissionfilename"]);
             let vertices = vertices(list, files)?;
             let patches = faces(list, vertices.positions.len())?;
-            let mesh = patch::dice(&vertices, &patches);
-            triangles_per_primitive = mesh.triangles.len() as f64 / patches.len() as f64;
-            Shape::Mesh(asset(mesh))
+            let rate = patch::rate(&vertices.positions, &patches);
+            triangles_per_primitive = (2 * rate * rate) as f64;
+            let control = asset(files, Mesh { polygons: patch::polygons(&patches), ..vertices });
+            origin.face_ids = face_ids(list, patches.len(), files)?;
+            origin.faces = Faces::Cut { cage: shapes::welded(&control).into(), is_bilinear: true };
+            let growth = ((rate + 1) * (rate + 1)) as u64;
+            Shape::Mesh(assets::derived(&control, "diced", growth, move |it, _| {
+                Ok(patch::dice(&it, rate))
+            }))
         }
         "loopsubdiv" => {
             list.accept(&["scheme"]);
@@ -86,7 +105,11 @@ pub(super) fn read(
                     list.error(format!("{levels} levels pass the limit of {limit} triangles"))
                 );
             }
-            Shape::Loop { cage: asset(Mesh { positions, triangles, ..Mesh::default() }), levels }
+            origin.lacks_uvs = true;
+            Shape::Loop {
+                cage: asset(files, Mesh { positions, triangles, ..Mesh::default() }),
+                levels,
+            }
         }
         "sphere" | "cylinder" | "disk" => {
             let quadric = quadric(list)?;
@@ -98,7 +121,7 @@ pub(super) fn read(
         }
         _ => return Err(list.unknown("shape")),
     };
-    let index = shapes.push(shape.clone());
+    let index = shapes.push(shape.clone(), origin);
     Ok(Some(Geometry { name: list.place.short_name(), shape, index, triangles_per_primitive }))
 }
 
@@ -127,16 +150,12 @@ impl Geometry {
 
 fn ply(list: &Parameters, files: &mut Files, shapes: &mut Shapes) -> Result<Option<Geometry>> {
     let Some(path) = files.find(list.required("filename")?, &list.place) else { return Ok(None) };
-    list.accept(&["edgelength"]);
-    if list.find("displacement", &[Kind::Texture]).is_some() {
-        files.warn(&list.place, "the displacement of PLY meshes is left out");
-    }
     let file = path.file_name().unwrap_or_default().to_string_lossy();
     let name = file.trim_end_matches(".gz");
     let name = name.rsplit_once('.').map_or(name, |(stem, _)| stem).into();
     let index = match shapes.by_file.get(&path) {
         Some(&index) => index,
-        None => shapes.push(Shape::Mesh(crate::ply::asset(&path))),
+        None => shapes.push(Shape::Mesh(crate::ply::asset(&path)), crate::ply::origin(&path)),
     };
     shapes.by_file.insert(path, index);
     let shape = shapes.entries[index].0.clone();
@@ -168,11 +187,45 @@ fn vertices(list: &Parameters, files: &Files) -> Result<Mesh> {
     let report = |name: &str| {
         files.warn(&list.place, format_args!("\"{name}\" is ignored: it is not as long as \"P\""));
     };
-    list.accept(&["faceIndices"]);
     let positions = positions(list)?;
     let normals = one_each(floats(list, "N", Kind::Normal)?, positions.len(), || report("N"));
     let uvs = one_each(floats(list, "uv", Kind::Point2)?, positions.len(), || report("uv"));
     Ok(Mesh { positions, normals, uvs, ..Mesh::default() })
+}
+
+/// The Ptex face of each of `count` faces, if they are given.
+fn face_ids(
+    list: &Parameters,
+    count: usize,
+    files: &Files,
+) -> Result<Option<Arc<Asset<Vec<u32>>>>> {
+    let ids = list.groups::<1>("faceIndices", Kind::Integer)?.as_flattened();
+    if ids.len() != count {
+        if !ids.is_empty() {
+            files.warn(&list.place, "\"faceIndices\" is ignored: it is not as long as the faces");
+        }
+        return Ok(None);
+    }
+    if ids.iter().any(|&id| id < 0.0) {
+        return Err(list.error("\"faceIndices\" holds a negative index"));
+    }
+    let ids: Vec<_> = ids.iter().map(|&id| id as u32).collect();
+    Ok(Some(files.context.spool.hold(list.place.to_string(), ids).into()))
+}
+
+/// The texture that displaces the shape of `list`, and the longest edge in the shape's own space.
+/// pbrt measures edges after `transform`, and displaces only PLY files (`Shape::Create`).
+pub(super) fn displacement(list: &Parameters, transform: DAffine3) -> Result<Option<(Input, f32)>> {
+    if &*list.class != "plymesh" {
+        return Ok(None);
+    }
+    let length = list.float("edgelength", 1.0)?;
+    let Some(texture) = list.find("displacement", &[Kind::Texture]) else { return Ok(None) };
+    if length <= 0.0 {
+        return Err(list.error("\"edgelength\" must be more than 0"));
+    }
+    let scale = (0..3).map(|axis| transform.matrix3.col(axis).length()).fold(0.0, f64::max);
+    Ok(Some((Input::number(list, texture)?, length / scale as f32)))
 }
 
 /// Faces of `N` corners. A single one needs no indices.

@@ -16,6 +16,7 @@ use sheaf_scene::{
 use super::directives::invert;
 use super::files::Files;
 use super::parameters::{Kind, Parameter, Parameters, Place};
+use crate::colour::{ColourSpace, Tag};
 
 /// Octaves of noise. Finer ones are below the precision of a position.
 const MOST_OCTAVES: u32 = 32;
@@ -65,6 +66,10 @@ impl Declarations {
         list: Parameters,
     ) {
         self.0.push(Declaration { name, kind, transform, list });
+    }
+
+    pub fn has_ptex(&self) -> bool {
+        self.0.iter().any(|texture| &*texture.list.class == "ptex")
     }
 
     pub fn build<'b, 'c, 'd>(
@@ -175,11 +180,7 @@ impl Textures<'_, '_, '_> {
             "constant" => return self.input(texture, "value", 1.0),
             "scale" => return self.scaled(texture),
             "imagemap" => return self.image(texture),
-            "ptex" => {
-                self.files.warn(&list.place, "Ptex textures are replaced by mid grey");
-                list.accept(&["filename", "encoding"]);
-                return Ok((0.5 * list.float("scale", 1.0)?).into());
-            }
+            "ptex" => return self.ptex(texture),
             "mix" => Texture::Mix {
                 a: self.input(texture, "tex1", 0.0)?,
                 b: self.input(texture, "tex2", 1.0)?,
@@ -287,16 +288,24 @@ impl Textures<'_, '_, '_> {
         Ok(self.add(Texture::Image { image, mapping, wrap, interpolation, channel, scale, invert }))
     }
 
+    fn ptex(&mut self, Declaration { kind, list, .. }: &Declaration) -> Result<Value> {
+        let encoding = encoding(list)?.unwrap_or(Encoding::Gamma(2.2));
+        let (scale, tag) = (
+            list.float("scale", 1.0)?,
+            Tag::Space(ColourSpace { encoding, ..ColourSpace::LINEAR }),
+        );
+        let Some(path) = self.files.find(list.required("filename")?, &list.place) else {
+            return Ok(0.5.into());
+        };
+        let texel =
+            self.files.context.per_face(self.scene, path.into(), tag, Channel::Colour, 0.0.into());
+        let texel = if *kind == TextureKind::Float { self.scene.mean(texel) } else { texel };
+        Ok(self.product(texel, scale.into()))
+    }
+
     /// `None` leaves it to the format. pbrt obeys `encoding` only for PNG files (`Image::Read`).
     fn encoding(&self, list: &Parameters, file: &str) -> Result<Option<Encoding>> {
-        let Some(written) = list.string("encoding")? else { return Ok(None) };
-        let gamma = written.strip_prefix("gamma").and_then(|power| power.trim().parse().ok());
-        let encoding = match (written, gamma) {
-            ("linear", _) => Encoding::Linear,
-            ("sRGB", _) => Encoding::Srgb,
-            (_, Some(gamma)) if gamma > 0.0 && gamma < f32::INFINITY => Encoding::Gamma(gamma),
-            _ => return Err(list.error("the encoding must be linear, sRGB or \"gamma N\"")),
-        };
+        let Some(encoding) = encoding(list)? else { return Ok(None) };
         let extension = Path::new(file).extension().unwrap_or_default().to_ascii_lowercase();
         let is_float = ["exr", "hdr", "pfm"].iter().any(|&float| extension == float);
         if encoding == if is_float { Encoding::Linear } else { Encoding::Srgb } {
@@ -308,6 +317,17 @@ impl Textures<'_, '_, '_> {
         }
         Ok(Some(encoding))
     }
+}
+
+fn encoding(list: &Parameters) -> Result<Option<Encoding>> {
+    let Some(written) = list.string("encoding")? else { return Ok(None) };
+    let gamma = written.strip_prefix("gamma").and_then(|power| power.trim().parse().ok());
+    Ok(Some(match (written, gamma) {
+        ("linear", _) => Encoding::Linear,
+        ("sRGB", _) => Encoding::Srgb,
+        (_, Some(gamma)) if gamma > 0.0 && gamma < f32::INFINITY => Encoding::Gamma(gamma),
+        _ => return Err(list.error("the encoding must be linear, sRGB or \"gamma N\"")),
+    }))
 }
 
 fn mapping(texture: &Declaration) -> Result<Mapping> {

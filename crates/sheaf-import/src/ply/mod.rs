@@ -25,6 +25,8 @@ use crate::{assets, polygon};
 const UV_NAMES: [[&str; 2]; 4] =
     [["u", "v"], ["s", "t"], ["texture_u", "texture_v"], ["texture_s", "texture_t"]];
 
+/// The property of a face that pbrt takes for its number in a Ptex file.
+const FACE_IDS: &str = "face_indices";
 /// The bytes within which a header is looked for, when the rest of the file is not read.
 const HEADER: u64 = 1 << 14;
 
@@ -63,15 +65,35 @@ pub(crate) fn lacks_uvs(path: &Path) -> bool {
     elements.iter().find(|it| it.name == "vertex").is_some_and(|it| it.uv_columns().is_none())
 }
 
+/// The Ptex face of each face in the file `path`, if its header has them.
+pub(crate) fn face_ids(path: &Path) -> Option<Asset<Vec<u32>>> {
+    header(path)?.elements.iter().find(|it| it.name == "face")?.column(FACE_IDS)?;
+    let (file, weight, path) = (File::from(path), weight(path), path.to_owned());
+    let read = move |_: &File, _: &Diagnostics| {
+        // The mesh has the same diagnostics.
+        let unheard = Diagnostics::default();
+        let mut reader = Reader { face_ids: Some(Vec::new()), ..Reader::new(&path, &unheard) };
+        read(&mut reader, &read_bytes(&path)?)?;
+        Ok(reader.face_ids.unwrap_or_default())
+    };
+    Some(assets::of_file(file, FACE_IDS, read).weighing(weight))
+}
+
 /// The mesh in `bytes`, which are the contents of `path`.
 pub fn parse(path: &Path, bytes: &[u8], diagnostics: &Diagnostics) -> Result<Mesh> {
+    let mut reader = Reader::new(path, diagnostics);
+    read(&mut reader, bytes)?;
+    reader.finish()
+}
+
+fn read(reader: &mut Reader, bytes: &[u8]) -> Result<()> {
+    let path = reader.path;
     let in_text = |offset: usize, cause: String| {
         let start = String::from_utf8_lossy(&bytes[..offset]).len();
         Source::new(path, String::from_utf8_lossy(bytes)).error(start..start + 1, cause)
     };
     let header = Header::parse(bytes).map_err(|(offset, cause)| in_text(offset, cause))?;
     let body = &bytes[header.body..];
-    let mut reader = Reader::new(path, diagnostics);
     let outcome = match header.format {
         Format::Ascii => reader.body(&header, Text(body)),
         Format::LittleEndian => reader.body(&header, Binary::<false>(body)),
@@ -82,7 +104,7 @@ pub fn parse(path: &Path, bytes: &[u8], diagnostics: &Diagnostics) -> Result<Mes
         _ => Error::at(path.display(), cause),
     })?;
     reader.check_rest(&bytes[bytes.len() - remaining..]);
-    reader.finish()
+    Ok(())
 }
 
 struct Reader<'a> {
@@ -91,11 +113,13 @@ struct Reader<'a> {
     mesh: Mesh,
     /// The number in the file of the first face that is read.
     first_face: usize,
+    /// The values of [`FACE_IDS`], if they are wanted.
+    face_ids: Option<Vec<u32>>,
 }
 
 impl<'a> Reader<'a> {
     fn new(path: &'a Path, diagnostics: &'a Diagnostics) -> Self {
-        Self { path, diagnostics, mesh: Mesh::default(), first_face: 0 }
+        Self { path, diagnostics, mesh: Mesh::default(), first_face: 0, face_ids: None }
     }
 
     /// Reads every element, and returns the number of bytes left. So does a fault.
@@ -166,7 +190,7 @@ impl<'a> Reader<'a> {
         let Mesh { triangles, polygons, .. } = &mut self.mesh;
         triangles.reserve_exact(element.count);
         for face in self.first_face..self.first_face + element.count {
-            skip(before, numbers)?;
+            pass(before, numbers, &mut self.face_ids)?;
             let count = length(list, numbers)?;
             let mut corner = || -> Result<u32, String> {
                 let value = numbers.next(list.scalar)?;
@@ -187,7 +211,7 @@ impl<'a> Reader<'a> {
                     polygons.corners.push(corner()?);
                 }
             }
-            skip(after, numbers)?;
+            pass(after, numbers, &mut self.face_ids)?;
         }
         Ok(())
     }
@@ -273,6 +297,27 @@ fn skip(properties: &[Property], numbers: &mut impl Numbers) -> Result<(), Strin
     for property in properties {
         for _ in 0..length(property, numbers)? {
             numbers.next(property.scalar)?;
+        }
+    }
+    Ok(())
+}
+
+/// [`skip`], except that a face's number joins the `ids`, if there are any.
+#[inline(always)]
+fn pass(
+    properties: &[Property],
+    numbers: &mut impl Numbers,
+    ids: &mut Option<Vec<u32>>,
+) -> Result<(), String> {
+    let Some(ids) = ids else { return skip(properties, numbers) };
+    for property in properties {
+        if property.name == FACE_IDS && property.length.is_none() {
+            ids.push(
+                whole(numbers.next(property.scalar)?)
+                    .ok_or("`face_indices` holds what is no index")?,
+            );
+        } else {
+            skip(std::slice::from_ref(property), numbers)?;
         }
     }
     Ok(())

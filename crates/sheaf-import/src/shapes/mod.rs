@@ -4,21 +4,22 @@
 
 mod area;
 mod family;
+mod ptex;
 mod quadric;
 mod subdivide;
 mod weld;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use sheaf_scene::{Asset, Cage, Content, Object, Scene, Shape, ShapeId};
+use sheaf_scene::{Asset, Cage, Content, Material, Object, PtexId, Scene, Shape, ShapeId, Texture};
 
 pub use self::area::areas;
 pub use self::family::Family;
 pub use self::subdivide::{Refinement, Subdivider};
-pub use self::weld::welded;
-use crate::ply;
+pub use self::weld::{face_varying, welded};
+use crate::{ply, reach};
 
 /// What a reader knows of a shape besides its data.
 #[derive(Clone, Default)]
@@ -27,6 +28,10 @@ pub struct Origin {
     pub lacks_uvs: bool,
     /// Where its faces come from.
     pub faces: Faces,
+    /// The Ptex face of each of its faces, or of each equal run of them.
+    pub face_ids: Option<Arc<Asset<Vec<u32>>>>,
+    /// Without those, Ptex is read as pbrt reads it: all on face 0.
+    pub is_one_face: bool,
 }
 
 /// Where the faces of a shape come from.
@@ -95,12 +100,22 @@ impl Origins {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Need {
     displaces: bool,
+    /// If it reads Ptex, whether the faces of that are triangles.
+    ptex: Option<bool>,
 }
 
 /// Gives every object the form of its shape that its material needs.
-pub fn settle(scene: &mut Scene, origins: &mut Origins) {
-    let needs: Vec<_> =
-        scene.materials.iter().map(|it| Need { displaces: it.displacement.is_some() }).collect();
+/// `triangular` says which Ptex files are for triangles.
+pub fn settle(scene: &mut Scene, origins: &mut Origins, triangular: &HashSet<PtexId>) {
+    let kinds = reach::of_materials(scene, |texture| match texture {
+        Texture::Ptex { ptex, .. } => Some(triangular.contains(ptex)),
+        _ => None,
+    });
+    let need = |(material, ptex): (&Material, _)| Need {
+        displaces: material.displacement.is_some(),
+        ptex,
+    };
+    let needs: Vec<_> = scene.materials.iter().zip(kinds).map(need).collect();
     let (mut world, mut groups) = (std::mem::take(&mut scene.objects), scene.groups.split_off(0));
     let mut forms = HashMap::new();
     let members = groups.iter_mut().flat_map(|group| &mut group.objects);
@@ -118,17 +133,33 @@ pub fn settle(scene: &mut Scene, origins: &mut Origins) {
 
 /// What takes the place of `shape`, if anything has to.
 fn form(scene: &Scene, origins: &Origins, shape: ShapeId, need: Need) -> Option<Shape> {
-    let diced = |cage| Some(Shape::Subdivision { cage, rate: None });
-    match (&scene[shape], origins.of(shape).faces) {
-        (Shape::Mesh(_), Faces::Ply(path)) if !need.displaces => {
-            ply::pieces(&path).map(Shape::Pieces)
+    let (origin, diced) = (origins.of(shape), |cage| Shape::Subdivision { cage, rate: None });
+    Some(match (&scene[shape], &origin.faces, need.ptex) {
+        (Shape::Mesh(_), Faces::Ply(path), None) if !need.displaces => {
+            Shape::Pieces(ply::pieces(path)?)
         }
-        _ if !need.displaces => None,
-        (Shape::Quadric(quadric), _) => Some(Shape::Mesh(quadric::mesh(*quadric))),
-        (Shape::Loop { cage, .. }, _) => diced(Refinement::OF_LEVELS.ruled(&welded(cage))),
-        (Shape::Mesh(_), Faces::Cut { cage, is_bilinear: true }) => diced(Asset::clone(&cage)),
-        _ => None,
-    }
+        (_, _, None) if !need.displaces => return None,
+        (Shape::Quadric(quadric), _, None) => Shape::Mesh(quadric::mesh(*quadric)),
+        (Shape::Quadric(quadric), _, Some(_)) => {
+            Shape::Mesh(ptex::numbered(&quadric::mesh(*quadric), None))
+        }
+        (Shape::Loop { cage, .. }, ..) => diced(Refinement::OF_LEVELS.ruled(&welded(cage))),
+        (Shape::Mesh(_), Faces::Cut { cage, is_bilinear: true }, None) => diced(Asset::clone(cage)),
+        (Shape::Mesh(mesh), faces, Some(triangles)) => {
+            let in_file = if let Faces::Ply(path) = faces { ply::face_ids(path) } else { None };
+            let ids = origin.face_ids.as_deref().cloned().or(in_file);
+            if ids.is_some() || origin.is_one_face {
+                return Some(Shape::Mesh(ptex::numbered(mesh, ids)));
+            }
+            let cage = origins.cage(scene, shape);
+            match need.displaces && !triangles {
+                // Dicing follows each face's own coordinates, which triangles only approximate.
+                true => diced(Refinement::FLAT.ruled(&cage)),
+                false => Shape::Mesh(ptex::by_convention(&cage, triangles)),
+            }
+        }
+        _ => return None,
+    })
 }
 
 /// A Loop surface of fixed levels, as in pbrt, faces the side from which it runs clockwise.

@@ -31,6 +31,14 @@ impl Refinement {
         rate: None,
     };
 
+    /// Those of faces that stay as they are.
+    pub(super) const FLAT: Self = Self {
+        scheme: Some(Scheme::Bilinear),
+        boundary: Some(Boundary::EdgeAndCorner),
+        face_varying: None,
+        rate: None,
+    };
+
     /// `cage` under these rules.
     pub(super) fn ruled(self, cage: &Asset<Cage>) -> Asset<Cage> {
         let Self { scheme, boundary, face_varying, .. } = self;

@@ -15,20 +15,20 @@ pub fn welded(mesh: &Asset<Mesh>) -> Asset<Cage> {
 }
 
 pub(super) fn weld(mesh: &Mesh) -> Cage {
-    let split = match mesh.polygons.sizes.is_empty() {
-        true => &polygon::of_triangles(&mesh.triangles),
-        false => &mesh.polygons,
+    let split = &*polygon::of_mesh(mesh);
+    let is_open = open_points(split, mesh.positions.len());
+    // The first vertex of each point, and the point of each vertex that a face has.
+    let (mut firsts, mut points) = (Vec::new(), vec![None; is_open.len()]);
+    let mut known = HashMap::new();
+    let mut point_of = |vertex: usize| {
+        *points[vertex].get_or_insert_with(|| {
+            let (fresh, place) = (firsts.len() as u32, bits(mesh.positions[vertex]));
+            let point = if is_open[vertex] { *known.entry(place).or_insert(fresh) } else { fresh };
+            firsts.extend((point == fresh).then_some(vertex));
+            point
+        })
     };
-    // The first vertex of each point, and the point of each vertex.
-    let (mut firsts, mut points, mut known) = (Vec::new(), Vec::new(), HashMap::new());
-    for (vertex, is_open) in open_points(split, mesh.positions.len()).into_iter().enumerate() {
-        let fresh = firsts.len() as u32;
-        let place = bits(mesh.positions[vertex]);
-        let point = if is_open { *known.entry(place).or_insert(fresh) } else { fresh };
-        firsts.extend((point == fresh).then_some(vertex));
-        points.push(point);
-    }
-    let corners: Vec<_> = split.corners.iter().map(|&vertex| points[vertex as usize]).collect();
+    let corners: Vec<_> = split.corners.iter().map(|&vertex| point_of(vertex as usize)).collect();
     let at_points = |values: &[[f32; 3]]| firsts.iter().map(|&vertex| values[vertex]).collect();
     let field = |value: &dyn Fn(usize) -> [f32; 3]| {
         face_varying(&corners, split.corners.iter().map(|&vertex| value(vertex as usize)))

@@ -18,6 +18,8 @@ table! {
         purposes: Vec<String>,
         /// Whether to correct what Blender is known to write wrongly.
         correct_blender: bool,
+        /// `false` renders cages as they are. `true` also subdivides meshes with normals and no scheme.
+        subdivide: bool,
     }
 }
 
@@ -37,6 +39,7 @@ pub fn apply(stack: &Stack, table: &Key<Usd>, options: &mut Options) -> Result<(
         }
         options.purposes = Some(purposes.clone());
     }
+    options.subdivide = stack.get(&keys.subdivide).copied().or(options.subdivide);
     options.correct_blender = stack.or(&keys.correct_blender, options.correct_blender);
     Ok(())
 }

@@ -29,9 +29,6 @@ pub(super) const PARAMETERS: &[Declaration] = &[
 const PRESENCE: i32 = 1;
 
 pub(super) fn look<'g>(given: &Given<'_, 'g>) -> Look<'g> {
-    if !given.get("displacement").is(0.0) {
-        given.warn("displacement is ignored");
-    }
     let normal = normal(given);
     let mut surface = OpenPbr {
         base_color: given.value("diffuseColor"),

@@ -5,7 +5,6 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
 use std::sync::Arc;
 
 use sheaf_scene::{Material, MaterialId, Result, Surface, Texture, Value, limits};
@@ -15,11 +14,13 @@ use super::blender::Correction;
 use super::primvar::{COLOUR, OPACITY};
 use super::stage::{Attribute, DOCUMENT, DOCUMENT_MATERIAL, Prim};
 use crate::network::{self, Network, Node, Port};
-use crate::source::format_of;
 use crate::{defaults, materialx};
 
 /// The outputs that may give a material's surface, most wanted first.
 const SURFACES: [&str; 2] = ["outputs:mtlx:surface", "outputs:surface"];
+
+/// The same for its displacement.
+const DISPLACEMENTS: [&str; 2] = ["outputs:mtlx:displacement", "outputs:displacement"];
 
 /// Those that have been added to the scene.
 #[derive(Default)]
@@ -97,14 +98,16 @@ impl Reader<'_, '_> {
             self.warn(user, format!("the material {path} is not there, so displayColor is used"));
             return Ok(None);
         };
-        for (output, what) in [(":displacement", "displacement"), (":volume", "a volume shader")] {
-            let mut outputs = material.names("outputs:").filter(|name| name.ends_with(output));
-            if outputs.any(|name| self.has_effect(&material, name)) {
-                self.warn(&material, format!("{what} is ignored"));
-            }
+        let mut volumes = material.names("outputs:").filter(|name| name.ends_with(":volume"));
+        if volumes.any(|name| self.shader(&material, name).is_some()) {
+            self.warn(&material, "a volume shader is ignored");
         }
         let Some((network, root)) = self.surface_network(&material)? else { return Ok(None) };
         let mut read = network::material(&network, root, path, uv_set, self.scene, self.context)?;
+        if let Some((network, root)) = self.displacement_network(&material)? {
+            read.displacement =
+                network::displacement(&network, root, uv_set, self.scene, self.context)?;
+        }
         if let Some(emission) = read.emission.as_mut().filter(|emission| !emission.two_sided) {
             let is_blenders = self.blender_unit(&material).is_some();
             emission.two_sided = self.corrections.make(Correction::Glow, is_blenders);
@@ -112,18 +115,37 @@ impl Reader<'_, '_> {
         Ok(Some(read))
     }
 
-    /// Whether `output` of `material` leads to a shader that does something. Exporters connect a
-    /// preview surface's displacement even where it is zero.
-    fn has_effect(&self, material: &Prim, output: &str) -> bool {
+    /// The shader that `output` of `material` leads to.
+    fn shader(&self, material: &Prim, output: &str) -> Option<Prim> {
         let mut flat = Flattening::default();
-        let Ok(Some(Port::Link { .. })) = self.port(material, output, &mut flat) else {
-            return false;
+        self.port(material, output, &mut flat).ok()?;
+        flat.shaders.pop()
+    }
+
+    /// The network of the best displacement that `material` has, and the index of that.
+    fn displacement_network(&self, material: &Prim) -> Result<Option<(Network, usize)>> {
+        let Some(shader) = DISPLACEMENTS.iter().find_map(|output| self.shader(material, output))
+        else {
+            let mut others =
+                material.names("outputs:").filter(|name| name.ends_with(":displacement"));
+            if others.any(|name| self.shader(material, name).is_some()) {
+                self.warn(material, "another renderer's displacement is ignored");
+            }
+            return Ok(None);
         };
-        let shader = flat.shaders[0].clone();
-        !self.shader_id(&shader).contains("UsdPreviewSurface")
-            || self.port(&shader, "inputs:displacement", &mut flat).ok().flatten().is_some_and(
-                |port| !matches!(port, Port::Numbers { values, .. } if values == [0.0]),
-            )
+        let (mut flat, mut network) = (Flattening::default(), Network::default());
+        let root = flat.index(shader.clone());
+        if self.shader_id(&shader).contains("UsdPreviewSurface") {
+            // Only its height is read here: Blender gives the surface in MaterialX.
+            let height = self.port(&shader, "inputs:displacement", &mut flat)?;
+            let inputs = height.map(|port| ("displacement".to_owned(), port)).into_iter().collect();
+            network.nodes.push(Node {
+                place: shader.place(),
+                id: "ND_displacement_float".into(),
+                inputs,
+            });
+        }
+        Ok(Some((self.network(flat, network)?, root)))
     }
 
     /// The network of the best surface that `material` has, and the index of that.
@@ -176,7 +198,11 @@ impl Reader<'_, '_> {
         // The document's own nodes keep their indices.
         let shaders = vec![material.clone(); network.nodes.len()];
         let mut flat = Flattening { shaders, ..Flattening::default() };
-        network.nodes[root].inputs.extend(self.inputs(material, &mut flat)?);
+        let surface = match network.nodes[root].inputs.get("surfaceshader") {
+            Some(&Port::Link { node, .. }) => node,
+            _ => root,
+        };
+        network.nodes[surface].inputs.extend(self.inputs(material, &mut flat)?);
         Ok(Some((self.network(flat, network)?, root)))
     }
 
@@ -231,10 +257,6 @@ impl Reader<'_, '_> {
         Some(match attribute.kind().as_str() {
             "asset" => {
                 let (beside, written) = attribute.asset(time)?;
-                if matches!(format_of(Path::new(&written)).as_str(), "ptx" | "ptex") {
-                    self.warn(prim, "Ptex textures are not read");
-                    return None;
-                }
                 Port::Asset { beside, written, colour_space: colour_space() }
             }
             "string" | "token" => Port::Text(attribute.texts(time)?.pop()?),

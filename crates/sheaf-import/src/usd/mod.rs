@@ -1,6 +1,6 @@
 //! USD stages.
 //!
-//! Invariant: a stage is composed once for all frames, and what does not depend on the time is read
+//! Invariant: a stage is composed once for a sequence, and what does not depend on the time is read
 //! once. A frame's number is a time code.
 
 mod binding;
@@ -48,18 +48,19 @@ pub struct Options {
     pub purposes: Option<Vec<String>>,
     /// Whether to correct what Blender is known to write wrongly.
     pub correct_blender: bool,
+    /// Whether meshes are subdivided as their schemes say. By default they are, except for those
+    /// that have normals and do not say.
+    pub subdivide: Option<bool>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { variants: Variants::new(), purposes: None, correct_blender: true }
+        Self { variants: Variants::new(), purposes: None, correct_blender: true, subdivide: None }
     }
 }
 
 /// What lasts from frame to frame.
 struct Kept {
-    /// Tells this stage, with its variants, from all others.
-    key: String,
     stage: Stage,
     cameras: Vec<Prim>,
     render_settings: Option<Prim>,
@@ -105,9 +106,11 @@ fn open(file: &File, context: &mut Context) -> Result<Rc<Kept>> {
     let stage = Stage::open(file, variants, context)?;
     let (cameras, render_settings) = camera::survey(&stage)?;
     let (transforms, meshes) = Default::default();
-    let kept = Kept { key: key.clone(), stage, cameras, render_settings, transforms, meshes };
+    let kept = Kept { stage, cameras, render_settings, transforms, meshes };
     let kept = Rc::new(kept);
-    context.memory.keep(key, kept.clone());
+    if context.memory.is_sequence() {
+        context.memory.keep(key, kept.clone());
+    }
     Ok(kept)
 }
 
@@ -183,6 +186,7 @@ mod tests {
 
     const STAGE: &str = r#"#usda 1.0
         class "Faces" {
+            uniform token subdivisionScheme = "none"
             int[] faceVertexCounts = [3]
             int[] faceVertexIndices = [0, 1, 2]
             point3f[] points = [(0, 0, 0), (1, 0, 0), (0, 1, 0)]
@@ -199,6 +203,7 @@ mod tests {
         let path = folder.path().canonicalize().unwrap().join("a.usda");
         std::fs::write(&path, STAGE).unwrap();
         let mut context = Context::new(&diagnostics);
+        context.memory = crate::Memory::for_sequence();
         let [first, second] = [1.0, 2.0].map(|frame| {
             let mut scene = Scene::default();
             context.request.frame = Some(frame);
@@ -206,10 +211,9 @@ mod tests {
             std::fs::write(&path, "").unwrap();
             let [Shape::Mesh(still), Shape::Mesh(moving)] = &scene.shapes[..] else { panic!() };
             assert_eq!(moving.load(&diagnostics).unwrap().positions[0][0], frame as f32);
-            assert_eq!(moving.key(), None);
-            still.key().unwrap().to_owned()
+            [still, moving].map(|asset| asset.key().unwrap().to_owned())
         });
-        assert_eq!(first, second);
+        assert!(first[0] == second[0] && first[1] != second[1]);
     }
 
     #[test]

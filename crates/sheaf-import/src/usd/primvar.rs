@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 use sheaf_scene::Result;
 
 use super::Reader;
@@ -16,7 +17,7 @@ pub const COLOUR: &str = "displayColor";
 pub const OPACITY: &str = "displayOpacity";
 
 /// What a primvar has a value for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rate {
     Constant,
     Face,
@@ -39,14 +40,29 @@ impl Rate {
 }
 
 /// A numeric primvar with at least one value.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Primvar {
     /// Without `primvars:`.
     pub name: Arc<str>,
     pub rate: Rate,
     /// Its values have two parts.
     pub is_pair: bool,
+    #[serde(with = "triples")]
     pub values: Vec<Vec3>,
+}
+
+/// Vectors, as they are spooled.
+pub mod triples {
+    use glam::Vec3;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(values: &[Vec3], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(values.iter().map(Vec3::to_array))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Vec3>, D::Error> {
+        Ok(Vec::<[f32; 3]>::deserialize(deserializer)?.into_iter().map(Vec3::from).collect())
+    }
 }
 
 impl Primvar {

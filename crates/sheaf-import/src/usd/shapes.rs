@@ -63,7 +63,13 @@ pub fn read(prim: &Prim, time: f64) -> Result<Geometry> {
             (radii, height) => mesh(capsule(radii, height)),
         },
     };
-    let part = |(shape, inner): Piece| Part { shape, transform: turn * inner, subset: None };
+    let part = |(shape, inner): Piece| Part {
+        shape,
+        origin: Default::default(),
+        cage: None,
+        transform: turn * inner,
+        subset: None,
+    };
     Ok(Geometry { parts: pieces.into_iter().map(part).collect(), ..Geometry::default() })
 }
 

@@ -7,13 +7,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use glam::DAffine3;
-use sheaf_scene::{Content, Object, Result, Shape, Visibility};
+use sheaf_scene::{Asset, Cage, Content, Object, Result, Shape, Visibility};
 
 use super::inherited::Inherited;
 use super::skel::Skin;
 use super::stage::Prim;
 use super::transform::Place;
 use super::{Reader, shapes};
+use crate::shapes::Origin;
 
 /// The primvars by which other renderers hide a prim from the camera, or show a light to it.
 pub const CAMERA_VISIBILITY: [&str; 2] =
@@ -22,6 +23,9 @@ pub const CAMERA_VISIBILITY: [&str; 2] =
 /// One of the shapes of a prim.
 pub struct Part {
     pub shape: Shape,
+    pub origin: Origin,
+    /// The subdivision surface that takes its place.
+    pub cage: Option<Asset<Cage>>,
     /// From its space to the prim's.
     pub transform: DAffine3,
     /// The subset that it is, if it is one.
@@ -69,7 +73,7 @@ impl Reader<'_, '_> {
         let display = [0, 1].map(|at| inherited[at] || geometry.display[at]);
 
         let mut objects = Vec::new();
-        for Part { shape, transform, subset } in &geometry.parts {
+        for Part { shape, origin, cage, transform, subset } in &geometry.parts {
             let (name, bound) = match subset {
                 Some(subset) => {
                     let bound = self.bound(&self.bind(&state.bindings, subset), subset.path());
@@ -78,7 +82,11 @@ impl Reader<'_, '_> {
                 None => (name.clone(), self.bound(&state.bindings, prim.path())),
             };
             let material = self.material(prim, bound, geometry.uv_set.as_deref(), display)?;
-            let shape = self.scene.add_shape(shape.clone());
+            let origins = &mut self.context.origins;
+            let mut shape = origins.add(self.scene, shape.clone(), origin.clone());
+            if let Some(cage) = cage.clone() {
+                shape = origins.refine(self.scene, shape, Shape::Subdivision { cage, rate: None });
+            }
             let content = Content::Surface { shape, material, flipped: false };
             let place = place.around(&Place::Still(*transform));
             let object = place.object(name, content, self.clock.blurred(state.blur));
@@ -99,14 +107,9 @@ impl Reader<'_, '_> {
             return Ok(known.clone());
         }
         let changes = self.stage.changes();
-        let mut geometry = self.mesh(prim, state, skin)?;
-        if self.stage.changes() != changes {
+        let geometry = self.mesh(prim, state, skin)?;
+        if self.stage.changes() != changes || !self.context.memory.is_sequence() {
             return Ok(Rc::new(geometry));
-        }
-        for (index, Part { shape, .. }) in geometry.parts.iter_mut().enumerate() {
-            if let Shape::Mesh(asset) = shape {
-                *asset = asset.clone().keyed(format!("{} {} {index}", self.kept.key, prim.path()));
-            }
         }
         let geometry = Rc::new(geometry);
         self.kept.meshes.borrow_mut().insert(prim.path().clone(), geometry.clone());

@@ -1,6 +1,8 @@
 //! Meshes, images and shot files, read from disk as a user would give them.
 
+mod budget;
 mod colour;
+mod displacement;
 mod files;
 mod fuzz;
 mod gltf;
@@ -8,7 +10,9 @@ mod images;
 mod looks;
 mod obj;
 mod overrides;
+mod per_face;
 mod ply;
+mod shapes;
 mod shot;
 mod usd;
 

@@ -1,5 +1,5 @@
 use glam::DVec3;
-use sheaf_scene::{Content, LightKind, Projection, Rgb, Scene, Shape, Surface};
+use sheaf_scene::{Content, LightKind, Projection, Rgb, Scene, Surface};
 
 use crate::{Folder, areas, assert_mentions, surface};
 
@@ -292,9 +292,6 @@ fn a_texture_on_a_mesh_without_coordinates_is_reported() {
     assert!(!notes(&["objects.a.material=plain"]).unwrap().contains("coordinates"));
 
     folder.write("b.toml", "objects.a = { file = 'm.ply', material = 'squares' }");
-    let scene = folder.load(&["a.toml", "b.toml"], &[]).unwrap();
-    assert!(!folder.notes().contains("coordinates"));
-    let Some(Shape::Mesh(mesh)) = scene.shapes.last() else { panic!() };
-    mesh.load(&folder.diagnostics).unwrap();
+    folder.load(&["a.toml", "b.toml"], &[]).unwrap();
     assert_mentions(folder.notes(), &["m.ply: the mesh has no texture coordinates"]);
 }

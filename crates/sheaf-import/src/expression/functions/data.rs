@@ -11,6 +11,7 @@ use crate::colour::Tag;
 use crate::expression::{Operand, Outcome, fault, nearest};
 use crate::file::File;
 use crate::formulas::Term;
+use crate::per_face::is_ptex;
 use crate::ply;
 
 const WRAPS: [(&str, Wrap); 4] = [
@@ -76,6 +77,15 @@ fn image<'s>(call: &mut Call<'_, 's, '_>, channel: Channel) -> Outcome<Term<'s>>
         }
     }
     let context = &mut *call.host.context;
+    if is_ptex(&written) {
+        if let Some(first) = rest.first().filter(|_| !numbers.is_empty()) {
+            return fault(&first.span, "a Ptex file takes no coordinates");
+        }
+        let found = context.find(expression.beside, &written, expression.place);
+        let texel =
+            found.map(|file| context.per_face(&mut graph.scene(), file, tag, channel, 0.0.into()));
+        return Ok(graph.of(texel.unwrap_or(0.0.into())));
+    }
     let tiles =
         context.tiles(&mut graph.scene(), expression.beside, &written, tag, expression.place);
     Ok(tiles.map_or(graph.of(0.0), |tiles| {

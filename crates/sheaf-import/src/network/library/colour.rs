@@ -5,7 +5,7 @@
 use sheaf_scene::{Primaries, Rgb};
 
 use super::maths::odd_power;
-use super::shaders::mix_shaders;
+use super::shaders::{mix_displacement, mix_shaders};
 use super::{Call, Datum, Definition, Quad, node, vector};
 use crate::formulas::Term;
 
@@ -50,6 +50,7 @@ pub const NODES: &[Definition] = &[
     node("unpremult", "in=0,0,0,1", |call| adjust(call, |colour| colour / call.quad("in").w)),
     node("mix", "fg=0 bg=0 mix=0", |call| match call.kind.type_name {
         "surfaceshader" => mix_shaders(call),
+        "displacementshader" => mix_displacement(call),
         _ => blend(call, |fg, _| fg),
     }),
     node("plus", LAYERS, |call| blend(call, |fg, bg| bg + fg)),

@@ -5,15 +5,17 @@
 
 use std::f32::consts::{PI, TAU};
 
-use sheaf_scene::{Channel, Interpolation, Rgb, Texture, Wrap};
+use sheaf_scene::{Channel, Interpolation, Rgb, Texture, Tiles, Wrap};
 
 use super::geometry::unpacked;
 use super::maths::place2d;
 use super::{Call, Datum, Definition, Quad, node, number, vector};
 use crate::colour::{ColourSpace, Tag};
+use crate::file::File;
 use crate::formulas::Term;
 use crate::network::Port;
 use crate::network::colours::tag;
+use crate::per_face::is_ptex;
 
 /// The inputs of a glTF image: these, after those of its placement.
 macro_rules! gltf {
@@ -57,6 +59,14 @@ pub const NODES: &[Definition] = &[
          sourceColorSpace=auto",
         usd_texture,
     ),
+    node("HwPtexTexture", "file", |call| per_face(call, "file", Tag::Auto)),
+    node("PxrPtexture", "filename linearize=0", |call| {
+        per_face(
+            call,
+            "filename",
+            if call.choice("linearize") == 0 { Tag::Data } else { Tag::Colour },
+        )
+    }),
     node("gltf_image", gltf!("0,1", "default=0 factor=1"), |call| {
         gltf_image(call, Reading::typed(call)).zip(call.quad("factor"), |a, b| a * b).into()
     }),
@@ -130,6 +140,20 @@ impl Reading {
     }
 }
 
+/// Where texels are.
+enum Source {
+    Tiles(Tiles),
+    /// In a Ptex file.
+    Faces(File),
+}
+
+/// The Ptex file of the input `name`.
+fn per_face(call: &Call, name: &str, tag: Tag) -> Datum {
+    let how =
+        Reading { width: 4, tag, wrap: [Wrap::Clamp; 2], interpolation: Interpolation::Linear };
+    texel(call, name, call.graph.of(0.0), how).map_or(Datum::Nothing, Datum::from)
+}
+
 /// The texel `at` a point of the image that the input `name` gives, if there is one.
 fn texel<'a>(call: &Call<'a, '_>, name: &str, at: Term<'a>, how: Reading) -> Option<Quad<'a>> {
     let (beside, written, colour_space) = match call.given(name) {
@@ -146,11 +170,26 @@ fn texel<'a>(call: &Call<'a, '_>, name: &str, at: Term<'a>, how: Reading) -> Opt
     let own = colour_space.filter(|_| matches!(how.tag, Tag::Colour | Tag::Auto));
     let tag = own.and_then(|name| tag(&name, place, call.diagnostics)).unwrap_or(how.tag);
     let mut context = call.context.borrow_mut();
-    let tiles = context.tiles(&mut call.graph.scene(), &beside, &written, tag, place)?;
-    let look_up = |channel| {
-        let Reading { wrap, interpolation, .. } = how;
-        let tiles = tiles.clone();
-        call.graph.node(Texture::Lookup { tiles, at: at.value, wrap, interpolation, channel })
+    let source = match is_ptex(&written) {
+        true => Source::Faces(context.find(&beside, &written, place)?),
+        false => {
+            Source::Tiles(context.tiles(&mut call.graph.scene(), &beside, &written, tag, place)?)
+        }
+    };
+    drop(context);
+    let look_up = |channel| match &source {
+        Source::Faces(file) => {
+            let fallback = if channel == Channel::Alpha { 1.0 } else { 0.0 }.into();
+            let mut context = call.context.borrow_mut();
+            let texel =
+                context.per_face(&mut call.graph.scene(), file.clone(), tag, channel, fallback);
+            call.graph.of(texel)
+        }
+        Source::Tiles(tiles) => {
+            let Reading { wrap, interpolation, .. } = how;
+            let tiles = tiles.clone();
+            call.graph.node(Texture::Lookup { tiles, at: at.value, wrap, interpolation, channel })
+        }
     };
     let colour = match look_up(Channel::Colour) {
         data if how.width == 1 => data.part(0),

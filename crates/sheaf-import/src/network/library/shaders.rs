@@ -4,16 +4,38 @@
 
 use std::sync::Arc;
 
-use sheaf_scene::{Material, Meaning, OpenPbr, Surface, limits};
+use sheaf_scene::{Along, Displacement, Material, Meaning, OpenPbr, Surface, limits};
 
 use super::{Call, Datum, Definition, node};
 use crate::formulas::Term;
 use crate::network::Port;
 use crate::network::datum::Shader;
-use crate::surfaces::{Model, Parameters, emission};
+use crate::surfaces::{Model, Parameters, emission, mix_displacements};
 
 pub const NODES: &[Definition] = &[
-    node("surfacematerial", "surfaceshader", |call| call.given("surfaceshader")),
+    node("surfacematerial", "surfaceshader displacementshader", |call| {
+        let mut surface = call.given("surfaceshader");
+        if let (Datum::Shader(shader), Some(given)) =
+            (&mut surface, displacement(call, "displacementshader"))
+        {
+            shader.material.displacement = Some(given);
+        }
+        surface
+    }),
+    node("displacement", "displacement=0 scale=1", |call| {
+        let [amount, scale] = call.quads();
+        // A vector is in the frame of the two tangents and the normal.
+        let (amount, along) = match amount.width {
+            1 => (amount.xyz, Along::Normal),
+            _ => (amount.resized(3).xyz, Along::Tangents),
+        };
+        let offset = amount * scale.part(0);
+        if offset.is(0.0) {
+            Datum::Nothing
+        } else {
+            Datum::Displacement(Displacement::new(offset.value, along))
+        }
+    }),
     node(
         "surface_unlit",
         "emission=1 emission_color=1 transmission=0 transmission_color=1 opacity=1",
@@ -26,6 +48,26 @@ pub const NODES: &[Definition] = &[
         },
     ),
 ];
+
+/// The displacement shader that the input `name` is given.
+fn displacement(call: &Call, name: &str) -> Option<Displacement> {
+    match call.given(name) {
+        Datum::Displacement(displacement) => return Some(displacement),
+        Datum::Nothing => {}
+        Datum::Uniform(Port::Text(text)) if text.is_empty() => {}
+        _ => call.reject(name, "a displacement shader"),
+    }
+    None
+}
+
+fn mixed(call: &Call, both: [Option<Displacement>; 2], amount: Term) -> Option<Displacement> {
+    mix_displacements(&mut call.graph.scene(), both, amount.value, |message| call.warn(message))
+}
+
+pub fn mix_displacement(call: &Call) -> Datum {
+    let both = ["bg", "fg"].map(|name| displacement(call, name));
+    mixed(call, both, call.term("mix")).map_or(Datum::Nothing, Datum::Displacement)
+}
 
 /// What stands in for a shader that cannot be rendered.
 pub fn plain(name: &str) -> Material {
@@ -42,7 +84,11 @@ pub fn surface(call: &Call, model: Model) -> Datum {
     for (name, meaning) in model.names().filter(|(name, _)| read.contains(name)) {
         parameters.extend(parameter(call, name, meaning).map(|term| (name.into(), term.value)));
     }
-    model.material(call.shared.name, &parameters, &mut call.graph.scene(), call.diagnostics).into()
+    let height = parameters.get("displacement").filter(|&&height| height != 0.0.into());
+    let displacement = height.map(|&height| Displacement::new(height, Along::Normal));
+    let material =
+        model.material(call.shared.name, &parameters, &mut call.graph.scene(), call.diagnostics);
+    Material { displacement, ..material }.into()
 }
 
 fn parameter<'a>(call: &Call<'a, '_>, name: &str, meaning: Meaning) -> Option<Term<'a>> {
@@ -110,7 +156,7 @@ pub fn mix_shaders(call: &Call) -> Datum {
         emission: emission(from.lerp(to, share), two_sided),
         opacity: opacity.value,
         priority: bg.priority.or(fg.priority),
-        displacement: bg.displacement.or(fg.displacement),
+        displacement: mixed(call, [bg.displacement, fg.displacement], amount),
     };
     Datum::Shader(Box::new(Shader { material, depth }))
 }

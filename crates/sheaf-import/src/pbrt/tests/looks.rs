@@ -130,7 +130,6 @@ fn whatever_is_approximated_gets_one_diagnostic() {
         (r#"Material "coateddiffuse" "rgb albedo" [1 1 1]"#, "albedo"),
         (r#"Material "diffuse" "rgb reflectance" [2 1 1]"#, "above one"),
         (r#"ColorSpace "rec2020" LightSource "point" "rgb I" [1 0 0]"#, "outside Rec. 709"),
-        (r#"Texture "t" "spectrum" "ptex" "string filename" "a.ptx""#, "Ptex"),
         (r#"LightSource "infinite" "point3 portal" [0 0 0 1 0 0 1 1 0 0 1 0]"#, "portal"),
         (r#"Camera "spherical""#, "spherical"),
         (r#"Film "rgb" "float whitebalance" 5000"#, "white balance"),

@@ -88,11 +88,11 @@ impl Builder<'_, '_, '_> {
         };
         let parts = [part("a", &keys.a)?, part("b", &keys.b)?];
         let priority = parts[0].priority.max(parts[1].priority);
-        let surface = Surface::Mix {
-            amount: self.textures.value(&keys.amount, 0.5, &Role::data(FRACTION))?,
-            surfaces: parts.map(|part| Arc::new(part.surface)),
-        };
-        Ok(scene::Material { priority, ..scene::Material::new(name, surface) })
+        let amount = self.textures.value(&keys.amount, 0.5, &Role::data(FRACTION))?;
+        let both = parts.each_ref().map(|part| part.displacement.clone());
+        let displacement = super::displacement::blend(&mut self.textures, table, both, amount);
+        let surface = Surface::Mix { amount, surfaces: parts.map(|part| Arc::new(part.surface)) };
+        Ok(scene::Material { priority, displacement, ..scene::Material::new(name, surface) })
     }
 }
 

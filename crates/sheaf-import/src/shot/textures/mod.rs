@@ -15,7 +15,8 @@ pub use self::role::Role;
 use super::key::{Key, Spread, Varying, table, words};
 use super::stack::{ANY, Bounds, FRACTION, NOT_NEGATIVE, POSITIVE, Stack};
 use crate::colour::Tag;
-use crate::formulas::build;
+use crate::formulas::{build, formula};
+use crate::per_face::is_ptex;
 use crate::{Context, defaults};
 
 const OCTAVES: Bounds = Bounds(1.0..=24.0, "1 to 24");
@@ -38,7 +39,7 @@ table! {
         multiply: Parameter,
         /// A file that holds an expression, instead of a type.
         expression_file: String,
-        /// Image: the file. `<UDIM>` stands for the number of a tile.
+        /// Image: the file. `<UDIM>` stands for the number of a tile. A name that ends in `.ptx` is Ptex.
         file: String,
         /// Image: the colour space of its samples, such as `srgb`, `acescg` or `raw`.
         colour_space: String,
@@ -189,7 +190,25 @@ impl<'a, 'b> Textures<'a, 'b> {
     fn image(&mut self, table: &Key<Parameter>, keys: &Texture, role: &Role) -> Result<Value> {
         let stack = self.stack;
         let written = stack.required(table, "file", &keys.file)?;
-        let (tag, (scale, offset)) = (self.tag(keys, role)?, self.tiling(keys, 1.0)?);
+        let (tag, invert) = (self.tag(keys, role)?, stack.or(&keys.invert, false));
+        let channel = match stack.or(&keys.channel, role.channel) {
+            Channel::Colour => scene::Channel::Colour,
+            Channel::Mask => scene::Channel::Mask,
+            Channel::Alpha => scene::Channel::Alpha,
+        };
+        let (beside, place) = (stack.writer(&keys.file).path().into(), stack.place(&keys.file));
+        // A missing file fails the load later, together with any others.
+        let absent = if role.channel == Channel::Mask { 1.0 } else { defaults::GREY }.into();
+        if is_ptex(written) {
+            let Some(file) = self.context.find(&beside, written, place) else { return Ok(absent) };
+            let texel = self.context.per_face(self.scene, file, tag, channel, absent);
+            return Ok(if invert {
+                formula(self.scene, [texel], |[it]| (1.0 - it).max(0.0))
+            } else {
+                texel
+            });
+        }
+        let (scale, offset) = self.tiling(keys, 1.0)?;
         let wrap = match stack.or(&keys.wrap, Wrap::Repeat) {
             Wrap::Repeat => scene::Wrap::Repeat,
             Wrap::Clamp => scene::Wrap::Clamp,
@@ -200,16 +219,9 @@ impl<'a, 'b> Textures<'a, 'b> {
             Interpolation::Linear => scene::Interpolation::Linear,
             Interpolation::Nearest => scene::Interpolation::Nearest,
         };
-        let channel = match stack.or(&keys.channel, role.channel) {
-            Channel::Colour => scene::Channel::Colour,
-            Channel::Mask => scene::Channel::Mask,
-            Channel::Alpha => scene::Channel::Alpha,
-        };
-        let (invert, primvar) = (stack.or(&keys.invert, false), stack.get(&keys.uv));
-        let (beside, place) = (stack.writer(&keys.file).path().into(), stack.place(&keys.file));
-        // A missing file fails the load later, together with any others.
+        let primvar = stack.get(&keys.uv);
         let Some(tiles) = self.context.tiles(self.scene, &beside, written, tag, place) else {
-            return Ok(if role.channel == Channel::Mask { 1.0 } else { defaults::GREY }.into());
+            return Ok(absent);
         };
         if let (&Tiles::Single(image), None) = (&tiles, primvar) {
             let (mapping, scale) = (Mapping::Uv { scale, offset }, 1.0);

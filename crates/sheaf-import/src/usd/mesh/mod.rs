@@ -1,8 +1,9 @@
 //! `UsdGeomMesh`.
 //!
-//! Invariant: every count and index is checked here, where the prim can be named. Triangles are
-//! made later, on whichever of the renderer's threads asks for them, and that cannot fail.
+//! Invariant: every count and index is checked here, where the prim can be named. Triangles and
+//! cages are made later, on whichever of the renderer's threads asks for them, and that cannot fail.
 
+mod cage;
 mod poses;
 mod topology;
 mod triangles;
@@ -10,7 +11,7 @@ mod triangles;
 use std::sync::Arc;
 
 use glam::DAffine3;
-use sheaf_scene::{Asset, Result, Shape};
+use sheaf_scene::{Result, Scheme, Shape};
 
 pub use self::poses::Pose;
 pub use self::topology::{Topology, indices};
@@ -21,6 +22,8 @@ use super::primvar::{COLOUR, OPACITY, Primvar, Rate};
 use super::skel::Skin;
 use super::stage::Prim;
 use super::surface::{Geometry, Part};
+use crate::assets;
+use crate::shapes::{self, Origin};
 
 /// The usual names of texture coordinates, most usual first.
 const UV_SETS: [&str; 6] = ["st", "st0", "st_0", "UVMap", "uv", "map1"];
@@ -39,7 +42,7 @@ impl Reader<'_, '_> {
         let Some(animation) = self.animate(prim, state, skin)? else {
             return Ok(Geometry::default());
         };
-        let poses::Animation { time, topology, poses, is_smooth } = animation;
+        let poses::Animation { time, topology, poses, scheme } = animation;
         let primvars = self.primvars(prim, time, |rate| rate != Rate::Constant)?;
         for primvar in &primvars {
             topology.check(prim, primvar)?;
@@ -50,22 +53,44 @@ impl Reader<'_, '_> {
         let usual = UV_SETS.iter().find_map(|name| named(name));
         let uv_set = usual.or(primvars.iter().find(|it| it.is_pair)).map(|it| it.name.clone());
 
-        let parts = self.parts(prim, &topology, time)?;
-        let polygons = Arc::new(Polygons {
+        let (subsets, parts): (Vec<_>, _) = self.parts(prim, &topology, time)?.into_iter().unzip();
+        let is_smooth = matches!(scheme, Some(Scheme::CatmullClark | Scheme::Loop));
+        let may_subdivide = self.context.request.usd.subdivide != Some(false);
+        let polygons = Polygons {
+            tags: self.tags(prim, time, scheme, poses[0].points.len(), &primvars)?,
             topology,
             poses,
             is_smooth,
             primvars,
             uv_set: uv_set.clone(),
             smooth: Default::default(),
-        });
-        let shape = |(subset, faces): Faces| {
-            let polygons = polygons.clone();
-            let name = subset.as_ref().unwrap_or(prim).place();
-            let shape = Shape::Mesh(Asset::lazy(name, move |_| Ok(polygons.triangles(&faces))));
-            Part { shape, transform: DAffine3::IDENTITY, subset }
+            parts,
         };
-        Ok(Geometry { parts: parts.into_iter().map(shape).collect(), uv_set, display })
+        let polygons = self.context.spool.hold(prim.place(), polygons);
+        let part = |(index, subset): (usize, Option<Prim>)| {
+            let name = subset.as_ref().unwrap_or(prim).place();
+            let mesh = assets::part_of(
+                &polygons,
+                &name,
+                format_args!("mesh {index}"),
+                2,
+                move |all, _| Ok(all.triangles(index)),
+            );
+            let cage = assets::part_of(
+                &polygons,
+                &name,
+                format_args!("cage {index}"),
+                2,
+                move |all, _| Ok(all.cage(index)),
+            );
+            let is_bilinear = may_subdivide && scheme == Some(Scheme::Bilinear);
+            let faces = shapes::Faces::Cut { cage: Arc::new(cage.clone()), is_bilinear };
+            let origin = Origin { lacks_uvs: uv_set.is_none(), faces, ..Origin::default() };
+            let cage = (is_smooth && may_subdivide).then_some(cage);
+            Part { shape: Shape::Mesh(mesh), origin, cage, transform: DAffine3::IDENTITY, subset }
+        };
+        let parts = subsets.into_iter().enumerate().map(part).collect();
+        Ok(Geometry { parts, uv_set, display })
     }
 
     /// The faces of `prim` that are not holes, by subset. No part is empty.

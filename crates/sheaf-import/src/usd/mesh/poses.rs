@@ -4,19 +4,21 @@
 //! velocities can blur the mesh.
 
 use glam::{DVec3, Vec3};
-use sheaf_scene::Result;
+use serde::{Deserialize, Serialize};
+use sheaf_scene::{Result, Scheme};
 
 use super::Topology;
 use crate::usd::Reader;
 use crate::usd::inherited::Inherited;
-use crate::usd::primvar::{Primvar, Rate};
+use crate::usd::primvar::{Primvar, Rate, triples};
 use crate::usd::skel::Skin;
 use crate::usd::stage::{Attribute, Prim};
 use crate::usd::time::{Clock, travel};
 
 /// A mesh at one time.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pose {
+    #[serde(with = "triples")]
     pub points: Vec<Vec3>,
     /// Those that are authored.
     pub normals: Option<Primvar>,
@@ -28,8 +30,8 @@ pub struct Animation {
     pub topology: Topology,
     /// At the frame; then, if it deforms, at even steps through the shutter.
     pub poses: Vec<Pose>,
-    /// Its normals follow from its points.
-    pub is_smooth: bool,
+    /// Its limit surface; `None` for polygons with their own normals.
+    pub scheme: Option<Scheme>,
 }
 
 /// Where points come from at other times.
@@ -66,8 +68,8 @@ impl Reader<'_, '_> {
             Source::Rates { accelerations, .. } => (held, !accelerations.is_empty(), &[][..]),
         };
         let topology = Topology::read(prim, time, start.len())?;
-        let is_smooth = self.is_subdivided(prim, time);
-        let has_normals = prim.text("subdivisionScheme", time).as_deref() == Some("none");
+        let scheme = self.scheme(prim, time);
+        let has_normals = scheme.is_none();
         let shapes = skin.map(|skin| skin.fit(start.len(), time)).transpose()?;
 
         let pose = |at: f64| -> Result<Pose> {
@@ -101,7 +103,7 @@ impl Reader<'_, '_> {
         if poses.iter().all(|pose| pose.points == poses[0].points) {
             poses.truncate(1);
         }
-        Ok(Some(Animation { time, topology, poses, is_smooth }))
+        Ok(Some(Animation { time, topology, poses, scheme }))
     }
 
     fn source(&self, prim: &Prim, points: &Attribute, count: usize, clock: Clock) -> Source {
@@ -134,19 +136,6 @@ impl Reader<'_, '_> {
             );
         }
         Source::Rates { velocities, accelerations: Vec::new() }
-    }
-
-    /// Whether `prim` is the cage of a smooth surface, as a mesh is unless it says otherwise.
-    fn is_subdivided(&self, prim: &Prim, time: f64) -> bool {
-        let scheme = prim.text("subdivisionScheme", time);
-        let is_subdivided = !matches!(scheme.as_deref(), Some("none" | "bilinear"));
-        if is_subdivided {
-            self.warn(
-                prim,
-                "subdivision is not done yet: the cage is shaded smooth, with no creases",
-            );
-        }
-        is_subdivided
     }
 }
 

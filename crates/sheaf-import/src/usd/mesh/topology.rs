@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 use sheaf_scene::{Result, limits};
 
 use crate::polygon;
@@ -13,6 +14,7 @@ use crate::usd::primvar::{Primvar, Rate};
 use crate::usd::stage::Prim;
 
 /// Polygons over some points.
+#[derive(Serialize, Deserialize)]
 pub struct Topology {
     /// Where each face's corners start, and last where they all end.
     starts: Vec<usize>,

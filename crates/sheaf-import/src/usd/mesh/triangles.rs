@@ -7,32 +7,39 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 use sheaf_scene::Mesh;
 
+use super::cage::Tags;
 use super::{Pose, Topology};
 use crate::polygon;
 use crate::usd::primvar::{Primvar, Rate};
 
 /// A mesh as USD holds it, checked.
+#[derive(Serialize, Deserialize)]
 pub struct Polygons {
     pub topology: Topology,
     /// At the frame, then through the shutter.
     pub poses: Vec<Pose>,
     pub is_smooth: bool,
     /// If it is smooth, the normals of each pose, which all its parts share.
+    #[serde(skip)]
     pub smooth: OnceLock<Vec<Vec<Vec3>>>,
     pub primvars: Vec<Primvar>,
     /// The primvar that holds its texture coordinates.
     pub uv_set: Option<Arc<str>>,
+    pub tags: Tags,
+    /// The faces of each of its parts.
+    pub parts: Vec<Vec<u32>>,
 }
 
 /// A vertex, as the first face and corner that have it.
 type Vertex = (usize, usize);
 
 impl Polygons {
-    /// The mesh of these `faces`.
-    pub fn triangles(&self, faces: &[u32]) -> Mesh {
-        let (vertices, triangles) = self.weld(faces);
+    /// The mesh of one `part`.
+    pub fn triangles(&self, part: usize) -> Mesh {
+        let (vertices, triangles, polygons) = self.weld(&self.parts[part]);
         let at_points = |values: &[Vec3]| -> Vec<[f32; 3]> {
             let points = vertices.iter().map(|&(_, corner)| self.topology.points[corner]);
             points.map(|point| values[point as usize].into()).collect()
@@ -53,8 +60,14 @@ impl Polygons {
             sheaf_scene::Pose { positions: at_points(&pose.points), normals }
         });
         let sheaf_scene::Pose { positions, normals } = poses.next().unwrap_or_default();
-        let mut mesh =
-            Mesh { positions, normals, triangles, poses: poses.collect(), ..Mesh::default() };
+        let mut mesh = Mesh {
+            positions,
+            normals,
+            triangles,
+            polygons,
+            poses: poses.collect(),
+            ..Mesh::default()
+        };
         if mesh.poses.iter().all(|pose| pose.normals == mesh.normals)
             || mesh.poses.iter().any(|pose| pose.normals.len() != mesh.normals.len())
         {
@@ -73,8 +86,8 @@ impl Polygons {
         mesh
     }
 
-    /// The vertices that `faces` need, and their triangles, counter-clockwise from the front.
-    fn weld(&self, faces: &[u32]) -> (Vec<Vertex>, Vec<[u32; 3]>) {
+    /// The vertices that `faces` need, with their triangles and polygons, counter-clockwise from the front.
+    fn weld(&self, faces: &[u32]) -> (Vec<Vertex>, Vec<[u32; 3]>, sheaf_scene::Polygons) {
         let topology = &self.topology;
         let normals = self.poses.iter().flat_map(|pose| &pose.normals);
         let can_split = |primvar: &&Primvar| matches!(primvar.rate, Rate::Face | Rate::Corner);
@@ -85,6 +98,8 @@ impl Polygons {
         };
         let (mut vertices, mut triangles, mut polygon) = (Vec::new(), Vec::new(), Vec::new());
         let mut known = HashMap::with_capacity(faces.len());
+        let has_polygons = faces.iter().any(|&face| topology.corners(face as usize).len() > 3);
+        let mut polygons = sheaf_scene::Polygons::default();
         for &face in faces {
             polygon.clear();
             for corner in topology.corners(face as usize) {
@@ -106,7 +121,10 @@ impl Polygons {
             let point = |vertex: u32| topology.points[vertices[vertex as usize].1] as usize;
             let position = |vertex| self.poses[0].points[point(vertex)].into();
             polygon::triangulate(&polygon, position, &mut triangles);
+            if has_polygons {
+                polygon::push(&mut polygons, &polygon);
+            }
         }
-        (vertices, triangles)
+        (vertices, triangles, polygons)
     }
 }

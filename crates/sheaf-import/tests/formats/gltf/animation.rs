@@ -15,8 +15,9 @@ fn at(gltf: &Gltf, frame: f64) -> Scene {
     gltf.load(&[&format!("frame={frame}")])
 }
 
-fn has_key(scene: &Scene) -> bool {
-    matches!(&scene.shapes[0], Shape::Mesh(asset) if asset.key().is_some())
+fn key(scene: &Scene) -> &str {
+    let Shape::Mesh(asset) = &scene.shapes[0] else { panic!() };
+    asset.key().unwrap()
 }
 
 #[test]
@@ -27,7 +28,6 @@ fn keys_on_frames_are_found_despite_rounding() {
     gltf.animate((0, "translation"), "STEP", &times, &values);
     let scene = gltf.load(&[]);
     assert_eq!((scene.frame, scene.frame_range), (Some(1.), Some([1., 7.])));
-    assert!(has_key(&scene));
     for frame in (-2..20).map(|half| f64::from(half) / 2.) {
         assert_eq!(points(&at(&gltf, frame))[0].x, frame.floor().clamp(1., 7.));
     }
@@ -138,7 +138,8 @@ fn morph_targets_move_positions_normals_and_tangents() {
     let scene = gltf.load(&["frame=12", "shutter=12"]);
     let heights: Vec<_> =
         surface(&scene, 0).0.poses.iter().map(|pose| pose.positions[0][2]).collect();
-    assert_eq!((heights, has_key(&scene)), (vec![2., 4., 2.], false));
+    assert_eq!(heights, [2., 4., 2.]);
+    assert_ne!(key(&scene), key(&gltf.load(&["frame=12", "shutter=6"])));
 }
 
 /// The triangle with its second vertex on a joint at X, its third half on it, and a turn of that joint.

@@ -16,13 +16,13 @@ use crate::Folder;
 
 /// A file in the making. It starts with one node, whose mesh is the triangle (0, X, Y).
 #[derive(Clone)]
-struct Gltf {
+pub struct Gltf {
     json: Json,
     buffer: Vec<u8>,
 }
 
 impl Gltf {
-    fn triangle() -> Self {
+    pub fn triangle() -> Self {
         let json = json!({
             "asset": { "version": "2.0" },
             "scenes": [{ "nodes": [0] }],
@@ -125,7 +125,7 @@ impl Gltf {
     }
 
     /// A GLB, which ends with a chunk of an unknown kind.
-    fn binary(&self) -> Vec<u8> {
+    pub fn binary(&self) -> Vec<u8> {
         let mut text = self.text(None).into_bytes();
         text.resize(text.len().next_multiple_of(4), b' ');
         let length = |count: usize| (count as u32).to_le_bytes();

@@ -67,7 +67,7 @@ fn subsets_take_their_faces_and_leave_the_rest() {
         }
         def GeomSubset "Selection" { int[] indices = [1] } }"#;
     assert_eq!(bound(body), ["/B", "/A"]);
-    let scene = read(body, &[]);
+    let scene = read(body, &["usd.subdivide=false"]);
     assert_eq!(names(&scene), ["/M/S", "/M"]);
     let sizes = scene.objects.iter().map(|object| mesh_of(&scene, object));
     let sizes: Vec<_> = sizes.map(|mesh| (mesh.positions.len(), mesh.triangles.len())).collect();
@@ -140,11 +140,6 @@ fn a_texture_is_beside_the_layer_that_names_it() {
     let root = r#"def Sphere "Ball" { rel material:binding = </M> }
         over "M" { over "T" { asset inputs:file (colorSpace = "raw") } }"#;
     let root = layer("subLayers = [@looks/m.usda@]", root);
-    let ptex = r#"def Sphere "Ball" { rel material:binding = </M> }"#.to_owned() + "\n" + look;
-    assert_mentions(
-        try_read("", &ptex.replace("wood.png", "wood.ptx"), &[]).unwrap().1,
-        &["/M/T: Ptex"],
-    );
     let folder = Folder::with(&[("a.usda", &root), ("looks/m.usda", &layer("", look))]);
     assert_mentions(
         folder.load(&["a.usda"], &[]).unwrap_err(),

@@ -67,9 +67,11 @@ fn holes_and_handedness() {
     let plain = mesh(&body);
     assert_eq!(areas(&plain), [Vec3::NEG_Z * 0.5; 2]);
     assert!(plain.normals.is_empty() && plain.positions.iter().all(|point| point[0] >= 1.0));
-    let (scene, notes) = try_read("", &body.replace("none", "catmullClark"), &[]).unwrap();
-    assert_eq!(mesh_of(&scene, &scene.objects[0]).normals, [[0.0, 0.0, -1.0]; 4]);
-    assert_mentions(notes, &["/M: subdivision"]);
+    let smooth = body.replace("none", "catmullClark");
+    let coarse = read(&smooth, &["usd.subdivide=false"]);
+    assert_eq!(mesh_of(&coarse, &coarse.objects[0]).normals, [[0.0, 0.0, -1.0]; 4]);
+    let cage = crate::shapes::cage(&read(&smooth, &[]), 0);
+    assert_eq!((cage.is_left_handed, &cage.holes[..]), (true, &[0][..]));
 }
 
 #[test]

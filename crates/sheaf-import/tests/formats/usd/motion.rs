@@ -61,13 +61,16 @@ fn changing_topology_blurs_only_by_velocities() {
         int[] faceVertexIndices.timeSamples = { 1: [0, 1, 2], 2: [2, 1, 0] }
         point3f[] points.timeSamples = {
             1: [(0, 0, 1), (1, 0, 0), (0, 1, 0)], 2: [(0, 0, 9), (1, 0, 0), (0, 1, 0)] }\n";
-    let overrides = ["frame=1.5", "shutter=1"];
+    let overrides = ["frame=1.5", "shutter=1", "usd.subdivide=false"];
     let (sharp, notes) = heights(liquid, &overrides);
     assert_eq!(sharp, [1.0]);
     assert_mentions(notes, &["/M: the topology changes"]);
     let rates = "vector3f[] velocities = [(0, 0, 20), (0, 0, 0), (0, 0, 0)]
         vector3f[] accelerations = [(0, 0, 800), (0, 0, 0), (0, 0, 0)]";
     assert_eq!(heights(&(liquid.to_owned() + rates), &overrides).0, [3.0, 1.0, 3.0, 7.0]);
+    let smooth = read(&format!("def Mesh \"M\" {{\n{liquid}{rates}\n}}"), &overrides[..2]);
+    let poses = crate::shapes::cage(&smooth, 0).poses.clone();
+    assert_eq!((poses.len(), poses[0][0][2] < poses[2][0][2]), (3, true));
 }
 
 #[test]
