@@ -135,4 +135,5 @@ fn a_usd_mesh_is_a_cage_with_its_tags() {
     assert_eq!(surface(&scene, 0).0.normals[0], [0.0, 1.0, 1.0]);
     assert_mentions(notes, &["usd.subdivide = true"]);
     assert!(cage(&load(normals, &["usd.subdivide=true"]).unwrap().0, 0).normals.is_none());
+    cage(&load(&normals.replace("constant", "vertex"), &[]).unwrap().0, 0);
 }

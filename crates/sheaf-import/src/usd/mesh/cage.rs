@@ -9,8 +9,9 @@ use glam::Vec3;
 use serde::{Deserialize, Serialize};
 use sheaf_scene::{Boundary, Cage, Field, Linearity, Result, Rules, Scheme, Spread, suggestion};
 
-use super::indices;
+use super::poses::normals;
 use super::triangles::Polygons;
+use super::{Topology, indices};
 use crate::shapes::face_varying;
 use crate::usd::Reader;
 use crate::usd::primvar::{Primvar, Rate};
@@ -60,16 +61,14 @@ impl Reader<'_, '_> {
     }
 
     /// The limit surface of the mesh `prim`, if it has one.
-    pub(super) fn scheme(&self, prim: &Prim, time: f64) -> Option<Scheme> {
-        // USD ignores the normals of a cage, so whoever wrote some did not mean one.
-        let has_values = |name| {
-            prim.attribute(name)
-                .is_some_and(|it| it.any_numbers(time).is_some_and(|all| all.len() > 0))
-        };
+    pub(super) fn scheme(&self, prim: &Prim, topology: &Topology, time: f64) -> Option<Scheme> {
+        // USD ignores the normals of a cage, so whoever wrote some that fit did not mean one.
         if self.context.request.usd.subdivide != Some(true)
             && prim.text("subdivisionScheme", time).is_none()
-            && ["primvars:normals", "normals"].into_iter().any(has_values)
-            && !["creaseIndices", "cornerIndices"].into_iter().any(has_values)
+            && ["creaseIndices", "cornerIndices"]
+                .iter()
+                .all(|it| prim.integers(it, time).is_empty())
+            && matches!(normals(prim, topology, time), Ok(Some(_)))
         {
             let message = "a mesh with normals and no subdivisionScheme is taken as polygons \
                            (`usd.subdivide = true` subdivides it)";

@@ -68,7 +68,7 @@ impl Reader<'_, '_> {
             Source::Rates { accelerations, .. } => (held, !accelerations.is_empty(), &[][..]),
         };
         let topology = Topology::read(prim, time, start.len())?;
-        let scheme = self.scheme(prim, time);
+        let scheme = self.scheme(prim, &topology, time);
         let has_normals = scheme.is_none();
         let shapes = skin.map(|skin| skin.fit(start.len(), time)).transpose()?;
 
@@ -151,7 +151,7 @@ fn advance(
 }
 
 /// The authored normals of `prim`. The primvar wins over the attribute.
-fn normals(prim: &Prim, topology: &Topology, time: f64) -> Result<Option<Primvar>> {
+pub fn normals(prim: &Prim, topology: &Topology, time: f64) -> Result<Option<Primvar>> {
     for (name, fallback) in [("primvars:normals", Rate::Constant), ("normals", Rate::Point)] {
         if !prim.has(name) {
             continue;
