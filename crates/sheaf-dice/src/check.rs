@@ -1,5 +1,6 @@
 //! What a cage must be before its topology is built.
 
+use glam::{DVec3, Vec3};
 use sheaf_scene::{Cage, Field, Polygons, Spread, limits};
 
 /// Why `cage` cannot be diced, if it cannot.
@@ -44,6 +45,25 @@ pub fn check(cage: &Cage) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// Twice the vector area of the polygon with these `corners`.
+pub fn doubled_area(corners: &[u32], positions: &[[f32; 3]]) -> DVec3 {
+    let at = |k: usize| Vec3::from(positions[corners[k] as usize]).as_dvec3();
+    (2..corners.len()).map(|k| (at(k - 1) - at(0)).cross(at(k) - at(0))).sum()
+}
+
+/// Whether no face turns back on itself by more than a trifle.
+pub fn are_convex(faces: &Polygons, positions: &[[f32; 3]]) -> bool {
+    let mut start = 0;
+    faces.sizes.iter().all(|&size| {
+        let corners = &faces.corners[start..][..size as usize];
+        start += corners.len();
+        let at = |k: usize| Vec3::from(positions[corners[k % corners.len()] as usize]).as_dvec3();
+        let turn = |k| (at(k + 1) - at(k)).cross(at(k + 2) - at(k + 1));
+        let area = doubled_area(corners, positions);
+        size < 4 || (0..corners.len()).all(|k| turn(k).dot(area) >= -1e-3 * area.dot(area))
+    })
 }
 
 /// `cage` with each face cut into a fan of triangles.

@@ -38,7 +38,7 @@ impl Vertices {
             blocks.iter().partition(|block| may_tile && block.leaf.fills_tiles());
         let mesh = if loose.is_empty() { Mesh::default() } else { self.mesh(&loose, cage) };
         let tiles = if tiled.is_empty() { Tiles::default() } else { self.tiles(&tiled, cage) };
-        Diced { mesh, tiles }
+        Diced { mesh: Mesh { uv_name: cage.uv_name.clone(), ..mesh }, tiles }
     }
 
     fn tiles(&self, blocks: &[&Block], cage: &Cage) -> Tiles {
@@ -58,9 +58,12 @@ impl Vertices {
             }
         }
         let gather = |column: &Column, from: &[u32]| -> Vec<Lattice> {
-            let lattice =
-                |tile: &[u32; SIDE * SIDE]| tile.map(|at| column[from[at as usize] as usize]);
-            if column.is_empty() { Vec::new() } else { tiles.iter().map(lattice).collect() }
+            let count = if column.is_empty() { 0 } else { tiles.len() };
+            let mut lattices: Vec<Lattice> = bytemuck::zeroed_vec(count);
+            for (value, &at) in lattices.as_flattened_mut().iter_mut().zip(tiles.as_flattened()) {
+                *value = column[from[at as usize] as usize];
+            }
+            lattices
         };
         let primvars = self.primvars.iter();
         Tiles {
@@ -138,7 +141,7 @@ impl<'a> Welder<'a> {
         let noise = |name: &str| if name == REST_NORMAL { 1e-4 } else { 0.0 };
         let normals = vertices.poses.iter().map(|pose| (&pose.normals, noise(REST_NORMAL)));
         let primvars = vertices.primvars.iter().map(|(name, column)| (column, noise(name)));
-        let columns = [(&vertices.uvs, 0.0)].into_iter().chain(normals).chain(primvars);
+        let columns = [(&vertices.uvs, 1e-6)].into_iter().chain(normals).chain(primvars);
         Self {
             vertices,
             columns: columns.filter(|(column, _)| !column.is_empty()).collect(),
@@ -170,8 +173,8 @@ impl<'a> Welder<'a> {
         self.columns.iter().all(|&(column, noise)| {
             let [a, b] = [a, b].map(|at| Vec3A::from(column[self.vertices.onto[at] as usize]));
             // Whole numbers, such as those of faces, must be equal.
-            let allowed = (a.abs() * 1e-6).min(Vec3A::splat(0.01)) + noise;
-            (a - b).abs().cmple(allowed).all()
+            let allowed = (a.abs().max_element() * 1e-6).min(0.01) + noise;
+            a.abs_diff_eq(b, allowed)
         })
     }
 }

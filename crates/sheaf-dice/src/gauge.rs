@@ -107,18 +107,6 @@ impl Gauge {
         }
     }
 
-    /// No edge in `span` is allowed to be longer.
-    pub fn longest(&self, span: Span) -> f64 {
-        match &self.rule {
-            Rule::Even(length) => *length,
-            Rule::Seen(sight) => {
-                let span = sight.place(span);
-                let farthest = span.middle.distance(sight.eye) + span.half.length();
-                sight.length_at(farthest) * sight.off_screen
-            }
-        }
-    }
-
     /// Whether the rate in `hull` depends much on which of the offsets in `reach` it has.
     pub fn hinges_on(&self, hull: Span, reach: Option<Span>) -> bool {
         let Rule::Seen(sight) = &self.rule else { return false };

@@ -17,6 +17,8 @@ mod ring;
 mod sample;
 mod span;
 mod stitch;
+#[cfg(test)]
+mod tests;
 mod topology;
 mod weld;
 
@@ -134,9 +136,16 @@ impl Surface {
     /// Prepares `cage`, which messages call `name`.
     pub fn new(mut cage: Arc<Cage>, name: &str, diagnostics: &Diagnostics) -> Result<Self> {
         check::check(&cage).map_err(|cause| Error::at(name, cause))?;
+        if cage.faces.sizes.iter().any(|&size| size < 3) {
+            diagnostics.warn(name, "faces with fewer than three corners are left out");
+        }
         if cage.rules.scheme == Scheme::Loop && cage.faces.sizes.iter().any(|&size| size > 3) {
             diagnostics.warn(name, "for Loop subdivision, faces are cut into triangles");
             cage = Arc::new(check::triangulated(&cage));
+        }
+        if cage.rules.scheme == Scheme::Bilinear && !check::are_convex(&cage.faces, &cage.positions)
+        {
+            diagnostics.warn(name, "concave faces of a bilinear cage fold over themselves");
         }
         let topology = Topology::new(cage, name, diagnostics);
         Ok(Self { name: name.into(), topology: topology.map_err(|cause| Error::at(name, cause))? })

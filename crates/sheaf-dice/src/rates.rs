@@ -19,6 +19,8 @@ use crate::{Request, Surface};
 
 /// The most quads in a leaf, as a power of two.
 const LEAF: u8 = 12;
+/// A leaf of no more is not split. The quarters of a larger one still fill tiles.
+const SMALL_LEAF: u8 = 8;
 /// How far a surface that is not displaced may be from its triangles, in longest edges.
 const FLATNESS: f64 = 0.1;
 /// How many times longer its edges may be, if it is smooth. Its other values may not be flat.
@@ -40,6 +42,8 @@ struct Rater<'a> {
     request: &'a Request,
     gauge: Gauge,
     limits: Option<Limits>,
+    /// Leaves may have this many more levels of quads, until they have been counted.
+    spare: u8,
     triangles: AtomicU64,
     is_capped: AtomicBool,
 }
@@ -57,8 +61,8 @@ pub fn grow(
     let gauge = Gauge::new(request, whole)
         .ok_or_else(|| Error::at(name, "the dicing rate or camera gives edges no length"))?;
     let (triangles, is_capped) = Default::default();
-    let rater = Rater { surface, request, gauge, limits, triangles, is_capped };
-    rater.refuse_early(whole)?;
+    // A first pass with far larger leaves finds out soon whether there are too many triangles.
+    let mut rater = Rater { surface, request, gauge, limits, spare: LEAF, triangles, is_capped };
     let whole_triangles = match cage.rules.scheme {
         Scheme::Loop => true,
         Scheme::Bilinear => !Sampler::new(topology, request).needs_sectors(),
@@ -71,10 +75,20 @@ pub fn grow(
             let kind = kind_of(topology, face, whole_triangles);
             let roots = if kind == Kind::Sector { usize::MAX } else { 1 };
             for root in topology.corners(face).take(roots).map(|corner| Root { corner, kind }) {
-                patches.clear();
-                let poses = std::iter::once(&cage.positions).chain(&cage.poses);
-                patches.extend(poses.map(|pose| topology.patch(root, Channel::points(pose))));
-                rater.grow(Leaf::whole(root), &patches, &mut grown)?;
+                rater.start(Leaf::whole(root), &mut patches, &mut grown)?;
+            }
+        }
+        Ok(grown)
+    });
+    let chunks: Vec<Vec<(Leaf, Room)>> = chunks.collect::<Result<_>>()?;
+    (rater.spare, rater.triangles) = Default::default();
+    let chunks = chunks.into_par_iter().map(|chunk| {
+        let (mut grown, mut patches) = (Vec::with_capacity(chunk.len()), Vec::new());
+        for (leaf, room) in chunk {
+            if leaf.levels[0] + leaf.levels[1] > SMALL_LEAF {
+                rater.start(leaf, &mut patches, &mut grown)?;
+            } else {
+                grown.push((leaf, room));
             }
         }
         Ok(grown)
@@ -85,8 +99,7 @@ pub fn grow(
     chunks.into_iter().for_each(|chunk| grown.extend(chunk));
     let (leaves, rooms): (Vec<Leaf>, _) = grown;
     if rater.is_capped.into_inner() {
-        let message = format!("a face is diced more coarsely than asked: {} ways", 1 << LEVELS);
-        diagnostics.warn(name, message);
+        diagnostics.warn(name, "some edges are longer than asked, at the limit of precision");
     }
     let mut counts = vec![0; topology.shown.len()];
     leaves.iter().for_each(|leaf| counts[topology.face(leaf.root().corner) as usize] += 1);
@@ -115,19 +128,24 @@ impl Rater<'_> {
         Error::at(&self.surface.name, cause)
     }
 
-    /// Refuses what is far over the limit, by the area of its cage within `whole`.
-    fn refuse_early(&self, whole: Span) -> Result<()> {
-        let topology = &self.surface.topology;
-        if self.request.displace.is_none() {
-            return Ok(());
+    /// Appends the leaves of the square of `leaf`. `patches` is scratch.
+    fn start(
+        &self,
+        leaf: Leaf,
+        patches: &mut Vec<Patch>,
+        grown: &mut Vec<(Leaf, Room)>,
+    ) -> Result<()> {
+        let (topology, cage) = (&self.surface.topology, &self.surface.topology.cage);
+        patches.clear();
+        for pose in std::iter::once(&cage.positions).chain(&cage.poses) {
+            let whole = topology.patch(leaf.root(), Channel::points(pose));
+            if leaf.depth == 0 {
+                patches.push(whole);
+            } else {
+                leaf.narrow(&whole, 0, cage.rules, &mut |patch| patches.push(patch.clone()));
+            }
         }
-        let faces = (0..).zip(&topology.shown).filter(|(_, is_shown)| **is_shown);
-        let area =
-            |face| topology.area(face, &topology.cage.positions, &self.gauge.metric).length();
-        let area: f64 = faces.map(|(face, _)| area(face)).sum();
-        // A limit surface is smaller than its cage, but not so much smaller.
-        let least = area / 8.0 / self.gauge.longest(whole).powi(2);
-        if least > limits::DICED_TRIANGLES as f64 { Err(self.refusal()) } else { Ok(()) }
+        self.grow(leaf, patches, grown)
     }
 
     /// Appends the leaves of a square, which `patches` cover in every pose.
@@ -135,33 +153,41 @@ impl Rater<'_> {
         let hull = patches.iter().map(Patch::hull).fold(Span::EMPTY, Span::union);
         let reach = reach(self.limits, || self.normals(&leaf, patches));
         let extent = Extent::of(patches, &self.gauge.metric);
-        let swept = hull.plus(reach);
-        let mut levels = self.levels(&leaf, &extent, self.gauge.length(swept, swept));
         let is_displaced = self.request.displace.is_some();
+        // The offsets that it probably has, and those that it may have.
+        let mut offsets = [reach; 2];
+        let length = |hull: Span, [likely, possible]: [Span; 2]| {
+            self.gauge.length(hull.plus(likely), hull.plus(possible))
+        };
+        let mut levels = self.levels(&leaf, &extent, length(hull, offsets));
         if is_displaced
             && levels[0].max(levels[1]) > PROBE
             && self.gauge.hinges_on(hull, self.limits.map(|_| reach))
         {
-            let likely = hull.plus(self.probe(leaf)?);
-            let possible = self.limits.map_or(likely, |_| swept);
-            levels = self.levels(&leaf, &extent, self.gauge.length(likely, possible));
+            let likely = self.probe(leaf)?;
+            offsets = [likely, self.limits.map_or(likely, |_| reach)];
+            levels = self.levels(&leaf, &extent, length(hull, offsets));
         }
-        // Next to an irregular point or a crease, most of a patch needs less than its worst part.
-        let is_irregular = patches.iter().any(|patch| matches!(patch.form, Form::Rings(_)));
-        let most = if is_irregular && !is_displaced { LEAF - 4 } else { LEAF };
+        // Leaves are smaller where most of one needs less than its worst part: next to a crease or
+        // an irregular point, or where the rate falls off quickly.
+        let is_uneven = || {
+            !is_displaced && patches.iter().any(|patch| matches!(patch.form, Form::Rings(_)))
+                || length(Span::of([hull.middle()]), offsets) > 1.25 * length(hull, offsets)
+        };
+        let quads = (levels[0] + levels[1]).saturating_sub(self.spare);
         // Vertices cannot be closer than their coordinates' precision.
         let is_tiny = hull.half().max_element() < hull.magnitude().max_element() / (1 << 18) as f32;
         let may_split = leaf.depth < LEVELS - LEAF / 2 && !is_tiny;
-        if levels[0] + levels[1] > most && may_split {
+        if may_split && (quads > LEAF || quads > SMALL_LEAF && is_uneven()) {
             return self.split(leaf, patches, grown);
         }
-        let finest = if may_split { LEAF.min(LEVELS - leaf.depth) } else { LEAF / 2 };
+        let finest = if may_split { LEVELS - leaf.depth } else { LEAF / 2 };
         leaf.levels = levels.map(|level| level.min(finest));
         if leaf.levels != levels {
             self.is_capped.store(true, Relaxed);
         }
         // Small leaves are bounded by the size of the cage, and need not contend for the count.
-        let triangles = u64::from(leaf.triangles(false));
+        let triangles = 2 << (leaf.levels[0] + leaf.levels[1]);
         if triangles > 8 && self.triangles.fetch_add(triangles, Relaxed) > limits::DICED_TRIANGLES {
             return Err(self.refusal());
         }
@@ -219,8 +245,7 @@ impl Rater<'_> {
     }
 
     /// A box around the offsets of a few points of a square.
-    fn probe(&self, leaf: Leaf) -> Result<Span> {
-        let mut leaf = leaf;
+    fn probe(&self, mut leaf: Leaf) -> Result<Span> {
         leaf.levels = [PROBE; 2];
         let mut sampler = Sampler::new(&self.surface.topology, self.request);
         sampler.add(leaf, Window::whole(leaf.levels));

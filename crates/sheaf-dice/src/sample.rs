@@ -2,19 +2,21 @@
 //!
 //! Invariant: a vertex's values depend only on its leaf, and not on what is sampled with it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use glam::{DMat3, DVec3, Vec2, Vec3, Vec3A};
+use glam::{DVec3, Vec2, Vec3, Vec3A};
 use sheaf_scene::{Displace, PTEX, Rest, Result, Scheme};
 
 use crate::Request;
+use crate::check::doubled_area;
 use crate::gather::Channel;
 use crate::leaf::Leaf;
 use crate::patch::{Cover, Window};
 use crate::topology::Topology;
 
 /// Points that are displaced at once.
-const BATCH: usize = 1 << 13;
+const BATCH: usize = 1 << 12;
 
 /// A value for each of a sampler's vertices.
 pub type Column = Vec<[f32; 3]>;
@@ -39,13 +41,21 @@ impl Block {
         is_covered && (first[0]..=last[0]).contains(&i) && (first[1]..=last[1]).contains(&j)
     }
 
-    /// The vertices that it [has](Self::has).
-    pub fn vertices(&self) -> impl Iterator<Item = [u32; 2]> {
+    /// The first vertex that it [has](Self::has) in each row.
+    fn firsts(&self) -> impl Iterator<Item = [u32; 2]> {
         let Window { first, last, .. } = self.window;
         let is_half = self.leaf.cover() != Cover::All;
-        (first[1]..last[1] + 1).flat_map(move |j| {
-            (if is_half { first[0].max(j) } else { first[0] }..last[0] + 1).map(move |i| [i, j])
-        })
+        (first[1]..last[1] + 1).map(move |j| [if is_half { first[0].max(j) } else { first[0] }, j])
+    }
+
+    /// All that it has.
+    pub fn vertices(&self) -> impl Iterator<Item = [u32; 2]> {
+        self.firsts().flat_map(|[from, j]| (from..self.window.last[0] + 1).map(move |i| [i, j]))
+    }
+
+    /// Their numbers, row by row.
+    fn rows(&self) -> impl Iterator<Item = Range<usize>> {
+        self.firsts().map(|[i, j]| self.number([i, j])..self.number([self.window.last[0], j]) + 1)
     }
 }
 
@@ -54,7 +64,7 @@ pub struct Values {
     pub uvs: Column,
     /// The changes of `uvs` over one step along each axis, if there is displacement.
     uv_steps: Vec<[Vec2; 2]>,
-    /// Those of the cage, and then any that only displacement reads.
+    /// Those of the cage, and then [`PTEX`] if it had to be made.
     pub primvars: Vec<(Arc<str>, Column)>,
     authored_normals: Option<Column>,
 }
@@ -64,7 +74,8 @@ pub struct Shape {
     pub rest: Column,
     /// At rest.
     pub normals: Column,
-    moved: Option<Column>,
+    /// After displacement, if there is any.
+    pub moved: Option<Column>,
 }
 
 impl Shape {
@@ -90,15 +101,6 @@ impl Topology {
     pub fn handedness(&self) -> f32 {
         if self.cage.is_left_handed { -1.0 } else { 1.0 }
     }
-
-    /// The vector area of `face`, after the transform `metric`.
-    pub fn area(&self, face: u32, positions: &[[f32; 3]], metric: &DMat3) -> DVec3 {
-        let at = |corner| *metric * Vec3::from(positions[self.point(corner) as usize]).as_dvec3();
-        let corners = self.corners(face);
-        let first = at(corners.start);
-        let doubled = corners.skip(2).map(|last| (at(last - 1) - first).cross(at(last) - first));
-        0.5 * doubled.sum::<DVec3>()
-    }
 }
 
 impl<'a> Sampler<'a> {
@@ -123,7 +125,7 @@ impl<'a> Sampler<'a> {
     pub fn covered(&self) -> Vec<bool> {
         let mut covered = vec![false; self.count];
         for block in &self.blocks {
-            block.vertices().for_each(|vertex| covered[block.number(vertex)] = true);
+            block.rows().for_each(|row| covered[row].fill(true));
         }
         covered
     }
@@ -174,24 +176,33 @@ impl<'a> Sampler<'a> {
         let (mut rest, mut normals) = (vec![[0.0; 3]; self.count], vec![[0.0; 3]; self.count]);
         let displace = self.request.displace.as_deref();
         let mut batch = displace.map(|displace| Batch::new(displace, self, values));
+        let authored = values.authored_normals.as_ref();
         let (mut samples, handedness) = (Vec::new(), self.topology.handedness());
         for block in &self.blocks {
             samples.resize(samples.len().max(block.window.count()), [Vec3A::ZERO; 3]);
             self.sample(block, Channel::points(positions), |at, sample| samples[at] = sample);
             let across = block.leaf.segments().map(|count| (count << block.leaf.depth) as f32);
-            block.vertices().for_each(|vertex| {
-                let number = block.number(vertex);
-                let [position, s, t] = samples[number - block.start];
-                let authored = values.authored_normals.as_ref();
-                let normal = authored
-                    .and_then(|normals| Vec3A::from(normals[number]).try_normalize())
-                    .or_else(|| unit_cross(s, t).map(|normal| handedness * normal))
-                    .unwrap_or_else(|| handedness * self.face_normal(block, positions));
-                (rest[number], normals[number]) = (position.into(), normal.into());
-                if let Some(batch) = batch.as_mut().filter(|_| wanted[number]) {
-                    batch.push(number, [position, s, t], normal, across);
+            for row in block.rows() {
+                for (number, &[position, s, t]) in
+                    row.clone().zip(&samples[row.start - block.start..])
+                {
+                    let normal = authored
+                        .and_then(|normals| Vec3A::from(normals[number]).try_normalize())
+                        .or_else(|| unit_cross(s, t).map(|normal| handedness * normal))
+                        .unwrap_or_else(|| handedness * self.face_normal(block, positions));
+                    (rest[number], normals[number]) = (position.into(), normal.into());
                 }
-            });
+                if let Some(batch) = &mut batch {
+                    for number in row.filter(|&number| wanted[number]) {
+                        batch.push(
+                            number,
+                            samples[number - block.start],
+                            normals[number].into(),
+                            across,
+                        );
+                    }
+                }
+            }
             if let Some(batch) = batch.as_mut().filter(|batch| batch.points.len() >= BATCH) {
                 batch.flush()?;
             }
@@ -204,18 +215,26 @@ impl<'a> Sampler<'a> {
     #[cold]
     fn face_normal(&self, block: &Block, positions: &[[f32; 3]]) -> Vec3A {
         let face = self.topology.face(block.leaf.root().corner);
-        self.topology.area(face, positions, &DMat3::IDENTITY).normalize_or(DVec3::Z).as_vec3a()
+        let corners = self.topology.corners(face);
+        let corners =
+            &self.topology.cage.faces.corners[corners.start as usize..corners.end as usize];
+        doubled_area(corners, positions).normalize_or(DVec3::Z).as_vec3a()
     }
 }
 
 /// The direction of `a` cross `b`, at any scale, unless they are parallel but for rounding.
-#[inline]
+#[inline(always)]
 pub fn unit_cross(a: Vec3A, b: Vec3A) -> Option<Vec3A> {
     let cross = a.cross(b);
     let squared = cross.length_squared();
     if squared.is_normal() && squared > 1e-10 * a.length_squared() * b.length_squared() {
         return Some(cross / squared.sqrt());
     }
+    careful_unit_cross(a, b)
+}
+
+#[cold]
+fn careful_unit_cross(a: Vec3A, b: Vec3A) -> Option<Vec3A> {
     let cross = a.as_dvec3().try_normalize()?.cross(b.as_dvec3().try_normalize()?);
     (cross.length() > 1e-5).then(|| cross.normalize().as_vec3a())
 }

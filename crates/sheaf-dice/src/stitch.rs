@@ -41,19 +41,18 @@ pub fn dice(
         if !shape.positions().as_flattened().iter().fold(true, |all, x| all & x.is_finite()) {
             return Err(Error::at(&surface.name, "its diced surface is not finite"));
         }
-        let positions = shape.positions().clone();
-        let normals = if makes_normals {
-            let sign = surface.topology.handedness();
-            displaced_normals(&sampler.blocks, &shape, &owners, sign)
-        } else if request.rest {
+        let sign = surface.topology.handedness();
+        let turned =
+            makes_normals.then(|| displaced_normals(&sampler.blocks, &shape, &owners, sign));
+        let Shape { rest: unmoved, mut normals, moved } = shape;
+        let positions = moved.unwrap_or_else(|| unmoved.clone());
+        if request.rest {
+            let normals = std::mem::take(&mut normals);
             if poses.is_empty() {
-                rest =
-                    vec![(REST_POSITION.into(), shape.rest), (REST_NORMAL.into(), shape.normals)];
+                rest = vec![(REST_POSITION.into(), unmoved), (REST_NORMAL.into(), normals)];
             }
-            Vec::new()
-        } else {
-            shape.normals
-        };
+        }
+        let normals = turned.unwrap_or(normals);
         poses.push(Placed { positions, normals });
     }
     if !request.ptex {
@@ -61,10 +60,7 @@ pub fn dice(
     }
     values.primvars.extend(rest);
     let vertices = Vertices { owners, onto, poses, uvs: values.uvs, primvars: values.primvars };
-    let mut diced =
-        vertices.emit(&sampler.blocks[..members.len()], cage, surface.may_tile(request));
-    diced.mesh.uv_name.clone_from(&cage.uv_name);
-    Ok(diced)
+    Ok(vertices.emit(&sampler.blocks[..members.len()], cage, surface.may_tile(request)))
 }
 
 /// Gives `sampler` the blocks of `members`, and then those of their neighbours. Returns, for each

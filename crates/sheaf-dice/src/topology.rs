@@ -71,9 +71,6 @@ impl Topology {
             ptex: sums(sizes.iter().map(|&size| if size == whole { 1 } else { size })),
             cage: cage.clone(),
         };
-        if made.shown.contains(&false) {
-            diagnostics.warn(name, "faces with fewer than three corners are left out");
-        }
         let is_smooth = cage.rules.scheme != Scheme::Bilinear;
         let used: Vec<u32> = (0..corners as u32).filter(|&c| made.is_shown(c)).collect();
         let (tallies, strays) = made.link(&used)?;

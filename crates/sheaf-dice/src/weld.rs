@@ -6,13 +6,18 @@ use std::hash::Hash;
 use glam::{DVec3, Vec3};
 use sheaf_scene::{Cage, Field, Mesh, Polygons, Rules, Scheme, Spread};
 
-/// A mesh's polygons, or its triangles, as a bilinear cage. Vertices that coincide in every pose
-/// are one point, and their other values are face-varying, with seams only where they differ.
+use crate::check::are_convex;
+
+/// A mesh as a bilinear cage: its polygons if it has them and none is concave, and otherwise its
+/// triangles. Vertices that coincide in every pose are one point. Their other values are
+/// face-varying, with seams only where they differ.
 pub fn cage_of(mesh: &Mesh) -> Cage {
-    let Polygons { sizes, corners } = if mesh.polygons.sizes.is_empty() {
-        Polygons { sizes: vec![3; mesh.triangles.len()], corners: mesh.triangles.concat() }
-    } else {
+    let by_polygons =
+        !mesh.polygons.sizes.is_empty() && are_convex(&mesh.polygons, &mesh.positions);
+    let Polygons { sizes, corners } = if by_polygons {
         mesh.polygons.clone()
+    } else {
+        Polygons { sizes: vec![3; mesh.triangles.len()], corners: mesh.triangles.concat() }
     };
     let mut points = Classes::of(mesh.positions.iter().map(bits));
     for pose in &mesh.poses {
