@@ -33,10 +33,13 @@ impl Bytes {
         Ok(Self { len: stream.seek(SeekFrom::End(0))?, stream })
     }
 
+    /// Refuses a file that stops before `end`.
+    pub fn holds(&self, end: u64) -> Result<(), Fault> {
+        if end > self.len { Err("it is cut short".into()) } else { Ok(()) }
+    }
+
     fn seek(&mut self, start: u64, len: u64) -> Result<impl Read, Fault> {
-        if start.saturating_add(len) > self.len {
-            return Err("it is cut short".into());
-        }
+        self.holds(start.saturating_add(len))?;
         self.stream.seek(SeekFrom::Start(start))?;
         Ok(self.stream.by_ref().take(len))
     }
@@ -76,7 +79,7 @@ impl Bytes {
         if blocks.iter().any(|block| block.len == Block::LONGEST) {
             return Err("a face takes 1 GiB or more, which is over the limit".into());
         }
-        if next > self.len { Err("it is cut short".into()) } else { Ok(blocks) }
+        self.holds(next).map(|()| blocks)
     }
 }
 

@@ -93,14 +93,14 @@ impl Layout {
         }
         let mut blocks = file.blocks(start + levels, number(&finest, 8..12) as u32, count)?;
 
-        // Metadata, eight bytes of nothing, large metadata, and then edits. An old file does not say
-        // where those end.
-        let skipped = [number(&header.bytes, 48..56), metadata, 8, number(&extension, 8..12)];
-        let end = skipped.into_iter().fold(start + levels, u64::saturating_add);
-        let edits = number(&extension, 32..40);
-        let mut next = edits.max(end.saturating_add(number(&extension, 16..24)));
-        let end =
-            if edits > 0 { next.saturating_add(number(&extension, 24..32)) } else { file.len };
+        // An old file does not say where its edits are: they follow the metadata.
+        let (mut next, end) = match number(&extension, 32..40) {
+            0 => {
+                (number(&header.bytes, 48..56).saturating_add(start + levels + metadata), file.len)
+            }
+            first => (first, first.saturating_add(number(&extension, 24..32))),
+        };
+        file.holds(end)?;
         while next.saturating_add(5) <= end {
             let edit = file.read(next, 5)?;
             let (start, len) = (next + 5, number(&edit, 1..5));

@@ -127,7 +127,7 @@ impl Reader {
         let logs = if block.is_some() { self.sizes[face] } else { [0, 0] };
         let (mut texels, sample) = (Vec::new(), header.sample.size());
         let mut take = |Piece { corner: [left, bottom], size: [width, height], samples }: Piece| {
-            // It grows as pieces prove sound.
+            // Memory is touched only as pieces prove sound.
             texels.reserve_exact((1 << (logs[0] + logs[1])) - texels.len());
             texels.resize(texels.len().max((bottom + height) << logs[0]), blank);
             let (plane, step) = (

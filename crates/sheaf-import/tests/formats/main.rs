@@ -12,6 +12,7 @@ mod obj;
 mod overrides;
 mod per_face;
 mod ply;
+mod ptex;
 mod shapes;
 mod shot;
 mod usd;

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use super::*;
 
-fn random_image(seed: u32, width: u32, height: u32, encoding: Option<Encoding>) -> Image {
+pub fn random_image(seed: u32, width: u32, height: u32, encoding: Option<Encoding>) -> Image {
     let texel = |index: u32| [0, 1, 2, 3].map(|channel| random(seed, 4 * index + channel) as f32);
     let texels = (0..width * height).map(texel);
     let pixels = match encoding {
@@ -41,7 +41,7 @@ fn texel(image: &Image, wrap: Wrap, at: DVec2) -> glam::DVec4 {
     image.linear((at.y * size.x + at.x) as usize).map(f64::from).into()
 }
 
-fn finest(image: &Image, wrap: Wrap, interpolation: Interpolation, st: DVec2) -> glam::DVec4 {
+pub fn finest(image: &Image, wrap: Wrap, interpolation: Interpolation, st: DVec2) -> glam::DVec4 {
     let at = DVec2::new(st.x * f64::from(image.width), (1.0 - st.y) * f64::from(image.height));
     if interpolation == Interpolation::Nearest {
         return texel(image, wrap, at.floor());

@@ -5,14 +5,18 @@ mod images;
 mod lattice;
 mod lookups;
 mod open_pbr;
+mod paging;
 mod procedural;
 mod programs;
+mod ptex;
 mod relief;
 
 use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec2, DVec3, Vec2, Vec3};
 use sheaf_kernel::closure::{Closure, Model, Register};
+use sheaf_kernel::ray::NONE;
+use sheaf_kernel::shader::given::Varying;
 use sheaf_kernel::shader::{self, REGISTERS, Shaders};
 use sheaf_kernel::surface::SurfacePoint;
 use sheaf_math::{Isa, Lanes, Mask, Real, Task, hash};
@@ -20,7 +24,6 @@ use sheaf_scene::{
     Asset, Channel, Diagnostics, Emission, Encoding, Image, Interpolation, Mapping, Material,
     MaterialId, Pixels, Relief, Scene, Space, Surface, Texture, Value, Wrap,
 };
-
 use sheaf_store::Store;
 
 use super::{ImagePool, Materials};
@@ -37,6 +40,8 @@ struct Hit {
     footprint: f64,
     /// The index around the object.
     outer_ior: f32,
+    /// With `uv`, it is the first varying, as Ptex reads that.
+    face: f32,
 }
 
 impl Hit {
@@ -44,7 +49,17 @@ impl Hit {
     fn flat(material: MaterialId, u: f64, v: f64) -> Self {
         let (position, uv) = (DVec3::new(u, v, 0.0), DVec2::new(u, v));
         let [dpdu, dpdv, normal] = DVec3::AXES;
-        Self { material, position, normal, dpdu, dpdv, uv, footprint: 0.0, outer_ior: 1.0 }
+        Self {
+            material,
+            position,
+            normal,
+            dpdu,
+            dpdv,
+            uv,
+            footprint: 0.0,
+            outer_ior: 1.0,
+            face: f32::NAN,
+        }
     }
 
     /// Anywhere within two units of the origin, facing any way.
@@ -62,11 +77,17 @@ impl Hit {
             uv,
             footprint: 0.0,
             outer_ior: 1.0,
+            face: f32::NAN,
         }
     }
 
     fn wide(self, footprint: f64) -> Self {
         Self { footprint, ..self }
+    }
+
+    fn varying(&self) -> Varying {
+        let value = self.uv.as_vec2().extend(self.face).to_array().into();
+        Varying { value, slopes: [Vec3::X, Vec3::Y].map(|slope| slope.to_array().into()) }
     }
 
     fn point(&self) -> SurfacePoint {
@@ -88,6 +109,7 @@ struct Shaded {
     registers: Vec<f32>,
     opacity: f32,
     emission: [f32; 3],
+    awaits: u32,
 }
 
 impl Shaded {
@@ -128,6 +150,7 @@ impl Task for Shade<'_> {
             let ids: Vec<_> = hits.iter().map(|hit| hit.material.0).collect();
             let points: Vec<_> = hits.iter().map(Hit::point).collect();
             let footprints: Vec<_> = hits.iter().map(|hit| hit.footprint as f32).collect();
+            let varyings: Vec<_> = hits.iter().map(Hit::varying).collect();
             let material = shader::Material::<F>::gather(shaders.materials, F::Uint::load(&ids));
             let (point, footprint) = (SurfacePoint::<F>::load(&points), F::load(&footprints));
             let (active, mut registers) = (F::Mask::first(hits.len()), [F::zero(); REGISTERS]);
@@ -137,6 +160,8 @@ impl Task for Shade<'_> {
                 let program = material.surface.lane(lane);
                 registers = [F::from(f32::NAN); REGISTERS];
                 registers[shader::given::OUTER_INDEX] = hit.outer_ior.into();
+                Varying::<F>::load(&varyings).give(0, &mut registers);
+                shader::await_nothing(&mut registers);
                 let closures =
                     shaders.surface(program, &material, &point, footprint, &mut registers).to_vec();
                 all.push(Shaded {
@@ -144,6 +169,7 @@ impl Task for Shade<'_> {
                     registers: registers.lane(lane).to_vec(),
                     opacity: opacity.lane(lane),
                     emission: emission.lane(lane).to_array(),
+                    awaits: shader::awaited(&registers).lane(lane),
                 });
             }
         }
@@ -156,13 +182,22 @@ fn compile_at(
     diagnostics: &Diagnostics,
     anchor: DVec3,
 ) -> sheaf_scene::Result<Materials> {
+    Ok(compile_in_store(scene, diagnostics, anchor)?.0)
+}
+
+fn compile_in_store(
+    scene: &Scene,
+    diagnostics: &Diagnostics,
+    anchor: DVec3,
+) -> sheaf_scene::Result<(Materials, Arc<Store>)> {
     let mut settings = scene.settings.clone();
     settings.memory = Some(1 << 30);
     settings.debug.pool.get_or_insert(64 << 20);
     // Unless a test has a cache of its own, nothing is kept.
     settings.cache.size = settings.cache.folder.is_none().then_some(0);
-    let images = ImagePool::load(scene, &Store::new(&settings, diagnostics)?, diagnostics)?;
-    Materials::compile(scene, &images, diagnostics, anchor)
+    let store = Store::new(&settings, diagnostics)?;
+    let images = ImagePool::load(scene, &store, diagnostics)?;
+    Ok((Materials::compile(scene, &images, diagnostics, anchor)?, store))
 }
 
 fn try_compile(scene: &Scene) -> sheaf_scene::Result<Materials> {
