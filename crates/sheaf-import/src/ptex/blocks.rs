@@ -157,6 +157,8 @@ impl Block {
             else {
                 return Err("a tile is larger than its face".into());
             };
+            // Every tile takes a byte at least.
+            bytes.holds(1 << (u + v))?;
             let zipped = number(&header, 2..6) as u32;
             ([header[0], header[1]], bytes.blocks(self.start + 6, zipped, 1 << (u + v))?)
         } else {

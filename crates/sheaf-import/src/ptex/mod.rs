@@ -11,6 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use exr::prelude::f16;
 use sheaf_scene::{Asset, Diagnostics, Encoding, Error, Pixels, Ptex, Result};
 
+use crate::assets;
 use crate::file::File;
 use blocks::{Bytes, Fault, Piece, Sample, number};
 use layout::{Header, Layout};
@@ -26,12 +27,11 @@ pub fn asset(path: impl Into<PathBuf>, encoding: Option<Encoding>) -> Asset<Ptex
 
 /// The same, for a file that may be in a package.
 pub fn in_file(file: File, encoding: Option<Encoding>) -> Asset<Ptex> {
-    let (key, weight) = (format!("{} as {encoding:?}", file.key()), weight(&file).unwrap_or(0));
-    let name = file.name();
-    let load = move |diagnostics: &Diagnostics| {
-        open(&file, encoding, diagnostics).map_err(|cause| refusal(&file.name(), &cause))
+    let weight = weight(&file).unwrap_or(0);
+    let read = move |file: &File, diagnostics: &Diagnostics| {
+        open(file, encoding, diagnostics).map_err(|cause| refusal(&file.name(), &cause))
     };
-    Asset::lazy(name, load).keyed(key).weighing(weight)
+    assets::of_file(file, format_args!("Ptex in {encoding:?}"), read).weighing(weight)
 }
 
 /// One that is in a package is held whole, and is not unpacked only to be weighed.

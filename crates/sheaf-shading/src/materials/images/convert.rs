@@ -22,7 +22,7 @@ pub trait Convert: Sized + Send + Sync + 'static {
     type Summary: Serialize + DeserializeOwned + Send;
 
     /// The most memory that converting `asset` takes.
-    fn room(asset: &Asset<Self>) -> Result<u64>;
+    fn room(asset: &Asset<Self>, store: &Store) -> Result<u64>;
 
     /// Feeds `hasher` all that its pages depend on.
     fn digest(&self, hasher: &mut blake3::Hasher) -> Result<()>;
@@ -35,7 +35,7 @@ impl Convert for Image {
     const KIND: &str = "image 1";
     type Summary = Pyramid;
 
-    fn room(asset: &Asset<Self>) -> Result<u64> {
+    fn room(asset: &Asset<Self>, _: &Store) -> Result<u64> {
         // With the rows of tiles that are being cut.
         Ok(asset.weight() + asset.weight() / 16)
     }
@@ -90,7 +90,8 @@ pub fn convert<T: Convert>(
 ) -> Result<Converted<T>> {
     let named = asset.key().map(|key| Key::new(T::KIND, &[b"key", key.as_bytes()]));
     let is_held = named.is_some_and(|key| store.cache().holds(&key));
-    let _claim = (!is_held).then(|| store.claim(T::room(asset)?, asset.name())).transpose()?;
+    let _claim =
+        (!is_held).then(|| store.claim(T::room(asset, store)?, asset.name())).transpose()?;
 
     let (loaded, is_built) = (Arc::new(Mutex::new(None)), Arc::new(AtomicBool::new(false)));
     let key = match named {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use sheaf_kernel::texture::{self, CONSTANT, FaceLevel, UNIFORM};
 use sheaf_math::Vec2;
 use sheaf_scene::{Asset, Diagnostics, Ptex, Result};
-use sheaf_store::Writer;
+use sheaf_store::{Store, Writer};
 
 use super::convert::Convert;
 use super::format::{Codec, Format, Outline, stored};
@@ -99,7 +99,8 @@ impl Convert for Ptex {
     const KIND: &str = "ptex 1";
     type Summary = Faces;
 
-    fn room(asset: &Asset<Self>) -> Result<u64> {
+    fn room(asset: &Asset<Self>, store: &Store) -> Result<u64> {
+        let _claim = store.claim(asset.weight(), asset.name())?;
         let ptex = asset.load(&Diagnostics::default())?;
         let sizes: BTreeSet<_> = ptex.faces.iter().map(|face| face.size_log2).collect();
         let largest = sizes.iter().map(|[u, v]| 1 << (u + v)).max().unwrap_or(0);
