@@ -6,6 +6,9 @@ use glam::{DAffine3, DVec3, Vec3A};
 /// rounding of the box test and of the triangle test, so no box hides a hit.
 pub const PADDING: f32 = 8.0 * f32::EPSILON;
 
+/// The largest coordinate whose cube, which the triangle test forms, stays finite.
+pub const REACH: f32 = 1e12;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bounds {
     pub min: Vec3A,
@@ -18,6 +21,18 @@ impl Bounds {
     pub fn point(point: impl Into<Vec3A>) -> Self {
         let point = point.into();
         Self { min: point, max: point }
+    }
+
+    pub fn of_corners([min, max]: [[f32; 3]; 2]) -> Self {
+        Self { min: min.into(), max: max.into() }
+    }
+
+    pub fn around(points: impl IntoIterator<Item = [f32; 3]>) -> Self {
+        points.into_iter().map(Self::point).fold(Self::EMPTY, Self::union)
+    }
+
+    pub fn corners(self) -> [[f32; 3]; 2] {
+        [self.min.into(), self.max.into()]
     }
 
     pub fn union(self, other: Self) -> Self {

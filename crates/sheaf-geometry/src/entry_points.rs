@@ -6,10 +6,10 @@
 use glam::Vec3A;
 use rayon::prelude::*;
 
-use crate::arena::{Entry, FAN, Kind, Line, Link, Node, read};
 use crate::bounds::Bounds;
-use crate::bvh::{Item, Packing, Tree, children};
+use crate::bvh::{Tree, children};
 use crate::library::Library;
+use crate::records::{Entry, FAN, Kind, Line, Link, Node, read};
 use crate::sweep::Sweep;
 
 /// The cost of mapping a ray into an object, in node visits.
@@ -21,6 +21,9 @@ const ROUNDS: usize = 8;
 
 /// The most levels of instances that an entry point reaches through.
 const NESTING: usize = 4;
+
+/// About the memory that choosing takes for each entry point.
+pub const CHOOSING_BYTES: u64 = 480;
 
 /// A subtree of one member of a group, or of an object nested in that.
 #[derive(Clone, Copy)]
@@ -84,26 +87,14 @@ pub struct Chooser<'a> {
     pub eye: Option<Vec3A>,
 }
 
-struct OneEach;
-
-impl Packing for OneEach {
-    const USUAL: usize = 1;
-
-    fn fits(&self, items: &[Item]) -> bool {
-        items.len() == 1
-    }
-}
-
 impl Chooser<'_> {
     /// Opens `points` while that pays, most worthwhile first. Returns a tree over the result, which
     /// is in the tree's order.
     pub fn choose(&self, mut points: Vec<EntryPoint>) -> (Tree, Vec<EntryPoint>) {
         let mut round = 0;
         loop {
-            let item = |(index, point): (u32, &EntryPoint)| Item { bounds: point.bounds(), index };
-            let mut items: Vec<Item> = (0..).zip(&points).map(item).collect();
-            let tree = Tree::build(&mut items, &OneEach);
-            points = items.iter().map(|item| points[item.index as usize]).collect();
+            let (tree, order) = Tree::over(points.iter().map(EntryPoint::bounds));
+            points = order.into_iter().map(|number| points[number]).collect();
             let count = points.len();
             if round == ROUNDS || count >= self.budget {
                 return (tree, points);

@@ -10,9 +10,11 @@ use sheaf_kernel::surface::{Facet, SMOOTH};
 use sheaf_math::{Affine, Vec2, Vec3};
 
 use crate::World;
-use crate::arena::{Coordinates, FAN, Kind, Leaf, Line, Link, MOVING, pose, read};
+use crate::bvh::children;
 use crate::library::{Inside, Placement, Traceable, widened};
-use crate::page::Attributes;
+use crate::page::{Attribute, of_leaf, of_tile};
+use crate::records::{Coordinates, Kind, Leaf, Line, Link, MOVING, pose, read};
+use crate::tile::Tile;
 
 /// The texture coordinates of a triangle without any.
 const DEFAULT_UVS: [Vec2; 3] = [Vec2::new(0.0, 0.0), Vec2::new(1.0, 0.0), Vec2::new(1.0, 1.0)];
@@ -98,7 +100,7 @@ impl World {
         self.descend(hit, Some(time), |_| ()).transform
     }
 
-    /// Copies out what shading needs about a hit by a ray at `time`. A world in which nothing
+    /// Copies out what shading needs about an [attached](Self::attach) hit by a ray at `time`. A world in which nothing
     /// [moves](Self::moves) needs none, and is quicker without.
     #[inline(always)]
     pub fn fetch(&self, hit: &Hit, time: Option<f32>, facet: &mut Facet) {
@@ -114,35 +116,36 @@ impl World {
                 (path.first_emitter, path.flags, path.reach as f32);
         }
         (facet.material, facet.instance) = (surface.material, hit.at.instance);
-        let traceable = self.traceable(surface);
-        let Inside::Page { first_line, attributes, .. } = &traceable.inside else { return };
-        if traceable.root.kind() == Kind::Quadric {
-            let patch = read::<Quadric>(self.lines(), traceable.root).patch(hit.uv);
+        let (lines, link) = (self.lines(), Link(hit.leaf));
+        if link.kind() == Kind::Quadric {
+            let patch = read::<Quadric>(lines, link).patch(hit.uv);
             (facet.corner, facet.edges) = (patch.position, [patch.dpdu, patch.dpdv]);
-            (facet.weights, facet.curvature_radius) = (Vec2::all(0.0), traceable.reach);
+            (facet.weights, facet.curvature_radius) =
+                (Vec2::all(0.0), self.traceable(surface).reach);
             facet.normals = [patch.normal; 3];
             facet.uvs = [hit.uv, hit.uv + Vec2::new(1.0, 0.0), hit.uv + Vec2::new(0.0, 1.0)];
             facet.flags |= SMOOTH;
             return;
         }
-        let link = attributes.leaf(*first_line, hit.at.primitive as usize / FAN);
-        fetch_triangle(read(self.lines(), link), attributes, hit, facet);
-        if let Some(time) = time.filter(|_| attributes.poses > 0) {
-            deform((self.lines(), link), attributes, (hit, time), facet);
+        fetch_triangle(lines, hit, facet);
+        if let Some(time) =
+            time.filter(|_| link.kind() == Kind::Leaf && read::<Leaf>(lines, link).poses > 0)
+        {
+            deform(lines, (hit, time), facet);
         }
     }
 
     /// How many emitters there are.
     pub fn emitter_count(&self) -> u64 {
-        match self.top {
-            Some(Traceable { inside: Inside::Group { emitters, .. }, .. }) => emitters,
+        match self.top() {
+            Some(Traceable { inside: Inside::Group { emitters, .. }, .. }) => *emitters,
             _ => 0,
         }
     }
 
     /// Visits the emitters, in the order of [`Facet::light`].
     pub fn emitters(&self, mut visit: impl FnMut(Emitting)) {
-        if let Some(Traceable { inside: Inside::Group { members, .. }, .. }) = &self.top {
+        if let Some(Traceable { inside: Inside::Group { members, .. }, .. }) = self.top() {
             for root in members.clone() {
                 self.emitters_under([root, root], 0, 0, &mut visit);
             }
@@ -162,9 +165,9 @@ impl World {
         }
         let (traceable, instance) = (self.traceable(placement), before + placement.first_instance);
         let keys = joint_keys(keys, placement.track.count as usize);
-        let middle = |primitive: u32, middle: f32| {
+        let middle = |leaf: Link, primitive: u32, middle: f32| {
             let (at, uv) = (Cursor { t: 0.0, instance, primitive }, Vec2::all(middle));
-            Hit { at, uv, root: root as u32, object: object as u32, ..Hit::MISS }
+            Hit { at, uv, root: root as u32, object: object as u32, leaf: leaf.0, ..Hit::MISS }
         };
         match &traceable.inside {
             Inside::Group { members, .. } => {
@@ -172,17 +175,24 @@ impl World {
                     .clone()
                     .for_each(|member| self.emitters_under([root, member], instance, keys, visit));
             }
-            Inside::Page { .. } if traceable.root.kind() == Kind::Quadric => {
-                let quadric = Some(*read(self.lines(), traceable.root));
-                visit(Emitting { hit: middle(0, 0.5), quadric, keys });
+            Inside::Quadric => {
+                let Some((link, _)) = traceable.root else { return };
+                visit(Emitting {
+                    hit: middle(link, 0, 0.5),
+                    quadric: Some(*read(self.lines(), link)),
+                    keys,
+                });
             }
-            Inside::Page { first_line, attributes, .. } => {
-                let keys = joint_keys(keys, attributes.poses);
-                for number in 0..attributes.leaves {
-                    let leaf: &Leaf = read(self.lines(), attributes.leaf(*first_line, number));
-                    for slot in 0..leaf.occupied.count_ones() {
-                        let hit = middle(leaf.first_primitive + slot, 1.0 / 3.0);
-                        visit(Emitting { hit, quadric: None, keys });
+            Inside::Triangles(faces) => {
+                let keys = joint_keys(keys, faces.poses);
+                for link in leaves(self.lines(), traceable.root.map(|root| root.0)) {
+                    let &Leaf { first_primitive, count, .. } = read(self.lines(), link);
+                    for primitive in first_primitive..first_primitive + u32::from(count) {
+                        visit(Emitting {
+                            hit: middle(link, primitive, 1.0 / 3.0),
+                            quadric: None,
+                            keys,
+                        });
                     }
                 }
             }
@@ -190,52 +200,82 @@ impl World {
     }
 }
 
+/// The leaves of a shape that is fixed and has no tiles, in the order of their triangles.
+fn leaves(lines: &[Line], root: Option<Link>) -> Vec<Link> {
+    let (mut pending, mut leaves) = (Vec::from_iter(root), Vec::new());
+    while let Some(link) = pending.pop() {
+        match link.kind() {
+            Kind::Node => pending.extend(children(lines, link).map(|child| child.0)),
+            _ => leaves.push(link),
+        }
+    }
+    leaves.sort_unstable_by_key(|&link| read::<Leaf>(lines, link).first_primitive);
+    leaves
+}
+
 /// The keys for one motion within another, whose straight lines together make curves.
 fn joint_keys(outer: usize, inner: usize) -> usize {
     if outer.min(inner) == 0 { outer.max(inner) } else { outer.max(inner).max(17) }
 }
 
+/// The place of a hit's triangle in its leaf.
+#[inline(always)]
+fn slot(leaf: &Leaf, hit: &Hit) -> usize {
+    hit.at.primitive.wrapping_sub(leaf.first_primitive) as usize
+}
+
 /// The corners of one of a leaf's triangles.
 #[inline(always)]
-pub(crate) fn triangle(leaf: &Leaf, [x, y, z]: &Coordinates, hit: &Hit) -> [Vec3; 3] {
-    let [a, b, c] = leaf.vertices_of(hit.at.primitive as usize);
+fn triangle(leaf: &Leaf, [x, y, z]: &Coordinates, hit: &Hit) -> [Vec3; 3] {
+    let [a, b, c] = leaf.vertices_of(slot(leaf, hit));
     bytemuck::cast([[x[a], y[a], z[a]], [x[b], y[b], z[b]], [x[c], y[c], z[c]]])
 }
 
-/// The numbers in its mesh of the corners of a triangle, if they have any attribute.
+/// The corners of the triangle that was hit, in its first pose.
 #[inline(always)]
-pub(crate) fn corners(leaf: &Leaf, attributes: &Attributes, hit: &Hit) -> Option<[usize; 3]> {
-    let [a, b, c] =
-        *attributes.corners.get(leaf.first_triangle as usize + hit.at.primitive as usize % FAN)?;
-    Some([a as usize, b as usize, c as usize])
+pub(crate) fn positions(lines: &[Line], hit: &Hit) -> [Vec3; 3] {
+    let link = Link(hit.leaf);
+    if link.kind() == Kind::Leaf {
+        let leaf: &Leaf = read(lines, link);
+        return triangle(leaf, &leaf.coordinates, hit);
+    }
+    let tile = Tile::at(lines, link).0;
+    let [a, b, c] = tile.corners(hit.at.primitive);
+    bytemuck::cast([tile.vertex(a), tile.vertex(b), tile.vertex(c)])
+}
+
+/// An attribute at those corners, if they have it.
+#[inline(always)]
+pub(crate) fn attribute(lines: &[Line], hit: &Hit, attribute: Attribute) -> Option<[Vec3; 3]> {
+    let link = Link(hit.leaf);
+    let [a, b, c] = match link.kind() {
+        Kind::Leaf => of_leaf(lines, link, slot(read(lines, link), hit), attribute),
+        _ => of_tile(lines, link, Tile::at(lines, link).0.corners(hit.at.primitive), attribute),
+    }?;
+    Some([a.to_array().into(), b.to_array().into(), c.to_array().into()])
 }
 
 /// Not inlined: given wide instructions, the compiler turns these few loads into slow gathers.
 #[inline(never)]
-fn fetch_triangle(leaf: &Leaf, attributes: &Attributes, hit: &Hit, facet: &mut Facet) {
-    let [a, b, c] = triangle(leaf, &leaf.coordinates, hit);
+fn fetch_triangle(lines: &[Line], hit: &Hit, facet: &mut Facet) {
+    let [a, b, c] = positions(lines, hit);
     (facet.corner, facet.edges) = (a, [b - a, c - a]);
     (facet.weights, facet.curvature_radius, facet.uvs) = (hit.uv, 0.0, DEFAULT_UVS);
-    facet.light += leaf.first_triangle + hit.at.primitive % FAN as u32;
-    let Some([a, b, c]) = corners(leaf, attributes, hit) else { return };
-    if let [normals, ..] = &*attributes.normals {
-        facet.normals = bytemuck::cast([normals[a], normals[b], normals[c]]);
+    facet.light = facet.light.wrapping_add(hit.at.primitive);
+    if let Some(normals) = attribute(lines, hit, Attribute::Normals(0)) {
+        facet.normals = normals;
         facet.flags |= SMOOTH;
     }
-    if let uvs @ [_, ..] = &*attributes.uvs {
-        facet.uvs = bytemuck::cast([uvs[a], uvs[b], uvs[c]]);
+    if let Some([a, b, c]) = attribute(lines, hit, Attribute::Uvs) {
+        facet.uvs = [Vec2::new(a.x, a.y), Vec2::new(b.x, b.y), Vec2::new(c.x, c.y)];
     }
 }
 
 /// Moves a fetched triangle from its first pose to where it is at `time`.
 #[inline(always)]
-fn deform(
-    (lines, link): (&[Line], Link),
-    attributes: &Attributes,
-    (hit, time): (&Hit, f32),
-    facet: &mut Facet,
-) {
-    let (leaf, (step, share)) = (read(lines, link), locate(attributes.poses as u32, time));
+fn deform(lines: &[Line], (hit, time): (&Hit, f32), facet: &mut Facet) {
+    let (link, leaf): (_, &Leaf) = (Link(hit.leaf), read(lines, Link(hit.leaf)));
+    let (step, share) = locate(u32::from(leaf.poses), time);
     let step = step as usize;
     let (from, to) = (
         triangle(leaf, pose(lines, link, step), hit),
@@ -247,11 +287,18 @@ fn deform(
         between(from[2], to[2], share),
     );
     (facet.corner, facet.edges) = (a, [b - a, c - a]);
-    if let (Some([from, to]), Some(corners)) =
-        (attributes.normals.get(step..step + 2), corners(leaf, attributes, hit))
-    {
-        for (normal, vertex) in facet.normals.iter_mut().zip(corners) {
-            *normal = between(from[vertex].into(), to[vertex].into(), share);
+    if let Some([from, to]) = posed_normals(lines, hit, step) {
+        for (normal, (from, to)) in facet.normals.iter_mut().zip(from.into_iter().zip(to)) {
+            *normal = between(from, to, share);
         }
     }
+}
+
+/// The normals of a pose and of the next. Not inlined, as [`fetch_triangle`].
+#[inline(never)]
+fn posed_normals(lines: &[Line], hit: &Hit, step: usize) -> Option<[[Vec3; 3]; 2]> {
+    Some([
+        attribute(lines, hit, Attribute::Normals(step))?,
+        attribute(lines, hit, Attribute::Normals(step + 1))?,
+    ])
 }

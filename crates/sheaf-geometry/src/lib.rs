@@ -1,30 +1,35 @@
 //! Tessellation, BVHs, entry points and traversal.
 //!
-//! A [`Library`] holds every shape and group of a scene, each with a BVH in its own space. Placing
-//! the scene's objects over it gives a [`World`], through which a [`Tracer`] sends rays.
+//! A [`Library`] outlines every shape and group of a scene, each in its own space. Placing the
+//! scene's objects over it gives a [`World`], through which a [`Tracer`] sends rays. A shape is made
+//! of parts, which are expanded when rays reach them; and a part of pages, which the store reads
+//! when rays wait for them.
 //!
 //! Internal to Sheaf: this interface may change in any release.
 
-mod arena;
 mod bounds;
 mod bvh;
 mod entry_points;
 mod fetch;
 mod group;
 mod library;
-mod packer;
 mod page;
-mod residency;
-mod reuse;
+mod paging;
+mod parts;
+mod records;
+mod shape;
+mod shelving;
 mod subdivide;
 mod sweep;
+mod tile;
 mod traverse;
+mod upper;
 mod varyings;
 mod world;
 
 pub use fetch::Emitting;
-pub use library::Library;
-pub use residency::Residency;
-pub use reuse::Pages;
+pub use library::{Library, Workshop};
+pub use paging::Awaited;
+pub use parts::Size;
 pub use traverse::{Counters, Tracer};
 pub use world::{Placing, World};

@@ -11,9 +11,9 @@ use sheaf_math::{Vec2, Vec3, hash};
 use sheaf_scene::Varying;
 
 use crate::World;
-use crate::arena::{FAN, Leaf, read};
-use crate::fetch::{corners, triangle};
+use crate::fetch::{attribute, positions};
 use crate::library::{Inside, Label, Traceable};
+use crate::page::Attribute;
 
 impl World {
     /// The value of `wanted` at a hit, of which `facet` has been fetched.
@@ -48,15 +48,13 @@ impl World {
                 self.primvar(name, traceable, hit, facet).map(|v| map.vector(v))
             }
             // That of the first pose, so that a pattern stays on a surface that deforms.
-            Varying::ObjectPosition => match self.leaf_of(traceable, hit) {
-                Some(leaf) => triangle(leaf, &leaf.coordinates, hit).map(|corner| corner + pivot),
-                None => {
-                    [facet.corner, facet.corner + facet.edges[0], facet.corner + facet.edges[1]]
-                }
+            Varying::ObjectPosition => match traceable.inside {
+                Inside::Triangles(_) => positions(self.lines(), hit).map(|corner| corner + pivot),
+                _ => [facet.corner, facet.corner + facet.edges[0], facet.corner + facet.edges[1]],
             },
             Varying::ObjectAxis(axis @ 0..3) => [[map.x, map.y, map.z][usize::from(*axis)]; 3],
             Varying::ObjectAxis(_) => {
-                let anchor = self.top.as_ref().map_or(glam::Vec3::ZERO, |top| top.pivot.as_vec3());
+                let anchor = self.top().map_or(glam::Vec3::ZERO, |top| top.pivot.as_vec3());
                 [map.point(-pivot) + Vec3::from(anchor.to_array()); 3]
             }
             Varying::Random => {
@@ -75,33 +73,22 @@ impl World {
         let mut names: HashSet<_> =
             labels.flat_map(|label| &label.primvars).map(|(name, _)| (None, &**name)).collect();
         for placement in &self.library.placements {
-            if let Inside::Page { attributes, .. } = &self.traceable(placement).inside {
-                let own = attributes
-                    .primvars
-                    .iter()
-                    .map(|primvar| &primvar.name)
-                    .chain(&attributes.uv_name);
+            if let Inside::Triangles(faces) = &self.traceable(placement).inside {
+                let own = faces.primvars.iter().chain(&faces.uv_name);
                 names.extend(own.map(|name| (Some(placement.material), &**name)));
             }
         }
         names
     }
 
-    fn leaf_of(&self, traceable: &Traceable, hit: &Hit) -> Option<&Leaf> {
-        let Inside::Page { first_line, attributes, .. } = &traceable.inside else { return None };
-        let link = attributes.leaf(*first_line, hit.at.primitive as usize / FAN);
-        (attributes.leaves > 0).then(|| read(self.lines(), link))
-    }
-
     fn primvar(&self, name: &str, traceable: &Traceable, hit: &Hit, facet: &Facet) -> [Vec3; 3] {
-        if let Inside::Page { attributes, .. } = &traceable.inside {
-            if let Some(primvar) = attributes.primvars.iter().find(|primvar| *primvar.name == *name)
-                && let Some(corners) =
-                    self.leaf_of(traceable, hit).and_then(|leaf| corners(leaf, attributes, hit))
+        if let Inside::Triangles(faces) = &traceable.inside {
+            if let Some(number) = faces.primvars.iter().position(|own| **own == *name)
+                && let Some(values) = attribute(self.lines(), hit, Attribute::Primvar(number))
             {
-                return corners.map(|vertex| primvar.values[vertex].into());
+                return values;
             }
-            if attributes.uv_name.as_deref() == Some(name) {
+            if faces.uv_name.as_deref() == Some(name) {
                 return facet.uvs.map(|uv| Vec3::new(uv.x, uv.y, 0.0));
             }
         }

@@ -1,16 +1,17 @@
 //! The placed scene.
 
-use glam::DVec3;
-use sheaf_kernel::ray::Hit;
+use glam::{DAffine3, DVec3};
+use sheaf_kernel::motion::Track;
 use sheaf_scene::{Diagnostics, Result, Scene};
+use sheaf_store::{Store, Upper};
 
-use crate::arena::{Entry, FAN, Line};
+use crate::entry_points::CHOOSING_BYTES;
 use crate::group::Assembly;
 use crate::library::{Inside, Library, Placement, Traceable};
-use crate::page::Attributes;
-use crate::residency::Residency;
-use crate::reuse::Pages;
+use crate::parts::{Allowance, Part, Size};
+use crate::records::{Line, Link, Owner};
 use crate::traverse::suits_packets;
+use crate::upper::Linker;
 
 /// How the world is placed.
 pub struct Placing {
@@ -18,129 +19,223 @@ pub struct Placing {
     pub anchor: DVec3,
     /// The camera's position.
     pub eye: DVec3,
-    /// Pages start absent, and rays check before they enter one.
-    pub paged: bool,
+    /// The memory that geometry shares with textures and rays.
+    pub room: u64,
 }
 
 /// Everything that rays can hit.
 pub struct World {
     pub(crate) library: Library,
-    /// `None` in an empty world.
-    pub(crate) top: Option<Traceable>,
-    residency: Option<Residency>,
-    is_tiny: bool,
+    /// Its own traceable, unless it is empty.
+    top: Option<u32>,
+    pub(crate) allowance: Allowance,
+    upper: Upper,
+    eye: DVec3,
+    /// The placements whose leaves name their owner, in order.
+    direct: Vec<u32>,
+    opens_entry_points: bool,
+    /// The parts that had been expanded when the upper levels were built.
+    linked: usize,
+    /// As of then.
+    pub(crate) traits: Traits,
+}
+
+/// What traversal has to be ready for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    pub root: Option<Link>,
+    pub is_tiny: bool,
+    pub moves: bool,
+    pub has_tiles: bool,
+    pub can_wait: bool,
 }
 
 impl World {
-    /// Places the scene's objects.
+    /// Places the scene's objects. Only what is very small, or emits, is expanded.
     pub fn build(
         mut library: Library,
         scene: &Scene,
         placing: &Placing,
         diagnostics: &Diagnostics,
     ) -> Result<Self> {
-        let (objects, pivot) = (&scene.objects, placing.anchor);
-        let assembly = Assembly { scene, objects, pivot, top: Some(placing), diagnostics };
+        let assembly = Assembly {
+            scene,
+            objects: &scene.objects,
+            pivot: placing.anchor,
+            is_world: true,
+            diagnostics,
+        };
         let top = assembly.build(&mut library)?;
-        let residency = placing.paged.then(|| Residency::new(library.traceables.len()));
-        let few =
-            |top: &Traceable| !placing.paged && suits_packets(library.arena.lines(), top.root);
-        Ok(Self { is_tiny: top.as_ref().is_some_and(few), library, top, residency })
+        let room = if library.store.pages_everything() { 0 } else { placing.room };
+        let mut world = Self {
+            direct: top.map_or(Vec::new(), |top| own_leaves(&mut library, top)),
+            allowance: Allowance::new(&library.parts, room),
+            upper: library.store.upper(),
+            eye: placing.eye - placing.anchor,
+            opens_entry_points: scene.settings.debug.entry_points.unwrap_or(true),
+            linked: 0,
+            traits: Traits::default(),
+            library,
+            top,
+        };
+        let is_early = |part: &Part| part.emits || (part.is_small() && world.allowance.is_ample());
+        let early = (0..).zip(&world.library.parts).filter(|(_, part)| is_early(part));
+        world.expand_each(&early.map(|(number, _)| number).collect::<Vec<_>>())?;
+        // Entry points can wait until there is something to open.
+        world.link(world.expanded() == world.library.parts.len())?;
+        Ok(world)
+    }
+
+    /// Builds the upper levels again, if parts have been expanded since they were. No ray may be in
+    /// flight.
+    pub fn tighten(&mut self) -> Result<()> {
+        if self.expanded() > self.linked { self.link(true) } else { Ok(()) }
+    }
+
+    fn link(&mut self, opens: bool) -> Result<()> {
+        let (store, opens) = (self.library.store.clone(), opens && self.opens_entry_points);
+        self.library.recent.clear();
+        self.upper.clear();
+        let members = |traceable: &Traceable| match &traceable.inside {
+            Inside::Group { members, .. } => members.len() as u64,
+            _ => 0,
+        };
+        let least = self.library.traceables.iter().map(members).max().unwrap_or(0) * CHOOSING_BYTES;
+        store.require(least, "the BVH over the objects")?;
+        let most = if opens { store.available().max(0) as u64 / 3 } else { 0 }.max(least);
+        let _claim = store.make_room(most);
+        let most_points = if opens { (most / CHOOSING_BYTES) as usize } else { 0 };
+        if self.top.is_some() {
+            let (upper, eye) = (&mut self.upper, self.eye.as_vec3a());
+            Linker { upper, eye, direct: &self.direct, most_points }.link(&mut self.library)?;
+        }
+        self.linked = if opens || !self.opens_entry_points { self.expanded() } else { 0 };
+        let (parts, root) =
+            (&self.library.parts, self.top().and_then(|top| top.root).map(|root| root.0));
+        self.traits = Traits {
+            root,
+            is_tiny: root.is_some_and(|root| suits_packets(self.lines(), root)),
+            moves: self.top().is_some_and(|top| top.moves),
+            has_tiles: parts.iter().any(|part| part.makings.recipe.is_diced()),
+            can_wait: parts.iter().any(|part| part.expanded.get().is_none_or(|it| it.is_paged)),
+        };
+        Ok(())
+    }
+
+    fn expanded(&self) -> usize {
+        self.library.parts.iter().filter(|part| part.expanded.get().is_some()).count()
+    }
+
+    /// The store that holds it.
+    #[inline]
+    pub fn store(&self) -> &Store {
+        &self.library.store
     }
 
     /// Whether it is so small that rays cross it a vector at a time.
     #[inline]
     pub fn is_tiny(&self) -> bool {
-        self.is_tiny
+        self.traits.is_tiny
     }
 
     /// Whether anything in it moves while the shutter is open.
     #[inline]
     pub fn moves(&self) -> bool {
-        self.top.as_ref().is_some_and(|top| top.moves)
+        self.traits.moves
     }
 
-    /// How many of its pages the frame before had built.
-    pub fn kept_pages(&self) -> usize {
-        self.library.kept
+    /// Whether a ray may have to wait.
+    #[inline]
+    pub fn can_wait(&self) -> bool {
+        self.traits.can_wait
     }
 
-    /// What the next frame may use again.
-    pub fn into_pages(self) -> Pages {
-        Pages::of(self.library)
-    }
-
-    /// The pages' flags, if the world is paged.
-    pub fn residency(&self) -> Option<&Residency> {
-        self.residency.as_ref()
-    }
-
-    /// The page behind an entry, if it is absent.
-    #[inline(always)]
-    pub(crate) fn absent_page(&self, entry: &Entry) -> Option<u32> {
-        let residency = self.residency.as_ref()?;
-        let placement = &self.library.placements[entry.object as usize];
-        let is_page = matches!(self.traceable(placement).inside, Inside::Page { .. });
-        (is_page && !residency.holds(placement.traceable)).then_some(placement.traceable)
+    /// Whether all of it seems to fit in memory.
+    pub fn fits(&self) -> bool {
+        self.allowance.is_ample()
     }
 
     #[inline(always)]
     pub(crate) fn lines(&self) -> &[Line] {
-        self.library.arena.lines()
+        self.library.store.contents()
     }
 
-    /// The material of each object that [`Hit::object`] can name.
+    pub(crate) fn top(&self) -> Option<&Traceable> {
+        self.top.map(|top| &self.library.traceables[top as usize])
+    }
+
+    /// The material of each object that a hit can name.
     pub fn materials(&self) -> impl Iterator<Item = u32> {
         self.library.placements.iter().map(|placement| placement.material)
     }
 
-    /// A key that orders hits by shape and then by face, so that neighbours read the same memory.
-    #[inline]
-    pub fn locality(&self, hit: &Hit) -> u32 {
-        let placement = self.library.placements.get(hit.object as usize);
-        match placement.map(|placement| &self.traceable(placement).inside) {
-            Some(Inside::Page { first_line, attributes, .. }) => {
-                attributes.leaf(*first_line, hit.at.primitive as usize / FAN).line() as u32
-            }
-            _ => 0,
-        }
-    }
-
     /// Surfaces, counting every instance.
     pub fn instances(&self) -> u64 {
-        self.top.as_ref().map_or(0, |top| top.instances)
+        self.top().map_or(0, |top| top.instances)
     }
 
     /// The leaves of the top-level BVH.
     pub fn entry_points(&self) -> usize {
-        match self.top {
-            Some(Traceable { inside: Inside::Group { entry_points, .. }, .. }) => entry_points,
+        match self.top() {
+            Some(Traceable { inside: Inside::Group { entry_points, .. }, .. }) => *entry_points,
             _ => 0,
         }
     }
 
-    /// Triangles in memory: those of an instanced mesh count once.
-    pub fn triangles(&self) -> u64 {
-        self.attributes().map(|attributes| attributes.faces.len() as u64).sum()
+    /// The most triangles that it has, if all is expanded. Those of an instanced shape count once.
+    pub fn declared_triangles(&self) -> u64 {
+        self.library.parts.iter().map(|part| u64::from(part.makings.sketch.triangles)).sum()
     }
 
-    /// The memory held: BVHs, vertices, attributes and placements.
-    pub fn bytes(&self) -> u64 {
-        let Library { traceables, placements, keys, .. } = &self.library;
-        let tables = size_of_val(&**traceables) + size_of_val(&**placements) + size_of_val(&**keys);
-        let attributes: usize = self.attributes().map(|attributes| attributes.bytes()).sum();
-        (size_of_val(self.lines()) + tables + attributes) as u64
+    /// Its parts, those of them that have been expanded, and those of these that were in the cache.
+    pub fn parts(&self) -> [usize; 3] {
+        let kept = self
+            .library
+            .parts
+            .iter()
+            .filter(|part| part.expanded.get().is_some_and(|it| it.was_kept));
+        [self.library.parts.len(), self.expanded(), kept.count()]
     }
 
-    fn attributes(&self) -> impl Iterator<Item = &Attributes> {
-        self.library.traceables.iter().filter_map(|traceable| match &traceable.inside {
-            Inside::Page { attributes, .. } => Some(attributes),
-            Inside::Group { .. } => None,
-        })
+    /// What has been expanded, with the upper levels and the placements.
+    pub fn size(&self) -> Size {
+        let Library { traceables, parts, placements, keys, .. } = &self.library;
+        let tables = size_of_val(&**traceables)
+            + size_of_val(&**parts)
+            + size_of_val(&**placements)
+            + size_of_val(&**keys);
+        let own = Size { bytes: (tables + self.upper.bytes()) as u64, ..Size::default() };
+        parts.iter().filter_map(|part| part.expanded.get()).map(|it| it.size).chain([own]).sum()
     }
 
     #[inline(always)]
     pub(crate) fn traceable(&self, placement: &Placement) -> &Traceable {
         &self.library.traceables[placement.traceable as usize]
     }
+}
+
+/// Has the leaves of each mesh that is modelled in the world's own space name their owner, so that
+/// they need no entries. Returns those owners.
+fn own_leaves(library: &mut Library, top: u32) -> Vec<u32> {
+    let Inside::Group { members, .. } = &library.traceables[top as usize].inside else {
+        return Vec::new();
+    };
+    let (mut owned, mut direct) = (vec![false; library.traceables.len()], Vec::new());
+    for (object, placement) in (members.start as u32..).zip(&library.placements[members.clone()]) {
+        if let Inside::Triangles(faces) = &library.traceables[placement.traceable as usize].inside
+            && placement.track == Track::STILL
+            && placement.to_parent == DAffine3::IDENTITY
+            && !std::mem::replace(&mut owned[placement.traceable as usize], true)
+        {
+            let owner = Owner {
+                root: object,
+                object,
+                instance: placement.first_instance,
+                flags: placement.flags,
+            };
+            library.parts[faces.parts.clone()].iter_mut().for_each(|part| part.stamp.owner = owner);
+            direct.push(object);
+        }
+    }
+    direct
 }

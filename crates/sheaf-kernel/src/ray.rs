@@ -27,7 +27,7 @@ record! {
         pub t: F,
         /// The surface's number among all instances, from which its nested path follows.
         pub instance: F::Uint,
-        /// The triangle's number in its page; for a quadric, 0.
+        /// The triangle's number in its shape; for a quadric, 0.
         pub primitive: F::Uint,
     }
 }
@@ -92,6 +92,12 @@ record! {
         /// Unless it is [`NONE`], a page that is absent and might hold an earlier hit. The ray has
         /// to wait for it.
         pub awaits: F::Uint,
+        /// The distance up to which the ray has been through everything, if it has to wait.
+        pub awaits_at: F,
+        /// The record that holds what was hit, as traversal names it.
+        pub leaf: F::Uint,
+        /// Unless it is [`NONE`], the page that `leaf` is counted from, wherever that now is.
+        pub page: F::Uint,
     }
 }
 
@@ -103,6 +109,9 @@ impl Hit {
         root: NONE,
         object: NONE,
         awaits: NONE,
+        awaits_at: 0.0,
+        leaf: 0,
+        page: NONE,
     };
 }
 

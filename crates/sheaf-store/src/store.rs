@@ -393,28 +393,26 @@ impl Store {
         )
     }
 
-    /// Makes room for so many `bytes`, unless that has to wait for other claims to end. The caller
-    /// must hold no [`Lease`].
-    pub fn try_claim(&self, bytes: u64, what: &str) -> Result<Option<Claim<'_>>> {
+    /// Makes as much room for so many `bytes` as it can, unless that has to wait for other claims to
+    /// end. The caller must hold no [`Lease`].
+    pub fn make_room(&self, bytes: u64) -> Option<Claim<'_>> {
         let others = self.claimed.fetch_add(bytes, Acquire);
-        let claim = Claim { store: self, bytes };
-        if others == 0 {
-            self.require(bytes, what)?;
-        } else if self.available() < (others + bytes) as i64 {
-            std::mem::forget(claim);
+        if others > 0 && bytes > 0 && self.available() < (others + bytes) as i64 {
             self.claimed.fetch_sub(bytes, Release);
-            return Ok(None);
+            return None;
         }
         self.shed();
-        Ok(Some(claim))
+        Some(Claim { store: self, bytes })
     }
 
-    /// The same, but it waits. The caller must hold no other claim, and so must not be a task that a
-    /// thread could take up while it holds one: use [`Self::each_within`] in place of `par_iter`.
+    /// The same, but it waits, and refuses a budget that is too small for `what`. The caller must hold
+    /// no other claim, and so must not be a task that a thread could take up while it holds one: use
+    /// [`Self::each_within`] in place of `par_iter`.
     pub fn claim(&self, bytes: u64, what: &str) -> Result<Claim<'_>> {
         loop {
-            match self.try_claim(bytes, what)? {
-                Some(claim) => return Ok(claim),
+            match self.make_room(bytes) {
+                Some(claim) if self.claimed.load(Acquire) > bytes => return Ok(claim),
+                Some(claim) => return self.require(bytes, what).map(|()| claim),
                 None => std::thread::sleep(10 * PATIENCE),
             }
         }
@@ -436,13 +434,30 @@ impl Store {
     /// Copies in a record that is never moved or dropped, and returns its first line. With
     /// `is_page`, it is aligned as pages are.
     pub fn fix(&self, bytes: &[u8], is_page: bool) -> Result<usize> {
-        let mut pool = lock(&self.pool);
-        assert!(bytes.len() <= pool.segment_bytes);
-        let start = pool.fix(bytes.len(), if is_page { ALIGNMENT } else { LINE });
-        let start = start.ok_or_else(|| self.too_small(2 * self.budget, "what cannot be paged"))?;
-        drop(pool);
+        let start = self.reserve(bytes.len(), if is_page { ALIGNMENT } else { LINE })?;
         self.memory.write(start, bytes);
         Ok(start / LINE)
+    }
+
+    /// The same for the first `bytes` of a record that depends on its own line.
+    pub fn fix_with<T: Pod>(&self, bytes: usize, record: impl FnOnce(usize) -> T) -> Result<usize> {
+        let start = self.reserve(bytes, LINE)?;
+        self.memory.write(start, &bytemuck::bytes_of(&record(start / LINE))[..bytes]);
+        Ok(start / LINE)
+    }
+
+    fn reserve(&self, bytes: usize, alignment: usize) -> Result<usize> {
+        let mut pool = lock(&self.pool);
+        assert!(bytes <= pool.segment_bytes);
+        pool.fix(bytes, alignment)
+            .ok_or_else(|| self.too_small(2 * self.budget, "what cannot be paged"))
+    }
+
+    /// Forgets its sources, which may themselves hold on to it. No page can be read afterwards.
+    pub fn close(&self) {
+        let sources =
+            std::mem::take(&mut *self.sources.write().unwrap_or_else(|poison| poison.into_inner()));
+        drop(sources);
     }
 
     /// What it has done so far.

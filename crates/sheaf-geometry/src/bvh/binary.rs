@@ -28,6 +28,17 @@ pub trait Packing: Sync {
     fn fits(&self, items: &[Item]) -> bool;
 }
 
+/// A leaf for every item.
+struct OneEach;
+
+impl Packing for OneEach {
+    const USUAL: usize = 1;
+
+    fn fits(&self, items: &[Item]) -> bool {
+        items.len() == 1
+    }
+}
+
 pub struct Tree {
     pub bounds: Bounds,
     /// Its part of the reordered items.
@@ -46,6 +57,47 @@ impl Tree {
     pub fn build<P: Packing>(items: &mut [Item], packing: &P) -> Self {
         let all = Cluster::of(items);
         Builder { packing, large_area: all.bounds.area() / 64.0 }.build(items, all, 0, 0)
+    }
+
+    /// Builds with a leaf for each of `boxes`, and returns their numbers in leaf order.
+    pub fn over(boxes: impl Iterator<Item = Bounds>) -> (Self, Vec<usize>) {
+        let mut items: Vec<_> =
+            boxes.zip(0..).map(|(bounds, index)| Item { bounds, index }).collect();
+        (Self::build(&mut items, &OneEach), items.iter().map(|item| item.index as usize).collect())
+    }
+
+    /// Halves `items` again and again, in their own order.
+    pub fn balanced(items: Range<usize>, bounds: &impl Fn(usize) -> Bounds) -> Self {
+        let middle = items.start.midpoint(items.end);
+        match items.len() {
+            1 => Self { bounds: bounds(items.start), items, fork: None },
+            _ => Self::join(
+                [items.start..middle, middle..items.end].map(|half| Self::balanced(half, bounds)),
+            ),
+        }
+    }
+
+    /// The same forks, with a tree from `graft` in place of the leaf that starts at each item.
+    pub fn grafted(&self, graft: &impl Fn(usize) -> Self) -> Self {
+        match self.halves() {
+            Some(halves) => Self::join(halves.each_ref().map(|half| half.grafted(graft))),
+            None => graft(self.items.start),
+        }
+    }
+
+    fn join(halves: [Self; 2]) -> Self {
+        let (bounds, items) =
+            (halves[0].bounds.union(halves[1].bounds), halves[0].items.start..halves[1].items.end);
+        Self {
+            bounds,
+            items,
+            fork: Some(Box::new(Fork { costs: Costs::of(&halves, bounds), halves })),
+        }
+    }
+
+    /// `None` in a leaf.
+    pub fn halves(&self) -> Option<&[Self; 2]> {
+        self.fork.as_ref().map(|fork| &fork.halves)
     }
 
     /// Each leaf's items, in order.
@@ -214,7 +266,6 @@ impl<P: Packing> Builder<'_, P> {
         let mut high = || self.build(high, second, start + middle, depth + 1);
         let halves: [Tree; 2] =
             if count > PARALLEL { rayon::join(low, high) } else { (low(), high()) }.into();
-        let costs = Costs::of(&halves, bounds);
-        Tree { fork: Some(Box::new(Fork { halves, costs })), ..leaf }
+        Tree::join(halves)
     }
 }

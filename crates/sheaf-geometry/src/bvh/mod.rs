@@ -6,4 +6,4 @@ mod binary;
 mod wide;
 
 pub use binary::{Item, Packing, Tree};
-pub use wide::{children, sweep_of, write_nodes};
+pub use wide::{Wide, children, sweep_of, write_nodes};

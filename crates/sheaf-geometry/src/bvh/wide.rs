@@ -3,12 +3,13 @@
 //!
 //! Invariant: a decoded box contains the box that was encoded.
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use glam::Vec3A;
+use sheaf_scene::Result;
 
 use super::Tree;
-use crate::arena::{Boxes, FAN, Kind, Line, Link, Node, later_boxes, lines_of, read};
 use crate::bounds::{Bounds, PADDING};
+use crate::records::{Boxes, FAN, Kind, Line, Link, Node, later_boxes, lines_of, read};
 use crate::sweep::Sweep;
 
 /// Element `i` is the least total area of nodes with which a subtree fits in `i + 1` child slots.
@@ -48,42 +49,65 @@ fn spread<'a>(halves: &'a [Tree; 2], slots: usize, children: &mut Vec<&'a Tree>)
     }
 }
 
-/// Appends the tree's nodes to `lines`, whose first is line `base`, and returns the root. `sweeps`
-/// has each item's, unless all are still. `leaf` gives the link of the leaf that starts at an item.
+/// A node that has yet to be put anywhere, so that its children are plain links.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Wide {
+    pub node: Node,
+    later: Boxes,
+    unused: [u32; 2],
+}
+
+impl Wide {
+    /// The node over these children, of which there are at most [`FAN`].
+    pub fn over(children: &[(Link, Sweep)]) -> Self {
+        let sweeps = || children.iter().map(|child| child.1);
+        let (moves, all) = (sweeps().any(Sweep::moves), sweeps().fold(Sweep::EMPTY, Sweep::union));
+        // Blending two sides rounds once more.
+        let padding = all.hull().reach() * PADDING * if moves { 2.0 } else { 1.0 };
+        let mut wide = Self::zeroed();
+        wide.node = Node {
+            boxes: encode(all.start, sweeps().map(|sweep| sweep.start), padding),
+            occupied: u16::MAX >> (FAN - children.len()),
+            moves: moves.into(),
+            page: 0,
+            children: std::array::from_fn(|slot| children.get(slot).map_or(0, |child| child.0.0)),
+        };
+        if moves {
+            wide.later = encode(all.end, sweeps().map(|sweep| sweep.end), padding);
+        }
+        wide
+    }
+
+    /// As much of it as has to be stored.
+    pub fn lines(&self) -> &[Line] {
+        let later = if self.node.moves == 0 { 0 } else { lines_of::<Boxes>() };
+        &bytemuck::cast_slice(std::slice::from_ref(self))[..lines_of::<Node>() + later]
+    }
+
+    /// As it is to be stored at `line`.
+    pub fn at(mut self, line: usize) -> Self {
+        let own = Link::new(line, Kind::Node);
+        self.node.children = self.node.children.map(|child| child.wrapping_sub(own.0));
+        self
+    }
+}
+
+/// Folds a tree into nodes, children first, and returns its root. `sweeps` has each item's, unless
+/// all are still. `leaf` gives the link of the leaf that starts at an item, and `put` stores a node
+/// and returns its line.
 pub fn write_nodes(
     (tree, sweeps): (&Tree, &[Sweep]),
-    lines: &mut Vec<Line>,
-    base: usize,
     leaf: &impl Fn(usize) -> Link,
-) -> Link {
-    let Some(fork) = &tree.fork else { return leaf(tree.items.start) };
-    let mut children = Vec::with_capacity(FAN);
-    spread(&fork.halves, FAN, &mut children);
-    let boxes: Vec<_> = children.iter().map(|child| sweep_of(child, sweeps)).collect();
-    let moves = boxes.iter().any(|sweep| sweep.moves());
-    let all = boxes.iter().copied().fold(Sweep::EMPTY, Sweep::union);
-    // Blending two sides rounds once more.
-    let padding = all.hull().reach() * PADDING * if moves { 2.0 } else { 1.0 };
-
-    let at = lines.len();
-    let link = Link::new(base + at, Kind::Node);
-    lines.resize(at + lines_of::<Node>(), Line::zeroed());
-    if moves {
-        let later = encode(all.end, boxes.iter().map(|sweep| sweep.end), padding);
-        let later = Node { boxes: later, ..Node::zeroed() };
-        lines.extend_from_slice(&bytemuck::cast_slice(&[later])[..lines_of::<Boxes>()]);
-    }
-    let mut node = Node {
-        boxes: encode(all.start, boxes.iter().map(|sweep| sweep.start), padding),
-        occupied: (1 << children.len()) - 1,
-        moves: moves.into(),
-        children: [0; FAN],
-    };
-    for (slot, child) in node.children.iter_mut().zip(children) {
-        *slot = write_nodes((child, sweeps), lines, base, leaf).0.wrapping_sub(link.0);
-    }
-    lines[at..at + lines_of::<Node>()].copy_from_slice(bytemuck::cast_slice(&[node]));
-    link
+    put: &mut impl FnMut(Wide) -> Result<usize>,
+) -> Result<Link> {
+    let Some(fork) = &tree.fork else { return Ok(leaf(tree.items.start)) };
+    let mut subtrees = Vec::with_capacity(FAN);
+    spread(&fork.halves, FAN, &mut subtrees);
+    let write =
+        |subtree| Ok((write_nodes((subtree, sweeps), leaf, put)?, sweep_of(subtree, sweeps)));
+    let children = subtrees.into_iter().map(write).collect::<Result<Vec<_>>>()?;
+    Ok(Link::new(put(Wide::over(&children))?, Kind::Node))
 }
 
 /// What bounds a subtree. `sweeps` has each item's, unless all are still.

@@ -10,8 +10,8 @@ use glam::Vec3A;
 use sheaf_kernel::ray::Ray;
 use sheaf_math::{Lanes, Mask, Real, Uint};
 
-use crate::arena::{FAN, Kind, Line, Link, Node, read};
 use crate::bounds::{Bounds, PADDING};
+use crate::records::{FAN, Kind, Line, Link, Node, read};
 
 /// Rays in a packet.
 pub const PACKET: usize = 32;
@@ -96,7 +96,7 @@ impl Cone {
                     far = t.min(far);
                 }
             }
-            let met = near.le(far) & F::Mask::from_bits(node.occupied >> at);
+            let met = near.le(far) & F::Mask::from_bits(u32::from(node.occupied) >> at);
             for (row, side) in frontier.sides.iter_mut().zip(sides) {
                 side.append(row, &mut { frontier.len }, met);
             }

@@ -11,11 +11,11 @@ use super::Counters;
 use super::space::Space;
 use super::triangles::{corners, crossing, straddles};
 use crate::World;
-use crate::arena::{
+use crate::bvh::children;
+use crate::records::{
     Coordinates, Entry, FAN, Kind, Leaf, Line, Link, MOVING, Node, OPAQUE, Owner, later_boxes,
     pose, read,
 };
-use crate::bvh::children;
 
 /// The most leaves and quadrics, counting every instance, of a world that is traced this way.
 const FEW: usize = 24;
@@ -28,6 +28,7 @@ pub fn suits(lines: &[Line], root: Link) -> bool {
             Kind::Node => pending.extend(children(lines, link).map(|child| child.0)),
             Kind::Entry => pending.push(read::<Entry>(lines, link).target),
             Kind::Leaf | Kind::Quadric => found += 1,
+            Kind::Block | Kind::Gate | Kind::Stub => return false,
         }
     }
     found <= FEW
@@ -78,8 +79,9 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
             || match link.kind() {
                 Kind::Node => self.node(link, space, owner, active),
                 Kind::Leaf => self.leaf(link, space, owner, active),
-                Kind::Quadric => self.quadric(read(self.lines, link), space, owner, active),
+                Kind::Quadric => self.quadric(link, space, owner, active),
                 Kind::Entry => self.enter(read(self.lines, link), space, owner, active),
+                Kind::Block | Kind::Gate | Kind::Stub => unreachable!("the world suits packets"),
             },
         );
     }
@@ -138,7 +140,7 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
     fn leaf(&mut self, link: Link, space: &Space<F>, owner: &Owner, active: F::Mask) {
         let (lines, leaf): (_, &Leaf) = (self.lines, read(self.lines, link));
         if !MOVES || leaf.poses == 0 {
-            return self.triangles((leaf, &leaf.coordinates, None), space, owner, active);
+            return self.triangles((link, &leaf.coordinates, None), space, owner, active);
         }
         F::outlined(
             #[inline(always)]
@@ -152,7 +154,7 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
                         pose(lines, link, number as usize + 1),
                     );
                     self.triangles(
-                        (leaf, from, Some((to, share))),
+                        (link, from, Some((to, share))),
                         space,
                         owner,
                         waiting & step.equals(number),
@@ -167,13 +169,14 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
     #[inline(always)]
     fn triangles(
         &mut self,
-        (leaf, from, onward): (&Leaf, &Coordinates, Option<(&Coordinates, F)>),
+        (link, from, onward): (Link, &Coordinates, Option<(&Coordinates, F)>),
         space: &Space<F>,
         owner: &Owner,
         active: F::Mask,
     ) {
         self.counters.leaves += active.count() as u64;
-        let owner = owner.of(leaf);
+        let leaf: &Leaf = read(self.lines, link);
+        let owner = owner.of(&leaf.owner);
         for at in 0..usize::from(leaf.vertices).min(FAN) {
             let mut vertex = Vec3::splat(Vec3::new(from[0][at], from[1][at], from[2][at]));
             if let Some(([x, y, z], share)) = onward {
@@ -184,7 +187,7 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
         let left = self.after.primitive.minus(leaf.first_primitive);
         let left = select(self.after.instance.equals(owner.instance), left, u32::MAX.into());
         let mut candidates = F::Uint::from(0);
-        for slot in 0..(leaf.occupied.count_ones() as usize).min(FAN) {
+        for slot in 0..usize::from(leaf.count).min(FAN) {
             let [a, b, c] = leaf.vertices_of(slot);
             let found =
                 straddles(&[self.sheared[a], self.sheared[b], self.sheared[c]], self.hit.at.t);
@@ -212,7 +215,7 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
             self.offer(
                 found.t,
                 found.uv,
-                slot.plus(leaf.first_primitive),
+                (link, slot.plus(leaf.first_primitive)),
                 owner,
                 pending & found.real,
             );
@@ -222,7 +225,8 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
     }
 
     #[inline(always)]
-    fn quadric(&mut self, quadric: &Quadric, space: &Space<F>, owner: &Owner, active: F::Mask) {
+    fn quadric(&mut self, link: Link, space: &Space<F>, owner: &Owner, active: F::Mask) {
+        let quadric: &Quadric = read(self.lines, link);
         for lane in active.lanes() {
             let (origin, direction) = (space.origin.lane(lane), space.direction.lane(lane));
             let (after, best) = (self.after.lane(lane), self.hit.at.lane(lane));
@@ -230,19 +234,31 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
                 |t| Cursor { t, instance: owner.instance, primitive: 0 }.is_between(&after, &best);
             if let Some(crossing) = quadric.intersect(origin, direction, wanted) {
                 let (t, uv) = (crossing.t.into(), Vec2::splat(crossing.uv));
-                self.offer(t, uv, 0.into(), owner, F::Mask::from_bits(1 << lane));
+                self.offer(t, uv, (link, 0.into()), owner, F::Mask::from_bits(1 << lane));
             }
         }
     }
 
     /// Keeps the hits that lie after the cursor and before the best so far.
     #[inline(always)]
-    fn offer(&mut self, t: F, uv: Vec2<F>, primitive: F::Uint, owner: &Owner, active: F::Mask) {
+    fn offer(
+        &mut self,
+        t: F,
+        uv: Vec2<F>,
+        (leaf, primitive): (Link, F::Uint),
+        owner: &Owner,
+        active: F::Mask,
+    ) {
         let at = Cursor { t, instance: owner.instance.into(), primitive };
         let better = active & at.is_between(&self.after, &self.hit.at);
         let blocked = self.kind.equals(SHADOW) & F::Mask::splat(owner.flags & OPAQUE != 0);
         let at = Cursor { t: select(blocked, F::zero(), t), ..at };
-        let hit = Hit { at, uv, root: owner.root.into(), object: owner.object.into(), ..self.hit };
-        self.hit = select(better, hit, self.hit);
+        let hit = &mut self.hit;
+        (hit.at, hit.uv) = (select(better, at, hit.at), select(better, uv, hit.uv));
+        [hit.root, hit.object, hit.leaf] = select(
+            better,
+            [owner.root.into(), owner.object.into(), leaf.0.into()],
+            [hit.root, hit.object, hit.leaf],
+        );
     }
 }

@@ -3,7 +3,7 @@
 
 use sheaf_math::{Lanes, Mask, Real, Uint, select};
 
-use crate::arena::{FAN, Link};
+use crate::records::{FAN, Link};
 
 #[derive(Default)]
 pub struct Stack {
@@ -38,6 +38,12 @@ impl Stack {
         distances.compress(mask).store(&mut self.distances[room.clone()]);
         links.compress(mask).store(&mut self.links[room]);
         self.len += mask.count();
+    }
+
+    /// The bits of the least distance among those above the first `len`, of which there is one.
+    #[inline(always)]
+    pub fn nearest_above(&self, len: usize) -> u32 {
+        self.distances[len..self.len].iter().fold(u32::MAX, |least, &distance| least.min(distance))
     }
 
     /// Takes the nearest of the top sixteen. If all of them are beyond `t_max`, drops them instead,

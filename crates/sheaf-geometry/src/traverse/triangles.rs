@@ -9,8 +9,8 @@ use sheaf_kernel::surface::ROUNDING;
 use sheaf_math::{Real, Uint, Vec2, Vec3};
 
 use super::space::Space;
-use crate::arena::FAN;
 use crate::bounds::PADDING;
+use crate::records::FAN;
 
 /// Twice the areas that the ray's line cuts a sheared triangle into, opposite each corner.
 #[inline(always)]

@@ -1,21 +1,46 @@
 //! One ray on its way through the world, and the steps that it can take.
+//!
+//! A ray that meets absent pages goes on through all that is there, and then waits for the nearest.
+//! Gates are totally ordered by the distance at which it reaches them, and then by page. When it
+//! resumes, it has been through every gate before that one, and carries its best hit.
+//!
+//! Invariant: a ray whose page is there when it resumes gets further, so it ends however few fit.
 
 use core::hint::select_unpredictable;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use bytemuck::Zeroable;
 use sheaf_kernel::motion::unmapped;
 use sheaf_kernel::quadric::Quadric;
-use sheaf_kernel::ray::{Cursor, Hit, Ray, SHADOW};
+use sheaf_kernel::ray::{Cursor, Hit, NONE, Ray, SHADOW};
 use sheaf_math::{Lanes, Mask, Real, Uint, Vec2, Vec3};
+
+use sheaf_store::{SHRUNK, Store, USED};
 
 use super::cone::Frontier;
 use super::space::{Space, shear};
 use super::stack::Stack;
 use super::triangles::{corners, crossing, straddles};
 use crate::World;
-use crate::arena::{
-    Boxes, Coordinates, Entry, FAN, Kind, Leaf, Link, MOVING, Node, OPAQUE, Owner, read,
+use crate::paging::PART;
+use crate::records::{
+    Boxes, Coordinates, Entry, FAN, Kind, Link, MOVING, Node, OPAQUE, Owner, Stub, Triangles, read,
 };
+
+/// A place in the order of gates and stubs. At one distance, stubs come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Halt(u64);
+
+impl Halt {
+    const FIRST: Self = Self(0);
+    const NEVER: Self = Self(u64::MAX);
+
+    /// At the `distance` with these bits, for what [`Hit::awaits`] would call `awaited`.
+    #[inline(always)]
+    fn new(distance: u32, awaited: u32) -> Self {
+        Self(u64::from(distance) << 32 | u64::from(awaited ^ PART))
+    }
+}
 
 /// What to return to on leaving an object.
 struct Outside {
@@ -32,13 +57,19 @@ pub struct Walker {
     /// The triangles of that leaf that passed the filter.
     candidates: u32,
     after: Cursor,
+    /// Nothing nearer than this is left to find.
+    t_min: f32,
+    /// It has been through the gates before this.
+    passed: Halt,
+    /// The first thing that it has found absent.
+    awaited: Halt,
     kind: u32,
     pub time: f32,
     /// The path so far; [`Owner::WORLD`] at the top.
     owner: Owner,
     /// Its ray's place among all.
     pub index: usize,
-    pub hit: Hit,
+    hit: Hit,
     outside: Vec<Outside>,
 }
 
@@ -52,6 +83,9 @@ impl Walker {
             link: Link(0),
             candidates: 0,
             after: Hit::MISS.at,
+            t_min: 0.0,
+            passed: Halt::FIRST,
+            awaited: Halt::NEVER,
             kind: 0,
             time: 0.0,
             owner: Owner::WORLD,
@@ -66,66 +100,132 @@ impl Walker {
         (self.space, self.time) = (*space, ray.time);
         (self.index, self.after, self.kind, self.hit) = (index, ray.after, ray.kind, Hit::MISS);
         self.hit.at.t = Real::max(ray.t_max, 0.0);
+        (self.t_min, self.passed, self.awaited) = (ray.after.t, Halt::FIRST, Halt::NEVER);
     }
 
-    /// Pushes the children that the ray meets.
+    /// After [`Self::start`], takes up from where the ray had to wait.
     #[inline(always)]
-    pub fn visit_node<F: Real>(&mut self, node: &Node) {
-        self.stack.reserve();
-        for at in (0..FAN).step_by(F::WIDTH) {
-            if F::WIDTH < FAN && node.occupied >> at == 0 {
-                break;
-            }
-            let (mut near, mut far) = (F::from(self.after.t), F::from(self.hit.at.t));
-            for axis in 0..3 {
-                let Space { slope, near_bias, far_bias, .. } = &self.space;
-                let row = 2 * axis + usize::from(slope[axis].is_sign_negative());
-                let (slope, origin) = (F::from(slope[axis]), F::from(node.boxes.origin[axis]));
-                let step = slope * node.boxes.step[axis];
-                let first = F::from_int(F::Uint::widen_u8(&node.boxes.sides[row][at..]));
-                let last = F::from_int(F::Uint::widen_u8(&node.boxes.sides[row ^ 1][at..]));
-                near = first.mul_add(step, origin.mul_add(slope, near_bias[axis])).max(near);
-                far = last.mul_add(step, origin.mul_add(slope, far_bias[axis])).min(far);
-            }
-            let met = near.le(far) & F::Mask::from_bits(node.occupied >> at);
-            let links = F::Uint::load(&node.children[at..]).plus(self.link.0);
-            self.stack.push::<F>(near.to_bits(), links, met);
+    pub fn resume(&mut self, hit: &Hit) {
+        (self.t_min, self.passed) = (hit.awaits_at, Halt::new(hit.awaits_at.to_bits(), hit.awaits));
+        self.hit = Hit { awaits: NONE, awaits_at: 0.0, ..*hit };
+    }
+
+    /// Its outcome, once it has nothing left to visit.
+    #[inline(always)]
+    pub fn outcome(&self) -> Hit {
+        let (awaits_at, awaits) =
+            (f32::from_bits((self.awaited.0 >> 32) as u32), self.awaited.0 as u32 ^ PART);
+        match awaits_at <= self.hit.at.t && self.hit.at.t > 0.0 {
+            true => Hit { awaits, awaits_at, ..self.hit },
+            false => self.hit,
         }
     }
 
-    /// The same for a node whose boxes move to `later`.
+    /// Pushes the children that the ray meets. If the node's boxes move, `later` has their ends.
     #[inline(always)]
-    pub fn visit_moving_node<F: Real>(&mut self, node: &Node, later: &Boxes) {
+    pub fn visit_node<F: Real>(&mut self, node: &Node, later: Option<&Boxes>) {
+        self.push_children::<F>((node, later), self.link, self.t_min);
+    }
+
+    /// The same for a gate, unless the ray has been through it before or its page is absent.
+    #[inline(always)]
+    pub fn visit_gate<F: Real>(&mut self, gate: &Node, later: Option<&Boxes>, store: &Store) {
+        let (before, place) = (self.stack.len, store.places()[gate.page as usize].load(Acquire));
+        // Its place in the order must not depend on how far the ray has come.
+        self.push_children::<F>(
+            (gate, later),
+            Link::new((place & !SHRUNK) as usize, Kind::Node),
+            self.after.t,
+        );
+        if self.stack.len == before {
+            return;
+        }
+        let (halt, mark) = (
+            Halt::new(self.stack.nearest_above(before), gate.page),
+            &store.marks()[gate.page as usize],
+        );
+        if halt < self.passed {
+            self.stack.len = before;
+        } else if place == 0 {
+            (self.stack.len, self.awaited) = (before, self.awaited.min(halt));
+        } else if mark.load(Relaxed) == 0 {
+            mark.store(USED, Relaxed);
+        }
+    }
+
+    /// Goes on into a part, if that has been expanded by now.
+    #[inline(always)]
+    pub fn visit_stub(&mut self, &Stub { corners: [low, high], part, .. }: &Stub, world: &World) {
+        let (mut near, mut far) = (self.after.t, self.hit.at.t);
+        for axis in 0..3 {
+            let [first, last] = self.space.slab(axis, low[axis], high[axis]);
+            // However the ray's distances to the part's gates are rounded, it gets here first.
+            let margin = self.space.far_bias[axis] - self.space.near_bias[axis];
+            (near, far) = (Real::max(first - margin, near), Real::min(last, far));
+        }
+        if near <= far {
+            match world.library.parts[part as usize].expanded.get().map(|expanded| expanded.root) {
+                None => self.awaited = self.awaited.min(Halt::new(near.to_bits(), PART | part)),
+                Some(root) => {
+                    self.stack.reserve();
+                    self.stack.push::<f32>(
+                        near.to_bits(),
+                        root.map_or(0, |root| root.0.0),
+                        root.is_some(),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Pushes the children that the ray meets beyond `t_min`, whose links are counted from `base`.
+    #[inline(always)]
+    fn push_children<F: Real>(
+        &mut self,
+        (node, later): (&Node, Option<&Boxes>),
+        base: Link,
+        t_min: f32,
+    ) {
         self.stack.reserve();
-        let (early, time) = (&node.boxes, self.time);
+        let (early, occupied, time) = (&node.boxes, u32::from(node.occupied), self.time);
         for at in (0..FAN).step_by(F::WIDTH) {
-            if F::WIDTH < FAN && node.occupied >> at == 0 {
+            if F::WIDTH < FAN && occupied >> at == 0 {
                 break;
             }
-            let (mut near, mut far) = (F::from(self.after.t), F::from(self.hit.at.t));
+            let (mut near, mut far) = (F::from(t_min), F::from(self.hit.at.t));
             for axis in 0..3 {
                 let Space { slope, near_bias, far_bias, .. } = &self.space;
                 let (slope, row) =
                     (slope[axis], 2 * axis + usize::from(slope[axis].is_sign_negative()));
-                let origin = Real::lerp(early.origin[axis], later.origin[axis], time);
-                let steps =
-                    [early.step[axis] * (1.0 - time) * slope, later.step[axis] * time * slope];
                 let mut ends = [F::zero(); 2];
                 for (end, (row, bias)) in
-                    ends.iter_mut().zip([(row, near_bias), (row ^ 1, far_bias)])
+                    ends.iter_mut().zip([(row, near_bias[axis]), (row ^ 1, far_bias[axis])])
                 {
                     let first = F::from_int(F::Uint::widen_u8(&early.sides[row][at..]));
-                    let second = F::from_int(F::Uint::widen_u8(&later.sides[row][at..]));
-                    *end = second.mul_add(
-                        steps[1],
-                        first.mul_add(steps[0], origin.mul_add(slope, bias[axis])),
-                    );
+                    *end = match later {
+                        None => first.mul_add(
+                            F::from(slope) * early.step[axis],
+                            F::from(early.origin[axis]).mul_add(slope, bias),
+                        ),
+                        Some(later) => {
+                            let origin = Real::lerp(early.origin[axis], later.origin[axis], time);
+                            let second = F::from_int(F::Uint::widen_u8(&later.sides[row][at..]));
+                            let rest = first.mul_add(
+                                early.step[axis] * (1.0 - time) * slope,
+                                origin.mul_add(slope, bias),
+                            );
+                            second.mul_add(later.step[axis] * time * slope, rest)
+                        }
+                    };
                 }
                 (near, far) = (ends[0].max(near), ends[1].min(far));
             }
-            let met = near.le(far) & F::Mask::from_bits(node.occupied >> at);
-            let links = F::Uint::load(&node.children[at..]).plus(self.link.0);
-            self.stack.push::<F>(near.to_bits(), links, met);
+            let met = near.le(far) & F::Mask::from_bits(occupied >> at);
+            self.stack.push::<F>(
+                near.to_bits(),
+                F::Uint::load(&node.children[at..]).plus(base.0),
+                met,
+            );
         }
     }
 
@@ -134,7 +234,7 @@ impl Walker {
     pub fn visit_frontier<F: Real>(&mut self, frontier: &Frontier) {
         self.stack.reserve();
         for at in (0..frontier.len).step_by(F::WIDTH) {
-            let (mut near, mut far) = (F::from(self.after.t), F::from(self.hit.at.t));
+            let (mut near, mut far) = (F::from(self.t_min), F::from(self.hit.at.t));
             for axis in 0..3 {
                 let Space { slope, near_bias, far_bias, .. } = &self.space;
                 let row = 2 * axis + usize::from(slope[axis].is_sign_negative());
@@ -168,13 +268,13 @@ impl Walker {
 
     /// Filters a leaf's triangles, and returns whether any is left to confirm.
     #[inline(always)]
-    pub fn visit_leaf<F: Real>(&mut self, leaf: &Leaf, coordinates: &Coordinates) -> bool {
-        let (sheared, mut found) = (self.sheared::<F>(coordinates), 0);
+    pub fn visit_leaf<F: Real>(&mut self, leaf: Triangles) -> bool {
+        let (sheared, mut found) = (self.sheared::<F>(leaf.coordinates), 0);
         for at in (0..FAN).step_by(F::WIDTH) {
             let triangles = corners::<F>(&sheared, F::Uint::widen_u16(&leaf.corners[at..]));
             found |= straddles(&triangles, self.hit.at.t.into()).bits() << at;
         }
-        let owner = self.owner.of(leaf);
+        let owner = self.owner.of(leaf.owner);
         let slot = self.after.primitive.wrapping_sub(leaf.first_primitive).min(FAN as u32);
         let left = u32::from(owner.instance == self.after.instance) << slot;
         let seen = select_unpredictable(owner.flags & self.kind != 0, leaf.occupied & !left, 0);
@@ -183,13 +283,14 @@ impl Walker {
     }
 
     #[inline(always)]
-    pub fn confirm<F: Real>(&mut self, leaf: &Leaf, coordinates: &Coordinates) {
-        let (owner, sheared) = (*self.owner.of(leaf), self.sheared::<F>(coordinates));
+    pub fn confirm<F: Real>(&mut self, leaf: Triangles) {
+        let (owner, sheared) = (*self.owner.of(leaf.owner), self.sheared::<F>(leaf.coordinates));
         let space = Space::<F>::splat(self.space);
         while self.candidates != 0 {
             let at = self.candidates.trailing_zeros() as usize % FAN / F::WIDTH * F::WIDTH;
             let numbers = F::Uint::widen_u16(&leaf.corners[at..]);
-            let (plain, sheared) = (corners::<F>(coordinates, numbers), corners(&sheared, numbers));
+            let (plain, sheared) =
+                (corners::<F>(leaf.coordinates, numbers), corners(&sheared, numbers));
             let found = crossing(&plain, &sheared, &space);
             for lane in (found.real & F::Mask::from_bits(self.candidates >> at)).lanes() {
                 let primitive = leaf.first_primitive + (at + lane) as u32;
@@ -218,14 +319,15 @@ impl Walker {
         if !at.is_between(&self.after, &self.hit.at) {
             return;
         }
-        self.hit = Hit { at, uv, root: owner.root, object: owner.object, ..self.hit };
+        self.hit =
+            Hit { at, uv, root: owner.root, object: owner.object, leaf: self.link.0, ..Hit::MISS };
         // Nothing can follow an opaque hit on a shadow ray: leave it no room, and nothing to visit.
         let blocked = (self.kind == SHADOW) & (owner.flags & OPAQUE != 0);
         self.hit.at.t = select_unpredictable(blocked, 0.0, t);
     }
 
     /// Follows entries into an object, and returns the ray's origin and direction there, from which
-    /// the caller must set `space`. It turns back from what the ray does not see, or has to wait for.
+    /// the caller must set `space`. It turns back from what the ray does not see.
     #[inline(always)]
     pub fn enter<const MOVES: bool>(&mut self, world: &World) -> Option<[Vec3; 2]> {
         let (mut link, mut owner) = (self.link, self.owner);
@@ -236,10 +338,7 @@ impl Walker {
             if owner.flags & self.kind == 0 {
                 return None;
             }
-            if let Some(page) = world.absent_page(entry) {
-                self.hit.awaits = self.hit.awaits.min(page);
-                return None;
-            }
+
             [origin, direction] = if !MOVES || entry.flags & MOVING == 0 {
                 [entry.to_object.point(origin), entry.to_object.vector(direction)]
             } else {

@@ -1,17 +1,15 @@
-//! The one block of memory that traversal reads, and the records in it.
+//! The records that traversal reads.
 //!
 //! Invariant: records start on cache lines, and a node names its children relative to itself, so a
 //! page can be copied anywhere.
 
 use core::hint::select_unpredictable;
 
-use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
-use memmap2::MmapMut;
+use bytemuck::{Pod, Zeroable, cast_slice};
 use sheaf_kernel::motion::{Track, between, locate};
 use sheaf_kernel::quadric::Quadric;
 use sheaf_kernel::ray::NONE;
 use sheaf_math::{Affine, Real, Vec3};
-use sheaf_scene::{Error, Result};
 
 /// Children of a node; triangles, and vertices, of a leaf.
 pub const FAN: usize = 16;
@@ -33,32 +31,41 @@ pub enum Kind {
     Leaf,
     Entry,
     Quadric,
+    /// Sixteen triangles of a [`Tile`](crate::tile::Tile).
+    Block,
+    /// A [`Node`] whose children lie in a page, which may be absent.
+    Gate,
+    Stub,
 }
 
-/// A record's line, and in the two low bits its kind.
+/// How many kinds there are.
+pub const KINDS: usize = 7;
+
+/// A record's line, and in the three low bits its kind.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 pub struct Link(pub u32);
 
 impl Link {
     pub fn new(line: usize, kind: Kind) -> Self {
-        Self((line as u32) << 2 | kind as u32)
+        Self((line as u32) << 3 | kind as u32)
     }
 
     #[inline(always)]
     pub fn line(self) -> usize {
-        (self.0 >> 2) as usize
+        (self.0 >> 3) as usize
     }
 
     #[inline(always)]
     pub fn kind(self) -> Kind {
-        [Kind::Node, Kind::Leaf, Kind::Entry, Kind::Quadric][self.0 as usize & 3]
+        use Kind::{Block, Entry, Gate, Leaf, Node, Quadric, Stub};
+        [Node, Leaf, Entry, Quadric, Block, Gate, Stub, Stub][self.0 as usize & 7]
     }
 
     /// The link to the same record once its page starts at `line`.
     #[inline(always)]
     pub fn moved(self, line: usize) -> Self {
-        Self(self.0 + ((line as u32) << 2))
+        Self(self.0 + ((line as u32) << 3))
     }
 }
 
@@ -86,10 +93,12 @@ impl Boxes {
 pub struct Node {
     pub boxes: Boxes,
     /// A bit for each child.
-    pub occupied: u32,
+    pub occupied: u16,
     /// Unless it is zero, `boxes` hold at time 0, and those of time 1 follow the node.
-    pub moves: u32,
-    /// What to add to this node's link to get each child's.
+    pub moves: u16,
+    /// In a gate, the page of its children.
+    pub page: u32,
+    /// What to add to this node's link to get each child's; in a gate, their links within the page.
     pub children: [u32; FAN],
 }
 
@@ -97,6 +106,16 @@ pub struct Node {
 #[inline(always)]
 pub fn later_boxes(lines: &[Line], link: Link) -> &Boxes {
     read(lines, link.moved(lines_of::<Node>()))
+}
+
+/// What stands for a part of a shape that had not been expanded when the levels above it were built.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Stub {
+    /// The corners of a box around every box that the part can have.
+    pub corners: [[f32; 3]; 2],
+    pub part: u32,
+    pub unused: [u32; 9],
 }
 
 /// The object that a hit belongs to.
@@ -124,10 +143,10 @@ impl Owner {
         }
     }
 
-    /// The owner of a leaf that this path has led to.
+    /// The owner of a leaf that this path has led to, and that names its `own`.
     #[inline(always)]
-    pub fn of<'a>(&'a self, leaf: &'a Leaf) -> &'a Self {
-        select_unpredictable(self.root == NONE, &leaf.owner, self)
+    pub fn of<'a>(&'a self, own: &'a Self) -> &'a Self {
+        select_unpredictable(self.root == NONE, own, self)
     }
 }
 
@@ -142,26 +161,57 @@ pub struct Leaf {
     pub coordinates: Coordinates,
     /// Three vertex numbers a triangle, four bits each.
     pub corners: [u16; FAN],
-    /// The primitive number of its first triangle: [`FAN`] times its own number in the page.
+    /// The number of its first triangle. Those of a shape leave no gaps.
     pub first_primitive: u32,
-    /// The triangles in the page's earlier leaves.
-    pub first_triangle: u32,
-    /// A bit for each triangle.
-    pub occupied: u32,
-    pub vertices: u16,
+    /// Its page, or [`NONE`] if that is never moved.
+    pub page: u32,
+    /// Its own line within the page.
+    pub line: u16,
+    /// Where its entries start in the page's [indices](crate::page::Header::indices).
+    pub first_index: u16,
+    /// How many entries it has there: one for each vertex, or three for each triangle, or none.
+    pub indices: u8,
+    /// Its triangles.
+    pub count: u8,
+    pub vertices: u8,
     /// If the mesh deforms, its poses. The [`Coordinates`] of all but the first follow the leaf.
-    pub poses: u16,
+    pub poses: u8,
     /// Set when the top level links straight into this page, with no [`Entry`] on the way.
     pub owner: Owner,
 }
 
 impl Leaf {
+    /// Its triangles, with their vertices at `coordinates`.
+    #[inline(always)]
+    pub fn triangles<'a>(&'a self, coordinates: &'a Coordinates) -> Triangles<'a> {
+        let Self { corners, first_primitive, count, owner, .. } = self;
+        Triangles {
+            coordinates,
+            corners,
+            first_primitive: *first_primitive,
+            occupied: (1 << count) - 1,
+            owner,
+        }
+    }
+
     /// The numbers of one triangle's vertices.
     #[inline(always)]
     pub fn vertices_of(&self, slot: usize) -> [usize; 3] {
         let corners = usize::from(self.corners[slot % FAN]);
         [corners % FAN, (corners >> 4) % FAN, (corners >> 8) % FAN]
     }
+}
+
+/// What a ray is tested against: the triangles of a leaf, or of a block of a tile, at one time.
+#[derive(Clone, Copy)]
+pub struct Triangles<'a> {
+    pub coordinates: &'a Coordinates,
+    /// As [`Leaf::corners`].
+    pub corners: &'a [u16; FAN],
+    pub first_primitive: u32,
+    /// A bit for each.
+    pub occupied: u32,
+    pub owner: &'a Owner,
 }
 
 /// The lines that a leaf with this many `poses` takes.
@@ -239,62 +289,4 @@ pub fn read<T: Pod>(lines: &[Line], link: Link) -> &T {
 
 pub const fn lines_of<T>() -> usize {
     size_of::<T>().div_ceil(size_of::<Line>())
-}
-
-/// Growable lines, on huge pages where the system has them: incoherent rays otherwise spend much of
-/// their time on address translation.
-pub struct Arena {
-    memory: MmapMut,
-    len: usize,
-}
-
-impl Arena {
-    /// As many lines as a [`Link`] can name: 64 GiB.
-    const LIMIT: usize = 1 << 30;
-
-    pub fn with_capacity(lines: usize) -> Result<Self> {
-        let bytes = lines.clamp(1, Self::LIMIT) * size_of::<Line>();
-        let memory = MmapMut::map_anon(bytes).map_err(|cause| {
-            Error::new(format!("cannot reserve {bytes} bytes for geometry: {cause}"))
-        })?;
-        // Only a hint: without it, rays are slower and nothing else changes.
-        #[cfg(target_os = "linux")]
-        let _ = memory.advise(memmap2::Advice::HugePage);
-        Ok(Self { memory, len: 0 })
-    }
-
-    /// Appends lines, and returns the number of the first.
-    pub fn push(&mut self, lines: &[Line]) -> Result<usize> {
-        let (start, end) = (self.len, self.len + lines.len());
-        if end > Self::LIMIT {
-            return Err(Error::new("the scene's geometry is over the limit of 64 GiB"));
-        }
-        if end * size_of::<Line>() > self.memory.len() {
-            let mut larger = Self::with_capacity(2 * end)?;
-            larger.push(self.lines())?;
-            *self = larger;
-        }
-        self.len = end;
-        self.lines_mut()[start..].copy_from_slice(lines);
-        Ok(start)
-    }
-
-    /// Moves `lines` down to `start`, and drops nothing.
-    pub fn shift(&mut self, lines: std::ops::Range<usize>, start: usize) {
-        self.lines_mut().copy_within(lines, start);
-    }
-
-    /// Drops all but the first `len` lines.
-    pub fn truncate(&mut self, len: usize) {
-        self.len = self.len.min(len);
-    }
-
-    #[inline(always)]
-    pub fn lines(&self) -> &[Line] {
-        &cast_slice(&self.memory)[..self.len]
-    }
-
-    pub fn lines_mut(&mut self) -> &mut [Line] {
-        &mut cast_slice_mut(&mut self.memory)[..self.len]
-    }
 }

@@ -5,16 +5,16 @@
 
 use bytemuck::Zeroable;
 use glam::Vec3;
-use sheaf_scene::{Diagnostics, Mesh};
+use sheaf_scene::Mesh;
 
-use crate::arena::{Coordinates, FAN, Leaf};
 use crate::bounds::Bounds;
+use crate::bounds::REACH;
 use crate::bvh::{Item, Packing};
-use crate::page::REACH;
+use crate::records::{Coordinates, FAN, Leaf};
 use crate::sweep::Sweep;
 
 pub struct Packer<'a> {
-    mesh: &'a Mesh,
+    pub mesh: &'a Mesh,
     /// The positions in each pose. A still mesh has one.
     poses: Vec<&'a [[f32; 3]]>,
     /// What is subtracted from them.
@@ -39,10 +39,9 @@ impl<'a> Packer<'a> {
     }
 
     /// The triangles whose corners are always finite and that have some area at some time, each
-    /// with the box around all its poses.
-    pub fn sound_triangles(&self, name: &str, diagnostics: &Diagnostics) -> Vec<Item> {
-        let (mut items, mut broken) = (Vec::with_capacity(self.mesh.triangles.len()), 0);
-        for index in 0..self.mesh.triangles.len() as u32 {
+    /// with the box around all its poses. Those that are not finite are counted in `broken`.
+    pub fn sound_triangles(&self, broken: &mut usize) -> impl Iterator<Item = (u32, Bounds)> {
+        (0..self.mesh.triangles.len() as u32).filter_map(|index| {
             let (mut bounds, mut is_finite, mut has_area) = (Bounds::EMPTY, true, false);
             for corners in (0..self.poses.len()).map(|pose| self.corners(pose, index)) {
                 let [a, b, c] = corners.map(|corner| corner.as_dvec3());
@@ -51,14 +50,9 @@ impl<'a> Packer<'a> {
                 has_area |= (b - a).cross(c - a) != glam::DVec3::ZERO;
                 bounds = bounds.union(box_of(corners));
             }
-            broken += usize::from(!is_finite);
-            items.extend((is_finite && has_area).then_some(Item { bounds, index }));
-        }
-        if broken > 0 {
-            let cause = format!("have a vertex that is not a number, or is beyond {REACH:e}");
-            diagnostics.warn(name, format!("{broken} triangles {cause}, and are left out"));
-        }
-        items
+            *broken += usize::from(!is_finite);
+            (is_finite && has_area).then_some((index, bounds))
+        })
     }
 
     pub fn sweep(&self, triangle: u32) -> Sweep {
@@ -75,7 +69,7 @@ impl<'a> Packer<'a> {
         if items.len() > FAN {
             return None;
         }
-        let mut leaf = Leaf { occupied: (1 << items.len()) - 1, ..Leaf::zeroed() };
+        let mut leaf = Leaf { count: items.len() as u8, ..Leaf::zeroed() };
         let (mut known, mut vertices, mut count) = ([Vec3::ZERO; FAN], [0; FAN], 0);
         for (slot, item) in items.iter().enumerate() {
             for (corner, &vertex) in self.mesh.triangles[item.index as usize].iter().enumerate() {
@@ -93,10 +87,7 @@ impl<'a> Packer<'a> {
             }
         }
         leaf.coordinates = by_axis(known);
-        Some((
-            Leaf { vertices: count as u16, poses: self.mesh.poses.len() as u16, ..leaf },
-            vertices,
-        ))
+        Some((Leaf { vertices: count as u8, poses: self.mesh.poses.len() as u8, ..leaf }, vertices))
     }
 
     /// Where `vertices` are in a later pose.

@@ -1,0 +1,34 @@
+//! From a scene's shapes to parts: the units that are expanded when a ray first reaches them.
+//!
+//! Invariant: a shape's outline, on which pixels may depend, is the same whether or not any of it
+//! has been expanded, and whatever the cache holds.
+
+mod outline;
+mod quadric;
+mod recipe;
+mod wearing;
+
+use std::sync::Arc;
+
+use sheaf_scene::{Asset, Mesh, Shape};
+
+pub use self::outline::{Outline, Sketch};
+pub use self::quadric::{quadric_bounds, to_kernel};
+pub use self::recipe::{Control, Recent, Recipe};
+pub use self::wearing::{Tailor, Wearing};
+
+/// What a shape's parts are built from: one recipe for each piece that can be read alone.
+pub fn recipes(shape: &Shape, wearing: &Wearing, recent: &Arc<Recent>) -> Vec<Recipe> {
+    let mesh = |asset: &Asset<Mesh>| Control::Mesh(asset.clone());
+    let controls = match shape {
+        Shape::Mesh(asset) => vec![mesh(asset)],
+        Shape::Pieces(pieces) => pieces.iter().map(mesh).collect(),
+        Shape::Loop { cage, levels } => vec![Control::Loop(cage.clone(), *levels)],
+        Shape::Subdivision { cage, .. } => vec![Control::Cage(cage.clone())],
+        Shape::Quadric(_) => Vec::new(),
+    };
+    controls
+        .into_iter()
+        .map(|control| Recipe::new(control, wearing.request.clone(), recent.clone()))
+        .collect()
+}
