@@ -115,7 +115,6 @@ impl Batches {
     /// there was one. Hits come by shape and face, whatever their instance.
     pub fn take(
         &self,
-        world: &World,
         (paths, landings): (&mut Buffer<Path>, &mut Vec<Landing>),
         Scratch { sorter, .. }: &mut Scratch,
     ) -> bool {
@@ -128,7 +127,7 @@ impl Batches {
                 let order = match &records {
                     Records::Rays(all) => sorter.order(ray_keys(all)).collect(),
                     Records::Hits(all) => {
-                        sorter.order(all.iter().map(|each| world.locality(&each.hit))).collect()
+                        sorter.order(all.iter().map(|each| World::locality(&each.hit))).collect()
                     }
                 };
                 stack = lock(&self.stack);

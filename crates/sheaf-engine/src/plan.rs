@@ -2,7 +2,10 @@
 
 use sheaf_math::Isa;
 use sheaf_scene::{Error, Result, Settings, Simd};
+use sheaf_store::Store;
 
+use crate::budget::{Budget, Shares};
+use crate::depot::Capacity;
 use crate::prepared::Prepared;
 
 /// Paths that a worker advances together. Their records then stay in its second-level cache.
@@ -18,8 +21,8 @@ pub struct Plan {
     pub stream: usize,
     /// Rays in a sorted batch, if there are such batches.
     pub sorted_batch: Option<usize>,
-    /// The most units in flight. When all are, camera rays wait.
-    pub open_units: usize,
+    /// Whether records gather at absent pages.
+    gathers: bool,
     pub cones: bool,
 }
 
@@ -28,20 +31,42 @@ impl Plan {
         let batch = settings.batch.map(|batch| batch as usize);
         let sorted = settings.debug.sort.unwrap_or(match batch {
             Some(batch) => batch > 16 * STREAM,
-            // Sorting saves page loads. With all in memory it loses, even at 40 million triangles.
-            None => prepared.world.residency().is_some(),
+            // Queues already sort rays by page, and with all in memory sorting loses, even at 40
+            // million triangles.
+            None => false,
         });
-        let sorted_batch = sorted.then(|| batch.unwrap_or(SORTED_BATCH));
+        let sorted_batch =
+            sorted.then(|| batch.unwrap_or(SORTED_BATCH).min(Budget::batch(prepared.room)));
         Self {
             isa,
             stream: batch
                 .map_or(STREAM, |size| size.min(if sorted { STREAM } else { 16 * STREAM })),
             sorted_batch,
-            // One ray left in a bin holds its unit open, so they are kept in proportion to the bins.
-            open_units: sorted_batch.map_or(OPEN_UNITS, |size| (size / 256).max(64)),
+            gathers: settings.debug.sort != Some(false),
             // Over a top level of one node, a cone has nothing to skip.
             cones: settings.debug.cones.unwrap_or(prepared.world.entry_points() > 16),
         }
+    }
+
+    /// The most units in flight. When all are, camera rays wait.
+    pub fn open_units(&self, shares: Shares, threads: usize) -> usize {
+        // One ray left in a bin holds its unit open, so they are kept in proportion to the bins.
+        let useful = self
+            .sorted_batch
+            .map_or(OPEN_UNITS, |size| (size / 256 + shares.waiters / 256).clamp(64, OPEN_UNITS));
+        useful.min(shares.units).max(8 * threads)
+    }
+
+    /// The threads that only read pages. A disk needs several requests at once to reach its speed.
+    pub fn readers(threads: usize) -> usize {
+        (threads / 2).clamp(8, 32)
+    }
+
+    pub fn capacity(&self, shares: Shares, store: &Store) -> Capacity {
+        // Pinned pages must leave most of the pool free to be replaced.
+        let pages =
+            if store.pages_everything() { 2 } else { (shares.waiters / 1024).clamp(16, 128) };
+        Capacity { records: shares.waiters, pages, gathers: self.gathers }
     }
 }
 

@@ -3,35 +3,39 @@
 use std::sync::{Arc, Mutex};
 
 use glam::DVec3;
-use sheaf_geometry::{Library, Pages, Placing, Residency, World};
+use sheaf_geometry::{Library, Placing, Workshop, World};
 use sheaf_kernel::closure::{Needs, Tables};
 use sheaf_math::hash::combine;
 use sheaf_math::{Isa, Real, Task};
-use sheaf_scene::{Diagnostics, LightKind, PathClass, Result, Scene, Settings};
-use sheaf_shading::{Camera, Lights, Materials, Setting, framing_camera};
+use sheaf_scene::{Diagnostics, LightKind, PathClass, Result, Scene, Settings, Shape};
+use sheaf_shading::{Camera, ImagePool, Lights, Materials, Setting, dressings, framing_camera};
+use sheaf_store::Store;
 use sheaf_transport::{Integrator, Rules, class};
 
+use crate::budget::Budget;
 use crate::emitters;
-use crate::survey::lamp_distance;
+use crate::survey::{lamp_distance, scout};
 
-/// Something that a record can wait for.
-#[derive(Clone, Copy)]
-pub enum Page {
-    Geometry(u32),
-    Texels(u32),
-}
-
-/// What one frame of a sequence leaves for the next. The default starts a sequence.
+/// What one frame of a sequence leaves for the next, beside what is in the cache. The default starts
+/// a sequence.
 #[derive(Default)]
 pub struct Leftovers {
-    pages: Pages,
-    materials: Materials,
     lights: Lights,
     framing: Option<sheaf_scene::Camera>,
 }
 
+/// A store that is closed when its frame ends.
+struct Tenancy(Arc<Store>);
+
+impl Drop for Tenancy {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
 pub struct Prepared {
     pub world: World,
+    pub images: Arc<ImagePool>,
     pub materials: Materials,
     pub lights: Lights,
     /// The surface program of each object that a hit can name.
@@ -40,36 +44,44 @@ pub struct Prepared {
     pub varies: Vec<bool>,
     /// The camera that was made up for a scene that has none.
     framing: Option<sheaf_scene::Camera>,
-    /// The flags of the images' levels, if they are paged.
-    texels: Option<Residency>,
+    /// The memory that geometry, textures and rays share.
+    pub room: u64,
     camera: Camera,
     tables: Option<Arc<[f32]>>,
     rules: Rules,
+    _tenancy: Tenancy,
 }
 
 impl Prepared {
     pub fn new(
-        earlier: Option<Leftovers>,
+        Leftovers { lights, framing }: Leftovers,
         scene: &Scene,
-        isa: Isa,
+        (isa, budget): (Isa, &Budget),
         diagnostics: &Diagnostics,
     ) -> Result<Self> {
-        let is_sequence = earlier.is_some();
-        let Leftovers { pages, materials, lights, framing } = earlier.unwrap_or_default();
-        let library = Library::following(is_sequence.then_some(pages), scene, diagnostics)?;
-        let camera = scene.camera.clone().or(framing).unwrap_or_else(|| {
-            diagnostics.warn("scene", "there is no camera, so one frames the objects");
-            let [width, height] = scene.settings.resolution.map(f64::from);
-            framing_camera(library.bounds(&scene.objects), width / height, scene.up)
-        });
-        let (world, anchor) =
-            place_world(library, scene, camera.transform.translation, diagnostics)?;
+        let tenancy = Tenancy(Store::new(&scene.settings, diagnostics)?);
+        let store = &tenancy.0;
+        budget.foresee(store, scene);
+        let images = ImagePool::load(scene, store, diagnostics)?;
+        let workshop = Workshop {
+            store,
+            dressings: &dressings(scene, &images, isa, diagnostics)?,
+            camera: None,
+        };
+        let (camera, library) =
+            outline(scene, scene.camera.clone().or(framing), workshop, diagnostics)?;
+        let room = budget.room(store, &library)?;
+        let (eye, anchor) =
+            (camera.transform.translation, anchor(&library, scene, camera.transform.translation));
+        let mut world = World::build(library, scene, &Placing { anchor, eye, room }, diagnostics)?;
         let moves = world.moves()
             || camera.motion.is_some()
             || scene.lights.iter().any(|light| light.motion.is_some());
         let framing = scene.camera.is_none().then(|| camera.clone());
         let camera = Camera::new(&camera, &scene.settings, anchor)?;
-        let materials = Materials::following(materials, scene, diagnostics, anchor)?;
+        let materials = Materials::compile(scene, &images, diagnostics, anchor)?;
+        scout((&world, isa), &camera.view(), &scene.settings)?;
+        world.tighten()?;
         crate::primvars::report_absent(&world, scene, &materials, diagnostics);
         let emitters = emitters::gather(&world, scene, &materials);
         let sources = scene.lights.iter().filter_map(|light| match light.kind {
@@ -79,7 +91,8 @@ impl Prepared {
             _ => None,
         });
         let lamps = emitters.iter().map(emitters::middle).chain(sources);
-        let lamp_distance = lamp_distance(&world, &camera.view(), scene.settings.resolution, lamps);
+        let lamp_distance =
+            lamp_distance((&world, isa), &camera.view(), scene.settings.resolution, lamps)?;
         let setting = Setting { anchor, lamp_distance };
         let lights = Lights::following(lights, scene, diagnostics, &emitters, &setting)?;
         let records = materials.view().materials;
@@ -93,7 +106,9 @@ impl Prepared {
             framing,
             programs: world.materials().map(program).collect(),
             tables: materials.needs().map(|needs| tables(needs, isa)),
-            texels: world.residency().map(|_| Residency::new(materials.view().images.levels.len())),
+            room,
+            images,
+            _tenancy: tenancy,
             rules: rules(&scene.settings, moves),
             world,
             materials,
@@ -103,30 +118,13 @@ impl Prepared {
     }
 
     pub fn into_leftovers(self) -> Leftovers {
-        let Self { world, materials, lights, framing, .. } = self;
-        Leftovers { pages: world.into_pages(), materials, lights, framing }
-    }
-
-    /// Makes a page present.
-    pub fn admit(&self, page: Page) {
-        let (pages, number) = match page {
-            Page::Geometry(number) => (self.world.residency(), number),
-            Page::Texels(number) => (self.texels.as_ref(), number),
-        };
-        pages.expect("only what is paged can be absent").admit(number);
-    }
-
-    /// Makes every page absent. No ray may be in flight.
-    pub fn evict_all(&self) {
-        self.world.residency().into_iter().chain(&self.texels).for_each(Residency::evict_all);
+        Leftovers { lights: self.lights, framing: self.framing }
     }
 
     pub fn integrator(&self) -> Integrator<'_> {
-        let mut shaders = self.materials.view();
-        shaders.images.resident = self.texels.as_ref().map_or(&[], Residency::flags);
         Integrator {
             camera: self.camera.view(),
-            shaders,
+            shaders: self.materials.view(),
             tables: self.tables.as_deref().map_or(Tables::EMPTY, Tables::new),
             lights: self.lights.view(),
             rules: self.rules,
@@ -134,16 +132,36 @@ impl Prepared {
     }
 }
 
-/// Places the scene's objects about the camera at `eye`, and returns the anchor that it chose.
-fn place_world(
-    library: Library,
+/// The scene's library, and its camera: the one given, or else one that frames it.
+fn outline(
     scene: &Scene,
-    eye: DVec3,
+    camera: Option<sheaf_scene::Camera>,
+    workshop: Workshop,
     diagnostics: &Diagnostics,
-) -> Result<(World, DVec3)> {
+) -> Result<(sheaf_scene::Camera, Library)> {
+    let build = |camera: &sheaf_scene::Camera| {
+        let camera = scene.settings.dicing.camera.as_ref().or(Some(camera));
+        Library::build(scene, Workshop { camera, ..workshop }, diagnostics)
+    };
+    if let Some(camera) = camera {
+        return build(&camera).map(|library| (camera, library));
+    }
+    // What is diced needs a camera, so that has to go by the cages.
+    let is_diced = workshop.dressings.iter().any(|dressing| dressing.displace.is_some())
+        || scene.shapes.iter().any(|shape| matches!(shape, Shape::Subdivision { .. }));
+    let unheard = Diagnostics::default();
+    let library = Library::build(scene, workshop, if is_diced { &unheard } else { diagnostics })?;
+    diagnostics.warn("scene", "there is no camera, so one frames the objects");
+    let [width, height] = scene.settings.resolution.map(f64::from);
+    let camera = framing_camera(library.bounds(scene, &scene.objects), width / height, scene.up);
+    if is_diced { build(&camera) } else { Ok(library) }.map(|library| (camera, library))
+}
+
+/// The point near the camera at `eye` that rays are relative to.
+fn anchor(library: &Library, scene: &Scene, eye: DVec3) -> DVec3 {
     // The lower quartile, so that neither a vast floor nor a speck on the lens sets the scale.
     let far_corner = |[min, max]: [DVec3; 2]| (eye - min).abs().max((eye - max).abs()).length();
-    let mut distances: Vec<f64> = library.boxes(&scene.objects).map(far_corner).collect();
+    let mut distances: Vec<f64> = library.boxes(scene, &scene.objects).map(far_corner).collect();
     distances.sort_unstable_by(f64::total_cmp);
     let view_distance =
         distances.get(distances.len().saturating_sub(1) / 4).copied().filter(|d| d.is_normal());
@@ -152,10 +170,7 @@ fn place_world(
     // The grid is coarse, so that the anchor of most scenes is the origin and stays there.
     let step = 16.0 * f64::from_bits(view_distance.to_bits() & f64::INFINITY.to_bits());
     let anchor = (eye / step).round() * step;
-    let anchor = if anchor.is_finite() { anchor } else { DVec3::ZERO };
-    let placing = Placing { anchor, eye, paged: scene.settings.debug.page_faults };
-    let world = World::build(library, scene, &placing, diagnostics)?;
-    Ok((world, anchor))
+    if anchor.is_finite() { anchor } else { DVec3::ZERO }
 }
 
 fn rules(settings: &Settings, moves: bool) -> Rules {

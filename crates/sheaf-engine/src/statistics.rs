@@ -13,22 +13,34 @@ pub struct Statistics {
     pub sorted: bool,
     /// Rays in a sorted batch, or else in a worker's stream.
     pub batch: usize,
-    /// Triangles in memory: those of an instanced mesh count once.
+    /// The most triangles that the scene has, were all expanded. Those of an instanced shape count once.
+    pub declared_triangles: u64,
+    /// Those that have been expanded.
     pub triangles: u64,
+    /// Those of these that are in tiles.
+    pub micro_triangles: u64,
+    /// The units of expansion.
+    pub parts: u64,
+    /// Those that have been expanded.
+    pub expanded_parts: u64,
     /// Surfaces, counting every instance.
     pub objects: u64,
     /// The leaves of the top-level BVH.
     pub entry_points: u64,
     /// Lights, counting each emitting triangle.
     pub lights: u64,
-    /// Memory for BVHs, vertices and their attributes.
+    /// The BVHs, vertices and attributes of what has been expanded, whether in memory or not.
     pub geometry_bytes: u64,
-    /// Memory for materials, textures and lights.
+    /// The part of those that is in tiles.
+    pub micro_bytes: u64,
+    /// Memory for materials and lights, and for what stays of textures.
     pub shading_bytes: u64,
-    /// Shapes that the frame before had built.
+    /// Parts of shapes that were in the cache.
     pub kept_shapes: u64,
-    /// Textures that the frame before had read.
+    /// Textures that were.
     pub kept_images: u64,
+    /// The budget, and the traffic of pages.
+    pub paging: sheaf_store::Traffic,
     /// The work done.
     pub counts: Counts,
     /// The finished iterations.
@@ -81,6 +93,8 @@ counts! {
     parked_rays,
     /// Hits that had to wait for a page of texels.
     parked_hits,
+    /// The time that workers had nothing to do, all together.
+stalled_microseconds,
     /// BVH nodes tested.
     node_visits,
     /// BVH leaves tested.

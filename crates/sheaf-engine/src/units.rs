@@ -11,7 +11,7 @@ use sheaf_film::{Film, FixedPoint, Samples, TILE, TILE_PIXELS, TileSums};
 use sheaf_transport::Seed;
 
 use crate::lock;
-use crate::plan::Plan;
+
 use crate::sort::spread;
 
 /// Samples a pixel in a unit. With a tile's pixels, they fill a worker's stream several times.
@@ -28,6 +28,9 @@ struct Account {
     /// Its records that have yet to end.
     live: AtomicI64,
 }
+
+/// The memory that a unit in flight takes.
+pub const UNIT_BYTES: u64 = 2 * TILE_PIXELS as u64 * (4 * 8 + 4) + 64;
 
 /// The units of one iteration.
 pub struct Units<'a> {
@@ -51,14 +54,15 @@ struct Issue {
 }
 
 impl<'a> Units<'a> {
+    /// At most `open` are in flight. They are `shared` if their paths can move between workers.
     pub fn new(
         film: &'a Film,
         samples: Range<u32>,
-        plan: &Plan,
+        (open, shared): (usize, bool),
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Self {
         let count = film.tiles().len() * samples.len().div_ceil(UNIT_SAMPLES as usize);
-        let accounts = count.min(plan.open_units);
+        let accounts = count.min(open);
         Self {
             issue: Mutex::new(Issue { next_unit: 0, free: (0..accounts as u32).rev().collect() }),
             accounts: (0..accounts).map(|_| OnceLock::new()).collect(),
@@ -68,7 +72,7 @@ impl<'a> Units<'a> {
             film,
             samples,
             count,
-            shared: plan.sorted_batch.is_some(),
+            shared,
             progress,
         }
     }
@@ -85,7 +89,7 @@ impl<'a> Units<'a> {
     pub fn open(&self, seeds: &mut Vec<Seed>) -> bool {
         let mut issue = lock(&self.issue);
         let unit = issue.next_unit;
-        let wanted = unit < self.count && !self.abandoned.load(Ordering::Relaxed);
+        let wanted = unit < self.count;
         let Some(number) = issue.free.pop_if(|_| wanted) else { return false };
         issue.next_unit += 1;
         drop(issue);
@@ -183,10 +187,14 @@ impl<'a> Units<'a> {
             true => self.completed.load(Ordering::Acquire),
             false => lock(&self.issue).next_unit,
         };
-        done < self.count && !self.abandoned.load(Ordering::Relaxed)
+        done < self.count
     }
 
-    /// Tells the other workers to open no more units, and not to wait for this one's.
+    pub fn is_abandoned(&self) -> bool {
+        self.abandoned.load(Ordering::Relaxed)
+    }
+
+    /// Tells the workers to stop, and to leave their units unfinished.
     pub fn abandon(&self) {
         self.abandoned.store(true, Ordering::Relaxed);
     }

@@ -50,11 +50,6 @@ impl World {
         Ok(true)
     }
 
-    /// Whether a part has been expanded.
-    pub fn is_expanded(&self, part: u32) -> bool {
-        self.library.parts[part as usize].expanded.get().is_some()
-    }
-
     /// Expands these parts, which must all differ, on the current pool of threads.
     pub fn expand_each(&self, parts: &[u32]) -> Result<()> {
         let expand = |at: usize| {

@@ -1,5 +1,7 @@
 //! The placed scene.
 
+use std::time::Instant;
+
 use glam::{DAffine3, DVec3};
 use sheaf_kernel::motion::Track;
 use sheaf_scene::{Diagnostics, Result, Scene};
@@ -36,6 +38,8 @@ pub struct World {
     opens_entry_points: bool,
     /// The parts that had been expanded when the upper levels were built.
     linked: usize,
+    /// How long that took.
+    linking_seconds: f64,
     /// As of then.
     pub(crate) traits: Traits,
 }
@@ -74,6 +78,7 @@ impl World {
             eye: placing.eye - placing.anchor,
             opens_entry_points: scene.settings.debug.entry_points.unwrap_or(true),
             linked: 0,
+            linking_seconds: 0.0,
             traits: Traits::default(),
             library,
             top,
@@ -93,7 +98,8 @@ impl World {
     }
 
     fn link(&mut self, opens: bool) -> Result<()> {
-        let (store, opens) = (self.library.store.clone(), opens && self.opens_entry_points);
+        let (store, opens, started) =
+            (self.library.store.clone(), opens && self.opens_entry_points, Instant::now());
         self.library.recent.clear();
         self.upper.clear();
         let members = |traceable: &Traceable| match &traceable.inside {
@@ -119,7 +125,13 @@ impl World {
             has_tiles: parts.iter().any(|part| part.makings.recipe.is_diced()),
             can_wait: parts.iter().any(|part| part.expanded.get().is_none_or(|it| it.is_paged)),
         };
+        self.linking_seconds = started.elapsed().as_secs_f64();
         Ok(())
+    }
+
+    /// How long the upper levels took to build.
+    pub fn linking_seconds(&self) -> f64 {
+        self.linking_seconds
     }
 
     fn expanded(&self) -> usize {

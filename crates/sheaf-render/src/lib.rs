@@ -8,7 +8,7 @@
 //!
 //! let scene = Scene::load(&["kitchen.pbrt"], &Options::new().spp(256).resolution(1920, 1080))?;
 //! let mut render = Render::new(scene)?;
-//! while render.iterate(|_| ()) {
+//! while render.try_iterate(|_| ())? {
 //!     render.picture().write("kitchen.exr")?;
 //! }
 //! for diagnostic in render.diagnostics() {

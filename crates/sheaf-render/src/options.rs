@@ -17,6 +17,7 @@ pub struct Options {
     crop: Option<[u32; 4]>,
     threads: Option<u32>,
     batch: Option<u32>,
+    pub(crate) memory: Option<u64>,
     reference: Option<bool>,
 }
 
@@ -66,6 +67,12 @@ impl Options {
         Self { batch: Some(rays), ..self }
     }
 
+    /// The most bytes that the whole process may hold; by default it follows the machine and its
+    /// control group. Never changes a pixel.
+    pub fn memory(self, bytes: u64) -> Self {
+        Self { memory: Some(bytes), ..self }
+    }
+
     /// Whether to turn off whatever is biased.
     pub fn reference(self, reference: bool) -> Self {
         Self { reference: Some(reference), ..self }
@@ -87,6 +94,7 @@ impl Options {
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.threads = self.threads.or(settings.threads);
         settings.batch = self.batch.or(settings.batch);
+        settings.memory = self.memory.or(settings.memory);
         settings.reference = self.reference.unwrap_or(settings.reference);
     }
 }

@@ -16,6 +16,8 @@ pub struct Picture {
     pub(crate) viewer: sheaf_film::Viewer,
     /// The render's threads, which compress it.
     pub(crate) pool: Arc<ThreadPool>,
+    /// Why its last iteration was not finished.
+    pub(crate) failure: Option<Error>,
 }
 
 impl Picture {
@@ -35,8 +37,9 @@ impl Picture {
     ///
     /// # Errors
     ///
-    /// If `path` has another extension, or cannot be written.
+    /// If `path` has another extension, or cannot be written; or if an iteration has failed.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        self.failure.clone().map_or(Ok(()), Err)?;
         let path = path.as_ref();
         self.pool.install(|| self.inner.write_with(path, &self.viewer)).map_err(Error)
     }

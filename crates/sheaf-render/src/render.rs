@@ -21,19 +21,21 @@ pub struct Render {
     pub(crate) built: Moment,
     viewer: Viewer,
     diagnostics: Vec<Diagnostic>,
+    /// Why an iteration could not be finished.
+    failure: Option<Error>,
 }
 
 impl Render {
-    /// Reads the scene's meshes and images, and builds all that tracing needs.
+    /// Outlines the scene's meshes, converts its images, and builds what the camera sees.
     ///
     /// # Errors
     ///
-    /// If one of them is malformed, or the scene passes a limit.
+    /// If one of them is malformed, the scene passes a limit, or the memory budget is too small.
     pub fn new(scene: Scene) -> Result<Self, Error> {
-        Self::following(None, scene)
+        Self::following(Leftovers::default(), scene)
     }
 
-    pub(crate) fn following(earlier: Option<Leftovers>, scene: Scene) -> Result<Self, Error> {
+    pub(crate) fn following(earlier: Leftovers, scene: Scene) -> Result<Self, Error> {
         let Scene { description, viewer, mut diagnostics, started } = scene;
         let log = Diagnostics::default();
         let engine = Engine::following(earlier, &description, &log).map_err(Error)?;
@@ -41,7 +43,15 @@ impl Render {
         let settings = description.settings.clone();
         // Freeing the description is part of the cost of loading.
         drop(description);
-        Ok(Self { engine, settings, started, built: Moment::now(), viewer, diagnostics })
+        Ok(Self {
+            engine,
+            settings,
+            started,
+            built: Moment::now(),
+            viewer,
+            diagnostics,
+            failure: None,
+        })
     }
 
     /// Width and height of the picture: those of the crop, if there is one.
@@ -62,23 +72,39 @@ impl Render {
 
     /// The samples that the next iteration will add to each pixel; `None` at the end.
     pub fn next_iteration(&self) -> Option<u32> {
-        self.engine.next_iteration()
+        self.engine.next_iteration().filter(|_| self.failure.is_none())
     }
 
     /// Runs the next iteration, or returns `false` if none is left. Worker threads call `progress`
     /// with the number of camera samples that they have just completed.
+    ///
+    /// It also returns `false` if the iteration fails, and [`Picture::write`] then gives the error.
     pub fn iterate(&mut self, progress: impl Fn(u64) + Sync) -> bool {
+        self.try_iterate(progress).unwrap_or(false)
+    }
+
+    /// The same as [`Self::iterate`], but it tells of a failure.
+    ///
+    /// # Errors
+    ///
+    /// If what rays reach cannot be built or read, as when the disk is full. The render cannot go on.
+    pub fn try_iterate(&mut self, progress: impl Fn(u64) + Sync) -> Result<bool, Error> {
         let unfinished = self.next_iteration().is_some();
         if unfinished {
-            self.engine.iterate(&progress);
+            self.failure = self.engine.iterate(&progress).err().map(Error);
+            let log = Diagnostics::default();
+            self.engine.report(&log);
+            let mut news = Diagnostic::take_all(&log);
+            news.retain(|new| self.diagnostics.iter().all(|old| old.0.message != new.0.message));
+            self.diagnostics.extend(news);
         }
-        unfinished
+        self.failure.clone().map_or(Ok(unfinished), Err)
     }
 
     /// The picture so far.
     pub fn picture(&self) -> Picture {
-        let (film, pool) = (self.engine.film(), self.engine.pool().clone());
-        Picture { inner: pool.install(|| film.picture()), viewer: self.viewer.clone(), pool }
+        let (viewer, pool) = (self.viewer.clone(), self.engine.pool().clone());
+        Picture { inner: self.engine.picture(), viewer, pool, failure: self.failure.clone() }
     }
 
     /// The statistics so far, as the JSON that `sheaf render --stats` writes. Its CPU times are the

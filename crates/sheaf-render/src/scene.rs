@@ -40,8 +40,12 @@ impl Scene {
         if options.frame.is_some_and(|frame| !frame.is_finite()) {
             return Err(Error(sheaf_scene::Error::usage("frame", "expected a finite number")));
         }
-        let request =
-            Request { frame: options.frame, camera: options.camera.clone(), ..Request::default() };
+        let request = Request {
+            frame: options.frame,
+            camera: options.camera.clone(),
+            memory: options.memory,
+            ..Request::default()
+        };
         let mut description =
             sheaf_import::load_frame(files, &options.overrides, request, memory, &log)
                 .map_err(Error)?;

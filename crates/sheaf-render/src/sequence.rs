@@ -11,7 +11,7 @@ use sheaf_import::Memory;
 use crate::statistics::Moment;
 use crate::{Error, Options, Render, Scene};
 
-/// Renders frames in any order, and keeps the files, meshes, BVHs and textures that stay the same.
+/// Renders frames in any order, and reads once the files that stay the same.
 ///
 /// ```no_run
 /// use sheaf_render::{Options, Sequence};
@@ -68,7 +68,7 @@ impl Sequence {
     /// As for [`Render::new`].
     pub fn build(&mut self, scene: Scene) -> Result<&mut Render, Error> {
         let earlier = self.render.take().map(|render| render.engine.into_leftovers());
-        Ok(self.render.insert(Render::following(Some(earlier.unwrap_or_default()), scene)?))
+        Ok(self.render.insert(Render::following(earlier.unwrap_or_default(), scene)?))
     }
 }
 

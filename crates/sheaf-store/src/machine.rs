@@ -10,6 +10,16 @@ const UNKNOWN: u64 = 8 << 30;
 #[derive(Clone, Copy, Debug)]
 pub struct Size(pub u64);
 
+impl std::str::FromStr for Size {
+    type Err = &'static str;
+
+    /// Units are binary, however they are written.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let bytes = parse_size::Config::new().with_binary().parse_size(text.trim());
+        bytes.map(Self).map_err(|_| "expected a size such as 4G or 512M")
+    }
+}
+
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.div_ceil(1 << 20) {

@@ -97,6 +97,7 @@ pub struct Store {
     pages: AtomicU32,
     reached: Mutex<(Vec<bool>, u64)>,
     claimed: AtomicU64,
+    foreseen: AtomicU64,
     peak: AtomicU64,
 }
 
@@ -127,8 +128,8 @@ pub struct Claim<'a> {
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
         // What was freed must not count as resident while another claim is weighed.
-        if self.bytes > self.store.budget / 256 && self.store.is_tight() {
-            return_free_memory();
+        if self.bytes > self.store.budget / 256 {
+            self.store.tidy();
         }
         self.store.claimed.fetch_sub(self.bytes, Release);
     }
@@ -166,6 +167,7 @@ impl Store {
             pages: AtomicU32::new(0),
             reached: Mutex::default(),
             claimed: AtomicU64::new(0),
+            foreseen: AtomicU64::new(0),
             peak: AtomicU64::new(0),
         }))
     }
@@ -326,9 +328,11 @@ impl Store {
         allowed.max((LEAST_SEGMENTS * pool.segment_bytes as u64) as i64 - held as i64)
     }
 
-    /// Whether the process holds more than half of the budget.
-    fn is_tight(&self) -> bool {
-        resident_bytes() > self.budget / 2
+    /// Has the allocator hand back what has been freed, if that would make a difference.
+    pub fn tidy(&self) {
+        if resident_bytes() > self.budget / 2 {
+            return_free_memory();
+        }
     }
 
     /// Whether a page can be read without another being dropped.
@@ -380,8 +384,16 @@ impl Store {
         }
         match bytes as i64 - self.available() {
             ..=0 => Ok(()),
-            lacking => Err(self.too_small(self.budget + lacking as u64, what)),
+            lacking => {
+                let later = self.foreseen.load(Relaxed).saturating_sub(bytes);
+                Err(self.too_small(self.budget + lacking as u64 + later, what))
+            }
         }
+    }
+
+    /// Notes that so many `bytes` will be required later, for any refusal before then to allow for.
+    pub fn foresee(&self, bytes: u64) {
+        self.foreseen.store(bytes, Relaxed);
     }
 
     fn too_small(&self, least: u64, what: &str) -> Error {

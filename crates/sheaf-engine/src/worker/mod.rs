@@ -1,59 +1,56 @@
 //! A worker: it fills a stream of paths, advances each by one vertex, and repeats.
 //!
-//! When all is in memory, survivors stay in the stream and camera paths top it up. Otherwise rays
-//! and hits leave for sorted batches, and the stream is a chunk of such a batch.
+//! Survivors stay in the stream, and records that have waited for pages top it up, or else camera
+//! paths do. With sorted batches, rays and hits leave for those, and the stream is a chunk of one.
 
 mod ledger;
+mod parking;
 mod stages;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytemuck::Zeroable;
 use sheaf_geometry::Tracer;
 use sheaf_kernel::ray::Hit;
 use sheaf_kernel::shader::REGISTERS;
 use sheaf_math::{Lanes, Mask, Real, Task};
+use sheaf_scene::Result;
+use sheaf_shading::Wanted;
 use sheaf_transport::{Integrator, Path, Seed, Shadow};
 
 use self::ledger::Ledger;
+use self::parking::Parking;
 use crate::batches::{Batches, Landing, Scratch};
 use crate::buffer::Buffer;
+use crate::depot::Depot;
 use crate::plan::Plan;
-use crate::prepared::{Page, Prepared};
+use crate::prepared::Prepared;
 use crate::sort::Sorter;
 use crate::statistics::Counts;
 use crate::units::Units;
 
 /// What the workers of an iteration have in common.
+#[derive(Clone, Copy)]
 pub struct Shared<'a> {
     pub prepared: &'a Prepared,
     pub integrator: Integrator<'a>,
     pub plan: &'a Plan,
-    pub units: Units<'a>,
+    pub units: &'a Units<'a>,
     pub batches: Option<&'a Batches>,
+    /// Unless nothing can be absent.
+    pub depot: Option<&'a Depot<'a>>,
 }
 
-/// Records that wait for pages, each with the page that it named.
-#[derive(Default)]
-struct Parked {
-    paths: Vec<(Page, Path)>,
-    landings: Vec<(Page, Landing)>,
-    shadows: Vec<(Page, Shadow)>,
-}
-
-impl Parked {
-    /// A shadow ray may now outlive its path, so it goes on the books.
-    fn add_shadow(&mut self, page: Page, shadow: Shadow, ledger: &mut Ledger) {
-        self.shadows.push((page, shadow));
-        ledger.count(shadow.slot, 1);
-    }
-}
+/// Steps between looks at whether pages have to make room for what else has grown.
+const SHEDDING: usize = 8;
 
 #[derive(Default)]
 pub struct Worker {
     /// The camera samples of its open unit, and how many of them have started.
     seeds: Vec<Seed>,
     started: usize,
+    /// It found no camera samples when it last looked.
+    is_starved: bool,
     paths: Buffer<Path>,
     /// Where the stream's rays that are worth trying as packets begin.
     coherent_from: usize,
@@ -63,13 +60,15 @@ pub struct Worker {
     outgoing: Vec<Landing>,
     survivors: Buffer<Path>,
     shadows: Buffer<Shadow>,
-    resumed_shadows: Buffer<Shadow>,
+    onward_shadows: Buffer<Shadow>,
     hits: Vec<Hit>,
     /// Numbers of hits, in the order of shading.
     order: Vec<u32>,
     /// Each hit's group: its program, or one of those after the programs.
     groups: Vec<u32>,
-    parked: Parked,
+    /// The tries of the records that have been recalled, which come last among paths or shadow rays.
+    tries: Vec<u16>,
+    parking: Parking,
     /// The iteration is ending, and it finishes what it has alone.
     straggling: bool,
     tracer: Tracer,
@@ -94,8 +93,12 @@ impl Worker {
     }
 
     /// Works until the iteration has nothing more for it.
-    pub fn work(&mut self, shared: &Shared) {
-        shared.plan.isa.run(Shift { worker: self, shared });
+    pub fn work(&mut self, shared: &Shared) -> Result<()> {
+        let (wanted, mut shared) = (Wanted::new(shared.plan.stream.max(256)), *shared);
+        shared.integrator.shaders.images.wanted = wanted.list();
+        let result = shared.plan.isa.run(Shift { worker: self, shared: &shared, wanted: &wanted });
+        self.parking = Parking::default();
+        result
     }
 
     /// Fills the stream: from a ready batch, else from the camera, else from a part-filled bin.
@@ -103,23 +106,23 @@ impl Worker {
     fn fill<F: Real>(&mut self, shared: &Shared) {
         self.coherent_from = self.paths.len();
         let Some(batches) = shared.batches else { return self.start_paths::<F>(shared) };
-        if !self.paths.is_empty() || !self.landings.is_empty() {
+        if !self.paths.is_empty() || !self.landings.is_empty() || self.parking.has_resumed() {
             return;
         }
         self.straggling = false;
-        if self.take(shared, batches) {
+        if self.take(batches) {
             return;
         }
         self.start_paths::<F>(shared);
         if self.paths.is_empty() {
             self.straggling = batches.flush() <= shared.plan.stream;
-            self.take(shared, batches);
+            self.take(batches);
         }
     }
 
-    fn take(&mut self, shared: &Shared, batches: &Batches) -> bool {
+    fn take(&mut self, batches: &Batches) -> bool {
         let stream = (&mut self.paths, &mut self.landings);
-        let found = batches.take(&shared.prepared.world, stream, &mut self.scratch);
+        let found = batches.take(stream, &mut self.scratch);
         self.counts.sorted_rays += self.paths.len() as u64;
         self.counts.sorted_hits += self.landings.len() as u64;
         found
@@ -127,9 +130,13 @@ impl Worker {
 
     #[inline(always)]
     fn start_paths<F: Real>(&mut self, shared: &Shared) {
-        while self.paths.len() < shared.plan.stream {
+        if self.parking.is_burdened() || shared.depot.is_some_and(Depot::is_full) {
+            return;
+        }
+        while self.paths.len() + self.parking.paths.len() < shared.plan.stream {
             if self.started == self.seeds.len() {
-                if !shared.units.open(&mut self.seeds) {
+                self.is_starved = !shared.units.open(&mut self.seeds);
+                if self.is_starved {
                     return;
                 }
                 self.started = 0;
@@ -157,20 +164,29 @@ impl Worker {
         self.survivors.clear();
     }
 
-    /// Has the awaited pages admitted, and returns their records to the stream.
-    fn unpark(&mut self, shared: &Shared) {
-        for (page, path) in self.parked.paths.drain(..) {
-            shared.prepared.admit(page);
-            self.paths.push(path);
+    /// Does what may have to wait, while it holds no lease: expands a part, and recalls records.
+    fn prepare(&mut self, shared: &Shared, depot: &Depot, step: usize) -> Result<()> {
+        let store = shared.prepared.world.store();
+        if step.is_multiple_of(SHEDDING) {
+            store.shed();
         }
-        for (page, landing) in self.parked.landings.drain(..) {
-            shared.prepared.admit(page);
-            self.landings.push(landing);
-        }
-        for (page, shadow) in self.parked.shadows.drain(..) {
-            shared.prepared.admit(page);
-            self.shadows.push(shadow);
-            self.ledger.count(shadow.slot, -1);
+        depot.expand()?;
+        self.parking.recall(
+            depot,
+            store,
+            shared.plan.stream.saturating_sub(self.paths.len()).max(1),
+        )
+    }
+
+    /// Waits a moment, since others hold all the work that there is for now.
+    fn idle(&mut self, shared: &Shared) {
+        // One of them may be expanding a part, and be glad of help.
+        if rayon::yield_now() != Some(rayon::Yield::Executed) {
+            let started = Instant::now();
+            shared
+                .depot
+                .map_or_else(|| std::thread::sleep(Duration::from_micros(200)), Depot::idle);
+            self.counts.stalled_microseconds += started.elapsed().as_micros() as u64;
         }
     }
 }
@@ -179,40 +195,43 @@ impl Worker {
 struct Shift<'a> {
     worker: &'a mut Worker,
     shared: &'a Shared<'a>,
+    wanted: &'a Wanted,
 }
 
 impl Task for Shift<'_> {
-    type Output = ();
+    type Output = Result<()>;
 
     #[inline(always)]
-    fn run<F: Real>(self) {
-        let (worker, shared) = (&mut *self.worker, self.shared);
+    fn run<F: Real>(self) -> Result<()> {
+        let Self { worker, shared, wanted } = self;
         let mut registers = <[F; REGISTERS]>::zeroed();
-        loop {
-            worker.unpark(shared);
+        for step in (0..).take_while(|_| !shared.units.is_abandoned()) {
+            if let Some(depot) = shared.depot {
+                worker.prepare(shared, depot, step)?;
+            }
             worker.fill::<F>(shared);
-            if worker.paths.is_empty() && worker.landings.is_empty() && worker.shadows.is_empty() {
+            if worker.paths.is_empty()
+                && worker.landings.is_empty()
+                && !worker.parking.has_resumed()
+            {
                 if !shared.units.expect_more() {
-                    return;
+                    break;
                 }
-                // The others hold all the work that there is for now.
-                std::thread::sleep(Duration::from_micros(200));
+                worker.idle(shared);
                 continue;
             }
+            let lease = shared.depot.map(|_| shared.prepared.world.store().lease());
             worker.advance_paths::<F>(shared, &mut registers);
             worker.finish_shadows::<F>(shared, &mut registers);
+            drop(lease);
             // Glances and parked shadow rays must be on the books before another worker can end
-            // their paths.
-            worker.ledger.settle(&shared.units);
+            // them or their paths.
+            worker.ledger.settle(shared.units);
+            if let Some(depot) = shared.depot {
+                worker.parking.hand_over(depot, wanted, worker.is_starved);
+            }
             worker.pass_on(shared);
         }
-    }
-}
-
-impl Drop for Shift<'_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            self.shared.units.abandon();
-        }
+        Ok(())
     }
 }

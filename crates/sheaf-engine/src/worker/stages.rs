@@ -9,9 +9,11 @@ use sheaf_kernel::surface::Facet;
 use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Uint};
 use sheaf_transport::{Path, Shadow};
 
+use super::parking::is_ready;
 use super::{Shared, Worker};
 use crate::batches::Landing;
-use crate::prepared::{Page, Prepared};
+use crate::depot::Waiter;
+use crate::prepared::Prepared;
 
 /// Plain records on their way into lanes.
 #[derive(Clone, Copy, Zeroable)]
@@ -115,8 +117,9 @@ impl Worker {
             if group == leaving {
                 self.outgoing.extend(numbers.iter().map(landing));
             } else if group == waiting {
-                let park = |Landing { path, hit }| (Page::Geometry(hit.awaits), path);
-                self.parked.paths.extend(numbers.iter().map(landing).map(park));
+                for &at in numbers {
+                    self.parking.add(self.path_waiter(at as usize));
+                }
                 self.counts.parked_rays += numbers.len() as u64;
             } else if group == missed {
                 self.escape::<F>(shared, numbers);
@@ -130,23 +133,38 @@ impl Worker {
         self.order = order;
     }
 
-    /// Adds the landings to the stream, and orders it by program, keeping the order within each. If
-    /// there are batches, the stream's own hits are leaving for one.
+    /// Adds the landings and the recalled paths to the stream, and orders it by program, keeping the
+    /// order within each. If there are batches, the stream's own hits are leaving for one.
     #[inline(always)]
     fn group_hits<F: Real>(&mut self, shared: &Shared, [missed, waiting, leaving]: [u32; 3]) {
+        let (world, fresh) = (&shared.prepared.world, self.paths.len());
         let program = |hit: &Hit| shared.prepared.programs.get(hit.object as usize).copied();
-        let batched = shared.batches.is_some() && !self.straggling;
-        let group = |hit: &Hit| match hit.awaits {
-            NONE => program(hit).map_or(missed, |program| if batched { leaving } else { program }),
-            _ => waiting,
-        };
-        self.hits.truncate(self.paths.len());
-        self.groups.clear();
-        self.groups.extend(self.hits.iter().map(group));
+        let leavers = if shared.batches.is_some() && !self.straggling { fresh } else { 0 };
+        self.hits.truncate(fresh);
         for Landing { path, hit } in self.landings.drain(..) {
             self.paths.push(path);
             self.hits.push(hit);
-            self.groups.push(program(&hit).unwrap_or(missed));
+        }
+        let mut waiters = std::mem::take(&mut self.parking.paths);
+        self.resume::<F>(world, &waiters, self.paths.len());
+        waiters.drain(..).for_each(|waiter| self.paths.push(waiter.path));
+        self.parking.paths = waiters;
+
+        self.groups.clear();
+        let (leaving_hits, staying) = self.hits.split_at_mut(leavers);
+        self.groups.extend(leaving_hits.iter_mut().map(|hit| {
+            world.detach(hit);
+            if hit.awaits == NONE { program(hit).map_or(missed, |_| leaving) } else { waiting }
+        }));
+        let group = |hit: &Hit| program(hit).unwrap_or(missed);
+        if world.can_wait() {
+            self.groups.extend(
+                staying
+                    .iter_mut()
+                    .map(|hit| if is_ready(world, hit) { group(hit) } else { waiting }),
+            );
+        } else {
+            self.groups.extend(staying.iter().map(group));
         }
         self.order.clear();
         if leaving as usize >= F::WIDTH {
@@ -167,6 +185,33 @@ impl Worker {
         self.order.truncate(filled);
     }
 
+    /// Traces on with the records that were recalled, and appends their hits to the first `fresh`.
+    #[inline(always)]
+    fn resume<F: Real>(&mut self, world: &World, waiters: &[Waiter], fresh: usize) {
+        self.tries.clear();
+        self.hits.truncate(fresh);
+        if !waiters.is_empty() {
+            self.tries.extend(waiters.iter().map(|waiter| waiter.tries));
+            self.hits.extend(waiters.iter().map(|waiter| waiter.hit));
+            self.tracer.resume::<F, _>(world, waiters, &mut self.hits[fresh..]);
+        }
+    }
+
+    /// The tries of the record with this number among so many.
+    fn tries_of(&self, at: usize, count: usize) -> u16 {
+        (at + self.tries.len()).checked_sub(count).map_or(0, |recalled| self.tries[recalled])
+    }
+
+    fn path_waiter(&self, at: usize) -> Waiter {
+        Waiter::of_path(self.paths[at], self.hits[at], self.tries_of(at, self.paths.len()))
+    }
+
+    /// A shadow ray that is parked may outlive its path, so it goes on the books.
+    fn shadow_waiter(&mut self, at: usize) -> Waiter {
+        self.ledger.count(self.shadows[at].slot, 1);
+        Waiter::of_shadow(&self.shadows[at], self.hits[at], self.tries_of(at, self.shadows.len()))
+    }
+
     /// Ends the paths with these numbers, which hit nothing.
     #[inline(always)]
     fn escape<F: Real>(&mut self, shared: &Shared, numbers: &[u32]) {
@@ -180,7 +225,7 @@ impl Worker {
             let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let (light, lit) = shared.integrator.escape(&path);
             for lane in (lit & F::Mask::first(numbers.len())).lanes() {
-                self.ledger.add_light(&shared.units, path.slot.lane(lane), light.lane(lane));
+                self.ledger.add_light(shared.units, path.slot.lane(lane), light.lane(lane));
             }
         }
     }
@@ -216,30 +261,35 @@ impl Worker {
             self.shadows.append(&shaded.shadow, shaded.casts);
             let slot = path.slot;
             for lane in shaded.emits.lanes() {
-                self.ledger.add_light(&shared.units, slot.lane(lane), shaded.emitted.lane(lane));
+                self.ledger.add_light(shared.units, slot.lane(lane), shaded.emitted.lane(lane));
             }
             for lane in shaded.covers.lanes() {
-                self.ledger.add_alpha(&shared.units, slot.lane(lane), path.throughput.r.lane(lane));
+                self.ledger.add_alpha(shared.units, slot.lane(lane), path.throughput.r.lane(lane));
             }
             let waits = !shaded.awaits.equals(NONE);
             for lane in (active & !shaded.continues & !waits).lanes() {
                 self.ledger.count(slot.lane(lane), -1);
             }
             for lane in (shaded.glances | waits).lanes() {
-                self.branch(numbers[lane] as usize, shaded.awaits.lane(lane));
+                self.branch(
+                    &shared.prepared.world,
+                    numbers[lane] as usize,
+                    shaded.awaits.lane(lane),
+                );
             }
         }
     }
 
     /// The rare outcomes of shading: a hit waits for the page `awaits`, or else sends a glance.
     #[cold]
-    fn branch(&mut self, at: usize, awaits: u32) {
+    fn branch(&mut self, world: &World, at: usize, awaits: u32) {
         let (path, hit) = (self.paths[at], self.hits[at]);
         if awaits == NONE {
             self.survivors.push(path.glance(hit.at));
             self.ledger.count(path.slot, 1);
         } else {
-            self.parked.landings.push((Page::Texels(awaits), Landing { path, hit }));
+            world.detach(&mut self.hits[at]);
+            self.parking.add_for_texels(awaits, self.path_waiter(at));
             self.counts.parked_hits += 1;
             self.counts.shaded_hits -= 1;
         }
@@ -253,40 +303,49 @@ impl Worker {
         registers: &mut [F; REGISTERS],
     ) {
         let world = &shared.prepared.world;
-        while !self.shadows.is_empty() {
+        while !(self.shadows.is_empty() && self.parking.shadows.is_empty()) {
             self.hits.resize(self.hits.len().max(self.shadows.len()), Hit::MISS);
             self.tracer.trace::<F, _>(world, &self.shadows, false, &mut self.hits);
             self.counts.shadow_rays += self.shadows.len() as u64;
+            let mut waiters = std::mem::take(&mut self.parking.shadows);
+            self.resume::<F>(world, &waiters, self.shadows.len());
+            for shadow in waiters.drain(..).map(|waiter| waiter.shadow()) {
+                self.shadows.push(shadow);
+                self.ledger.count(shadow.slot, -1);
+            }
+            self.parking.shadows = waiters;
 
             self.order.clear();
-            for (number, (shadow, hit)) in (0..).zip(self.shadows.iter().zip(&self.hits)) {
+            for at in 0..self.shadows.len() {
+                let (shadow, hit) = (&self.shadows[at], &mut self.hits[at]);
                 if hit.at.t == 0.0 {
                     // Blocked.
-                } else if hit.awaits != NONE {
-                    self.parked.add_shadow(Page::Geometry(hit.awaits), *shadow, &mut self.ledger);
-                    self.counts.parked_rays += 1;
-                } else if hit.missed() {
-                    self.ledger.add_light(&shared.units, shadow.slot, shadow.weight);
+                } else if hit.awaits == NONE && hit.missed() {
+                    self.ledger.add_light(shared.units, shadow.slot, shadow.weight);
+                } else if is_ready(world, hit) {
+                    self.order.push(at as u32);
                 } else {
-                    self.order.push(number);
+                    let waiter = self.shadow_waiter(at);
+                    self.parking.add(waiter);
+                    self.counts.parked_rays += 1;
                 }
             }
-            self.resumed_shadows.clear();
+            self.onward_shadows.clear();
             if !self.order.is_empty() {
                 F::outlined(
                     #[inline(always)]
                     || self.attenuate(shared, registers),
                 );
             }
-            std::mem::swap(&mut self.shadows, &mut self.resumed_shadows);
+            std::mem::swap(&mut self.shadows, &mut self.onward_shadows);
         }
     }
 
     /// Takes the shadow rays named in `order` through the cut-outs that they hit.
     #[inline(always)]
     fn attenuate<F: Real>(&mut self, shared: &Shared, registers: &mut [F; REGISTERS]) {
-        let mut staging = Staging::zeroed();
-        for numbers in self.order.chunks(F::WIDTH) {
+        let (mut staging, order) = (Staging::zeroed(), std::mem::take(&mut self.order));
+        for numbers in order.chunks(F::WIDTH) {
             let at = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
                 self.shadows[at].ray.time
             });
@@ -295,16 +354,14 @@ impl Worker {
             let shadow = Shadow::<F>::gather(&self.shadows, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
             let behind = shared.integrator.attenuate(&shadow, (at, &facet), active, registers);
-            self.resumed_shadows.append(&behind.shadow, behind.lit);
+            self.onward_shadows.append(&behind.shadow, behind.lit);
             for lane in (!behind.awaits.equals(NONE)).lanes() {
-                let shadow = self.shadows[numbers[lane] as usize];
-                self.parked.add_shadow(
-                    Page::Texels(behind.awaits.lane(lane)),
-                    shadow,
-                    &mut self.ledger,
-                );
+                shared.prepared.world.detach(&mut self.hits[numbers[lane] as usize]);
+                let waiter = self.shadow_waiter(numbers[lane] as usize);
+                self.parking.add_for_texels(behind.awaits.lane(lane), waiter);
                 self.counts.parked_hits += 1;
             }
         }
+        self.order = order;
     }
 }

@@ -10,6 +10,7 @@ use clap::{Args, Parser, value_parser};
 use sheaf_film::Format;
 use sheaf_render::Options;
 use sheaf_scene::{Settings, limits};
+use sheaf_store::Size;
 
 use crate::frames::Frames;
 
@@ -36,6 +37,9 @@ pub struct SceneArguments {
     /// Frames, such as 7, 1-24, 1-24x2 or 1,5,9-12 [default: the first]
     #[arg(long, value_name = "FRAMES", value_parser = Frames::parse, allow_hyphen_values = true)]
     pub frames: Option<Frames>,
+    /// The most memory to use, such as 4G or 512M [default: follows the machine and its cgroup]
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<Size>,
     /// Any setting of a shot file; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     set: Vec<String>,
@@ -92,7 +96,11 @@ pub struct DiffArguments {
 
 impl SceneArguments {
     pub fn options(&self) -> Options {
-        self.camera.iter().fold(self.set.iter().fold(Options::new(), Options::set), Options::camera)
+        let options = self.set.iter().fold(Options::new(), Options::set);
+        self.memory
+            .map(|size| size.0)
+            .into_iter()
+            .fold(self.camera.iter().fold(options, Options::camera), Options::memory)
     }
 }
 

@@ -1,6 +1,6 @@
 //! `sheaf check`.
 //!
-//! Invariant: it takes every step that `sheaf render` takes before its first ray, and writes no file.
+//! Invariant: it takes every step that `sheaf render` takes before its first ray, and writes only to the cache.
 
 use indicatif::{BinaryBytes, HumanCount};
 use serde::Deserialize;
@@ -19,7 +19,7 @@ struct Statistics {
 #[derive(Deserialize)]
 struct Contents {
     objects: u64,
-    triangles: u64,
+    declared_triangles: u64,
     lights: u64,
     geometry_bytes: u64,
 }
@@ -50,7 +50,7 @@ fn report(arguments: &SceneArguments, options: Options, warnings: &mut Warnings)
         table.extend([
             ("image", format!("{width}x{height}, {} spp", render.spp())),
             ("objects", HumanCount(contents.objects).to_string()),
-            ("triangles", HumanCount(contents.triangles).to_string()),
+            ("triangles", HumanCount(contents.declared_triangles).to_string()),
             ("lights", HumanCount(contents.lights).to_string()),
             ("geometry", BinaryBytes(contents.geometry_bytes).to_string()),
         ]);

@@ -77,7 +77,7 @@ fn finish(
     let mut pace = Pace::default();
     while let Some(samples) = render.next_iteration().filter(|&next| next <= affordable(pace)) {
         let began = Instant::now();
-        render.iterate(|count| progress.add_camera_samples(count));
+        render.try_iterate(|count| progress.add_camera_samples(count))?;
         let tracing = began.elapsed();
         signals.put_off(|| write(render, image, stats.as_deref()))??;
         pace = Pace { per_sample: tracing / samples, writing: began.elapsed() - tracing };

@@ -1,0 +1,97 @@
+//! Where parked records lie: lists that share one pool of slots.
+
+use bytemuck::allocation::zeroed_slice_box;
+use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, pod_read_unaligned};
+use sheaf_kernel::ray::Hit;
+use sheaf_transport::{Path, Shadow};
+
+/// Slots that are allocated at once.
+const CHUNK: usize = 2048;
+
+/// A path or a shadow ray, with what it has found so far.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Waiter {
+    /// Unless it is a shadow ray, which then fills the start of this.
+    pub path: Path,
+    /// Detached.
+    pub hit: Hit,
+    is_shadow: u16,
+    /// How often it has found something missing from a hit that was certain.
+    pub tries: u16,
+}
+
+impl Waiter {
+    /// The memory that one takes while it is parked.
+    pub const BYTES: usize = size_of::<Self>() + size_of::<u32>();
+
+    pub fn of_path(path: Path, hit: Hit, tries: u16) -> Self {
+        Self { path, hit, is_shadow: 0, tries }
+    }
+
+    pub fn of_shadow(shadow: &Shadow, hit: Hit, tries: u16) -> Self {
+        let mut path = Path::zeroed();
+        bytes_of_mut(&mut path)[..size_of::<Shadow>()].copy_from_slice(bytes_of(shadow));
+        Self { path, hit, is_shadow: 1, tries }
+    }
+
+    /// The same, after so many `tries`.
+    pub fn after(self, tries: u16) -> Self {
+        Self { tries, ..self }
+    }
+
+    pub fn is_shadow(&self) -> bool {
+        self.is_shadow != 0
+    }
+
+    pub fn shadow(&self) -> Shadow {
+        pod_read_unaligned(&bytes_of(&self.path)[..size_of::<Shadow>()])
+    }
+}
+
+/// Some of a yard's records, newest first.
+#[derive(Clone, Copy, Default)]
+pub struct List {
+    head: u32,
+    pub len: u32,
+}
+
+#[derive(Default)]
+pub struct Yard {
+    chunks: Vec<Box<[Waiter]>>,
+    /// The slot after each in its list. They are kept apart, so that walking a list is quick.
+    next: Vec<u32>,
+    free: List,
+}
+
+impl Yard {
+    /// The records in all its lists.
+    pub fn len(&self) -> usize {
+        self.next.len() - self.free.len as usize
+    }
+
+    pub fn push(&mut self, list: &mut List, waiter: &Waiter) {
+        let slot = if self.free.len > 0 {
+            let slot = self.free.head as usize;
+            self.free = List { head: self.next[slot], len: self.free.len - 1 };
+            slot
+        } else {
+            if self.next.len().is_multiple_of(CHUNK) {
+                self.chunks.push(zeroed_slice_box(CHUNK));
+            }
+            self.next.push(0);
+            self.next.len() - 1
+        };
+        self.chunks[slot / CHUNK][slot % CHUNK] = *waiter;
+        self.next[slot] = list.head;
+        *list = List { head: slot as u32, len: list.len + 1 };
+    }
+
+    pub fn pop(&mut self, list: &mut List) -> Option<&Waiter> {
+        let slot = list.head as usize;
+        *list = List { len: list.len.checked_sub(1)?, head: self.next[slot] };
+        self.next[slot] = self.free.head;
+        self.free = List { head: slot as u32, len: self.free.len + 1 };
+        Some(&self.chunks[slot / CHUNK][slot % CHUNK])
+    }
+}
