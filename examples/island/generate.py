@@ -12,7 +12,7 @@ import paint
 import pbrt
 import plants
 import shot
-from files import tga_texels, write_tga
+from files import tga_texels, write_pfm, write_tga
 
 
 def amount(text: str) -> int:
@@ -55,6 +55,9 @@ def main() -> None:
     else:
         textures = folder / "textures"
         sizes["texture_bytes"] = paint.write_layers(grain, ground, textures, options.texture_bytes)
+        clouds = paint.clouds(water)
+        write_tga(textures / "clouds.tga", tga_texels(clouds[..., :3]))
+        write_pfm(textures / "cover.pfm", clouds[..., 3])
         shot.write(ground, kinds, folder, options.triangles)
     print(json.dumps(sizes))
 

@@ -1,4 +1,4 @@
-"""The images: a set of UDIM tiles for each layer of the ground, and one image of the sea."""
+"""The images: a set of UDIM tiles for each layer of the ground, the sea and the clouds."""
 
 from pathlib import Path
 
@@ -18,6 +18,7 @@ LAYERS: dict[str, tuple[Colour, Colour, Colour, float]] = {
     "sand": ((0.56, 0.46, 0.31), (0.7, 0.61, 0.45), (0.78, 0.71, 0.57), 25),
 }
 SEA: Colour = (0.002, 0.03, 0.085)
+CLOUD: Colour = (0.95, 0.95, 0.95)
 
 
 def shades(random: Random, side: int, longest: float, spread: int) -> Bytes:
@@ -76,3 +77,26 @@ def sea(random: Random, land: Land) -> Floats:
     wash = np.exp(-(((out - 1.5) / 1.6) ** 2))
     foam = step(np.maximum(surf * (0.9 + 0.25 * banks), 0.7 * wash) * (1 + 0.35 * froth), 0.35, 1)
     return mix(colour, (0.85, 0.87, 0.87), foam)
+
+
+def clouds(random: Random) -> Floats:
+    """Cumulus seen from the side, lit from the upper right: colour, and then opacity."""
+    rows, columns = 512, 2048
+    x, y = np.arange(columns), np.arange(rows)[:, None] + 1.6 * noise(random, columns, 90, 0.6)[:rows]
+    bulk = np.full((rows, columns), -1.0)
+    for base in 10 + 210 * random.uniform(0, 1, 70) ** 3:
+        # Those near the horizon are far away, and so smaller.
+        middle, size = random.uniform(200, columns - 200), (11 + base / 4) * random.uniform(0.5, 1.4)
+        puffs = (
+            random.uniform(0.5, 1.3) * np.exp(-(((x - middle) / size - at) ** 2) - at**2 / 5)
+            for at in random.normal(0, 1.4, 7)
+        )
+        top = 1.8 * np.sqrt(np.max(list(puffs), 0)) - 0.6
+        above = (y - base) / size
+        bulk = np.maximum(bulk, np.minimum(top - 1.1 * above, 4 * above + 0.4))
+    billows = sum(np.abs(noise(random, columns, wave, 0.2)[:rows]) * wave for wave in (70, 30, 12))
+    density = floats(np.maximum(bulk + billows / 650 - 0.36, 0))
+    depth = sum(np.roll(density, (-2 * at, -at), (0, 1)) * 0.86**at for at in range(1, 14))
+    light = np.exp(-0.9 * np.maximum(depth - 2.6 * density, 0))
+    cover = step(density, 0, 0.3) * (0.3 + 0.7 * step(y, 0, 110))
+    return np.dstack([mix((0.36, 0.44, 0.58), CLOUD, light), cover])

@@ -71,7 +71,8 @@ def write(land: Land, kinds: list[Kind], folder: Path, triangles: int) -> None:
     edge = np.sqrt(2 * area / triangles)
     text = re.sub(r"edge_length = [\d.]+", f"edge_length = {edge:.5f}", LOOK.read_text())
     (folder / "island.toml").write_text(text)
-    colours = {name: layer[1] for name, layer in paint.LAYERS.items()} | {"sea": paint.SEA}
+    colours = {name: layer[1] for name, layer in paint.LAYERS.items()}
+    colours |= {"sea": paint.SEA, "clouds": paint.CLOUD}
     for name, colour in colours.items():
         text = re.sub(rf'texture\("textures/{name}\.[^)]*\)', str(list(colour)), text)
     (folder / "plain.toml").write_text(text)

@@ -27,7 +27,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use sheaf_film::{Film, FixedPoint, Picture};
 use sheaf_scene::{Diagnostics, Error, Result, Scene};
 
-use sheaf_store::lock;
+use sheaf_store::{lock, on_each_thread};
 
 use crate::batches::Batches;
 use crate::budget::Budget;
@@ -250,6 +250,6 @@ fn run(pool: &ThreadPool, workers: &[Mutex<Worker>], shared: &Shared) {
                 return attend(&|| Err(Error::at("starting a thread", &cause)));
             }
         }
-        pool.broadcast(|thread| attend(&|| lock(&workers[thread.index()]).work(shared)));
+        pool.install(|| on_each_thread(|thread| attend(&|| lock(&workers[thread]).work(shared))));
     });
 }

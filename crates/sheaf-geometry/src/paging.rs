@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use sheaf_kernel::ray::{Hit, NONE};
 use sheaf_scene::Result;
-use sheaf_store::{SHRUNK, Store, USED_WHOLE};
+use sheaf_store::{SHRUNK, USED_WHOLE};
 
 use crate::World;
 use crate::records::{Kind, Leaf, Link, read};
@@ -63,7 +63,7 @@ impl World {
             let _claim = (!part.is_small()).then(building).transpose()?;
             part.expand(store, &self.allowance)
         };
-        Store::each_within(parts.len(), expand).into_iter().collect()
+        sheaf_store::each_within(parts.len(), expand).into_iter().collect()
     }
 
     /// Makes a hit name its leaf by page, so that it stays good when that is moved or dropped.

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use bytemuck::{Zeroable, bytes_of};
 use glam::{DVec3, Vec3};
 use sheaf_scene::{Diagnostics, Error, Result, Scene, Shape};
-use sheaf_store::Store;
 
 use crate::bounds::{Bounds, PADDING, REACH, pivot};
 use crate::library::{Faces, Inside, Library, Traceable};
@@ -27,7 +26,7 @@ impl Library {
             wearings.iter().map(|it| recipes(&scene[it.shape], it, &self.recent)).collect();
         let all: Vec<_> = recipes.iter().flatten().collect();
         // Each reports apart, so that messages come in the scene's order.
-        let outlines = Store::each_within(all.len(), |number| {
+        let outlines = sheaf_store::each_within(all.len(), |number| {
             let notes = Diagnostics::default();
             (all[number].outline(&self.store, &notes), notes.take())
         });
@@ -167,7 +166,7 @@ impl Library {
         };
         match parts.iter().map(declared).collect() {
             Some(all) => Ok(all),
-            None => Store::each_within(parts.len(), |number| built(&parts[number]))
+            None => sheaf_store::each_within(parts.len(), |number| built(&parts[number]))
                 .into_iter()
                 .collect(),
         }

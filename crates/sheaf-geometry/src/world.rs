@@ -162,11 +162,6 @@ impl World {
         self.traits.can_wait
     }
 
-    /// Whether all of it seems to fit in memory.
-    pub fn fits(&self) -> bool {
-        self.allowance.is_ample()
-    }
-
     #[inline(always)]
     pub(crate) fn lines(&self) -> &[Line] {
         self.library.store.contents()

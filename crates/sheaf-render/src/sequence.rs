@@ -41,7 +41,7 @@ impl Sequence {
         Self {
             files,
             options: options.clone(),
-            memory: Memory::default(),
+            memory: Memory::for_sequence(),
             still: None,
             render: None,
         }

@@ -41,6 +41,13 @@ impl Key {
     }
 }
 
+/// The folder that is `named`, or else `SHEAF_CACHE`, or else one in the user's cache folder.
+pub fn cache_folder(named: Option<&Path>) -> Option<PathBuf> {
+    let given = || std::env::var_os("SHEAF_CACHE").filter(|name| !name.is_empty());
+    let named = named.map(PathBuf::from).or_else(|| given().map(PathBuf::from));
+    named.or_else(|| Some(dirs::cache_dir()?.join("sheaf")))
+}
+
 /// What has been built, kept for later frames and runs.
 pub struct Cache {
     folder: PathBuf,
@@ -62,10 +69,7 @@ impl Cache {
         direct: bool,
         diagnostics: &Diagnostics,
     ) -> Result<Self> {
-        let named = settings.folder.clone().or_else(|| {
-            std::env::var_os("SHEAF_CACHE").filter(|name| !name.is_empty()).map(PathBuf::from)
-        });
-        let folder = named.or_else(|| Some(dirs::cache_dir()?.join("sheaf")));
+        let folder = cache_folder(settings.folder.as_deref());
         let is_writable = |folder: &PathBuf| {
             let refuse = |cause: &std::io::Error| {
                 let message = format!("the cache cannot be written, so nothing is kept: {cause}");

@@ -14,16 +14,18 @@ mod pool;
 mod store;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod volume;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use cache::{Cache, Key};
+pub use cache::{Cache, Key, cache_folder};
 pub use entry::Writer;
 pub use machine::{Size, default_budget, resident_bytes, return_free_memory};
 pub use memory::{LINE, Lease, Upper};
 pub use pool::{LARGEST_PAGE, SHRUNK, USED, USED_WHOLE};
 pub use store::{Claim, Extent, Pin, Source, Store, Traffic};
+pub use threads::{each_within, on_each_thread};
 pub use volume::Volume;
 
 /// Locks a mutex. If a thread has panicked, whatever joins it reports that.

@@ -419,7 +419,7 @@ impl Store {
 
     /// The same, but it waits, and refuses a budget that is too small for `what`. The caller must hold
     /// no other claim, and so must not be a task that a thread could take up while it holds one: use
-    /// [`Self::each_within`] in place of `par_iter`.
+    /// [`each_within`](crate::each_within) in place of `par_iter`.
     pub fn claim(&self, bytes: u64, what: &str) -> Result<Claim<'_>> {
         loop {
             match self.make_room(bytes) {
@@ -428,19 +428,6 @@ impl Store {
                 None => std::thread::sleep(10 * PATIENCE),
             }
         }
-    }
-
-    /// The result of `work` on each number below `count`, on as many threads as the current pool
-    /// has. None takes up a second number before it has finished its first, so `work` may claim.
-    pub fn each_within<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-        let next = std::sync::atomic::AtomicUsize::new(0);
-        let take = || Some(next.fetch_add(1, Relaxed)).filter(|&number| number < count);
-        let shares = rayon::broadcast(|_| {
-            std::iter::from_fn(take).map(|it| (it, work(it))).collect::<Vec<_>>()
-        });
-        let mut all: Vec<_> = shares.into_iter().flatten().collect();
-        all.sort_unstable_by_key(|&(number, _)| number);
-        all.into_iter().map(|(_, result)| result).collect()
     }
 
     /// Copies in a record that is never moved or dropped, and returns its first line. With

@@ -2,19 +2,26 @@
 
 use glam::{DAffine3, DMat3, DVec3, Vec2};
 use sheaf_scene::{
-    Asset, Camera, Channel, Content, Emission, Filter, FilterKind, Group, Image, ImageId,
-    Interpolation, Light, LightKind, Mapping, Material, Mesh, Object, Pixels, Projection, Quadric,
-    Rgb, Scene, Settings, Shape, Surface, Texture, Value, Wrap,
+    Asset, CacheSettings, Camera, Channel, Content, Emission, Filter, FilterKind, Group, Image,
+    ImageId, Interpolation, Light, LightKind, Mapping, Material, Mesh, Object, Pixels, Projection,
+    Quadric, Rgb, Scene, Settings, Shape, Surface, Texture, Value, Wrap,
 };
 
 /// The reflectance of floors.
 pub const FLOOR: f64 = 0.5;
 
-/// An empty scene of 65,536 samples, on one thread.
+/// An empty scene of 65,536 samples, on one thread, that leaves nothing in the cache.
 pub fn stage(camera: Camera) -> Scene {
     let filter = Filter { kind: FilterKind::Box, radius: [0.5; 2] };
-    let settings =
-        Settings { resolution: [32, 32], spp: 64, filter, threads: Some(1), ..Settings::default() };
+    let cache = CacheSettings { folder: None, size: Some(0) };
+    let settings = Settings {
+        resolution: [32, 32],
+        spp: 64,
+        filter,
+        threads: Some(1),
+        cache,
+        ..Settings::default()
+    };
     Scene { camera: Some(camera), settings, ..Scene::default() }
 }
 
@@ -65,6 +72,17 @@ pub fn square() -> Mesh {
     let uvs = vec![[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]];
     let positions = uvs.iter().map(|[u, v]| [2.0 * u - 1.0, 2.0 * v - 1.0, 0.0]).collect();
     Mesh { positions, uvs, triangles: vec![[0, 1, 2], [0, 2, 3]], ..Mesh::default() }
+}
+
+/// The same, cut into `side` by `side` cells.
+pub fn sheet(side: u32) -> Mesh {
+    let along = |step: u32| step as f32 / side as f32;
+    let uvs: Vec<_> =
+        (0..(side + 1).pow(2)).map(|at| [along(at % (side + 1)), along(at / (side + 1))]).collect();
+    let positions = uvs.iter().map(|[u, v]| [2.0 * u - 1.0, 2.0 * v - 1.0, 0.0]).collect();
+    let cell = |low: u32| [[low, low + 1, low + side + 2], [low, low + side + 2, low + side + 1]];
+    let triangles = (0..side * side).flat_map(|at| cell(at + at / side)).collect();
+    Mesh { positions, uvs, triangles, ..Mesh::default() }
 }
 
 /// From -1 to 1 on each axis, facing out.

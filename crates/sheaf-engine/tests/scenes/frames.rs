@@ -57,7 +57,7 @@ fn iterations_start_small_and_double_up_to_256() {
         let (pixels, reported) = (u64::from(resolution[0] * resolution[1]), AtomicU64::new(0));
         for &samples in expected {
             assert_eq!(engine.next_iteration(), Some(samples));
-            engine.iterate(&|more| _ = reported.fetch_add(more, Ordering::Relaxed));
+            engine.iterate(&|more| _ = reported.fetch_add(more, Ordering::Relaxed)).unwrap();
             assert_eq!(reported.load(Ordering::Relaxed), pixels * u64::from(engine.samples_done()));
         }
         assert_eq!((engine.next_iteration(), engine.samples_done()), (None, spp));

@@ -5,11 +5,13 @@
 mod build;
 mod classes;
 mod controls;
+mod displacement;
 mod frames;
 mod input;
 mod lights;
 mod motion;
 mod nesting;
+mod paging;
 mod schedules;
 mod sequences;
 mod showcase;
@@ -45,7 +47,7 @@ fn render_unchecked(scene: &Scene) -> Render {
     let diagnostics = Diagnostics::default();
     let mut engine = Engine::new(scene, &diagnostics).unwrap();
     while engine.next_iteration().is_some() {
-        engine.iterate(&|_| {});
+        engine.iterate(&|_| {}).unwrap();
     }
     Render {
         picture: engine.film().picture(),

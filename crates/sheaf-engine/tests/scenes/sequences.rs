@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use glam::{DAffine3, DMat3};
 use sheaf_engine::{Engine, Leftovers};
 use sheaf_scene::{
-    Asset, Diagnostics, DomeImage, DomeLayout, Interpolation, LightKind, Scene, Shape,
+    Asset, CacheSettings, Diagnostics, DomeImage, DomeLayout, Interpolation, LightKind, Scene,
+    Shape,
 };
 
 use crate::build::*;
@@ -36,7 +37,7 @@ fn frame(number: u32, readings: &Arc<AtomicUsize>) -> Scene {
         scene.images[id.0 as usize] = counted(name, scene[id].clone(), readings.clone());
     }
     let grain = image_texture(&mut scene, grain, Interpolation::Linear);
-    let set = Shape::Mesh(counted("set", Asset::ready("set", square()), readings.clone()));
+    let set = Shape::Mesh(counted("set", Asset::ready("set", sheet(16)), readings.clone()));
     add(&mut scene, set, diffuse(grain), stretch(3.0, 3.0, 1.0));
     add(
         &mut scene,
@@ -55,23 +56,23 @@ fn frame(number: u32, readings: &Arc<AtomicUsize>) -> Scene {
 
 #[test]
 fn what_did_not_change_is_kept_and_changes_no_pixel() {
-    let (readings, mut leftovers) = (Arc::default(), Leftovers::default());
+    let (readings, mut leftovers) = (Arc::<AtomicUsize>::default(), Leftovers::default());
+    let cache = tempfile::tempdir().unwrap();
     for number in 1..=3 {
-        let scene = frame(number, &readings);
-        let mut engine =
-            Engine::following(Some(leftovers), &scene, &Diagnostics::default()).unwrap();
-        engine.iterate(&|_| {});
+        let mut scene = frame(number, &readings);
+        scene.settings.cache = CacheSettings { folder: Some(cache.path().into()), size: None };
+        let mut engine = Engine::following(leftovers, &scene, &Diagnostics::default()).unwrap();
+        engine.iterate(&|_| {}).unwrap();
         assert_eq!(
             engine.film().digest(),
             render(&frame(number, &Arc::default())).digest,
             "frame {number}"
         );
         let statistics = engine.statistics();
-        assert_eq!(
-            (statistics.kept_shapes, statistics.kept_images),
-            if number == 1 { (0, 0) } else { (2, 1) }
-        );
+        let kept =
+            (statistics.kept_shapes, statistics.kept_images, readings.swap(0, Ordering::Relaxed));
+        // The set is read once for its outline, and once for its pages.
+        assert_eq!(kept, if number == 1 { (0, 0, 4) } else { (1, 1, 0) });
         leftovers = engine.into_leftovers();
     }
-    assert_eq!(readings.load(Ordering::Relaxed), 3);
 }

@@ -22,8 +22,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         sheaf_import::load(std::slice::from_ref(&arguments.scene), &[], &Diagnostics::default())?;
     let start = Instant::now();
     let world = build(&scene)?;
-    let (triangles, seconds) = (world.triangles(), start.elapsed().as_secs_f64());
-    let bytes = world.bytes() as f64 / triangles as f64;
+    let (triangles, seconds) = (world.size().triangles, start.elapsed().as_secs_f64());
+    let bytes = world.size().bytes as f64 / triangles as f64;
     println!("{triangles} triangles, read and built in {seconds:.2} s, {bytes:.1} bytes each");
 
     let file = std::fs::read(&arguments.rays)?;

@@ -111,7 +111,7 @@ pub fn run() -> Result<()> {
             timing.million_rays_a_second / *baseline.get_or_insert(timing.million_rays_a_second);
         let hit = timing.hits.iter().filter(|hit| !hit.missed()).count() as f64
             / timing.hits.len() as f64;
-        let megabytes = world.bytes() >> 20;
+        let megabytes = world.size().bytes >> 20;
         println!(
             "{name}: {timing}, {ratio:.3} x the first; {:.1}% hit; {megabytes} MiB",
             100.0 * hit

@@ -8,10 +8,11 @@ use std::error::Error;
 use clap::Parser;
 use cpu_time::ThreadTime;
 use glam::DVec3;
-use sheaf_geometry::{Counters, Library, Placing, Tracer, World};
+use sheaf_geometry::{Counters, Library, Placing, Tracer, Workshop, World};
 use sheaf_kernel::ray::{Hit, Ray};
 use sheaf_math::{Isa, Real, Task};
 use sheaf_scene::{Diagnostics, Scene};
+use sheaf_store::Store;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -42,12 +43,23 @@ fn main() -> Result<()> {
     }
 }
 
-/// The scene's world, in its own coordinates.
+/// The scene's world, in its own coordinates, and all in memory.
 fn build(scene: &Scene) -> Result<World> {
     let diagnostics = Diagnostics::default();
     let eye = scene.camera.as_ref().map_or(DVec3::ZERO, |camera| camera.transform.translation);
-    let placing = Placing { anchor: DVec3::ZERO, eye, paged: false };
-    Ok(World::build(Library::build(scene, &diagnostics)?, scene, &placing, &diagnostics)?)
+    let placing = Placing { anchor: DVec3::ZERO, eye, room: 1 << 40 };
+    let mut settings = scene.settings.clone();
+    settings.cache.size = Some(0);
+    let store = &Store::new(&settings, &diagnostics)?;
+    let library = Library::build(
+        scene,
+        Workshop { store, dressings: &[], camera: scene.camera.as_ref() },
+        &diagnostics,
+    )?;
+    let mut world = World::build(library, scene, &placing, &diagnostics)?;
+    world.expand_each(&Vec::from_iter(0..world.parts()[0] as u32))?;
+    world.tighten()?;
+    Ok(world)
 }
 
 struct Timing {

@@ -42,9 +42,8 @@ struct Planned {
 }
 
 impl Planned {
-    /// A plan takes less than its surface.
     fn bytes(&self) -> u64 {
-        2 * self.surface.bytes()
+        self.surface.bytes() + self.plan.bytes()
     }
 }
 

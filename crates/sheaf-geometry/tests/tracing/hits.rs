@@ -1,12 +1,12 @@
-//! Which hit a ray gets: ties, its reach, shadows, visibility and absent pages.
+//! Which hit a ray gets: ties, its reach, shadows and visibility.
 
 use glam::DAffine3;
-use sheaf_geometry::Placing;
-use sheaf_kernel::ray::{CAMERA, Hit, INDIRECT, NONE, Ray, SHADOW};
-use sheaf_scene::{Diagnostics, Emission, Object, Rgb, Scene, Visibility};
+
+use sheaf_kernel::ray::{CAMERA, Hit, INDIRECT, Ray, SHADOW};
+use sheaf_scene::{Emission, Object, Rgb, Scene, Visibility};
 
 use crate::scenes::{self, CUT_OUT, SOLID, add_mesh, instance, shift, solid, square};
-use crate::{AT_ORIGIN, enumerate, facet, place, promised, ray, trace, widen, world};
+use crate::{enumerate, facet, ray, trace, widen, world};
 
 fn downwards() -> Ray {
     ray([0.31, 0.17, 10.0], [0.0, 0.0, -1.0])
@@ -53,7 +53,7 @@ fn both_ends_of_a_ray_are_open() {
     assert_eq!(missed, [false, true, true, false, true]);
 }
 
-fn shadow_rays() -> Vec<Ray> {
+pub fn shadow_rays() -> Vec<Ray> {
     scenes::rays().into_iter().map(|ray| Ray { kind: SHADOW, t_max: 2.0, ..ray }).collect()
 }
 
@@ -76,7 +76,7 @@ fn a_shadow_ray_meets_cut_outs_in_order() {
     let others: Vec<_> = shadows.iter().map(|&ray| Ray { kind: INDIRECT, ..ray }).collect();
     let [shadows, others] = [shadows, others].map(|rays| enumerate(&world, &rays).concat());
     assert!(shadows.len() > 100);
-    assert_eq!(format!("{shadows:?}"), format!("{others:?}"));
+    assert_eq!(shadows, others);
 }
 
 #[test]
@@ -106,58 +106,6 @@ fn a_ray_sees_what_every_object_on_the_path_shows_to_its_kind() {
         seen.sort_unstable();
         let expected = (0..).zip(&masks).filter(|&(_, mask)| mask & kind != 0).map(|(at, _)| at);
         assert_eq!(seen, expected.collect::<Vec<_>>());
-    }
-}
-
-#[test]
-fn absent_pages_are_named_until_the_hit_is_certain() {
-    let scene = scenes::nested(SOLID);
-    let paged = place(&scene, &Placing { paged: true, ..AT_ORIGIN }, &Diagnostics::default());
-    let (paged, rays) = (paged.unwrap(), [scenes::rays(), shadow_rays()].concat());
-    let (residency, expected) = (paged.residency().unwrap(), trace(&world(&scene), &rays));
-    let mut admitted = 0;
-    loop {
-        let mut awaited = None;
-        // Whether a ray waits may depend on the order of its visits, so one way of tracing serves.
-        let way = crate::Trace { world: &paged, rays: &rays, cones: true };
-        for ((ray, hit), expected) in
-            rays.iter().zip(sheaf_math::Isa::best().run(way).0).zip(&expected)
-        {
-            if hit.awaits == NONE {
-                assert_eq!(promised(ray, &hit), promised(ray, expected));
-            } else {
-                assert!(!residency.holds(hit.awaits));
-                awaited = Some(hit.awaits);
-            }
-        }
-        let Some(page) = awaited else { break };
-        residency.admit(page);
-        admitted += 1;
-    }
-    assert_eq!(admitted, scene.shapes.len());
-
-    residency.evict_all();
-    assert!(trace(&paged, &rays).iter().all(|hit| hit.missed()));
-}
-
-#[test]
-fn a_tiny_world_gives_the_hits_that_single_rays_find() {
-    let (scene, placing) = (scenes::tiny(), Placing { paged: true, ..AT_ORIGIN });
-    let (tiny, paged) = (world(&scene), place(&scene, &placing, &Diagnostics::default()).unwrap());
-    assert!(tiny.is_tiny() && !paged.is_tiny());
-    (0..scene.shapes.len() as u32).for_each(|page| paged.residency().unwrap().admit(page));
-    for (kind, t_max) in [(CAMERA, f32::INFINITY), (INDIRECT, 3.0), (SHADOW, 3.0)] {
-        let mut rays: Vec<_> =
-            scenes::rays().iter().map(|&ray| Ray { kind, t_max, ..ray }).collect();
-        for _resumed in 0..4 {
-            let hits = trace(&tiny, &rays).into_iter().zip(trace(&paged, &rays));
-            for (ray, (hit, expected)) in rays.iter_mut().zip(hits) {
-                assert_eq!(promised(ray, &hit), promised(ray, &expected), "{ray:?}");
-                if !hit.missed() && hit.at.t > 0.0 {
-                    ray.after = hit.at;
-                }
-            }
-        }
     }
 }
 

@@ -30,7 +30,7 @@ fn broken_and_collapsed_faces_are_left_out() {
 
     let clean = world(&scenes::of_mesh(clean, DAffine3::IDENTITY));
     let (broken, notes) = with_notes(&scenes::of_mesh(broken, DAffine3::IDENTITY));
-    assert_eq!(broken.triangles(), clean.triangles());
+    assert_eq!(broken.size().triangles, clean.size().triangles);
     assert_eq!(distances(&broken), distances(&clean));
     assert!(matches!(&notes[..], [note] if note.contains("mesh.ply: 3 triangles")), "{notes:?}");
 }
@@ -84,7 +84,7 @@ fn nothing_is_hit_in_an_empty_world() {
     hollow.objects = groups.to_vec();
     for (scene, remarks) in [(Scene::default(), 0), (hollow, 2)] {
         let (world, notes) = with_notes(&scene);
-        assert_eq!((world.instances(), world.triangles(), notes.len()), (0, 0, remarks));
+        assert_eq!((world.instances(), world.size().triangles, notes.len()), (0, 0, remarks));
         assert!(trace(&world, &scenes::rays()).iter().all(|hit| hit.missed()));
         assert!(trace(&world, &[]).is_empty());
     }
@@ -154,9 +154,9 @@ fn billions_of_instances_are_numbered_and_more_are_refused() {
 }
 
 #[test]
-fn a_triangle_takes_under_53_bytes() {
-    let world = world(&scenes::of_mesh(scenes::ball(225), DAffine3::IDENTITY));
-    assert!(world.triangles() > 100_000);
-    let each = world.bytes() as f64 / world.triangles() as f64;
-    assert!(each < 53.0, "{each} bytes");
+fn a_triangle_takes_under_30_bytes() {
+    let size = world(&scenes::of_mesh(scenes::ball(225), DAffine3::IDENTITY)).size();
+    assert!(size.triangles > 100_000);
+    let each = size.bytes as f64 / size.triangles as f64;
+    assert!(each < 30.0, "{each} bytes");
 }

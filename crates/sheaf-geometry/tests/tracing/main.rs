@@ -6,21 +6,43 @@ mod brute_force;
 mod hits;
 mod input;
 mod motion;
+mod paging;
 mod precision;
 mod scenes;
+mod tiles;
 
 use bytemuck::Zeroable;
 use glam::DVec3;
-use sheaf_geometry::{Counters, Library, Placing, Tracer, World};
+use sheaf_geometry::{Counters, Library, Placing, Tracer, Workshop, World};
 use sheaf_kernel::ray::{CAMERA, Hit, NONE, Ray, SHADOW};
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Isa, Real, Task, Vec3};
-use sheaf_scene::{Diagnostics, Result, Scene};
+use sheaf_scene::{Diagnostics, Dressing, Result, Scene};
+use sheaf_store::Store;
 
-const AT_ORIGIN: Placing = Placing { anchor: DVec3::ZERO, eye: DVec3::ZERO, paged: false };
+const AT_ORIGIN: Placing = Placing { anchor: DVec3::ZERO, eye: DVec3::ZERO, room: 1 << 32 };
+
+/// The world before any ray has reached it, with a cache of its own.
+fn outlined(
+    scene: &Scene,
+    dressings: &[Dressing],
+    placing: &Placing,
+    diagnostics: &Diagnostics,
+) -> Result<World> {
+    let mut settings = scene.settings.clone();
+    settings.cache.size = Some(0);
+    let store = &Store::new(&settings, diagnostics)?;
+    let workshop = Workshop { store, dressings, camera: scene.camera.as_ref() };
+    World::build(Library::build(scene, workshop, diagnostics)?, scene, placing, diagnostics)
+}
+
+fn expanded(mut world: World) -> Result<World> {
+    world.expand_each(&Vec::from_iter(0..world.parts()[0] as u32))?;
+    world.tighten().map(|()| world)
+}
 
 fn place(scene: &Scene, placing: &Placing, diagnostics: &Diagnostics) -> Result<World> {
-    World::build(Library::build(scene, diagnostics)?, scene, placing, diagnostics)
+    expanded(outlined(scene, &[], placing, diagnostics)?)
 }
 
 fn world(scene: &Scene) -> World {
@@ -57,14 +79,14 @@ impl Task for Trace<'_> {
 }
 
 /// The bits of all that a hit promises. Which surface blocks a shadow ray is not among them, nor
-/// is anything about a ray that has to wait.
+/// where its leaf lies, nor anything about a ray that has to wait.
 fn promised(ray: &Ray, hit: &Hit) -> [u32; 8] {
     if ray.kind == SHADOW && hit.at.t == 0.0 {
         [0; 8]
     } else if hit.awaits != NONE {
         [NONE; 8]
     } else {
-        bytemuck::cast(*hit)
+        bytemuck::cast::<_, [u32; 11]>(*hit)[..8].try_into().unwrap()
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sheaf_scene::{Asset, Diagnostics, Error, Result};
-use sheaf_store::{default_budget, lock};
+use sheaf_store::{cache_folder, default_budget, lock};
 
 use crate::Request;
 
@@ -46,9 +46,7 @@ impl<'a> Spool<'a> {
     /// One that keeps to the budget of `request`.
     pub fn new(request: &Request, diagnostics: &'a Diagnostics) -> Self {
         let room = request.memory.unwrap_or_else(default_budget) / SHARE;
-        let named = std::env::var_os("SHEAF_CACHE").filter(|name| !name.is_empty());
-        let folder = request.cache.clone().or(named.map(PathBuf::from));
-        let folder = folder.or_else(|| Some(dirs::cache_dir()?.join("sheaf")));
+        let folder = cache_folder(request.cache.as_deref());
         Self { room: room.into(), folder, ..Self::unlimited(diagnostics) }
     }
 

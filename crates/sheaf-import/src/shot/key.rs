@@ -160,7 +160,7 @@ impl<'de> Deserialize<'de> for Bytes {
         }
         let bytes = Form::deserialize(deserializer).ok().and_then(|form| match form {
             Form::Number(bytes) => Some(bytes),
-            Form::Text(text) => parse_size::Config::new().with_binary().parse_size(text).ok(),
+            Form::Text(text) => text.parse().ok().map(|sheaf_store::Size(bytes)| bytes),
         });
         bytes.map(Self).ok_or_else(|| de::Error::custom(EXPECTED))
     }

@@ -42,7 +42,7 @@ fn a_frame_of_a_range_is_the_frame_rendered_alone() {
     assert_eq!(printed.stderr.matches("a neutral dome").count(), 1);
     let images = ["stage.0001.exr", "stage.0002.exr", "stage.0003.exr"];
     assert_eq!(folder.names()[4..7], images);
-    assert_eq!(folder.json("03.json")["engine"]["kept_shapes"], 2);
+    assert_eq!(folder.json("03.json")["frame"], 3.0);
 
     folder.sheaf(&format!("{RENDER} --frames 2 -o alone.exr --set shutter=0.5"), 0);
     folder.sheaf(&format!("{RENDER} --frames 2 -o sharp.exr"), 0);

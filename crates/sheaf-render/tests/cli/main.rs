@@ -3,6 +3,8 @@
 mod check;
 mod diff;
 mod frames;
+#[cfg(target_os = "linux")]
+mod memory;
 mod outputs;
 mod render;
 

@@ -76,7 +76,7 @@ pub fn convert_all<T: Convert>(
         groups.resize_with(next.max(group + 1), Vec::new);
         groups[group].push(id);
     }
-    Store::each_within(groups.len(), |group| {
+    sheaf_store::each_within(groups.len(), |group| {
         let converted = convert(&assets[groups[group][0]], store, diagnostics)?;
         Ok(Converted { ids: groups[group].clone(), ..converted })
     })
