@@ -14,14 +14,22 @@ from plants import Kind, Part, Places
 LOOK = Path(__file__).with_name("look.toml")
 
 
-def write_cage(land: Land, path: Path) -> float:
-    """Returns its area."""
+def write_cage(land: Land, path: Path) -> Floats:
+    """Returns the lengths of two sides of each face."""
     u, v = np.meshgrid(*[np.linspace(0, 1, FACES + 1)] * 2)
     grid = np.stack([(u - 0.5) * EXTENT, land.cage, (v - 0.5) * EXTENT, u * TILES, v * TILES], 2)
     used, faces = quads(land.faces)
     write_ply(path, floats(grid[used]), faces)
     a, b, c, d = grid[used][faces.T, :3]
-    return float((np.linalg.norm(b - a, axis=1) * np.linalg.norm(d - a, axis=1)).sum())
+    return floats(np.linalg.norm([b - a, d - a], axis=2))
+
+
+def edge_length(sides: Floats, triangles: int) -> float:
+    """The longest that gives so many triangles, with each side cut into a power of two."""
+    edge = float(sides.max())
+    while 2 * (2 ** np.ceil(np.log2(np.maximum(sides / edge, 1)))).prod(0).sum() < triangles:
+        edge *= 0.99
+    return edge
 
 
 def array(values: Floats | Integers) -> str:
@@ -65,10 +73,10 @@ def write_stage(kinds: list[Kind], path: Path) -> None:
 
 def write(land: Land, kinds: list[Kind], folder: Path, triangles: int) -> None:
     """Writes island.toml, and plain.toml, which has a constant for each image that is shaded."""
-    area = write_cage(land, folder / "terrain.ply")
+    sides = write_cage(land, folder / "terrain.ply")
     write_pfm(folder / "textures/relief.pfm", relief(land))
     write_stage(kinds, folder / "plants.usda")
-    edge = np.sqrt(2 * area / triangles)
+    edge = edge_length(sides, triangles)
     text = re.sub(r"edge_length = [\d.]+", f"edge_length = {edge:.5f}", LOOK.read_text())
     (folder / "island.toml").write_text(text)
     colours = {name: layer[1] for name, layer in paint.LAYERS.items()}

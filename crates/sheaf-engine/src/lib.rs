@@ -58,6 +58,7 @@ pub struct Engine {
     workers: Vec<Mutex<Worker>>,
     budget: Budget,
     film: Film,
+    pixels: u64,
     spp: u32,
     /// The samples a pixel that the next iteration adds, unless fewer are left.
     stride: u32,
@@ -85,13 +86,13 @@ impl Engine {
             pool.install(|| Prepared::new(earlier, scene, (isa, &budget), diagnostics))?;
         let plan = Plan::new(settings, isa, &prepared);
         let fixed_point = FixedPoint::for_level(prepared.lights.level());
-        let region @ [x0, y0, x1, y1] = settings.region();
-        let is_quick = u64::from(x1 - x0) * u64::from(y1 - y0) >= LARGE_FRAME
-            && prepared.world.declared_triangles() < LARGE_SCENE;
+        let (region, pixels) = (settings.region(), plan::pixels(settings));
+        let is_quick = pixels >= LARGE_FRAME && prepared.world.declared_triangles() < LARGE_SCENE;
         Ok(Self {
             film: Film::new(settings.resolution, region, fixed_point, settings.gain)?,
             workers: (0..threads).map(|_| Mutex::default()).collect(),
             budget,
+            pixels,
             spp: settings.spp,
             stride: if is_quick { 4 } else { 16 },
             iterations: Vec::new(),
@@ -128,7 +129,7 @@ impl Engine {
             .last()
             .is_some_and(|last| last.wall_seconds > 2.0 * self.prepared.world.linking_seconds())
         {
-            self.pool.install(|| self.prepared.world.tighten())?;
+            self.pool.install(|| self.prepared.world.tighten(self.pixels * u64::from(spp)))?;
         }
         let (prepared, plan) = (&self.prepared, &self.plan);
         let (world, store) = (&prepared.world, prepared.world.store());
@@ -197,6 +198,7 @@ impl Engine {
         let Prepared { world, images, materials, lights, .. } = &self.prepared;
         let (size, [parts, expanded_parts, kept_shapes]) =
             (world.size(), world.parts().map(|count| count as u64));
+        let [geometry_pages, geometry_pages_reached] = world.pages();
         Statistics {
             simd: self.plan.isa.name(),
             threads: self.workers.len(),
@@ -207,6 +209,8 @@ impl Engine {
             micro_triangles: size.micro_triangles,
             parts,
             expanded_parts,
+            geometry_pages,
+            geometry_pages_reached,
             objects: world.instances(),
             entry_points: world.entry_points() as u64,
             lights: lights.len() as u64,

@@ -80,3 +80,9 @@ pub fn instruction_set(settings: &Settings) -> Result<Isa> {
     Isa::with_width(width)
         .ok_or_else(|| Error::at("debug.simd", format!("this processor cannot run {name}")))
 }
+
+/// The pixels that are rendered.
+pub fn pixels(settings: &Settings) -> u64 {
+    let [x0, y0, x1, y1] = settings.region();
+    u64::from(x1 - x0) * u64::from(y1 - y0)
+}

@@ -14,7 +14,11 @@ use sheaf_transport::{Integrator, Rules, class};
 
 use crate::budget::Budget;
 use crate::emitters;
+use crate::plan::pixels;
 use crate::survey::{lamp_distance, scout};
+
+/// The upper levels of the BVH are first built for at least so many camera samples, which is quick.
+const LEAST_SAMPLES: u64 = 1 << 21;
 
 /// What one frame of a sequence leaves for the next, beside what is in the cache. The default starts
 /// a sequence.
@@ -73,7 +77,10 @@ impl Prepared {
         let room = budget.room(store, &library)?;
         let (eye, anchor) =
             (camera.transform.translation, anchor(&library, scene, camera.transform.translation));
-        let mut world = World::build(library, scene, &Placing { anchor, eye, room }, diagnostics)?;
+        let samples =
+            (pixels(&scene.settings) * u64::from(scene.settings.spp.min(16))).max(LEAST_SAMPLES);
+        let mut world =
+            World::build(library, scene, &Placing { anchor, eye, room, samples }, diagnostics)?;
         let moves = world.moves()
             || camera.motion.is_some()
             || scene.lights.iter().any(|light| light.motion.is_some());
@@ -81,7 +88,7 @@ impl Prepared {
         let camera = Camera::new(&camera, &scene.settings, anchor)?;
         let materials = Materials::compile(scene, &images, diagnostics, anchor)?;
         scout((&world, isa), &camera.view(), &scene.settings)?;
-        world.tighten()?;
+        world.tighten(samples)?;
         crate::primvars::report_absent(&world, scene, &materials, diagnostics);
         let emitters = emitters::gather(&world, scene, &materials);
         let sources = scene.lights.iter().filter_map(|light| match light.kind {

@@ -23,6 +23,10 @@ pub struct Statistics {
     pub parts: u64,
     /// Those that have been expanded.
     pub expanded_parts: u64,
+    /// Their pages, but for those that stay in memory.
+    pub geometry_pages: u64,
+    /// Those that rays have reached.
+    pub geometry_pages_reached: u64,
     /// Surfaces, counting every instance.
     pub objects: u64,
     /// The leaves of the top-level BVH.

@@ -3,6 +3,7 @@
 //!
 //! Invariant: a part is expanded at most once, and whether it is fixed changes no hit.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -45,7 +46,7 @@ impl Makings {
         let (shift, names) =
             (self.shift.to_array(), self.primvars.iter().map(|name| name.as_bytes()));
         Key::new(
-            "part 1",
+            "part 2",
             &[&self.sketch.digest[..], bytes_of(&shift)]
                 .into_iter()
                 .chain(names)
@@ -110,7 +111,8 @@ impl Part {
 pub struct Expanded {
     /// The root of its BVH, and what bounds that; `None` if nothing of it can be hit.
     pub root: Option<(Link, Sweep)>,
-    pub is_paged: bool,
+    /// The numbers of its pages in the store, unless they are fixed.
+    pub pages: Range<u32>,
     /// Whether its pages were in the cache.
     pub was_kept: bool,
     pub size: Size,
@@ -177,30 +179,34 @@ impl Part {
             return Ok(());
         }
         let (mut links, mut sizes, mut was_kept) = (Vec::new(), Vec::new(), false);
-        let (covers, is_paged) = if self.is_small() && allowance.admits(self, self.estimate()) {
+        let (covers, pages) = if self.is_small() && allowance.admits(self, self.estimate()) {
             let mut covers = Vec::new();
             self.makings.build(&mut |mut page| {
                 sizes.push(page.bytes().len() as u64);
                 covers.push(page.cover);
                 self.fix(store, &mut page).map(|root| links.push(root))
             })?;
-            (covers, false)
+            (covers, 0..0)
         } else {
             was_kept = store.cache().holds(&self.makings.key());
             let (covers, volume) = self.makings.volume(store)?;
             sizes.extend((0..volume.pages()).map(|index| u64::from(volume.bytes(index))));
-            let is_paged = !allowance.admits(self, sizes.iter().sum());
-            links = if is_paged {
-                self.open_gates(store, &covers, volume)
+            if allowance.admits(self, sizes.iter().sum()) {
+                links = self.fix_all(store, &covers, &volume)?;
+                (covers, 0..0)
             } else {
-                self.fix_all(store, &covers, &volume)
-            }?;
-            (covers, is_paged)
+                let layouts = covers.iter().map(|cover| cover.layout).collect();
+                let pages = covers.len() as u32;
+                let first = store
+                    .register(Arc::new(Paged { volume, layouts, stamp: self.stamp }), pages)?;
+                links = open_gates(store, &covers, first)?;
+                (covers, first..first + pages)
+            }
         };
         let size = |(cover, bytes): (&Cover, u64)| {
             // With its share of the nodes over the pages, and its gate.
-            let bytes =
-                bytes + size_of_val(cover.gate.lines()) as u64 / if is_paged { 1 } else { 8 };
+            let bytes = bytes
+                + size_of_val(cover.gate.lines()) as u64 / if pages.is_empty() { 8 } else { 1 };
             let (triangles, in_tiles) =
                 (u64::from(cover.triangles), u64::from(cover.layout.has_tiles()));
             Size {
@@ -213,7 +219,7 @@ impl Part {
         let size = covers.iter().zip(sizes).map(size).sum();
         let _ = self.expanded.set(Expanded {
             root: crown(store, &covers, &links)?,
-            is_paged,
+            pages,
             was_kept,
             size,
         });
@@ -236,20 +242,15 @@ impl Part {
         };
         (0..).zip(covers).map(fix).collect()
     }
+}
 
-    /// Hands the pages to the store, and returns their gates.
-    fn open_gates(&self, store: &Store, covers: &[Cover], volume: Volume) -> Result<Vec<Link>> {
-        let layouts = covers.iter().map(|cover| cover.layout).collect();
-        let first = store.register(
-            Arc::new(Paged { volume, layouts, stamp: self.stamp }),
-            covers.len() as u32,
-        )?;
-        let open = |(page, &Cover { mut gate, .. }): (u32, &Cover)| {
-            gate.node.page = page;
-            Ok(Link::new(store.fix(cast_slice(gate.lines()), false)?, Kind::Gate))
-        };
-        (first..).zip(covers).map(open).collect()
-    }
+/// Fixes the gates of the pages with these `covers`, which are numbered from `first`.
+fn open_gates(store: &Store, covers: &[Cover], first: u32) -> Result<Vec<Link>> {
+    let open = |(page, &Cover { mut gate, .. }): (u32, &Cover)| {
+        gate.node.page = page;
+        Ok(Link::new(store.fix(cast_slice(gate.lines()), false)?, Kind::Gate))
+    };
+    (first..).zip(covers).map(open).collect()
 }
 
 /// Fixes a BVH over the pages with these `covers`, to which these `links` lead.

@@ -25,6 +25,8 @@ const ROW: usize = 3 * SIDE;
 pub const HAS_NORMALS: u8 = 1;
 /// In [`Tile::has`].
 pub const HAS_UVS: u8 = 2;
+/// In [`Tile::has`]: its normals are short.
+pub const SHORT_NORMALS: u8 = 4;
 
 /// The vertices of each triangle of a block, as [`Leaf::corners`](crate::records::Leaf::corners).
 const CORNERS: [u16; FAN] = {

@@ -17,7 +17,7 @@ use crate::bounds::{Bounds, PADDING};
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
 use crate::entry_points::{Chooser, EntryPoint, Member};
 use crate::library::{Faces, Inside, Library, Placement};
-use crate::records::{Entry, Kind, Link, Stub};
+use crate::records::{Entry, FAN, Kind, Link, Stub};
 use crate::sweep::Sweep;
 
 /// A BVH's root, and what bounds it.
@@ -32,6 +32,10 @@ pub(crate) struct Linker<'a> {
     pub direct: &'a [u32],
     /// The most entry points that a group may open its members into.
     pub most_points: usize,
+    /// The most of those that only large meshes, or the allowance, call for.
+    pub spare_points: usize,
+    /// Set if a group would have had more with more to spare.
+    pub is_stinted: bool,
 }
 
 impl Linker<'_> {
@@ -125,7 +129,9 @@ impl Linker<'_> {
         if wholes.is_empty() {
             return Ok((None, 0));
         }
-        let budget = (allowance + proportion(library, placements)).min(self.most_points);
+        let [needed, for_meshes] = proportion(library, placements);
+        let [budget, ample] = [self.spare_points, usize::MAX]
+            .map(|spare| (needed + (allowance + for_meshes).min(spare)).min(self.most_points));
         let chooser = Chooser {
             lines,
             library,
@@ -134,6 +140,7 @@ impl Linker<'_> {
             eye: is_world.then_some(self.eye),
         };
         let (tree, points) = chooser.choose(wholes);
+        self.is_stinted |= budget < ample && points.len() + FAN > budget;
         let links =
             points.iter().map(|point| self.entry(library, &members[point.member as usize], point));
         let links = links.collect::<Result<Vec<_>>>()?;
@@ -172,15 +179,18 @@ impl Linker<'_> {
     }
 }
 
-/// As many entry points as take memory in proportion to what `members` already do.
-fn proportion(library: &Library, members: &[Placement]) -> usize {
+/// As many entry points as take memory in proportion to what `members` already do: for them and the
+/// groups that they place, and for their meshes.
+fn proportion(library: &Library, members: &[Placement]) -> [usize; 2] {
     let mut distinct: Vec<_> = members.iter().map(|placement| placement.traceable).collect();
     distinct.sort_unstable();
     distinct.dedup();
-    let size = |index: u32| match &library.traceables[index as usize].inside {
-        Inside::Quadric => 0,
-        Inside::Triangles(faces) => faces.triangles as usize / 50,
-        Inside::Group { entry_points, .. } => *entry_points,
+    let add = |[groups, meshes]: [usize; 2], index: u32| match &library.traceables[index as usize]
+        .inside
+    {
+        Inside::Quadric => [groups, meshes],
+        Inside::Triangles(faces) => [groups, meshes + faces.triangles as usize / 50],
+        Inside::Group { entry_points, .. } => [groups + entry_points, meshes],
     };
-    2 * members.len() + distinct.into_iter().map(size).sum::<usize>()
+    distinct.into_iter().fold([2 * members.len(), 0], add)
 }

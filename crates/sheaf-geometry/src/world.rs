@@ -1,5 +1,6 @@
 //! The placed scene.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use glam::{DAffine3, DVec3};
@@ -15,6 +16,10 @@ use crate::records::{Line, Link, Owner};
 use crate::traverse::suits_packets;
 use crate::upper::Linker;
 
+/// An entry point takes about as long to choose as ten rays to trace, and the last ones save little.
+/// So beyond those that overlapping groups need, there is one for so many camera samples.
+const SAMPLES_A_POINT: u64 = 256;
+
 /// How the world is placed.
 pub struct Placing {
     /// The point that rays are relative to.
@@ -23,6 +28,8 @@ pub struct Placing {
     pub eye: DVec3,
     /// The memory that geometry shares with textures and rays.
     pub room: u64,
+    /// The camera samples that will be traced before it is next [tightened](World::tighten).
+    pub samples: u64,
 }
 
 /// Everything that rays can hit.
@@ -38,7 +45,9 @@ pub struct World {
     opens_entry_points: bool,
     /// The parts that had been expanded when the upper levels were built.
     linked: usize,
-    /// How long that took.
+    /// The samples that they were built for, unless more would not change them.
+    stinted_for: Option<u64>,
+    /// How long they took.
     linking_seconds: f64,
     /// As of then.
     pub(crate) traits: Traits,
@@ -78,6 +87,7 @@ impl World {
             eye: placing.eye - placing.anchor,
             opens_entry_points: scene.settings.debug.entry_points.unwrap_or(true),
             linked: 0,
+            stinted_for: None,
             linking_seconds: 0.0,
             traits: Traits::default(),
             library,
@@ -87,19 +97,24 @@ impl World {
         let early = (0..).zip(&world.library.parts).filter(|(_, part)| is_early(part));
         world.expand_each(&early.map(|(number, _)| number).collect::<Vec<_>>())?;
         // Entry points can wait until there is something to open.
-        world.link(world.expanded() == world.library.parts.len())?;
+        world.link((world.expanded() == world.library.parts.len()).then_some(placing.samples))?;
         Ok(world)
     }
 
-    /// Builds the upper levels again, if parts have been expanded since they were. No ray may be in
-    /// flight.
-    pub fn tighten(&mut self) -> Result<()> {
-        if self.expanded() > self.linked { self.link(true) } else { Ok(()) }
+    /// Builds the upper levels again, if parts have been expanded since they were, or if the camera
+    /// `samples` that are next to be traced are worth many more entry points. No ray may be in flight.
+    pub fn tighten(&mut self, samples: u64) -> Result<()> {
+        let is_outgrown = self.stinted_for.is_some_and(|before| samples / 4 >= before);
+        if self.expanded() > self.linked || is_outgrown { self.link(Some(samples)) } else { Ok(()) }
     }
 
-    fn link(&mut self, opens: bool) -> Result<()> {
-        let (store, opens, started) =
-            (self.library.store.clone(), opens && self.opens_entry_points, Instant::now());
+    /// Without `samples`, it opens no entry points.
+    fn link(&mut self, samples: Option<u64>) -> Result<()> {
+        let (store, opens, started) = (
+            self.library.store.clone(),
+            samples.is_some() && self.opens_entry_points,
+            Instant::now(),
+        );
         self.library.recent.clear();
         self.upper.clear();
         let members = |traceable: &Traceable| match &traceable.inside {
@@ -113,7 +128,17 @@ impl World {
         let most_points = if opens { (most / CHOOSING_BYTES) as usize } else { 0 };
         if self.top.is_some() {
             let (upper, eye) = (&mut self.upper, self.eye.as_vec3a());
-            Linker { upper, eye, direct: &self.direct, most_points }.link(&mut self.library)?;
+            let spare_points = (samples.unwrap_or(0) / SAMPLES_A_POINT) as usize;
+            let mut linker = Linker {
+                upper,
+                eye,
+                direct: &self.direct,
+                most_points,
+                spare_points,
+                is_stinted: false,
+            };
+            linker.link(&mut self.library)?;
+            self.stinted_for = samples.filter(|_| linker.is_stinted);
         }
         self.linked = if opens || !self.opens_entry_points { self.expanded() } else { 0 };
         let (parts, root) =
@@ -123,7 +148,9 @@ impl World {
             is_tiny: root.is_some_and(|root| suits_packets(self.lines(), root)),
             moves: self.top().is_some_and(|top| top.moves),
             has_tiles: parts.iter().any(|part| part.makings.recipe.is_diced()),
-            can_wait: parts.iter().any(|part| part.expanded.get().is_none_or(|it| it.is_paged)),
+            can_wait: parts
+                .iter()
+                .any(|part| part.expanded.get().is_none_or(|it| !it.pages.is_empty())),
         };
         self.linking_seconds = started.elapsed().as_secs_f64();
         Ok(())
@@ -202,6 +229,15 @@ impl World {
             .iter()
             .filter(|part| part.expanded.get().is_some_and(|it| it.was_kept));
         [self.library.parts.len(), self.expanded(), kept.count()]
+    }
+
+    /// Its pages that are not fixed, and those of them that rays have reached.
+    pub fn pages(&self) -> [u64; 2] {
+        let ranges = self.library.parts.iter().filter_map(|part| Some(&part.expanded.get()?.pages));
+        let add = |[all, reached]: [u64; 2], own: &Range<u32>| {
+            [all + own.len() as u64, reached + self.store().reached(own.clone())]
+        };
+        ranges.fold([0; 2], add)
     }
 
     /// What has been expanded, with the upper levels and the placements.

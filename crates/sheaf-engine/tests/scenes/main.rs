@@ -30,6 +30,7 @@ const ROUNDING: f64 = 1e-4;
 /// A finished render.
 struct Render {
     picture: Picture,
+    variances: Vec<[f32; 3]>,
     digest: String,
     statistics: Statistics,
     notes: Vec<String>,
@@ -51,6 +52,7 @@ fn render_unchecked(scene: &Scene) -> Render {
     }
     Render {
         picture: engine.film().picture(),
+        variances: engine.film().variances(),
         digest: engine.film().digest(),
         statistics: engine.statistics(),
         notes: diagnostics.take().iter().map(ToString::to_string).collect(),

@@ -168,13 +168,12 @@ fn the_half_buffers_predict_the_variance_between_seeds() {
     (scene.settings.resolution, scene.settings.spp) = ([64, 64], 8);
     let with_seed = |seed| {
         scene.settings.seed = seed;
-        render(&scene).picture
+        render(&scene)
     };
-    let pictures: Vec<_> = (0..SEEDS).map(with_seed).collect();
+    let renders: Vec<_> = (0..SEEDS).map(with_seed).collect();
     let variances = |pixel: usize| {
-        let values = Estimate::of(pictures.iter().map(|picture| picture.pixels[pixel][2].into()));
-        let predicted =
-            Estimate::of(pictures.iter().map(|picture| picture.variance[pixel][2].into()));
+        let values = Estimate::of(renders.iter().map(|it| it.picture.pixels[pixel][2].into()));
+        let predicted = Estimate::of(renders.iter().map(|it| it.variances[pixel][2].into()));
         [predicted.mean, values.error.powi(2) * f64::from(SEEDS)]
     };
     let variances: Vec<_> = (0..64 * 64).map(variances).collect();

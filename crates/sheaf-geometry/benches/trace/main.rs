@@ -47,7 +47,7 @@ fn main() -> Result<()> {
 fn build(scene: &Scene) -> Result<World> {
     let diagnostics = Diagnostics::default();
     let eye = scene.camera.as_ref().map_or(DVec3::ZERO, |camera| camera.transform.translation);
-    let placing = Placing { anchor: DVec3::ZERO, eye, room: 1 << 40 };
+    let placing = Placing { anchor: DVec3::ZERO, eye, room: 1 << 40, samples: u64::MAX };
     let mut settings = scene.settings.clone();
     settings.cache.size = Some(0);
     let store = &Store::new(&settings, &diagnostics)?;
@@ -58,7 +58,7 @@ fn build(scene: &Scene) -> Result<World> {
     )?;
     let mut world = World::build(library, scene, &placing, &diagnostics)?;
     world.expand_each(&Vec::from_iter(0..world.parts()[0] as u32))?;
-    world.tighten()?;
+    world.tighten(placing.samples)?;
     Ok(world)
 }
 

@@ -4,8 +4,9 @@ use bytemuck::{Pod, Zeroable, cast_slice, pod_read_unaligned};
 use glam::Vec3A;
 use sheaf_dice::{Lattice, SIDE};
 
+use super::normals::{Normal, ShortNormal, pack_normal, pack_short, unpack_normal, unpack_short};
 use crate::records::{Kind, Leaf, Line, Link, read};
-use crate::tile::{HAS_NORMALS, HAS_UVS, Tile};
+use crate::tile::{HAS_NORMALS, HAS_UVS, SHORT_NORMALS, Tile};
 
 /// Something that varies over a surface.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,19 +33,6 @@ pub struct Header {
     pub vertices: u32,
     pub normal_poses: u32,
     pub unused: [u32; 10],
-}
-
-/// A unit vector, to within 0.002 degrees; or zero.
-pub type Normal = [i16; 3];
-
-pub fn pack_normal(normal: [f32; 3]) -> Normal {
-    let unit = Vec3A::from(normal).as_dvec3().normalize_or_zero();
-    (unit * f64::from(i16::MAX)).round().to_array().map(|part| part as i16)
-}
-
-#[inline(always)]
-fn unpack_normal([x, y, z]: Normal) -> Vec3A {
-    Vec3A::new(x.into(), y.into(), z.into()) * (1.0 / f32::from(i16::MAX))
 }
 
 /// Texture coordinates and primvars that are not finite count as zero.
@@ -140,7 +128,9 @@ pub fn of_tile(
     let halvings = |number: usize| {
         tile.halvings.get(number / 16).map_or(0, |bits| (bits >> (number % 16 * 2)) as usize & 3)
     };
+    let is_short = tile.has & SHORT_NORMALS != 0;
     let size = |number: usize| match number {
+        0 if is_short => size_of::<ShortNormal>(),
         0 => usize::from(tile.has & HAS_NORMALS != 0) * size_of::<Normal>(),
         1 => usize::from(tile.has & HAS_UVS != 0) * size_of::<[f32; 2]>(),
         _ => size_of::<[f32; 3]>(),
@@ -156,7 +146,11 @@ pub fn of_tile(
     // A triangle's first corner is its quad's.
     let (halvings, [a, b, c]) = (halvings(number), corners);
     let (cell, side) = ([a[0] >> halvings, a[1] >> halvings], side(halvings));
-    let at = |offset: usize| value(attribute, bytes, cell[1] * side + cell[0] + offset);
+    let first = cell[1] * side + cell[0];
+    let at = |offset: usize| match number {
+        0 if is_short => unpack_short(element(bytes, first + offset)),
+        _ => value(attribute, bytes, first + offset),
+    };
     let around = [at(0), at(1), at(side), at(side + 1)];
     Some([
         blend(around, cell, halvings, a),
@@ -198,6 +192,9 @@ impl Attribute {
         for row in lattice.chunks(SIDE).step_by(1 << halvings) {
             for &value in row.iter().step_by(1 << halvings) {
                 match self {
+                    Self::Normals(_) if tile.has & SHORT_NORMALS != 0 => {
+                        bytes.extend(pack_short(value))
+                    }
                     Self::Normals(_) => bytes.extend_from_slice(cast_slice(&pack_normal(value))),
                     Self::Uvs => bytes.extend_from_slice(cast_slice(&value[..2])),
                     Self::Primvar(_) => bytes.extend_from_slice(cast_slice(&value)),

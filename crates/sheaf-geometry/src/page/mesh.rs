@@ -5,7 +5,8 @@ use glam::Vec3A;
 use rayon::prelude::*;
 use sheaf_scene::{Mesh, Result};
 
-use super::attributes::{Normal, finite, pack_normal};
+use super::attributes::finite;
+use super::normals::{Normal, pack_normal};
 use super::{Format, Header, Packer, Page, Sink, cut};
 use crate::bounds::Bounds;
 use crate::bvh::{Item, Tree};

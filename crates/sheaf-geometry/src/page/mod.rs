@@ -6,6 +6,7 @@
 
 mod attributes;
 mod mesh;
+mod normals;
 mod packer;
 mod tiles;
 

@@ -10,7 +10,7 @@ use super::{Attribute, Format, Page, Sink, cut};
 use crate::bounds::Bounds;
 use crate::bvh::Tree;
 use crate::records::{Kind, Line, Link};
-use crate::tile::{BLOCKS, HAS_NORMALS, HAS_UVS, TILE_LINES, TILE_TRIANGLES, Tile};
+use crate::tile::{BLOCKS, HAS_NORMALS, HAS_UVS, SHORT_NORMALS, TILE_LINES, TILE_TRIANGLES, Tile};
 
 /// How far a stored attribute may stray, as a share of its change from one vertex to the next, on a
 /// surface that is not displaced and on one that is. The second has a vertex every pixel or two.
@@ -26,7 +26,7 @@ pub fn cut_tiles(tiles: &Tiles, is_displaced: bool, format: &Format, sink: Sink)
     if tiles.positions.is_empty() {
         return Ok(());
     }
-    let pack = |number| pack(tiles, number, STRAY[usize::from(is_displaced)], format);
+    let pack = |number| pack(tiles, number, is_displaced, format);
     let packed: Vec<_> = (0..tiles.positions.len()).into_par_iter().map(pack).collect();
     let (tree, order) = Tree::over(
         packed.iter().map(|it| it.blocks.into_iter().fold(Bounds::EMPTY, Bounds::union)),
@@ -72,14 +72,15 @@ struct Packed {
     attributes: Vec<u8>,
 }
 
-fn pack(tiles: &Tiles, number: usize, stray: f32, format: &Format) -> Packed {
+fn pack(tiles: &Tiles, number: usize, is_displaced: bool, format: &Format) -> Packed {
+    let stray = STRAY[usize::from(is_displaced)];
     let mut tile = Tile::new(|at| (Vec3::from(tiles.positions[number][at]) - format.shift).into());
     let mut attributes = Vec::new();
     let mut append = |attribute: Attribute, lattice: &Lattice, least: f32, tile: &mut Tile| {
         attribute.append(lattice, tolerance(lattice, stray).max(least), tile, &mut attributes);
     };
     if let Some(normals) = tiles.normals.get(number) {
-        tile.has |= HAS_NORMALS;
+        tile.has |= if is_displaced { HAS_NORMALS | SHORT_NORMALS } else { HAS_NORMALS };
         append(Attribute::Normals(0), normals, TILT[0], &mut tile);
     }
     if let Some(uvs) = tiles.uvs.get(number) {

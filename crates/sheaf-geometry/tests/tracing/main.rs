@@ -20,7 +20,8 @@ use sheaf_math::{Isa, Real, Task, Vec3};
 use sheaf_scene::{Diagnostics, Dressing, Result, Scene};
 use sheaf_store::Store;
 
-const AT_ORIGIN: Placing = Placing { anchor: DVec3::ZERO, eye: DVec3::ZERO, room: 1 << 32 };
+const AT_ORIGIN: Placing =
+    Placing { anchor: DVec3::ZERO, eye: DVec3::ZERO, room: 1 << 32, samples: u64::MAX };
 
 /// The world before any ray has reached it, with a cache of its own.
 fn outlined(
@@ -38,7 +39,7 @@ fn outlined(
 
 fn expanded(mut world: World) -> Result<World> {
     world.expand_each(&Vec::from_iter(0..world.parts()[0] as u32))?;
-    world.tighten().map(|()| world)
+    world.tighten(AT_ORIGIN.samples).map(|()| world)
 }
 
 fn place(scene: &Scene, placing: &Placing, diagnostics: &Diagnostics) -> Result<World> {

@@ -83,7 +83,7 @@ fn one_page_at_a_time_is_enough() {
         assert!(paged.store().traffic().pages_reached > 6);
 
         let loose = paged.entry_points();
-        paged.tighten().unwrap();
+        paged.tighten(PAGED.samples).unwrap();
         assert!(paged.entry_points() > loose);
         assert_alike(&paged, &whole, &rays);
     }

@@ -10,8 +10,7 @@ fn write_greys(folder: &Folder, name: &str, greys: &[f32]) {
 
 fn write_pixels(folder: &Folder, name: &str, pixels: Vec<[f32; 4]>) {
     let width = pixels.len() as u32;
-    let picture =
-        Picture { resolution: [width, 1], region: [0, 0, width, 1], pixels, variance: vec![] };
+    let picture = Picture { resolution: [width, 1], region: [0, 0, width, 1], pixels };
     picture.write(&folder.path(name)).unwrap();
 }
 

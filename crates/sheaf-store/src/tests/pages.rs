@@ -157,7 +157,7 @@ fn a_budget_too_small_names_the_least_that_would_do() {
 #[test]
 fn a_claim_waits_for_others_that_leave_it_no_room() {
     let store = empty_store(4 << 30);
-    let claim = || store.try_claim(3 << 30, "a mesh").unwrap();
+    let claim = || store.make_room(3 << 30);
     let first = claim().unwrap();
     assert!(claim().is_none());
     drop(first);
