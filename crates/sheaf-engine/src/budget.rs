@@ -86,7 +86,7 @@ impl Budget {
     pub fn shares(&self, store: &Store, is_first: bool) -> Shares {
         let room =
             (store.available() - if is_first { self.lasting as i64 } else { 0 }).max(0) as u64;
-        let waiters = (room / 100 * 40 / Waiter::BYTES as u64).clamp(2048, MOST_WAITERS);
-        Shares { waiters: waiters as usize, units: (room / 100 * 15 / UNIT_BYTES) as usize }
+        let waiters = (room / 100 * 32 / Waiter::BYTES as u64).clamp(2048, MOST_WAITERS);
+        Shares { waiters: waiters as usize, units: (room / 100 * 23 / UNIT_BYTES) as usize }
     }
 }

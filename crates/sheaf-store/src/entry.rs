@@ -2,6 +2,7 @@
 //!
 //! Invariant: every byte that is handed on has matched a checksum, and the index's covers the key.
 
+use std::cell::RefCell;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -137,13 +138,15 @@ pub(crate) fn read_page(path: &Path, slot: Slot, direct: bool, into: &mut [u8]) 
     if direct {
         let skipped = slot.start as usize % BLOCK;
         let len = (skipped + into.len()).next_multiple_of(BLOCK);
-        let mut blocks = vec![0; len + BLOCK];
-        let first = blocks.as_ptr().align_offset(BLOCK);
-        let blocks = &mut blocks[first..first + len];
-        file.seek(SeekFrom::Start(slot.start - skipped as u64))?;
-        // The file may end within the last block, and the checksum tells if it ends too soon.
-        let _ = file.read(blocks)?;
-        into.copy_from_slice(&blocks[skipped..][..into.len()]);
+        thread_local!(static BLOCKS: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+        BLOCKS.with_borrow_mut(|blocks| {
+            blocks.resize(blocks.len().max(len + BLOCK), 0);
+            let first = blocks.as_ptr().align_offset(BLOCK);
+            let blocks = &mut blocks[first..first + len];
+            file.seek(SeekFrom::Start(slot.start - skipped as u64))?;
+            // The file may end within the last block, and the checksum tells if it ends too soon.
+            file.read(blocks).map(|_| into.copy_from_slice(&blocks[skipped..][..into.len()]))
+        })?;
     } else {
         file.seek(SeekFrom::Start(slot.start))?;
         file.read_exact(into)?;

@@ -32,13 +32,13 @@ pub fn run(format: Format, arguments: &Arguments) -> Result<()> {
     };
     let sizes = [("--triangles", &*arguments.triangles), ("--plants", &arguments.plants)];
     let island = scene::generate(name, format, &sizes)?;
-    let bench = Bench::new(name, &arguments.options)?;
+    let bench = Bench::aerial(name, &arguments.options)?;
     let cold = bench.render("cold", &island.scene, None, &[])?;
     let warm = bench.render("warm", &island.scene, None, &[])?;
     describe(&cold)?;
 
     heading(
-        "Cache | Budget | Peak RSS | Of budget | Wall time | Of resident | Pages reached | Read | Digest",
+        "Cache | Budget | Peak RSS | Of budget | Wall time | Of resident | Geometry pages reached | Read | Digest",
     );
     let mut agree = true;
     for (cache, resident) in [("warm", &warm), ("cold", &cold)] {
@@ -49,11 +49,11 @@ pub fn run(format: Format, arguments: &Arguments) -> Result<()> {
             });
             agree &= run.agrees_with(&cold);
             println!(
-                "| {cache} | {limit} | {} | {share} | {:.1} s | {:.2} | {:.0}% | {} | {} |",
+                "| {cache} | {limit} | {} | {share} | {:.1} s | {:.2} | {} | {} | {} |",
                 mebibytes(run.peak),
                 run.seconds,
                 run.seconds / resident.seconds,
-                100.0 * paging("pages_reached")? / paging("pages")?,
+                reached(run)?,
                 mebibytes(paging("bytes_read")?),
                 if run.agrees_with(&cold) { "equal" } else { "DIFFERS" },
             );
@@ -85,4 +85,13 @@ fn describe(run: &Run) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The share of the pages of geometry that rays reached, unless it was not paged. Parts that were
+/// never expanded count as having as many pages as the others.
+fn reached(run: &Run) -> Result<String> {
+    let engine = |key| run.number(&format!("engine/{key}"));
+    let expanded = engine("expanded_parts")? / engine("parts")?;
+    let share = expanded * engine("geometry_pages_reached")? / engine("geometry_pages")?;
+    Ok(if share.is_nan() { String::new() } else { format!("{:.0}%", 100.0 * share) })
 }

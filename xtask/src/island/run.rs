@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::mebibytes;
+use super::{mebibytes, scene};
 use crate::shell;
 
 /// How often the image is looked for.
@@ -32,6 +32,8 @@ pub struct Options {
 pub struct Bench<'a> {
     options: &'a Options,
     folder: PathBuf,
+    /// A shot file that overrides each scene's camera.
+    camera: Option<PathBuf>,
 }
 
 /// What a render took.
@@ -49,7 +51,14 @@ impl<'a> Bench<'a> {
     /// Pictures, logs and statistics go to `target/island/NAME-runs`.
     pub fn new(name: &str, options: &'a Options) -> Result<Self> {
         let folder = shell::fresh_folder(&format!("island/{name}-runs"))?;
-        Ok(Self { options, folder })
+        Ok(Self { options, folder, camera: None })
+    }
+
+    /// The same, seen from the air, so that rays reach nearly all of an island.
+    pub fn aerial(name: &str, options: &'a Options) -> Result<Self> {
+        let mut bench = Self::new(name, options)?;
+        bench.camera = Some(scene::generator().join("aerial.toml"));
+        Ok(bench)
     }
 
     pub fn folder(&self) -> &Path {
@@ -76,7 +85,7 @@ impl<'a> Bench<'a> {
         let file = |kind| self.folder.join(format!("{name}.{kind}"));
         let [image, report, log] = ["exr", "json", "log"].map(file);
         let mut command = Command::new(shell::sheaf()?);
-        command.current_dir(&self.folder).arg("render").arg(scene);
+        command.current_dir(&self.folder).arg("render").arg(scene).args(&self.camera);
         command.args(["--res", &self.options.res, "--spp", &self.options.spp.to_string()]);
         command.arg("-o").arg(&image).arg("--stats").arg(&report);
         command.args(["--set", "cache.folder=cache"]);

@@ -28,13 +28,18 @@ pub struct Island {
     pub texture_bytes: f64,
 }
 
+/// The folder of the generator.
+pub fn generator() -> PathBuf {
+    shell::root().join("examples/island")
+}
+
 /// Keeps the island that the generator's `options` describe in `target/island/NAME`.
 pub fn generate(name: &str, format: Format, options: &[(&str, &str)]) -> Result<Island> {
     let (format, file) = match format {
         Format::Shot => ("shot", "island.toml"),
         Format::Pbrt => ("pbrt", "island.pbrt"),
     };
-    let (source, name) = (shell::root().join("examples/island"), format!("island/{name}"));
+    let (source, name) = (generator(), format!("island/{name}"));
     let folder = shell::root().join("target").join(&name);
     let record = folder.join(key(&source, &format!("{format} {options:?}"))?);
     if !record.is_file() {

@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let sizes = [("--triangles", &**triangles), ("--plants", plants), ("--texture-bytes", &bytes)];
     let island = scene::generate("textures", Format::Shot, &sizes)?;
     let plain = island.scene.with_file_name("plain.toml");
-    let bench = Bench::new("textures", &arguments.options)?;
+    let bench = Bench::aerial("textures", &arguments.options)?;
     let cold = bench.render("cold", &island.scene, Some(budget), &[])?;
     println!(
         "{} of texels, in a budget of {}. From an empty cache: {:.1} s, and a peak RSS of {}.",
@@ -47,9 +47,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     heading(
         "Hits | Render | Constants | Texturing | Resident | Paging | Read | Peak RSS | Unbudgeted RSS",
     );
-    for (name, sort) in [("sorted", "debug.sort=true"), ("unsorted", "debug.sort=false")] {
+    for (name, sort) in [("queued", &[][..]), ("unsorted", &["debug.sort=false"])] {
         let render = |what, scene, budget| -> Result<_> {
-            let run = bench.render(&format!("{name} {what}"), scene, budget, &[sort])?;
+            let run = bench.render(&format!("{name} {what}"), scene, budget, sort)?;
             Ok((run.number("wall_seconds/render")?, run))
         };
         let (seconds, paged) = render("paged", &island.scene, Some(budget))?;
