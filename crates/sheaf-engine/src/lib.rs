@@ -45,8 +45,9 @@ const LONGEST_ITERATION: u32 = 256;
 /// to fill their batches.
 const LARGE_FRAME: u64 = 1 << 18;
 
-/// Scenes of this many triangles start with 16 too: if they are paged, each iteration reads them anew.
-const LARGE_SCENE: u64 = 1 << 24;
+/// Scenes of this many triangles, or pages of texels, start with 16 too: if they do not fit, each
+/// iteration reads them anew. The budget has no say, since iterations may affect pixels.
+const LARGE_SCENE: [u64; 2] = [1 << 24, 1 << 15];
 /// The bytes of a thread's stack.
 const STACK: usize = 16 << 20;
 
@@ -87,7 +88,9 @@ impl Engine {
         let plan = Plan::new(settings, isa, &prepared);
         let fixed_point = FixedPoint::for_level(prepared.lights.level());
         let (region, pixels) = (settings.region(), plan::pixels(settings));
-        let is_quick = pixels >= LARGE_FRAME && prepared.world.declared_triangles() < LARGE_SCENE;
+        let is_quick = pixels >= LARGE_FRAME
+            && prepared.world.declared_triangles() < LARGE_SCENE[0]
+            && prepared.texel_pages < LARGE_SCENE[1];
         Ok(Self {
             film: Film::new(settings.resolution, region, fixed_point, settings.gain)?,
             workers: (0..threads).map(|_| Mutex::default()).collect(),

@@ -65,7 +65,7 @@ impl Plan {
     pub fn capacity(&self, shares: Shares, store: &Store) -> Capacity {
         // Pinned pages must leave most of the pool free to be replaced.
         let pages =
-            if store.pages_everything() { 2 } else { (shares.waiters / 1024).clamp(16, 128) };
+            if store.pages_everything() { 2 } else { (shares.waiters / 512).clamp(16, 512) };
         Capacity { records: shares.waiters, pages, gathers: self.gathers }
     }
 }

@@ -50,6 +50,8 @@ pub struct Prepared {
     framing: Option<sheaf_scene::Camera>,
     /// The memory that geometry, textures and rays share.
     pub room: u64,
+    /// The pages of all its textures.
+    pub texel_pages: u64,
     camera: Camera,
     tables: Option<Arc<[f32]>>,
     rules: Rules,
@@ -67,6 +69,7 @@ impl Prepared {
         let store = &tenancy.0;
         budget.foresee(store, scene);
         let images = ImagePool::load(scene, store, diagnostics)?;
+        let texel_pages = store.traffic().pages;
         let workshop = Workshop {
             store,
             dressings: &dressings(scene, &images, isa, diagnostics)?,
@@ -114,6 +117,7 @@ impl Prepared {
             programs: world.materials().map(program).collect(),
             tables: materials.needs().map(|needs| tables(needs, isa)),
             room,
+            texel_pages,
             images,
             _tenancy: tenancy,
             rules: rules(&scene.settings, moves),

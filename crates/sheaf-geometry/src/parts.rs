@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use bytemuck::{Zeroable, bytes_of, cast_slice, cast_slice_mut, pod_collect_to_vec};
+use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_collect_to_vec};
 use glam::Vec3;
 use sheaf_kernel::ray::NONE;
 use sheaf_scene::{Diagnostics, Result};
@@ -15,7 +15,7 @@ use sheaf_store::{Extent, Key, Source, Store, Volume};
 
 use crate::bounds::Bounds;
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
-use crate::page::{Cover, Format, Layout, Page, Sink, Stamp};
+use crate::page::{Cover, Format, Layout, Sink, Stamp};
 use crate::records::{Kind, Line, Link};
 use crate::shape::{Recipe, Sketch};
 use crate::sweep::Sweep;
@@ -184,7 +184,7 @@ impl Part {
             self.makings.build(&mut |mut page| {
                 sizes.push(page.bytes().len() as u64);
                 covers.push(page.cover);
-                self.fix(store, &mut page).map(|root| links.push(root))
+                self.fix(store, &mut page.lines, &page.cover).map(|root| links.push(root))
             })?;
             (covers, 0..0)
         } else {
@@ -192,7 +192,10 @@ impl Part {
             let (covers, volume) = self.makings.volume(store)?;
             sizes.extend((0..volume.pages()).map(|index| u64::from(volume.bytes(index))));
             if allowance.admits(self, sizes.iter().sum()) {
-                links = self.fix_all(store, &covers, &volume)?;
+                volume.fetch(0..volume.pages(), |index, bytes| {
+                    self.fix(store, cast_slice_mut(bytes), &covers[index as usize])
+                        .map(|root| links.push(root))
+                })?;
                 (covers, 0..0)
             } else {
                 let layouts = covers.iter().map(|cover| cover.layout).collect();
@@ -227,20 +230,9 @@ impl Part {
     }
 
     /// Copies a page in for good, and returns its root.
-    fn fix(&self, store: &Store, Page { lines, cover }: &mut Page) -> Result<Link> {
+    fn fix(&self, store: &Store, lines: &mut [Line], cover: &Cover) -> Result<Link> {
         cover.layout.stamp(lines, self.stamp, NONE);
         Ok(cover.root.moved(store.fix(cast_slice(lines), cover.layout.has_tiles())?))
-    }
-
-    fn fix_all(&self, store: &Store, covers: &[Cover], volume: &Volume) -> Result<Vec<Link>> {
-        let mut page = Page { lines: Vec::new(), cover: Cover::zeroed() };
-        let fix = |(index, &cover): (u32, &Cover)| {
-            page.cover = cover;
-            page.lines.resize(volume.bytes(index) as usize / size_of::<Line>(), Line::zeroed());
-            volume.fetch(index, cast_slice_mut(&mut page.lines))?;
-            self.fix(store, &mut page)
-        };
-        (0..).zip(covers).map(fix).collect()
     }
 }
 
@@ -277,9 +269,19 @@ impl Source for Paged {
         Extent { bytes: self.volume.bytes(index), front: self.layouts[index as usize].front }
     }
 
-    fn read(&self, index: u32, page: u32, into: &mut [u8]) -> Result<()> {
-        self.volume.fetch(index, into)?;
-        self.layouts[index as usize].stamp(cast_slice_mut(into), self.stamp, page);
-        Ok(())
+    fn read(
+        &self,
+        indices: Range<u32>,
+        page: u32,
+        take: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.volume.fetch(indices.clone(), |index, bytes| {
+            self.layouts[index as usize].stamp(
+                cast_slice_mut(bytes),
+                self.stamp,
+                page + index - indices.start,
+            );
+            take(bytes)
+        })
     }
 }

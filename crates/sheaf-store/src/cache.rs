@@ -57,6 +57,7 @@ pub struct Cache {
     pub(crate) direct: bool,
     opened: SystemTime,
     pub(crate) read: AtomicU64,
+    pub(crate) requests: AtomicU64,
     written: AtomicU64,
     hits: AtomicU64,
     misses: AtomicU64,
@@ -87,10 +88,22 @@ impl Cache {
                 (scratch.path().to_owned(), Some(scratch))
             }
         };
-        let [read, written, hits, misses, repairs] = Default::default();
+        let [read, requests, written, hits, misses, repairs] = Default::default();
         // A file's clock is coarser than the system's.
         let opened = SystemTime::now() - Duration::from_millis(20);
-        Ok(Self { folder, scratch, size, direct, opened, read, written, hits, misses, repairs })
+        Ok(Self {
+            folder,
+            scratch,
+            size,
+            direct,
+            opened,
+            read,
+            requests,
+            written,
+            hits,
+            misses,
+            repairs,
+        })
     }
 
     /// Where its entries are. Temporary files may go there too.
@@ -199,6 +212,7 @@ impl Cache {
 
     pub(crate) fn traffic(&self) -> Traffic {
         Traffic {
+            reads: self.requests.load(Relaxed),
             bytes_read: self.read.load(Relaxed),
             bytes_written: self.written.load(Relaxed),
             cache_hits: self.hits.load(Relaxed),

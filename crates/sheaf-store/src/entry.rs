@@ -2,17 +2,18 @@
 //!
 //! Invariant: every byte that is handed on has matched a checksum, and the index's covers the key.
 
-use std::cell::RefCell;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use serde::{Deserialize, Serialize};
 use sheaf_scene::{Error, Result};
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::Key;
+use crate::{Key, LINE};
 
 /// What direct reads are aligned to, in the file and in memory.
 const BLOCK: usize = 4096;
@@ -58,6 +59,8 @@ impl Writer {
             checksum: xxh3_64(page),
         });
         self.write(page)?;
+        // So that pages which are read together are each aligned.
+        self.write(&[0; LINE][..page.len().next_multiple_of(LINE) - page.len()])?;
         Ok(self.slots.len() as u32 - 1)
     }
 
@@ -127,32 +130,40 @@ pub(crate) fn read_index(key: &Key, path: &Path) -> Option<Index> {
     (checksum(key, &bytes) == expected).then(|| postcard::from_bytes(&bytes).ok())?
 }
 
-/// Reads the page in `slot`; with `direct`, past the operating system's cache.
-pub(crate) fn read_page(path: &Path, slot: Slot, direct: bool, into: &mut [u8]) -> io::Result<()> {
+/// What pages are read into.
+#[repr(C, align(4096))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct Block([u8; BLOCK]);
+
+/// Reads the pages in `slots`, which are in order, with one request; with `direct`, past the operating
+/// system's cache. Returns where each of them lies in `blocks`.
+pub(crate) fn read_pages(
+    path: &Path,
+    slots: &[Slot],
+    direct: bool,
+    blocks: &mut Vec<Block>,
+) -> io::Result<Vec<Range<usize>>> {
     let mut options = OpenOptions::new();
     #[cfg(target_os = "linux")]
     if direct {
         std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_DIRECT);
     }
-    let mut file = options.read(true).open(path)?;
+    let start = slots[0].start - slots[0].start % if direct { BLOCK } else { LINE } as u64;
+    let place = |slot: &Slot| {
+        (slot.start - start) as usize..(slot.start - start) as usize + slot.bytes as usize
+    };
+    let len = place(&slots[slots.len() - 1]).end;
+    blocks.resize(blocks.len().max(len.div_ceil(BLOCK)), Block::zeroed());
+    let (bytes, mut file) = (cast_slice_mut::<_, u8>(blocks), options.read(true).open(path)?);
+    file.seek(SeekFrom::Start(start))?;
     if direct {
-        let skipped = slot.start as usize % BLOCK;
-        let len = (skipped + into.len()).next_multiple_of(BLOCK);
-        thread_local!(static BLOCKS: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-        BLOCKS.with_borrow_mut(|blocks| {
-            blocks.resize(blocks.len().max(len + BLOCK), 0);
-            let first = blocks.as_ptr().align_offset(BLOCK);
-            let blocks = &mut blocks[first..first + len];
-            file.seek(SeekFrom::Start(slot.start - skipped as u64))?;
-            // The file may end within the last block, and the checksum tells if it ends too soon.
-            file.read(blocks).map(|_| into.copy_from_slice(&blocks[skipped..][..into.len()]))
-        })?;
+        // The file may end within the last block, and the checksums tell if it ends too soon.
+        let _ = file.read(&mut bytes[..len.next_multiple_of(BLOCK)])?;
     } else {
-        file.seek(SeekFrom::Start(slot.start))?;
-        file.read_exact(into)?;
+        file.read_exact(&mut bytes[..len])?;
     }
-    match xxh3_64(into) == slot.checksum {
-        true => Ok(()),
+    match slots.iter().all(|slot| xxh3_64(&bytes[place(slot)]) == slot.checksum) {
+        true => Ok(slots.iter().map(place).collect()),
         false => Err(io::Error::new(io::ErrorKind::InvalidData, "a page is damaged")),
     }
 }

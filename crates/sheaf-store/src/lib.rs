@@ -26,7 +26,7 @@ pub use memory::{LINE, Lease, Upper};
 pub use pool::{LARGEST_PAGE, SHRUNK, USED, USED_WHOLE};
 pub use store::{Claim, Extent, Pin, Source, Store, Traffic};
 pub use threads::{each_within, on_each_thread};
-pub use volume::Volume;
+pub use volume::{REQUEST, Volume};
 
 /// Locks a mutex. If a thread has panicked, whatever joins it reports that.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::run::{Bench, Options, Run};
+use super::run::{Bench, DIRECT, Options, Run};
 use super::scene::{self, Format};
 use super::{MIB, heading, mebibytes};
 
@@ -11,8 +11,8 @@ pub struct Arguments {
     /// Unique triangles of terrain
     #[arg(long, default_value = "100M")]
     triangles: String,
-    /// Plants and rocks
-    #[arg(long, default_value = "30K")]
+    /// Plants and rocks. Many more would hide the ground from most rays.
+    #[arg(long, default_value = "5K")]
     plants: String,
     /// What the resident size is divided by
     #[arg(long, value_delimiter = ',', default_value = "4,10")]
@@ -34,42 +34,55 @@ pub fn run(format: Format, arguments: &Arguments) -> Result<()> {
     let island = scene::generate(name, format, &sizes)?;
     let bench = Bench::aerial(name, &arguments.options)?;
     let cold = bench.render("cold", &island.scene, None, &[])?;
-    let warm = bench.render("warm", &island.scene, None, &[])?;
     describe(&cold)?;
+    let size = bench.render("size", &island.scene, None, &[])?.peak;
+    let capped = arguments.fractions.iter().map(|&part| {
+        let budget = (size / f64::from(part) / MIB).floor() * MIB;
+        (format!("1/{part}: {}", mebibytes(budget)), Some(budget))
+    });
+    let budgets: Vec<_> = [("none".to_owned(), None)].into_iter().chain(capped).collect();
+    let render = |at: usize, cache: &str| {
+        bench.render(&format!("{cache} {at}"), &island.scene, budgets[at].1, &[DIRECT])
+    };
+
+    // The first has the whole cache in the operating system's memory, and nothing can be quicker.
+    let warm = bench.quickest(1 + budgets.len(), |kind| match kind {
+        0 => bench.render("buffered", &island.scene, None, &[]),
+        _ => render(kind - 1, "warm"),
+    })?;
+    let mut rows = vec![("warm, buffered", &budgets[0], &warm[0], &warm[0])];
+    rows.extend(
+        budgets.iter().zip(&warm[1..]).map(|(budget, run)| ("warm", budget, run, &warm[0])),
+    );
+    let afresh = |at| bench.empty_cache().and_then(|()| render(at, "cold"));
+    let colds =
+        (1..budgets.len()).filter(|_| arguments.cold).map(afresh).collect::<Result<Vec<_>>>()?;
+    rows.extend(
+        budgets
+            .iter()
+            .zip([&cold].into_iter().chain(&colds))
+            .map(|(budget, run)| ("cold", budget, run, &cold)),
+    );
 
     heading(
-        "Cache | Budget | Peak RSS | Of budget | Wall time | Of resident | Geometry pages reached | Read | Digest",
+        "Cache | Budget | Peak RSS | Of budget | Wall time | Of resident | Geometry pages reached | Read",
     );
-    let mut agree = true;
-    for (cache, resident) in [("warm", &warm), ("cold", &cold)] {
-        let mut row = |budget: Option<(u32, f64)>, run: &Run| -> Result<()> {
-            let paging = |key| run.number(&format!("engine/paging/{key}"));
-            let (limit, share) = budget.map_or(("none".into(), String::new()), |(part, bytes)| {
-                (format!("1/{part}: {}", mebibytes(bytes)), format!("{:.2}", run.peak / bytes))
-            });
-            agree &= run.agrees_with(&cold);
-            println!(
-                "| {cache} | {limit} | {} | {share} | {:.1} s | {:.2} | {} | {} | {} |",
-                mebibytes(run.peak),
-                run.seconds,
-                run.seconds / resident.seconds,
-                reached(run)?,
-                mebibytes(paging("bytes_read")?),
-                if run.agrees_with(&cold) { "equal" } else { "DIFFERS" },
-            );
-            Ok(())
-        };
-        row(None, resident)?;
-        for &part in arguments.fractions.iter().filter(|_| cache == "warm" || arguments.cold) {
-            if cache == "cold" {
-                bench.empty_cache()?;
-            }
-            let budget = (warm.peak / f64::from(part) / MIB).floor() * MIB;
-            let run = bench.render(&format!("{cache} {part}"), &island.scene, Some(budget), &[])?;
-            row(Some((part, budget)), &run)?;
-        }
+    for (cache, (limit, budget), run, resident) in rows {
+        println!(
+            "| {cache} | {limit} | {} | {} | {:.1} s | {:.2} | {} | {} |",
+            mebibytes(run.peak),
+            budget.map_or(String::new(), |bytes| format!("{:.2}", run.peak / bytes)),
+            run.seconds,
+            run.seconds / resident.seconds,
+            reached(run)?,
+            mebibytes(run.number("engine/paging/bytes_read")?)
+        );
+        ensure!(
+            run.agrees_with(&cold),
+            "the budget or the cache changed a pixel: see {}",
+            bench.folder().display()
+        );
     }
-    ensure!(agree, "the budget or the cache changed a pixel: see {}", bench.folder().display());
     Ok(())
 }
 

@@ -12,6 +12,9 @@ use serde_json::Value;
 use super::{mebibytes, scene};
 use crate::shell;
 
+/// The setting that reads pages past the operating system's cache.
+pub const DIRECT: &str = "debug.direct_io=true";
+
 /// How often the image is looked for.
 const POLL: Duration = Duration::from_millis(5);
 
@@ -23,6 +26,9 @@ pub struct Options {
     /// Samples a pixel
     #[arg(long, default_value_t = 16)]
     spp: u32,
+    /// Renders of each kind that are compared. They take turns, and the quickest counts.
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    repeats: u32,
     /// More arguments for `sheaf render`
     #[arg(last = true)]
     render: Vec<String>,
@@ -73,6 +79,29 @@ impl<'a> Bench<'a> {
         Ok(())
     }
 
+    /// The quickest run of each of `count` kinds of render, with the largest peak of any of that kind.
+    pub fn quickest(
+        &self,
+        count: usize,
+        render: impl Fn(usize) -> Result<Run>,
+    ) -> Result<Vec<Run>> {
+        let mut best = (0..count).map(&render).collect::<Result<Vec<_>>>()?;
+        for kind in (1..self.options.repeats).flat_map(|_| 0..count) {
+            let (run, best) = (render(kind)?, &mut best[kind]);
+            ensure!(
+                run.agrees_with(best),
+                "two equal renders differ: see {}",
+                self.folder.display()
+            );
+            let peak = best.peak.max(run.peak);
+            if run.seconds < best.seconds {
+                *best = run;
+            }
+            best.peak = peak;
+        }
+        Ok(best)
+    }
+
     /// Under a `budget`, pages are read past the operating system's cache.
     pub fn render(
         &self,
@@ -90,7 +119,7 @@ impl<'a> Bench<'a> {
         command.arg("-o").arg(&image).arg("--stats").arg(&report);
         command.args(["--set", "cache.folder=cache"]);
         if let Some(budget) = budget {
-            command.args(["--memory", &budget.to_string(), "--set", "debug.direct_io=true"]);
+            command.args(["--memory", &budget.to_string(), "--set", DIRECT]);
         }
         command.args(settings.iter().flat_map(|setting| ["--set", setting]));
         let output = File::create(&log)?;

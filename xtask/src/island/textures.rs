@@ -1,7 +1,7 @@
 //! What texturing costs when the images are ten times the budget.
 //!
-//! Its share of a render is the time that constants in place of the images save. Paging's share is
-//! the time that lifting the budget saves. The terrain is small, so that it is texels that page.
+//! Its share of a render is the time that constants in place of the images save.  The terrain is
+//! small, so that it is texels that page.
 
 use anyhow::{Result, ensure};
 
@@ -44,28 +44,30 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         mebibytes(cold.peak),
     );
 
-    heading(
-        "Hits | Render | Constants | Texturing | Resident | Paging | Read | Peak RSS | Unbudgeted RSS",
-    );
-    for (name, sort) in [("queued", &[][..]), ("unsorted", &["debug.sort=false"])] {
-        let render = |what, scene, budget| -> Result<_> {
-            let run = bench.render(&format!("{name} {what}"), scene, budget, sort)?;
-            Ok((run.number("wall_seconds/render")?, run))
-        };
-        let (seconds, paged) = render("paged", &island.scene, Some(budget))?;
-        let (plain_seconds, constants) = render("constants", &plain, Some(budget))?;
-        let (resident_seconds, resident) = render("resident", &island.scene, None)?;
-        let saved = |less: f64| format!("{less:.1} s | {:.1}%", 100.0 * (1.0 - less / seconds));
+    let kinds: [(_, _, _, &[_]); 4] = [
+        ("constants", &plain, Some(budget), &[]),
+        ("resident", &island.scene, None, &[]),
+        ("paged", &island.scene, Some(budget), &[]),
+        ("paged, unsorted", &island.scene, Some(budget), &["debug.sort=false"]),
+    ];
+    let runs = bench.quickest(kinds.len(), |kind| {
+        let (name, scene, budget, settings) = kinds[kind];
+        bench.render(name, scene, budget, settings)
+    })?;
+    heading("Textures | Render | Texturing | Hits that waited | Pages reached | Read | Peak RSS");
+    for ((name, ..), run) in kinds.iter().zip(&runs) {
+        let (seconds, engine) =
+            (run.number("wall_seconds/render")?, |key| run.number(&format!("engine/{key}")));
         println!(
-            "| {name} | {seconds:.1} s | {} | {} | {} | {} | {} |",
-            saved(plain_seconds),
-            saved(resident_seconds),
-            mebibytes(paged.number("engine/paging/bytes_read")?),
-            mebibytes(paged.peak),
-            mebibytes(resident.peak),
+            "| {name} | {seconds:.1} s | {:.1}% | {:.1}% | {:.1}% | {} | {} |",
+            100.0 * (1.0 - runs[0].number("wall_seconds/render")? / seconds),
+            100.0 * engine("counts/parked_hits")? / engine("counts/shaded_hits")?,
+            100.0 * engine("paging/pages_reached")? / engine("paging/pages")?,
+            mebibytes(engine("paging/bytes_read")?),
+            mebibytes(run.peak)
         );
-        ensure!(paged.agrees_with(&cold) && resident.agrees_with(&cold), "a pixel has changed");
-        ensure!(!constants.agrees_with(&cold), "the images changed no pixel");
     }
+    ensure!(runs[1..].iter().all(|run| run.agrees_with(&cold)), "a pixel has changed");
+    ensure!(!runs[0].agrees_with(&cold), "the images changed no pixel");
     Ok(())
 }

@@ -125,8 +125,7 @@ impl<'a> Depot<'a> {
         }
         for (awaited, waiter) in records {
             let list = match *awaited {
-                // A hit that has begun to wait for one page soon loses the others that it has found.
-                Awaited::Page(page) => state.pages.ask(store, page, 1 << waiter.tries.min(8)),
+                Awaited::Page(page) => state.pages.ask(store, page, waiter.demand()),
                 Awaited::Part(part) => match state.parts.entry(part) {
                     Entry::Occupied(entry) => entry.into_mut(),
                     Entry::Vacant(entry) => {
@@ -187,31 +186,37 @@ impl<'a> Depot<'a> {
     pub fn serve(&self) -> Result<()> {
         let (store, mut state) = (self.world.store(), lock(&self.state));
         for turn in 0usize.. {
-            let page = loop {
+            let pages = loop {
                 let least = self.least_rank(&state);
                 if state.is_closed {
                     return Ok(());
                 }
                 if state.serving < self.capacity.pages
-                    && let Some(page) = state.pages.begin(least)
+                    && let most = self.capacity.pages - state.serving
+                    && let Some(pages) = state.pages.begin(store, least, most)
                 {
-                    break page;
+                    break pages;
                 }
                 state.idle_readers += 1;
                 state = self.for_readers.wait(state).unwrap_or_else(PoisonError::into_inner);
                 state.idle_readers -= 1;
             };
-            state.serving += 1;
+            state.serving += pages.len();
             self.signal(&state);
             drop(state);
-            let pin = store.pin(page)?;
+            let pins = match pages.len() {
+                1 => vec![store.pin(pages.start)?],
+                _ => store.read(pages.clone())?,
+            };
             let has_room = turn.is_multiple_of(8).then(|| store.has_room());
             state = lock(&self.state);
             // Room that has once run out comes back only for moments.
             state.has_room &= has_room.unwrap_or(true);
-            match state.pages.end(page) {
-                List { len: 0, .. } => state.serving -= 1,
-                list => state.ready.push_back(Ready { list, pin: Some(Arc::new(pin)) }),
+            for (page, pin) in pages.zip(pins) {
+                match state.pages.end(page) {
+                    List { len: 0, .. } => state.serving -= 1,
+                    list => state.ready.push_back(Ready { list, pin: Some(Arc::new(pin)) }),
+                }
             }
             self.for_workers.notify_one();
         }

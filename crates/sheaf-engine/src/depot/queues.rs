@@ -1,13 +1,17 @@
 //! A queue for each page, ranked by the records that wait for each of its bytes.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use sheaf_store::{SHRUNK, Store};
+use sheaf_store::{REQUEST, SHRUNK, Store};
 
 use super::yard::List;
 
-/// Ranks, two to each doubling. The highest is for pages that need no reading.
+/// Ranks, two to each doubling.
 const RANKS: usize = 64;
+
+/// The highest, which is for pages that need no reading.
+const PRESENT: u8 = RANKS as u8 - 1;
 
 #[derive(Clone, Copy, Default)]
 pub struct Queue {
@@ -33,7 +37,7 @@ pub struct Queues {
 /// The rank of a page for which so many records wait.
 pub fn rank(demand: u32, kilobytes: u16) -> u8 {
     let density = (u64::from(demand) << 8) / u64::from(kilobytes.max(1));
-    (density.saturating_mul(density).max(2).ilog2() as u8).min(RANKS as u8 - 2)
+    (density.saturating_mul(density).max(2).ilog2() as u8).min(PRESENT - 1)
 }
 
 impl Queues {
@@ -58,7 +62,7 @@ impl Queues {
         queue.demand = queue.demand.saturating_add(demand);
         let place = store.places()[page as usize].load(std::sync::atomic::Ordering::Relaxed);
         let rank = match self.is_ranked {
-            _ if place != 0 && place & SHRUNK == 0 => RANKS as u8 - 1,
+            _ if place != 0 && place & SHRUNK == 0 => PRESENT,
             true => rank(queue.demand, queue.kilobytes),
             false => 1,
         };
@@ -75,18 +79,44 @@ impl Queues {
         self.occupied >> least != 0
     }
 
-    /// The page that is most worth reading, if it has at least this rank.
-    pub fn begin(&mut self, least: u8) -> Option<u32> {
+    /// The page that is most worth reading, if it has at least this rank, with those beside it that are
+    /// also wanted, up to `most` in all. They cost little more to read than it alone.
+    pub fn begin(&mut self, store: &Store, least: u8, most: usize) -> Option<Range<u32>> {
+        let page = self.foremost(least)?;
+        let (mut run, siblings) = (page..page + 1, store.siblings(page));
+        let is_absent = |queue: &Queue| (1..PRESENT).contains(&queue.rank);
+        if is_absent(&self.by_page[page as usize]) {
+            let mut kilobytes = u32::from(self.by_page[page as usize].kilobytes);
+            let mut joins = |page: u32| {
+                let queue = self
+                    .by_page
+                    .get(page as usize)
+                    .filter(|it| siblings.contains(&page) && is_absent(it));
+                queue.is_some_and(|queue| {
+                    kilobytes += u32::from(queue.kilobytes);
+                    kilobytes <= REQUEST >> 10
+                })
+            };
+            while run.len() < most && joins(run.end) {
+                run.end += 1;
+            }
+            while run.len() < most && joins(run.start.wrapping_sub(1)) {
+                run.start -= 1;
+            }
+        }
+        for queue in &mut self.by_page[run.start as usize..run.end as usize] {
+            (queue.rank, queue.is_being_read) = (0, true);
+        }
+        Some(run)
+    }
+
+    fn foremost(&mut self, least: u8) -> Option<u32> {
         while self.reaches(least) {
             let rank = self.occupied.ilog2() as u8;
-            let Some(page) = self.ranks[usize::from(rank)].pop_front() else {
-                self.occupied &= !(1 << rank);
-                continue;
-            };
-            let queue = &mut self.by_page[page as usize];
-            if queue.rank == rank {
-                (queue.rank, queue.is_being_read) = (0, true);
-                return Some(page);
+            match self.ranks[usize::from(rank)].pop_front() {
+                Some(page) if self.by_page[page as usize].rank == rank => return Some(page),
+                Some(_) => {}
+                None => self.occupied &= !(1 << rank),
             }
         }
         None

@@ -2,7 +2,7 @@
 
 use bytemuck::allocation::zeroed_slice_box;
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, pod_read_unaligned};
-use sheaf_kernel::ray::Hit;
+use sheaf_kernel::ray::{CAMERA, Hit};
 use sheaf_transport::{Path, Shadow};
 
 /// Slots that are allocated at once.
@@ -38,6 +38,14 @@ impl Waiter {
     /// The same, after so many `tries`.
     pub fn after(self, tries: u16) -> Self {
         Self { tries, ..self }
+    }
+
+    /// How many records it counts as in a queue.
+    pub fn demand(&self) -> u32 {
+        // A camera ray stands for those of the next pixels, which would else wait too. And a hit that has
+        // begun to wait for one page soon loses the others that it has found.
+        let following = if !self.is_shadow() && self.path.ray.kind == CAMERA { 64 } else { 1 };
+        following << self.tries.min(8)
     }
 
     pub fn is_shadow(&self) -> bool {

@@ -27,6 +27,8 @@ pub struct Parking {
     outgoing: Vec<(Awaited, Waiter)>,
     /// The pages of texels that those name.
     texels: Vec<u32>,
+    /// The demand of the hits that name them.
+    demand: u32,
     stubborn: Vec<(u32, Waiter)>,
     insisting: Vec<(u32, Waiter)>,
     /// What this step takes up again.
@@ -50,6 +52,7 @@ impl Parking {
     /// Parks one that lacks a `page` of texels.
     pub fn add_for_texels(&mut self, page: u32, waiter: Waiter) {
         self.texels.push(page);
+        self.demand += waiter.demand();
         self.turn_away(page, waiter);
     }
 
@@ -94,13 +97,13 @@ impl Parking {
     /// Ends a step: lets go of its pages, and hands its records to the depot.
     pub fn hand_over(&mut self, depot: &Depot, wanted: &Wanted, is_draining: bool) {
         self.pins.clear();
-        let (mut foreseen, hits) = (wanted.take(), self.texels.len());
+        let mut foreseen = wanted.take();
         self.texels.sort_unstable();
         self.texels.dedup();
         foreseen.retain(|page| self.texels.binary_search(page).is_err());
         // Their other layers rank a little higher, so as to be there when the hits come back.
-        let demand = 3 * hits.div_ceil(self.texels.len().max(1));
-        depot.park(&self.outgoing, (&foreseen, demand as u32), is_draining);
+        let demand = 3 * std::mem::take(&mut self.demand).div_ceil(self.texels.len().max(1) as u32);
+        depot.park(&self.outgoing, (&foreseen, demand), is_draining);
         self.outgoing.clear();
         self.texels.clear();
     }

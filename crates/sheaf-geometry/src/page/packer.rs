@@ -70,19 +70,27 @@ impl<'a> Packer<'a> {
             return None;
         }
         let mut leaf = Leaf { count: items.len() as u8, ..Leaf::zeroed() };
-        let (mut known, mut vertices, mut count) = ([Vec3::ZERO; FAN], [0; FAN], 0);
+        let (mut known, mut vertices, mut count) = ([Vec3::ZERO; FAN], [u32::MAX; FAN], 0);
         for (slot, item) in items.iter().enumerate() {
             for (corner, &vertex) in self.mesh.triangles[item.index as usize].iter().enumerate() {
-                let position = self.position(0, vertex);
-                let stays = |other: u32| {
-                    self.poses[1..].iter().all(|pose| pose[other as usize] == pose[vertex as usize])
-                };
-                let is_same = |(&place, &other): (&Vec3, &u32)| place == position && stays(other);
-                let number =
-                    known[..count].iter().zip(&vertices).position(is_same).unwrap_or(count);
-                *known.get_mut(number)? = position;
-                vertices[number] = vertex;
-                count = count.max(number + 1);
+                // Most corners are vertices that have been met, which a few vector instructions tell.
+                let met =
+                    (0..FAN).fold(0u16, |met, at| met | u16::from(vertices[at] == vertex) << at);
+                let mut number = met.trailing_zeros() as usize;
+                if met == 0 {
+                    let position = self.position(0, vertex);
+                    let stays = |other: u32| {
+                        self.poses[1..]
+                            .iter()
+                            .all(|pose| pose[other as usize] == pose[vertex as usize])
+                    };
+                    let is_same =
+                        |(&place, &other): (&Vec3, &u32)| place == position && stays(other);
+                    number =
+                        known[..count].iter().zip(&vertices).position(is_same).unwrap_or(count);
+                    *known.get_mut(number)? = position;
+                    (vertices[number], count) = (vertex, count.max(number + 1));
+                }
                 leaf.corners[slot] |= (number as u16) << (4 * corner);
             }
         }

@@ -5,7 +5,6 @@
 
 mod budget;
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
@@ -47,8 +46,13 @@ pub trait Source: Send + Sync {
     /// The size of one.
     fn extent(&self, index: u32) -> Extent;
 
-    /// Reads one, which the store calls `page`, into memory that is aligned to a line.
-    fn read(&self, index: u32, page: u32, into: &mut [u8]) -> Result<()>;
+    /// Reads some, the first of which the store calls `page`, and hands each in turn to `take`.
+    fn read(
+        &self,
+        indices: Range<u32>,
+        page: u32,
+        take: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()>;
 }
 
 /// What a store has done.
@@ -68,7 +72,9 @@ pub struct Traffic {
     pub pages_shrunk: u64,
     /// Pages dropped.
     pub pages_dropped: u64,
-    /// Bytes read from the cache.
+    /// Requests to read from the cache, each for one page or a few.
+    pub reads: u64,
+    /// Bytes read from it.
     pub bytes_read: u64,
     /// Bytes written to it.
     pub bytes_written: u64,
@@ -242,31 +248,37 @@ impl Store {
 
     /// Pins a page, and reads it first if need be. The caller must hold no [`Lease`].
     pub fn pin(&self, page: u32) -> Result<Pin> {
-        #[repr(C, align(64))]
-        #[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
-        struct Line([u8; LINE]);
-        thread_local!(static STAGING: RefCell<Vec<Line>> = const { RefCell::new(Vec::new()) });
+        self.try_pin(page).map_or_else(|| Ok(self.read(page..page + 1)?.remove(0)), Ok)
+    }
 
-        if let Some(pin) = self.try_pin(page) {
-            return Ok(pin);
-        }
-        let (index, source) = self.source(page);
-        let extent = source.extent(index);
-        assert!(extent.bytes as usize <= LARGEST_PAGE && extent.front <= extent.bytes);
-        // Taken, since a source that repairs itself may read other pages.
-        let mut staging = STAGING.take();
-        staging.resize(staging.len().max((extent.bytes as usize).div_ceil(LINE)), Line([0; LINE]));
-        let bytes = &mut bytemuck::cast_slice_mut(&mut staging)[..extent.bytes as usize];
-        source.read(index, page, bytes)?;
-        self.count_load(page);
+    /// The pages that have the same source as this one.
+    pub fn siblings(&self, page: u32) -> Range<u32> {
+        let sources = self.sources.read().unwrap_or_else(|poison| poison.into_inner());
+        let after = sources.partition_point(|(first, _)| *first <= page);
+        sources[after - 1].0..sources.get(after).map_or(self.pages.load(Relaxed), |next| next.0)
+    }
 
-        let mut pool = self.room_for(bytes.len())?;
-        let pin = self.pin_present(&pool, page, false).or_else(|| {
-            pool.append(page, extent, bytes);
-            self.pin_present(&pool, page, true)
-        });
-        STAGING.set(staging);
-        Ok(pin.expect("the page has just been appended"))
+    /// Reads and pins some [siblings](Self::siblings). The caller must hold no [`Lease`].
+    pub fn read(&self, pages: Range<u32>) -> Result<Vec<Pin>> {
+        let ((first, source), mut pins) = (self.source(pages.start), Vec::new());
+        source.read(first..first + pages.len() as u32, pages.start, &mut |bytes| {
+            let (page, extent) =
+                (pages.start + pins.len() as u32, source.extent(first + pins.len() as u32));
+            assert!(
+                bytes.len() == extent.bytes as usize
+                    && bytes.len() <= LARGEST_PAGE
+                    && extent.front <= extent.bytes
+            );
+            self.count_load(page);
+            let mut pool = self.room_for(bytes.len())?;
+            let pin = self.pin_present(&pool, page, false).or_else(|| {
+                pool.append(page, extent, bytes);
+                self.pin_present(&pool, page, true)
+            });
+            pins.push(pin.expect("the page has just been appended"));
+            Ok(())
+        })?;
+        Ok(pins)
     }
 
     fn count_load(&self, page: u32) {

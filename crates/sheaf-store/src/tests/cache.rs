@@ -45,11 +45,19 @@ fn entry(cache: &Arc<Cache>, number: u32) -> Volume {
 
 #[track_caller]
 fn check(volume: &Volume, number: u32) {
-    for at in 0..PAGES {
-        let mut bytes = vec![0; volume.bytes(at) as usize];
-        volume.fetch(at, &mut bytes).unwrap();
-        assert!(bytes == page(number * PAGES + at, BYTES), "page {at} of {number} is wrong");
+    let mut read = Vec::new();
+    for run in [0..1, 1..PAGES] {
+        volume
+            .fetch(run, |at, bytes| {
+                read.push((at, bytes.to_vec()));
+                Ok(())
+            })
+            .unwrap();
     }
+    assert!(
+        read.into_iter().eq((0..PAGES).map(|at| (at, page(number * PAGES + at, BYTES)))),
+        "entry {number} is wrong"
+    );
 }
 
 /// Entries found, built and repaired.
@@ -122,7 +130,7 @@ fn a_lost_entry_whose_source_has_changed_is_an_error() {
         writer.push(&page(builds.fetch_add(1, Relaxed), BYTES))
     });
     fs::remove_file(cache.path(&key(1))).unwrap();
-    let error = built.unwrap().1.fetch(0, &mut [0; BYTES as usize]).unwrap_err().to_string();
+    let error = built.unwrap().1.fetch(0..1, |_, _| Ok(())).unwrap_err().to_string();
     assert!(error.ends_with("what it was built from has changed"), "{error}");
     assert!(!cache.holds(&key(1)));
 }

@@ -21,9 +21,13 @@ impl Source for Pages {
         Extent { bytes: self.0[index as usize].len() as u32, ..EXTENT }
     }
 
-    fn read(&self, index: u32, _: u32, into: &mut [u8]) -> Result<()> {
-        into.copy_from_slice(&self.0[index as usize]);
-        Ok(())
+    fn read(
+        &self,
+        mut indices: Range<u32>,
+        _: u32,
+        take: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        indices.try_for_each(|index| take(&self.0[index as usize]))
     }
 }
 
@@ -133,8 +137,13 @@ fn a_page_that_cannot_be_read_is_an_error_and_stays_absent() {
             EXTENT
         }
 
-        fn read(&self, index: u32, page: u32, _: &mut [u8]) -> Result<()> {
-            Err(Error::new(format!("{index} as {page}")))
+        fn read(
+            &self,
+            indices: Range<u32>,
+            page: u32,
+            _: &mut dyn FnMut(&[u8]) -> Result<()>,
+        ) -> Result<()> {
+            Err(Error::new(format!("{} as {page}", indices.start)))
         }
     }
     let (store, _) = store(3, |_| EXTENT.bytes);

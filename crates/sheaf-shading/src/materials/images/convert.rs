@@ -3,6 +3,7 @@
 //! Invariant: a source that has a key is opened only if its entry is missing or damaged.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -126,10 +127,20 @@ pub struct Reordered {
 
 impl Source for Reordered {
     fn extent(&self, index: u32) -> Extent {
-        self.volume.extent(self.order[index as usize])
+        let bytes = self.volume.bytes(self.order[index as usize]);
+        Extent { bytes, front: bytes }
     }
 
-    fn read(&self, index: u32, _: u32, into: &mut [u8]) -> Result<()> {
-        self.volume.fetch(self.order[index as usize], into)
+    fn read(
+        &self,
+        indices: Range<u32>,
+        _: u32,
+        take: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut runs =
+            self.order[indices.start as usize..indices.end as usize].chunk_by(|a, b| a + 1 == *b);
+        runs.try_for_each(|run| {
+            self.volume.fetch(run[0]..run[0] + run.len() as u32, |_, page| take(page))
+        })
     }
 }
