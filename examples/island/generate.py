@@ -47,7 +47,8 @@ def main() -> None:
     shaping, growing, water, grain = np.random.default_rng(options.seed).spawn(4)
     ground = land.make(shaping)
     kinds = plants.grow(growing, ground, options.plants)
-    write_tga(folder / "textures/sea.tga", tga_texels(paint.sea(water, ground)))
+    sea = paint.sea(water, ground)
+    write_tga(folder / "textures/sea.tga", tga_texels(sea))
     counts = (len(kind.places.sizes) * part.count() for kind in kinds for part in kind.parts)
     sizes = {"instanced_triangles": sum(counts)}
     if options.format == "pbrt":
@@ -58,7 +59,7 @@ def main() -> None:
         clouds = paint.clouds(water)
         write_tga(textures / "clouds.tga", tga_texels(clouds[..., :3]))
         write_pfm(textures / "cover.pfm", clouds[..., 3])
-        shot.write(ground, kinds, folder, options.triangles)
+        shot.write(ground, kinds, folder, options.triangles, paint.lagoon(sea, ground))
     print(json.dumps(sizes))
 
 

@@ -18,6 +18,8 @@ LAYERS: dict[str, tuple[Colour, Colour, Colour, float]] = {
     "sand": ((0.56, 0.46, 0.31), (0.7, 0.61, 0.45), (0.78, 0.71, 0.57), 25),
 }
 SEA: Colour = (0.002, 0.03, 0.085)
+# How far the reef is from the shore, in metres.
+REEF = 205
 CLOUD: Colour = (0.95, 0.95, 0.95)
 
 
@@ -64,7 +66,7 @@ def sea(random: Random, land: Land) -> Floats:
     banks = resize(noise(random, side // 4, 60, 0.7), side)
     coral = noise(random, side, 26, 1.3)
     froth = noise(random, side, 7, 1.8)
-    beyond = out - 205 + 16 * resize(noise(random, side // 8, 50, 0.5), side)
+    beyond = out - REEF + 16 * resize(noise(random, side // 8, 50, 0.5), side)
 
     depth = 7.5 * step(out, -25, 170) * np.exp(0.33 * banks) * step(out, -1, 14)
     depth = depth + (0.9 - depth) * step(beyond, -75, -12) + 45 * step(beyond, 0, 110) ** 1.5
@@ -77,6 +79,12 @@ def sea(random: Random, land: Land) -> Floats:
     wash = np.exp(-(((out - 1.5) / 1.6) ** 2))
     foam = step(np.maximum(surf * (0.9 + 0.25 * banks), 0.7 * wash) * (1 + 0.35 * froth), 0.35, 1)
     return mix(colour, (0.85, 0.87, 0.87), foam)
+
+
+def lagoon(colours: Floats, land: Land) -> Colour:
+    """The mean of the sea's `colours` within the reef."""
+    red, green, blue = colours[(land.inland < 0) & (land.inland > -REEF)].mean(0, np.float64)
+    return float(red), float(green), float(blue)
 
 
 def clouds(random: Random) -> Floats:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import paint
-from fields import Floats, Integers, floats, quads
+from fields import Colour, Floats, Integers, floats, quads
 from files import write_pfm, write_ply
 from land import EXTENT, FACES, TILES, Land, relief
 from plants import Kind, Part, Places
@@ -71,7 +71,7 @@ def write_stage(kinds: list[Kind], path: Path) -> None:
             file.write(instancer(f"/{kind.name}", "plant", body, kind.places))
 
 
-def write(land: Land, kinds: list[Kind], folder: Path, triangles: int) -> None:
+def write(land: Land, kinds: list[Kind], folder: Path, triangles: int, sea: Colour) -> None:
     """Writes island.toml, and plain.toml, which has a constant for each image that is shaded."""
     sides = write_cage(land, folder / "terrain.ply")
     write_pfm(folder / "textures/relief.pfm", relief(land))
@@ -80,7 +80,7 @@ def write(land: Land, kinds: list[Kind], folder: Path, triangles: int) -> None:
     text = re.sub(r"edge_length = [\d.]+", f"edge_length = {edge:.5f}", LOOK.read_text())
     (folder / "island.toml").write_text(text)
     colours = {name: layer[1] for name, layer in paint.LAYERS.items()}
-    colours |= {"sea": paint.SEA, "clouds": paint.CLOUD}
+    colours |= {"sea": sea, "clouds": paint.CLOUD}
     for name, colour in colours.items():
         text = re.sub(rf'texture\("textures/{name}\.[^)]*\)', str(list(colour)), text)
     (folder / "plain.toml").write_text(text)
