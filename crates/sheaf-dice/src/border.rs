@@ -4,8 +4,9 @@
 //! there has no vertex at moves to that leaf's nearest. Then the first of the leaves owns it. So
 //! leaves that meet have the same vertices, bit for bit. Test: `closed_cages_stay_closed`.
 
+use crate::Request;
 use crate::leaf::{Kind, Leaf, ONE, Place, Root};
-use crate::topology::Topology;
+use crate::topology::{Topology, sums};
 
 /// The leaves of a cage.
 pub struct Forest {
@@ -15,6 +16,44 @@ pub struct Forest {
     pub starts: Vec<u32>,
     /// Whether a triangle is one root, and not three.
     pub whole_triangles: bool,
+    /// If the cage has kin, a number for each face. Where leaves meet, the lowest comes first.
+    pub ranks: Vec<u32>,
+    /// Each point's first corner in a face that is shown.
+    pub owners: Vec<u32>,
+}
+
+impl Forest {
+    pub fn new(
+        topology: &Topology,
+        request: &Request,
+        leaves: Vec<Leaf>,
+        whole_triangles: bool,
+    ) -> Self {
+        let mut counts = vec![0; topology.shown.len()];
+        leaves.iter().for_each(|leaf| counts[topology.face(leaf.root().corner) as usize] += 1);
+        // One member has all of a border, and what is not displaced stays where it is.
+        let rank = |&member: &u32| {
+            let is_displaced =
+                request.kin.get(member as usize).is_some_and(|it| it.displace.is_some());
+            member | u32::from(is_displaced) << 31
+        };
+        let ranks = topology.cage.kin.iter().flat_map(|kin| &kin.members).map(rank).collect();
+        let (starts, owners) = (sums(counts.into_iter()), vec![u32::MAX; topology.points.len()]);
+        let mut forest = Self { leaves, starts, whole_triangles, ranks, owners };
+        for corner in
+            (0..topology.cage.faces.corners.len() as u32).filter(|&it| topology.is_shown(it))
+        {
+            let owner = forest.owners[topology.point(corner) as usize];
+            if owner == u32::MAX || forest.rank(topology, corner) < forest.rank(topology, owner) {
+                forest.owners[topology.point(corner) as usize] = corner;
+            }
+        }
+        forest
+    }
+
+    fn rank(&self, topology: &Topology, corner: u32) -> u32 {
+        if self.ranks.is_empty() { 0 } else { self.ranks[topology.face(corner) as usize] }
+    }
 }
 
 /// What kind of roots `face` has.
@@ -58,6 +97,11 @@ impl<'a> Borders<'a> {
         &self.forest.leaves[index as usize]
     }
 
+    /// Where a leaf comes among those that meet.
+    fn order(&self, index: u32) -> (u32, u32) {
+        (self.forest.rank(self.topology, self.leaf(index).root().corner), index)
+    }
+
     /// Visits every vertex on the border of leaf `index`.
     pub fn links(&mut self, index: u32, mut visit: impl FnMut(Link)) {
         let leaf = self.leaf(index);
@@ -99,7 +143,11 @@ impl<'a> Borders<'a> {
                 let k = count / 2 + 2 * along / (pace[axis] * step);
                 if k > 0 && k < count {
                     link.onto = at(k);
-                    link.owner = (index, link.onto).min((other, theirs));
+                    link.owner = if self.order(index) < self.order(other) {
+                        (index, link.onto)
+                    } else {
+                        (other, theirs)
+                    };
                     visit(link);
                     continue;
                 }
@@ -138,9 +186,11 @@ impl<'a> Borders<'a> {
         let mut has_moved = false;
         loop {
             self.touching(root, place);
-            let found =
-                self.found.iter().map(|&(at, place)| (self.leaf(at).has_vertex(place), at, place));
-            let (has_vertex, index, there) = found.min().expect("a place is in its own leaf");
+            let found = self
+                .found
+                .iter()
+                .map(|&(at, place)| (self.leaf(at).has_vertex(place), self.order(at), place));
+            let (has_vertex, (_, index), there) = found.min().expect("a place is in its own leaf");
             let leaf = self.leaf(index);
             if has_vertex {
                 return ((index, leaf.nearest(there)), has_moved);
@@ -183,7 +233,7 @@ impl<'a> Borders<'a> {
         let topology = self.topology;
         let ends = [corner, topology.next(corner)].map(|corner| topology.point(corner));
         if along == 0 || along == ONE || ends[0] == ends[1] {
-            return self.in_face(topology.points[ends[usize::from(along > 0)] as usize].owner, 0);
+            return self.in_face(self.forest.owners[ends[usize::from(along > 0)] as usize], 0);
         }
         for mate in topology.mates(corner).filter(|&mate| topology.is_shown(mate)) {
             self.in_face(mate, if topology.point(mate) == ends[0] { along } else { ONE - along });

@@ -1,7 +1,6 @@
 //! What a cage must be before its topology is built.
 
-use glam::{DVec3, Vec3};
-use sheaf_scene::{Cage, Field, Polygons, Spread, limits};
+use sheaf_scene::{Cage, Polygons, Spread, is_convex, limits};
 
 /// Why `cage` cannot be diced, if it cannot.
 pub fn check(cage: &Cage) -> Result<(), String> {
@@ -47,51 +46,19 @@ pub fn check(cage: &Cage) -> Result<(), String> {
     Ok(())
 }
 
-/// Twice the vector area of the polygon with these `corners`.
-pub fn doubled_area(corners: &[u32], positions: &[[f32; 3]]) -> DVec3 {
-    let at = |k: usize| Vec3::from(positions[corners[k] as usize]).as_dvec3();
-    (2..corners.len()).map(|k| (at(k - 1) - at(0)).cross(at(k) - at(0))).sum()
-}
-
-/// Whether no face turns back on itself by more than a trifle.
+/// Whether all of `faces` are convex.
 pub fn are_convex(faces: &Polygons, positions: &[[f32; 3]]) -> bool {
     let mut start = 0;
     faces.sizes.iter().all(|&size| {
         let corners = &faces.corners[start..][..size as usize];
         start += corners.len();
-        let at = |k: usize| Vec3::from(positions[corners[k % corners.len()] as usize]).as_dvec3();
-        let turn = |k| (at(k + 1) - at(k)).cross(at(k + 2) - at(k + 1));
-        let area = doubled_area(corners, positions);
-        size < 4 || (0..corners.len()).all(|k| turn(k).dot(area) >= -1e-3 * area.dot(area))
+        is_convex(corners.len(), |at| positions[corners[at] as usize])
     })
 }
 
 /// `cage` with each face cut into a fan of triangles.
 pub fn triangulated(cage: &Cage) -> Cage {
-    // The face and the corners that each triangle comes from.
-    let (mut faces, mut corners, mut start) = (Vec::new(), Vec::new(), 0);
-    for (face, &size) in cage.faces.sizes.iter().enumerate() {
-        for last in start + 2..start + size as usize {
-            faces.push(face);
-            corners.extend([start, last - 1, last]);
-        }
-        start += size as usize;
-    }
-    let by_corner = |list: &[u32]| corners.iter().map(|&corner| list[corner]).collect();
-    let mut is_hole = vec![false; cage.faces.sizes.len()];
-    cage.holes.iter().for_each(|&hole| is_hole[hole as usize] = true);
-    let mut made = Cage {
-        faces: Polygons { sizes: vec![3; faces.len()], corners: by_corner(&cage.faces.corners) },
-        holes: (0..).zip(&faces).filter(|(_, face)| is_hole[**face]).map(|(at, _)| at).collect(),
-        ..cage.clone()
-    };
-    let primvars = made.primvars.iter_mut().map(|(_, field)| field);
-    for Field { spread, values } in primvars.chain(&mut made.uvs).chain(&mut made.normals) {
-        match spread {
-            Spread::Uniform => *values = faces.iter().map(|&face| values[face]).collect(),
-            Spread::FaceVarying(indices) => *indices = by_corner(indices),
-            Spread::Varying | Spread::Vertex => {}
-        }
-    }
-    made
+    cage.recut(|corners, keep| {
+        (corners.start + 2..corners.end).for_each(|last| keep(&[corners.start, last - 1, last]))
+    })
 }

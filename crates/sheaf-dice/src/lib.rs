@@ -30,6 +30,7 @@ use sheaf_scene::{
 };
 
 use crate::border::Forest;
+pub use crate::parts::PART;
 use crate::span::Span;
 use crate::topology::Topology;
 pub use crate::weld::cage_of;
@@ -55,6 +56,24 @@ pub struct Request {
     pub ptex: bool,
     /// Whether there may be tiles. A cage that deforms never has any.
     pub tiles: bool,
+    /// If the cage has [kin](Cage::kin), the request for each member. With none, all have this one.
+    pub kin: Vec<Request>,
+}
+
+impl Request {
+    /// All that the cage's faces may have.
+    pub fn all(&self) -> &[Self] {
+        if self.kin.is_empty() { std::slice::from_ref(self) } else { &self.kin }
+    }
+
+    /// Which of those the face at `corner` has.
+    fn number(&self, topology: &Topology, corner: u32) -> usize {
+        (topology.member(corner) as usize).min(self.all().len() - 1)
+    }
+
+    fn displaces_any(&self) -> bool {
+        self.all().iter().any(|request| request.displace.is_some())
+    }
 }
 
 /// The dicing camera, and the shape's place before it.
@@ -95,8 +114,8 @@ pub struct Plan {
 impl Plan {
     /// About how much memory it holds.
     pub fn bytes(&self) -> u64 {
-        let Forest { leaves, starts, .. } = &self.forest;
-        let members = leaves.len() * size_of::<u32>();
+        let Forest { leaves, starts, ranks, owners, .. } = &self.forest;
+        let members = (leaves.len() + ranks.len() + owners.len()) * size_of::<u32>();
         (size_of_val(&*self.parts) + size_of_val(&**leaves) + size_of_val(&**starts) + members)
             as u64
     }

@@ -15,7 +15,7 @@ use crate::span::Span;
 use crate::{Part, Plan, Request, Surface};
 
 /// The most triangles in a part.
-const PART: u64 = 1 << 18;
+pub const PART: u64 = 1 << 18;
 
 /// Changes whenever the same request is diced differently.
 const FORMAT: &str = "sheaf-dice 1";
@@ -25,12 +25,19 @@ pub fn plan(surface: &Surface, request: &Request, diagnostics: &Diagnostics) -> 
     let may_tile = surface.may_tile(request);
     let cutter = Cutter { forest: &forest, rooms: &rooms, may_tile };
     let mut members = Vec::new();
-    cutter.cut((0..rooms.len() as u32).collect(), surface.hull(), &mut members);
+    let is_own = |&leaf: &u32| surface.topology.is_own(forest.leaves[leaf as usize].root().corner);
+    cutter.cut((0..rooms.len() as u32).filter(is_own).collect(), surface.hull(), &mut members);
     let mut common = Hasher::new_derive_key(FORMAT);
     digest(&surface.topology.cage, &mut common);
     common.update(&[request.rest, request.ptex, may_tile].map(u8::from));
-    list(&mut common, request.displace.as_ref().map(|displace| displace.key()).as_slice());
-    let is_bounded = request.displace.as_ref().is_none_or(|displace| displace.limits().is_some());
+    for member in request.all() {
+        list(&mut common, member.displace.as_ref().map(|displace| displace.key()).as_slice());
+    }
+    let is_bounded = request
+        .all()
+        .iter()
+        .flat_map(|it| &it.displace)
+        .all(|displace| displace.limits().is_some());
     let part = |members: &Vec<u32>| {
         let mut borders = Borders::new(&surface.topology, &forest);
         let (mut bounds, mut key, mut words) = (Span::EMPTY, common.clone(), Vec::new());
@@ -117,6 +124,7 @@ fn digest(cage: &Cage, hasher: &mut Hasher) {
     list(hasher, format!("{outline:?}{names:?}").as_bytes());
     poses.iter().chain([positions]).for_each(|pose| list(hasher, pose));
     [&faces.sizes, &faces.corners, holes].into_iter().for_each(|indices| list(hasher, indices));
+    list(hasher, cage.kin.as_ref().map_or(&[], |kin| &kin.members));
     let creases = creases.iter().map(|&([a, b], sharpness)| [a, b, sharpness.to_bits()]);
     list(hasher, &creases.collect::<Vec<_>>());
     let corners = corners.iter().map(|&(point, sharpness)| [point, sharpness.to_bits()]);

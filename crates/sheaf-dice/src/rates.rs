@@ -14,7 +14,7 @@ use crate::measure::Extent;
 use crate::patch::{Form, Patch, Window};
 use crate::sample::Sampler;
 use crate::span::Span;
-use crate::topology::{Topology, sums};
+use crate::topology::Topology;
 use crate::{Request, Surface};
 
 /// The most quads in a leaf, as a power of two.
@@ -37,11 +37,18 @@ pub struct Room {
     pub reach: Span,
 }
 
+/// What the rates of one member's faces go by.
+struct Rule {
+    gauge: Gauge,
+    limits: Option<Limits>,
+    is_displaced: bool,
+}
+
 struct Rater<'a> {
     surface: &'a Surface,
     request: &'a Request,
-    gauge: Gauge,
-    limits: Option<Limits>,
+    /// One for each of the request's.
+    rules: Vec<Rule>,
     /// Leaves may have this many more levels of quads, until they have been counted.
     spare: u8,
     triangles: AtomicU64,
@@ -56,13 +63,25 @@ pub fn grow(
 ) -> Result<(Forest, Vec<Room>)> {
     let (topology, name) = (&surface.topology, &surface.name);
     let cage = &*topology.cage;
-    let limits = request.displace.as_ref().map_or(Some(Limits::Length(0.0)), |it| it.limits());
-    let whole = surface.hull().plus(reach(limits, || Span::around(Vec3::ZERO, Vec3::ONE)));
-    let gauge = Gauge::new(request, whole)
+    let hull = surface.hull();
+    let rule = |request: &Request| {
+        let limits = request.displace.as_ref().map_or(Some(Limits::Length(0.0)), |it| it.limits());
+        let whole = hull.plus(reach(limits, || Span::around(Vec3::ZERO, Vec3::ONE)));
+        Some(Rule {
+            gauge: Gauge::new(request, whole)?,
+            limits,
+            is_displaced: request.displace.is_some(),
+        })
+    };
+    let rules = request
+        .all()
+        .iter()
+        .map(rule)
+        .collect::<Option<_>>()
         .ok_or_else(|| Error::at(name, "the dicing rate or camera gives edges no length"))?;
     let (triangles, is_capped) = Default::default();
     // A first pass with far larger leaves finds out soon whether there are too many triangles.
-    let mut rater = Rater { surface, request, gauge, limits, spare: LEAF, triangles, is_capped };
+    let mut rater = Rater { surface, request, rules, spare: LEAF, triangles, is_capped };
     let whole_triangles = match cage.rules.scheme {
         Scheme::Loop => true,
         Scheme::Bilinear => !Sampler::new(topology, request).needs_sectors(),
@@ -101,9 +120,7 @@ pub fn grow(
     if rater.is_capped.into_inner() {
         diagnostics.warn(name, "some edges are longer than asked, at the limit of precision");
     }
-    let mut counts = vec![0; topology.shown.len()];
-    leaves.iter().for_each(|leaf| counts[topology.face(leaf.root().corner) as usize] += 1);
-    let mut forest = Forest { leaves, starts: sums(counts.into_iter()), whole_triangles };
+    let mut forest = Forest::new(topology, request, leaves, whole_triangles);
     meet_corners(topology, &mut forest);
     Ok((forest, rooms))
 }
@@ -121,6 +138,10 @@ fn reach(limits: Option<Limits>, normals: impl FnOnce() -> Span) -> Span {
 }
 
 impl Rater<'_> {
+    fn rule(&self, leaf: &Leaf) -> &Rule {
+        &self.rules[self.request.number(&self.surface.topology, leaf.root().corner)]
+    }
+
     fn refusal(&self) -> Error {
         let most = limits::DICED_TRIANGLES;
         let cause =
@@ -151,21 +172,21 @@ impl Rater<'_> {
     /// Appends the leaves of a square, which `patches` cover in every pose.
     fn grow(&self, mut leaf: Leaf, patches: &[Patch], grown: &mut Vec<(Leaf, Room)>) -> Result<()> {
         let hull = patches.iter().map(Patch::hull).fold(Span::EMPTY, Span::union);
-        let reach = reach(self.limits, || self.normals(&leaf, patches));
-        let extent = Extent::of(patches, &self.gauge.metric);
-        let is_displaced = self.request.displace.is_some();
+        let Rule { gauge, limits, is_displaced } = self.rule(&leaf);
+        let reach = reach(*limits, || self.normals(&leaf, patches));
+        let extent = Extent::of(patches, &gauge.metric);
         // The offsets that it probably has, and those that it may have.
         let mut offsets = [reach; 2];
         let length = |hull: Span, [likely, possible]: [Span; 2]| {
-            self.gauge.length(hull.plus(likely), hull.plus(possible))
+            gauge.length(hull.plus(likely), hull.plus(possible))
         };
         let mut levels = self.levels(&leaf, &extent, length(hull, offsets));
-        if is_displaced
+        if *is_displaced
             && levels[0].max(levels[1]) > PROBE
-            && self.gauge.hinges_on(hull, self.limits.map(|_| reach))
+            && gauge.hinges_on(hull, limits.map(|_| reach))
         {
             let likely = self.probe(leaf)?;
-            offsets = [likely, self.limits.map_or(likely, |_| reach)];
+            offsets = [likely, limits.map_or(likely, |_| reach)];
             levels = self.levels(&leaf, &extent, length(hull, offsets));
         }
         // Leaves are smaller where most of one needs less than its worst part: next to a crease or
@@ -218,7 +239,7 @@ impl Rater<'_> {
         let is_smooth = self.surface.topology.cage.rules.scheme != Scheme::Bilinear;
         let levels = [0, 1].map(|axis| {
             let mut segments = extent.lengths[axis] / length;
-            if self.request.displace.is_none() {
+            if !self.rule(leaf).is_displaced {
                 // A triangle is within (f_ss + 2 f_st + f_tt) / 8 of its patch (Filip et al. 1986).
                 let bend = extent.bends[axis] + extent.twist;
                 let flat =

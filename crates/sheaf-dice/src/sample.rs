@@ -6,10 +6,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{DVec3, Vec2, Vec3, Vec3A};
-use sheaf_scene::{Displace, PTEX, Rest, Result, Scheme};
+use sheaf_scene::{Displace, PTEX, Rest, Result, Scheme, doubled_area};
 
 use crate::Request;
-use crate::check::doubled_area;
+
 use crate::gather::Channel;
 use crate::leaf::Leaf;
 use crate::patch::{Cover, Window};
@@ -112,7 +112,7 @@ impl<'a> Sampler<'a> {
     pub fn needs_sectors(&self) -> bool {
         let is_read =
             |displace: &Arc<dyn Displace>| displace.primvars().iter().any(|n| **n == *PTEX);
-        (self.request.ptex || self.request.displace.as_ref().is_some_and(is_read))
+        self.request.all().iter().any(|it| it.ptex || it.displace.as_ref().is_some_and(is_read))
             && self.topology.cage.primvars.iter().all(|(name, _)| **name != *PTEX)
     }
 
@@ -151,7 +151,7 @@ impl<'a> Sampler<'a> {
         let cage = &self.topology.cage;
         let channel = cage.uvs.as_ref().map_or(Channel::Parameters, Channel::field);
         let (mut uvs, mut uv_steps) = (Vec::new(), Vec::new());
-        if self.request.displace.is_none() {
+        if !self.request.displaces_any() {
             uvs = self.column(channel);
         } else {
             uvs.resize(self.count, [0.0; 3]);
@@ -174,11 +174,15 @@ impl<'a> Sampler<'a> {
     /// The surface that has the control points `positions`. Only `wanted` vertices are displaced.
     pub fn shape(&self, positions: &[[f32; 3]], values: &Values, wanted: &[bool]) -> Result<Shape> {
         let (mut rest, mut normals) = (vec![[0.0; 3]; self.count], vec![[0.0; 3]; self.count]);
-        let displace = self.request.displace.as_deref();
-        let mut batch = displace.map(|displace| Batch::new(displace, self, values));
+        let mut moved = vec![[0.0; 3]; if self.request.displaces_any() { self.count } else { 0 }];
+        let batch =
+            |request: &'a Request| Some(Batch::new(request.displace.as_deref()?, self, values));
+        let mut batches: Vec<_> = self.request.all().iter().map(batch).collect();
         let authored = values.authored_normals.as_ref();
         let (mut samples, handedness) = (Vec::new(), self.topology.handedness());
         for block in &self.blocks {
+            let mut batch =
+                batches[self.request.number(self.topology, block.leaf.root().corner)].as_mut();
             samples.resize(samples.len().max(block.window.count()), [Vec3A::ZERO; 3]);
             self.sample(block, Channel::points(positions), |at, sample| samples[at] = sample);
             let across = block.leaf.segments().map(|count| (count << block.leaf.depth) as f32);
@@ -201,14 +205,16 @@ impl<'a> Sampler<'a> {
                             across,
                         );
                     }
+                } else if !moved.is_empty() {
+                    moved[row.clone()].copy_from_slice(&rest[row]);
                 }
             }
-            if let Some(batch) = batch.as_mut().filter(|batch| batch.points.len() >= BATCH) {
-                batch.flush()?;
+            if let Some(batch) = batch.filter(|batch| batch.points.len() >= BATCH) {
+                batch.flush(&mut moved)?;
             }
         }
-        let moved = batch.map(|mut batch| batch.flush().map(|()| batch.moved)).transpose()?;
-        Ok(Shape { rest, normals, moved })
+        batches.iter_mut().flatten().try_for_each(|batch| batch.flush(&mut moved))?;
+        Ok(Shape { rest, normals, moved: self.request.displaces_any().then_some(moved) })
     }
 
     /// What stands in for the normal where the surface has none.
@@ -218,7 +224,9 @@ impl<'a> Sampler<'a> {
         let corners = self.topology.corners(face);
         let corners =
             &self.topology.cage.faces.corners[corners.start as usize..corners.end as usize];
-        doubled_area(corners, positions).normalize_or(DVec3::Z).as_vec3a()
+        doubled_area(corners.len(), |at| positions[corners[at] as usize])
+            .normalize_or(DVec3::Z)
+            .as_vec3a()
     }
 }
 
@@ -248,7 +256,6 @@ struct Batch<'a> {
     numbers: Vec<usize>,
     points: Vec<Rest>,
     primvars: Column,
-    moved: Column,
 }
 
 impl<'a> Batch<'a> {
@@ -260,8 +267,7 @@ impl<'a> Batch<'a> {
         };
         let columns = displace.primvars().iter().map(column).collect();
         let (numbers, points, primvars) = Default::default();
-        let moved = vec![[0.0; 3]; sampler.count];
-        Self { displace, values, columns, numbers, points, primvars, moved }
+        Self { displace, values, columns, numbers, points, primvars }
     }
 
     /// `s` and `t` are steps along each axis, of which so many go `across` the root.
@@ -294,11 +300,11 @@ impl<'a> Batch<'a> {
         self.primvars.extend(self.columns.iter().map(read));
     }
 
-    fn flush(&mut self) -> Result<()> {
+    fn flush(&mut self, moved: &mut Column) -> Result<()> {
         if !self.points.is_empty() {
             let offsets = self.displace.offsets(&self.points, &self.primvars)?;
             for ((&number, point), offset) in self.numbers.iter().zip(&self.points).zip(offsets) {
-                self.moved[number] = (Vec3::from(point.position) + Vec3::from(offset)).into();
+                moved[number] = (Vec3::from(point.position) + Vec3::from(offset)).into();
             }
         }
         self.numbers.clear();

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use sheaf_scene::{Boundary, Cage, Diagnostics, Scheme, limits};
+use sheaf_scene::{Boundary, Cage, Diagnostics, Kin, Scheme, limits};
 
 use crate::ring::INFINITE;
 
@@ -24,7 +24,7 @@ pub struct Topology {
     /// The authored sharpness of each corner's edge, or nothing.
     creases: Vec<f32>,
     pub points: Vec<Point>,
-    /// Whether each face is rendered.
+    /// Whether each face is rendered, by this cage or, if it is near, by its kin.
     pub shown: Vec<bool>,
     /// Ptex's number for each face, or for its first sub-face.
     pub ptex: Vec<u32>,
@@ -33,8 +33,7 @@ pub struct Topology {
 #[derive(Clone, Copy)]
 pub struct Point {
     pub sharpness: f32,
-    /// Its first corner in a face that is shown.
-    pub owner: u32,
+
     pub is_manifold: bool,
 }
 
@@ -59,7 +58,7 @@ impl Topology {
     pub fn new(cage: Arc<Cage>, name: &str, diagnostics: &Diagnostics) -> Result<Self, String> {
         let (sizes, corners) = (&cage.faces.sizes, cage.faces.corners.len());
         let whole = if cage.rules.scheme == Scheme::Loop { 3 } else { 4 };
-        let point = Point { sharpness: 0.0, owner: NONE, is_manifold: true };
+        let point = Point { sharpness: 0.0, is_manifold: true };
         let mut made = Self {
             starts: sums(sizes.iter().copied()),
             faces: (0..).zip(sizes).flat_map(|(face, &n)| (0..n).map(move |_| face)).collect(),
@@ -89,18 +88,43 @@ impl Topology {
             }
         }
         cage.holes.iter().for_each(|&hole| made.shown[hole as usize] = false);
+        if let Some(kin) = &cage.kin {
+            made.show_neighbours(&kin.members, &used);
+        }
         if is_smooth && cage.rules.boundary == Boundary::None {
             for &corner in &used {
                 let (face, point) = (made.face(corner), made.point(corner));
                 made.shown[face as usize] &= !tallies[point as usize].is_loose;
             }
         }
-        for &corner in used.iter().rev() {
-            if made.is_shown(corner) {
-                made.points[cage.faces.corners[corner as usize] as usize].owner = corner;
+        Ok(made)
+    }
+
+    /// Shows the faces of other `members` that touch its own, and so may own vertices of its border; and
+    /// those that touch these, and so may add to their rates.
+    fn show_neighbours(&mut self, members: &[u32], corners: &[u32]) {
+        for _ring in 0..2 {
+            let mut is_reached = vec![false; self.points.len()];
+            corners
+                .iter()
+                .filter(|&&it| self.is_shown(it))
+                .for_each(|&it| is_reached[self.point(it) as usize] = true);
+            for &corner in corners {
+                let face = self.face(corner) as usize;
+                self.shown[face] |=
+                    is_reached[self.point(corner) as usize] && members[face] != Kin::NOBODY;
             }
         }
-        Ok(made)
+    }
+
+    /// The member of the cage's family that has the face at `corner`.
+    pub fn member(&self, corner: u32) -> u32 {
+        self.cage.kin.as_ref().map_or(0, |kin| kin.members[self.face(corner) as usize])
+    }
+
+    /// Whether that is the cage itself.
+    pub fn is_own(&self, corner: u32) -> bool {
+        self.cage.kin.as_ref().is_none_or(|kin| self.member(corner) == kin.own)
     }
 
     /// Finds the mates, twins and creases of `corners`. Also says whether a crease has no edge.

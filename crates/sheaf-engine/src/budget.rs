@@ -1,8 +1,9 @@
 //! How the memory budget is shared out. Pages get whatever the rest leave. Nothing here changes a pixel.
 
 use sheaf_film::Film;
-use sheaf_geometry::Library;
-use sheaf_scene::{Asset, Result, Scene, Settings, Shape};
+use sheaf_geometry::{Library, OBJECT_BYTES, foreseen_bytes, linking_bytes};
+use sheaf_scene::{Asset, Result, Scene, Settings};
+use sheaf_shading::Lights;
 use sheaf_store::Store;
 
 use crate::depot::Waiter;
@@ -10,8 +11,9 @@ use crate::units::UNIT_BYTES;
 
 /// A worker's stream, its stack and its least share of the rays that wait.
 const WORKER_BYTES: u64 = 2 << 20;
-/// About the most that building one part takes, beyond reading it.
-const BUILDING_BYTES: u64 = 40 << 20;
+/// The pages of an emitting triangle, which stay in memory.
+const EMITTER_BYTES: u64 = 40;
+
 /// The most records that wait. More would save few reads, and would delay the first tiles.
 const MOST_WAITERS: u64 = 1 << 24;
 /// What sorted batches take for each ray of one: a bin for each half-axis and for hits, those on the
@@ -46,35 +48,43 @@ impl Budget {
     /// Tells the store about what the scene will need, so that a budget which is refused while that
     /// loads is answered with one that would do to the end.
     pub fn foresee(&self, store: &Store, scene: &Scene) {
-        let shape = |shape: &Shape| match shape {
-            Shape::Mesh(mesh) => mesh.weight() + BUILDING_BYTES.min(3 * mesh.weight()),
-            Shape::Pieces(pieces) => {
-                pieces.iter().map(Asset::weight).max().unwrap_or(0) + BUILDING_BYTES
-            }
-            Shape::Loop { cage, .. } => cage.weight() + BUILDING_BYTES,
-            Shape::Subdivision { cage, .. } => 4 * cage.weight() + BUILDING_BYTES,
-            Shape::Quadric(_) => 0,
-        };
-        let displacing = scene.materials.iter().any(|material| material.displacement.is_some());
-        let building = scene.shapes.iter().map(shape).max().unwrap_or(0)
-            + u64::from(displacing) * BUILDING_BYTES;
+        let members = scene.groups.iter().map(|group| group.objects.len()).sum::<usize>() as u64;
+        let [lasting, passing] = self.needs(scene, 0);
         let converting = scene.images.iter().map(Asset::weight).max().unwrap_or(0) / 8 * 9;
-        store.foresee((self.lasting + building.max(self.picture)).max(converting));
+        store.foresee(
+            (lasting + members * OBJECT_BYTES + passing.max(foreseen_bytes(scene))).max(converting),
+        );
+    }
+
+    /// What a frame has yet to take for good once its shapes are outlined, and the most that it takes
+    /// for a while beside that, apart from building parts.
+    fn needs(&self, scene: &Scene, emitters: u64) -> [u64; 2] {
+        let [lights, lighting] = Lights::needs(scene, emitters);
+        let geometry = scene.objects.len() as u64 * OBJECT_BYTES + emitters * EMITTER_BYTES;
+        [self.lasting + lights + geometry, self.picture.max(lighting).max(linking_bytes(scene))]
     }
 
     /// Refuses a budget in which the frame cannot be finished, and returns what geometry, textures
-    /// and rays can share.
-    pub fn room(&self, store: &Store, library: &Library) -> Result<u64> {
-        let left = |store: &Store| (store.available() - self.lasting as i64).max(0) as u64;
-        let (building, name) = library.heaviest(left(store));
+    /// and rays can share. An earlier frame has left so many bytes of the lights' tables `kept`.
+    pub fn room(
+        &self,
+        store: &Store,
+        (scene, library): (&Scene, &Library),
+        kept: u64,
+    ) -> Result<u64> {
+        let emitters = scene.objects.iter().map(|object| library.emitters(scene, object)).sum();
+        let [lasting, passing] = self.needs(scene, emitters);
+        let lasting = lasting.saturating_sub(kept).max(self.lasting);
+        let left = || (store.available() - lasting as i64).max(0) as u64;
+        let (building, name) = library.heaviest(left());
         store.foresee(0);
-        match building > self.picture {
-            true => {
-                store.require(self.lasting + building, &format!("the film and a part of {name}"))
-            }
-            false => store.require(self.lasting + self.picture, "the film and a page"),
-        }?;
-        Ok(left(store))
+        let what = match () {
+            _ if building > passing => &format!("the film and a part of {name}"),
+            _ if passing > self.picture => "the film, the lights and the objects",
+            _ => "the film and a page",
+        };
+        store.require(lasting + building.max(passing), what)?;
+        Ok(left())
     }
 
     /// The most rays in a sorted batch.

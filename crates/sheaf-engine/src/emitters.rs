@@ -19,7 +19,9 @@ const KEYS: u64 = 1 << 23;
 
 /// Every emitter, in the order of the lights' numbers.
 pub fn gather(world: &World, scene: &Scene, materials: &Materials) -> Vec<Emitter> {
-    let (mut emitters, most_keys) = (Vec::new(), (KEYS / world.emitter_count().max(1)).max(2));
+    let count = world.emitter_count();
+    let (mut emitters, most_keys) =
+        (Vec::with_capacity(count as usize), (KEYS / count.max(1)).max(2));
     world.emitters(|emitting| {
         let face = Face {
             world,

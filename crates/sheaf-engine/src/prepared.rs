@@ -77,7 +77,7 @@ impl Prepared {
         };
         let (camera, library) =
             outline(scene, scene.camera.clone().or(framing), workshop, diagnostics)?;
-        let room = budget.room(store, &library)?;
+        let room = budget.room(store, (scene, &library), lights.bytes())?;
         let (eye, anchor) =
             (camera.transform.translation, anchor(&library, scene, camera.transform.translation));
         let samples =
@@ -93,6 +93,7 @@ impl Prepared {
         scout((&world, isa), &camera.view(), &scene.settings)?;
         world.tighten(samples)?;
         crate::primvars::report_absent(&world, scene, &materials, diagnostics);
+        let claim = store.make_room(Lights::needs(scene, world.emitter_count()).iter().sum());
         let emitters = emitters::gather(&world, scene, &materials);
         let sources = scene.lights.iter().filter_map(|light| match light.kind {
             LightKind::Point { position } | LightKind::Spot { position, .. } => {
@@ -105,6 +106,7 @@ impl Prepared {
             lamp_distance((&world, isa), &camera.view(), scene.settings.resolution, lamps)?;
         let setting = Setting { anchor, lamp_distance };
         let lights = Lights::following(lights, scene, diagnostics, &emitters, &setting)?;
+        drop((emitters, claim));
         let records = materials.view().materials;
         let program = |id: u32| records.get(id as usize).map_or(0, |material| material.surface);
         let mut varies = vec![false; materials.view().program_count()];

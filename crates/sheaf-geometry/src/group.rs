@@ -95,12 +95,8 @@ impl Assembly<'_> {
                     .keys
                     .extend(keys.iter().map(|key| Affine::from_columns(key.to_cols_array())));
             }
-            let (material, flags, emits) = self.appearance(object);
-            let own_emitters = match &traceable.inside {
-                Inside::Triangles(faces) => u64::from(emits) * u64::from(faces.triangles),
-                Inside::Quadric => u64::from(emits),
-                Inside::Group { emitters, .. } => *emitters,
-            };
+            let ((material, flags), own_emitters) =
+                (self.appearance(object), library.emitters(self.scene, object));
             library.placements.push(Placement {
                 to_parent,
                 track,
@@ -135,19 +131,19 @@ impl Assembly<'_> {
         Ok((instances, emitters, depth))
     }
 
-    /// An object's material and flags, and whether it emits. The flags of a path's objects are
+    /// An object's material and flags. The flags of a path's objects are
     /// combined by AND, so a group has those that only surfaces decide.
-    fn appearance(&self, object: &Object) -> (u32, u32, bool) {
+    fn appearance(&self, object: &Object) -> (u32, u32) {
         let bit = |set: bool, bit: u32| if set { bit } else { 0 };
         let seen = object.visibility;
         let seen =
             bit(seen.camera, CAMERA) | bit(seen.indirect, INDIRECT) | bit(seen.shadow, SHADOW);
         match object.content {
-            Content::Group(_) => (0, seen | OPAQUE | FLIPPED, false),
+            Content::Group(_) => (0, seen | OPAQUE | FLIPPED),
             Content::Surface { material: id, flipped, .. } => {
                 let material = &self.scene[id];
                 let opaque = bit(material.opacity == 1.0.into(), OPAQUE);
-                (id.0, seen | opaque | bit(flipped, FLIPPED), material.emission.is_some())
+                (id.0, seen | opaque | bit(flipped, FLIPPED))
             }
         }
     }

@@ -13,6 +13,7 @@ mod entry_points;
 mod fetch;
 mod group;
 mod library;
+mod needs;
 mod page;
 mod paging;
 mod parts;
@@ -29,6 +30,7 @@ mod world;
 
 pub use fetch::Emitting;
 pub use library::{Library, Workshop};
+pub use needs::{OBJECT_BYTES, foreseen_bytes, linking_bytes};
 pub use paging::Awaited;
 pub use parts::Size;
 pub use traverse::{Counters, Tracer};

@@ -194,13 +194,29 @@ impl Library {
     /// The memory that expanding one part may take, and the name of its shape. Looking in the cache
     /// takes time, so a part counts as absent from it if it needs no more than `enough`.
     pub fn heaviest(&self, enough: u64) -> (u64, &str) {
-        let needs = self.parts.iter().map(|Part { makings, .. }| {
+        let is_heavy = |part: &Part| part.makings.weights[0] > enough;
+        if self.parts.iter().any(is_heavy) {
+            self.recent.clear();
+        }
+        let needs = self.parts.iter().map(|part @ Part { makings, .. }| {
             (
-                if makings.weight > enough { makings.need(&self.store) } else { makings.weight },
+                if is_heavy(part) { makings.need(&self.store) } else { makings.weights[0] },
                 makings.recipe.name(),
             )
         });
         needs.max().unwrap_or_default()
+    }
+
+    /// The emitters that an object of a scene has, counting every instance.
+    pub fn emitters(&self, scene: &Scene, object: &Object) -> u64 {
+        let emits = matches!(object.content, Content::Surface { material, .. } if scene[material].emission.is_some());
+        self.resolve(scene, object).map_or(0, |(index, _)| {
+            match &self.traceables[index as usize].inside {
+                Inside::Triangles(faces) => u64::from(emits) * u64::from(faces.triangles),
+                Inside::Quadric => u64::from(emits),
+                Inside::Group { emitters, .. } => *emitters,
+            }
+        })
     }
 }
 

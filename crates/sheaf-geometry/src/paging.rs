@@ -54,13 +54,7 @@ impl World {
     pub fn expand_each(&self, parts: &[u32]) -> Result<()> {
         let expand = |at: usize| {
             let (part, store) = (&self.library.parts[parts[at] as usize], self.store());
-            let building = || {
-                store.claim(
-                    part.makings.need(store),
-                    &format!("building {}", part.makings.recipe.name()),
-                )
-            };
-            let _claim = (!part.is_small()).then(building).transpose()?;
+            let _claim = (!part.is_small()).then(|| store.wait_for_room(part.makings.need(store)));
             part.expand(store, &self.allowance)
         };
         sheaf_store::each_within(parts.len(), expand).into_iter().collect()

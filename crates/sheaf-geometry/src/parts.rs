@@ -11,7 +11,7 @@ use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_collect_to_vec};
 use glam::Vec3;
 use sheaf_kernel::ray::NONE;
 use sheaf_scene::{Diagnostics, Result};
-use sheaf_store::{Extent, Key, Source, Store, Volume};
+use sheaf_store::{Cost, Extent, FIXED, Key, POOLED, Source, Store, Volume};
 
 use crate::bounds::Bounds;
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
@@ -37,8 +37,8 @@ pub struct Makings {
     pub shift: Vec3,
     /// Its shape's.
     pub primvars: Arc<[Arc<str>]>,
-    /// About the most memory that building takes.
-    pub weight: u64,
+    /// About the most memory that building takes, and what it takes while the recipe is planned.
+    pub weights: [u64; 2],
 }
 
 impl Makings {
@@ -63,14 +63,17 @@ impl Makings {
     /// Its pages in the cache, where they are first built if need be.
     pub fn volume(&self, store: &Store) -> Result<(Vec<Cover>, Volume)> {
         let makings = self.clone();
-        let (covers, volume) =
-            store.cache().volume(self.key(), &Diagnostics::default(), move |writer, _| {
+        let (covers, volume) = store.cache().volume(
+            (self.key(), Cost { bytes: self.weights[0], reads_pages: true }),
+            &Diagnostics::default(),
+            move |writer, _| {
                 let mut covers = Vec::<u8>::new();
                 makings.build(&mut |page| {
                     writer.push(page.bytes()).map(|_| covers.extend(bytes_of(&page.cover)))
                 })?;
                 Ok(covers)
-            })?;
+            },
+        )?;
         Ok((pod_collect_to_vec(&covers), volume))
     }
 
@@ -79,7 +82,7 @@ impl Makings {
         if self.sketch.triangles > SMALL && store.cache().holds(&self.key()) {
             0
         } else {
-            self.weight
+            self.weights[usize::from(self.recipe.is_planned())]
         }
     }
 }
@@ -148,13 +151,21 @@ pub struct Allowance {
     left: AtomicI64,
     /// Whether the whole scene seems to fit. Otherwise, only what most rays will need may stay.
     is_ample: bool,
+    /// The pool cannot use all the room, so any part may stay.
+    has_surplus: bool,
 }
 
 impl Allowance {
     /// For these parts, which share so many bytes of `room` with textures and rays.
     pub fn new(parts: &[Part], room: u64) -> Self {
         let is_ample = parts.iter().map(Part::estimate).sum::<u64>() <= room / 2;
-        Self { left: AtomicI64::new((room / 10 * if is_ample { 6 } else { 2 }) as i64), is_ample }
+        let (share, surplus) =
+            (room / 10 * if is_ample { 6 } else { 2 }, room.saturating_sub(POOLED + POOLED / 2));
+        Self {
+            left: AtomicI64::new(share.max(surplus).min(FIXED) as i64),
+            is_ample,
+            has_surplus: surplus > share,
+        }
     }
 
     pub fn is_ample(&self) -> bool {
@@ -163,8 +174,10 @@ impl Allowance {
 
     /// Whether a part that takes so many bytes is to be fixed.
     fn admits(&self, part: &Part, bytes: u64) -> bool {
-        let is_favoured =
-            self.is_ample || part.is_instanced || part.makings.sketch.triangles <= MODEST;
+        let is_favoured = self.is_ample
+            || self.has_surplus
+            || part.is_instanced
+            || part.makings.sketch.triangles <= MODEST;
         let take = |left: i64| {
             (part.emits || (is_favoured && left >= bytes as i64)).then_some(left - bytes as i64)
         };

@@ -85,7 +85,7 @@ impl Library {
                 sketch,
                 shift: pivot.as_vec3(),
                 primvars: primvars.clone(),
-                weight: recipe.building_bytes(outline, &sketch),
+                weights: recipe.building_bytes(outline, &sketch),
             })
         });
         let makings: Vec<_> = makings.collect();

@@ -122,7 +122,7 @@ impl World {
             _ => 0,
         };
         let least = self.library.traceables.iter().map(members).max().unwrap_or(0) * CHOOSING_BYTES;
-        store.require(least, "the BVH over the objects")?;
+
         let most = if opens { store.available().max(0) as u64 / 3 } else { 0 }.max(least);
         let _claim = store.make_room(most);
         let most_points = if opens { (most / CHOOSING_BYTES) as usize } else { 0 };

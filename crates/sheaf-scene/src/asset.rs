@@ -13,6 +13,7 @@ pub struct Asset<T> {
     loader: Arc<Loader<T>>,
     key: Option<Arc<str>>,
     weight: u64,
+    pixels: u64,
 }
 
 impl<T: Send + Sync + 'static> Asset<T> {
@@ -22,7 +23,7 @@ impl<T: Send + Sync + 'static> Asset<T> {
         load: impl Fn(&Diagnostics) -> Result<T> + Send + Sync + 'static,
     ) -> Self {
         let loader = Arc::new(move |notes: &Diagnostics| load(notes).map(Arc::new));
-        Self { name: name.into(), loader, key: None, weight: 0 }
+        Self { name: name.into(), loader, key: None, weight: 0, pixels: 0 }
     }
 
     /// An asset that is already in memory. `name` is where it was declared.
@@ -33,6 +34,7 @@ impl<T: Send + Sync + 'static> Asset<T> {
             loader: Arc::new(move |_| Ok(value.clone())),
             key: None,
             weight: 0,
+            pixels: 0,
         }
     }
 
@@ -57,6 +59,16 @@ impl<T: Send + Sync + 'static> Asset<T> {
         self.weight
     }
 
+    /// Says that it is an image of about so many pixels.
+    pub fn covering(self, pixels: u64) -> Self {
+        Self { pixels, ..self }
+    }
+
+    /// What [`Self::covering`] was given, or 0.
+    pub fn pixels(&self) -> u64 {
+        self.pixels
+    }
+
     /// What messages call this asset.
     pub fn name(&self) -> &str {
         &self.name
@@ -75,6 +87,7 @@ impl<T> Clone for Asset<T> {
             loader: self.loader.clone(),
             key: self.key.clone(),
             weight: self.weight,
+            pixels: self.pixels,
         }
     }
 }

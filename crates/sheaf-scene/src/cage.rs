@@ -1,8 +1,12 @@
 //! The control meshes of subdivision surfaces. Their rules are OpenSubdiv's.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use glam::{DVec3, Vec3};
 use serde::{Deserialize, Serialize};
+
+use crate::{MaterialId, ShapeId};
 
 /// Polygons, and how to refine them. A face's front is the side from which it runs
 /// counter-clockwise, unless the cage is left-handed. Every index is in range.
@@ -21,6 +25,8 @@ pub struct Cage {
     pub is_left_handed: bool,
     /// Faces that shape their neighbours, but are not rendered.
     pub holes: Vec<u32>,
+    /// Which of those are the faces of other shapes, if it is one of several that make a surface.
+    pub kin: Option<Kin>,
     /// Edges, by their ends, with their sharpness. 10 is infinitely sharp.
     pub creases: Vec<([u32; 2], f32)>,
     /// Points with their sharpness.
@@ -33,6 +39,66 @@ pub struct Cage {
     pub uv_name: Option<Arc<str>>,
     /// Other values, by name.
     pub primvars: Vec<(Arc<str>, Field)>,
+}
+
+impl Cage {
+    /// The same with other faces. `cut` is given the places of each face's corners in turn, and lists
+    /// those of each face that stands for it.
+    pub fn recut(&self, mut cut: impl FnMut(Range<usize>, &mut dyn FnMut(&[usize]))) -> Self {
+        // The face that each new one comes from, its size, and its corners.
+        let (mut faces, mut sizes, mut corners, mut start) =
+            (Vec::new(), Vec::new(), Vec::new(), 0);
+        for (face, &size) in self.faces.sizes.iter().enumerate() {
+            cut(start..start + size as usize, &mut |own| {
+                faces.push(face);
+                sizes.push(own.len() as u32);
+                corners.extend_from_slice(own);
+            });
+            start += size as usize;
+        }
+        let by_corner = |list: &[u32]| corners.iter().map(|&corner| list[corner]).collect();
+        let mut is_hole = vec![false; self.faces.sizes.len()];
+        self.holes.iter().for_each(|&hole| is_hole[hole as usize] = true);
+        let mut made = Self {
+            faces: Polygons { sizes, corners: by_corner(&self.faces.corners) },
+            holes: (0..)
+                .zip(&faces)
+                .filter(|(_, face)| is_hole[**face])
+                .map(|(at, _)| at)
+                .collect(),
+            ..self.clone()
+        };
+        if let Some(Kin { members, .. }) = &mut made.kin {
+            *members = faces.iter().map(|&face| members[face]).collect();
+        }
+        let primvars = made.primvars.iter_mut().map(|(_, field)| field);
+        for Field { spread, values } in primvars.chain(&mut made.uvs).chain(&mut made.normals) {
+            match spread {
+                Spread::Uniform => *values = faces.iter().map(|&face| values[face]).collect(),
+                Spread::FaceVarying(indices) => *indices = by_corner(indices),
+                Spread::Varying | Spread::Vertex => {}
+            }
+        }
+        made
+    }
+}
+
+/// How one surface is shared among members, which have a material each. Their cages differ only in
+/// their holes and in `own`, so each can work out the very vertices that the others have along a border.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kin {
+    /// The member that this cage is.
+    pub own: u32,
+    /// Each face's member, or [`Self::NOBODY`].
+    pub members: Vec<u32>,
+}
+
+/// The shape and the material of each member of one surface, if it is in the scene.
+pub type Kindred = Arc<[Option<(ShapeId, MaterialId)>]>;
+
+impl Kin {
+    /// The member of a face that is a hole to all.
+    pub const NOBODY: u32 = u32::MAX;
 }
 
 /// Faces with any number of corners.
@@ -123,4 +189,18 @@ pub enum Rate {
     Pixels(f32),
     /// This length in the shape's own space, wherever the camera is.
     Length(f32),
+}
+
+/// Twice the vector area of a polygon of so many corners, each of which is at its `position`.
+pub fn doubled_area(count: usize, position: impl Fn(usize) -> [f32; 3]) -> DVec3 {
+    let at = |k: usize| Vec3::from(position(k)).as_dvec3();
+    (2..count).map(|k| (at(k - 1) - at(0)).cross(at(k) - at(0))).sum()
+}
+
+/// Whether such a polygon never turns back on itself by more than a trifle.
+pub fn is_convex(count: usize, position: impl Fn(usize) -> [f32; 3]) -> bool {
+    let at = |k: usize| Vec3::from(position(k % count)).as_dvec3();
+    let turn = |k| (at(k + 1) - at(k)).cross(at(k + 2) - at(k + 1));
+    let area = doubled_area(count, &position);
+    count < 4 || (0..count).all(|k| turn(k).dot(area) >= -1e-3 * area.dot(area))
 }

@@ -23,10 +23,15 @@ mod ptex;
 mod settings;
 mod texture;
 
+use std::collections::HashMap;
+
 use glam::{DMat3, DVec3};
 
 pub use asset::Asset;
-pub use cage::{Boundary, Cage, Field, Linearity, Polygons, Rate, Rules, Scheme, Spread};
+pub use cage::{
+    Boundary, Cage, Field, Kin, Kindred, Linearity, Polygons, Rate, Rules, Scheme, Spread,
+    doubled_area, is_convex,
+};
 pub use camera::{Aperture, Camera, Fit, Projection, Window};
 pub use colour::{Primaries, View, WorkingSpace};
 pub use diagnostic::{Diagnostic, Diagnostics, Error, Result, suggestion};
@@ -75,6 +80,8 @@ pub struct Scene {
     pub groups: Vec<Group>,
     /// Geometry, in object space.
     pub shapes: Vec<Shape>,
+    /// For cages that have [`Kin`], where that matters to their dicing.
+    pub kindred: HashMap<ShapeId, Kindred>,
     /// Materials.
     pub materials: Vec<Material>,
     /// Texture nodes. A node refers only to nodes before it.

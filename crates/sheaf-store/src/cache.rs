@@ -4,17 +4,18 @@
 //! that build one write the same bytes; and one that is deleted or damaged in use is built again.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sheaf_scene::{CacheSettings, Diagnostics, Error, Result};
-use tempfile::TempDir;
 
 use crate::entry::{Index, UNFINISHED, create, read_index};
-use crate::{Traffic, Volume, Writer};
+use crate::repair::Workbench;
+use crate::scratch::{Scratch, sweep};
+use crate::{Cost, Store, Traffic, Volume, Writer};
 
 /// The most bytes that are kept, unless the settings say.
 const DEFAULT_SIZE: u64 = 32 << 30;
@@ -52,8 +53,13 @@ pub fn cache_folder(named: Option<&Path>) -> Option<PathBuf> {
 pub struct Cache {
     folder: PathBuf,
     /// Deletes `folder` at the end, if nothing is to be kept.
-    scratch: Option<TempDir>,
+    scratch: Option<Scratch>,
     size: u64,
+    /// What has to have been written before it is next trimmed.
+    trim_at: AtomicU64,
+    /// The settings gave the size, so it may be less than when entries were written.
+    is_sized: bool,
+    workbench: Workbench,
     pub(crate) direct: bool,
     opened: SystemTime,
     pub(crate) read: AtomicU64,
@@ -83,18 +89,24 @@ impl Cache {
             Some(folder) if size > 0 => (folder, None),
             parent => {
                 let parent = parent.unwrap_or_else(std::env::temp_dir);
-                let scratch = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(&parent);
-                let scratch = scratch.map_err(|cause| Error::at(parent.display(), cause))?;
-                (scratch.path().to_owned(), Some(scratch))
+                sweep(&parent);
+                let scratch =
+                    Scratch::within(&parent).map_err(|cause| Error::at(parent.display(), cause))?;
+                (scratch.folder.path().to_owned(), Some(scratch))
             }
         };
         let [read, requests, written, hits, misses, repairs] = Default::default();
         // A file's clock is coarser than the system's.
         let opened = SystemTime::now() - Duration::from_millis(20);
+        let (trim_at, is_sized, workbench) =
+            ((size / 16).max(1 << 20).into(), settings.size.is_some(), Workbench::default());
         Ok(Self {
             folder,
             scratch,
             size,
+            trim_at,
+            is_sized,
+            workbench,
             direct,
             opened,
             read,
@@ -104,6 +116,12 @@ impl Cache {
             misses,
             repairs,
         })
+    }
+
+    /// Has its repairs keep to the budget of `store`.
+    pub(crate) fn within(mut self, store: Weak<Store>) -> Self {
+        self.workbench.store = store;
+        self
     }
 
     /// Where its entries are. Temporary files may go there too.
@@ -117,7 +135,7 @@ impl Cache {
 
     /// Whether there seems to be an entry with this key.
     pub fn holds(&self, key: &Key) -> bool {
-        self.path(key).exists()
+        read_index(key, &self.path(key)).is_some()
     }
 
     /// The summary and the pages of an entry. If it is not there, `build` writes the pages and returns
@@ -125,12 +143,14 @@ impl Cache {
     /// if the entry is lost or damaged; it has to write the same pages each time.
     pub fn volume<S: Serialize + DeserializeOwned>(
         self: &Arc<Self>,
-        key: Key,
+        (key, cost): (Key, Cost),
         diagnostics: &Diagnostics,
         build: impl Fn(&mut Writer, &Diagnostics) -> Result<S> + Send + Sync + 'static,
     ) -> Result<(S, Volume)> {
         let (summary, index) = self.find_or_build(&key, diagnostics, &build)?;
-        let rebuild = move |cache: &Self| Ok(cache.build(&key, &build)?.1.slots);
+        let rebuild = move |cache: &Self| {
+            cache.workbench.run(cost, || Ok(cache.build(&key, &build)?.1.slots))
+        };
         Ok((summary, Volume::new(self.clone(), key, index.slots, Box::new(rebuild))))
     }
 
@@ -171,9 +191,11 @@ impl Cache {
         let bytes = postcard::to_stdvec(&summary).expect("a summary is plain data");
         let index = writer.finish((key, &self.path(key)), notes, bytes)?;
 
-        let (before, step) =
-            (self.written.fetch_add(writer.len, Relaxed), (self.size / 16).max(1 << 20));
-        if before / step != (before + writer.len) / step {
+        // Listing the folder takes longer the more there is in it.
+        let written = self.written.fetch_add(writer.len, Relaxed) + writer.len;
+        let later =
+            |at: u64| (written >= at).then_some(written + (self.size / 16).max(written / 4));
+        if self.trim_at.try_update(Relaxed, Relaxed, later).is_ok() {
             self.trim(self.opened);
         }
         Ok((summary, index))
@@ -186,6 +208,7 @@ impl Cache {
         else {
             return;
         };
+        sweep(&self.folder);
         let mut entries = Vec::new();
         for file in listing.flatten() {
             let (path, Ok(about)) = (file.path(), file.metadata()) else { continue };
@@ -226,7 +249,7 @@ impl Cache {
 impl Drop for Cache {
     /// A render may need more than the size, but does not leave more behind.
     fn drop(&mut self) {
-        if *self.written.get_mut() > 0 {
+        if *self.written.get_mut() > 0 || self.is_sized {
             self.trim(SystemTime::now() + ABANDONED);
         }
     }

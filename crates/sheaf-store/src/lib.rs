@@ -11,6 +11,8 @@ mod entry;
 mod machine;
 mod memory;
 mod pool;
+mod repair;
+mod scratch;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -21,10 +23,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cache::{Cache, Key, cache_folder};
 pub use entry::Writer;
-pub use machine::{Size, default_budget, resident_bytes, return_free_memory};
+pub use machine::{Size, default_budget, peak_resident_bytes, resident_bytes, return_free_memory};
 pub use memory::{LINE, Lease, Upper};
-pub use pool::{LARGEST_PAGE, SHRUNK, USED, USED_WHOLE};
-pub use store::{Claim, Extent, Pin, Source, Store, Traffic};
+pub use pool::{LARGEST_PAGE, POOLED, SHRUNK, USED, USED_WHOLE};
+pub use repair::Cost;
+pub use store::{Claim, Extent, FIXED, Pin, Source, Store, Traffic};
 pub use threads::{each_within, on_each_thread};
 pub use volume::{REQUEST, Volume};
 

@@ -40,8 +40,12 @@ pub fn default_budget() -> u64 {
 type Read<'a> = &'a dyn Fn(&Path) -> Option<String>;
 
 fn physical(read: Read) -> Option<u64> {
-    let text = read("/proc/meminfo".as_ref())?;
-    let line = text.lines().find_map(|line| line.strip_prefix("MemTotal:"))?;
+    kibibytes(&read("/proc/meminfo".as_ref())?, "MemTotal:")
+}
+
+/// The bytes in the row `name` of one of the kernel's tables.
+fn kibibytes(table: &str, name: &str) -> Option<u64> {
+    let line = table.lines().find_map(|line| line.strip_prefix(name))?;
     Some(line.split_whitespace().next()?.parse::<u64>().ok()? << 10)
 }
 
@@ -76,6 +80,12 @@ fn address_space() -> Option<u64> {
 /// The process's resident set.
 pub fn resident_bytes() -> u64 {
     memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64)
+}
+
+/// The largest that it has been, or 0 if the system does not say.
+pub fn peak_resident_bytes() -> u64 {
+    let text = std::fs::read_to_string("/proc/self/status");
+    text.ok().and_then(|text| kibibytes(&text, "VmHWM:")).unwrap_or(0)
 }
 
 /// Has the allocator hand what has been freed back to the system.

@@ -29,7 +29,7 @@ pub const USED_WHOLE: u8 = 2;
 pub(crate) const ALIGNMENT: usize = 1024;
 
 /// Pages lie within this many bytes of the start, where a signed index of words reaches them.
-const REACH: usize = 8 << 30;
+pub const POOLED: u64 = 8 << 30;
 
 /// What readers share with the pool, for each page.
 pub(crate) struct Table {
@@ -115,8 +115,10 @@ impl Pool {
     /// Starts to fill a spare segment or, if it `may_grow`, an untouched one.
     pub fn open(&mut self, may_grow: bool) -> bool {
         self.reclaim();
-        let in_reach =
-            self.untouched.first().is_some_and(|it| (it + 1) * self.segment_bytes <= REACH);
+        let in_reach = self
+            .untouched
+            .first()
+            .is_some_and(|it| ((it + 1) * self.segment_bytes) as u64 <= POOLED);
         let number = self
             .spare
             .pop()

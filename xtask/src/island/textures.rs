@@ -54,13 +54,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let (name, scene, budget, settings) = kinds[kind];
         bench.render(name, scene, budget, settings)
     })?;
-    heading("Textures | Million rays | Render | Texturing | Hits that waited | Pages reached | Read | Peak RSS");
+    heading(
+        "Textures | Million rays | Render | Texturing | Hits that waited | Pages reached | Read | Peak RSS",
+    );
     for ((name, ..), run) in kinds.iter().zip(&runs) {
         let (seconds, engine) =
             (run.number("wall_seconds/render")?, |key| run.number(&format!("engine/{key}")));
         println!(
             "| {name} | {:.1} | {seconds:.1} s | {:.1}% | {:.1}% | {:.1}% | {} | {} |",
-            (engine("counts/path_rays")? + engine("counts/shadow_rays")?) / 1e6, 100.0 * (1.0 - runs[0].number("wall_seconds/render")? / seconds),
+            (engine("counts/path_rays")? + engine("counts/shadow_rays")?) / 1e6,
+            100.0 * (1.0 - runs[0].number("wall_seconds/render")? / seconds),
             100.0 * engine("counts/parked_hits")? / engine("counts/shaded_hits")?,
             100.0 * engine("paging/pages_reached")? / engine("paging/pages")?,
             mebibytes(engine("paging/bytes_read")?),

@@ -1,6 +1,6 @@
 //! No cracks.
 
-use sheaf_scene::Mesh;
+use sheaf_scene::{Kin, Mesh};
 
 use super::*;
 use crate::cage_of;
@@ -89,6 +89,42 @@ fn closed_cages_stay_closed() {
                 triangles(parts).map(each).sum::<u64>()
             };
             assert_eq!(bits(&parts), bits(&dice(&cage, &request)));
+        }
+    }
+}
+
+#[test]
+fn members_of_one_surface_meet_whatever_each_asks() {
+    let near = |pixels| seen(Rate::Pixels(pixels), [1.0, 0.3, 0.1], [0.0, 0.0, 0.5]);
+    let other = displaced(Request { rest: true, ..even(0.07) }, [0.01, 0.03], |it| {
+        0.02 + 0.01 * it.normal[0]
+    });
+    for scheme in SCHEMES {
+        for (run, kin) in [
+            (1, vec![wildly(near(12.0)), near(3.0), other.clone()]),
+            (6, vec![other.clone(), wildly(near(24.0))]),
+            (2, Vec::new()),
+        ] {
+            let (whole, count) = (creased(scheme), kin.len().max(2) as u32);
+            let members: Vec<_> =
+                (0..whole.faces.sizes.len() as u32).map(|face| face / run % count).collect();
+            let member = |own: u32| {
+                let holes = (0..).zip(&members).filter(|it| *it.1 != own).map(|it| it.0).collect();
+                let cage = Cage {
+                    holes,
+                    kin: Some(Kin { own, members: members.clone() }),
+                    ..whole.clone()
+                };
+                dice(
+                    &cage,
+                    &Request {
+                        kin: kin.clone(),
+                        ..kin.get(own as usize).cloned().unwrap_or(near(2.0))
+                    },
+                )
+            };
+            let parts: Vec<_> = (0..count).flat_map(member).collect();
+            assert!(sealed_edges(&parts).1 > 2.0, "{scheme:?}");
         }
     }
 }

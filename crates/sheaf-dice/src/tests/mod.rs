@@ -108,7 +108,7 @@ fn seen(rate: Rate, eye: [f64; 3], target: [f64; 3]) -> Request {
         to_world: DAffine3::IDENTITY,
         is_instanced: false,
     };
-    Request { rate, view, displace: None, rest: false, ptex: false, tiles: true }
+    Request { rate, view, displace: None, rest: false, ptex: false, tiles: true, kin: Vec::new() }
 }
 
 fn even(length: f32) -> Request {

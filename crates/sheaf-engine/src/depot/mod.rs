@@ -10,7 +10,7 @@ mod queues;
 mod yard;
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -48,7 +48,9 @@ struct State {
     pages: Queues,
     /// The queue of each part that has been asked for, and those that no worker has taken up.
     parts: HashMap<u32, List>,
-    unexpanded: VecDeque<u32>,
+    unexpanded: BTreeSet<u32>,
+    /// The one that was taken up last. They go round in order, since those of one cage share a plan.
+    latest: u32,
     ready: VecDeque<Ready>,
     /// The pages that are being read, or are in `ready`.
     serving: usize,
@@ -60,6 +62,13 @@ struct State {
     is_draining: bool,
     is_closed: bool,
     error: Option<Error>,
+}
+
+impl State {
+    fn next_part(&mut self) -> Option<u32> {
+        self.latest = *self.unexpanded.range(self.latest..).next().or(self.unexpanded.first())?;
+        self.unexpanded.take(&self.latest)
+    }
 }
 
 pub struct Depot<'a> {
@@ -77,7 +86,8 @@ impl<'a> Depot<'a> {
             yard: Yard::default(),
             pages: Queues::new(capacity.gathers),
             parts: HashMap::new(),
-            unexpanded: VecDeque::new(),
+            unexpanded: BTreeSet::new(),
+            latest: 0,
             ready: VecDeque::new(),
             serving: 0,
             idle_readers: 0,
@@ -129,7 +139,7 @@ impl<'a> Depot<'a> {
                 Awaited::Part(part) => match state.parts.entry(part) {
                     Entry::Occupied(entry) => entry.into_mut(),
                     Entry::Vacant(entry) => {
-                        state.unexpanded.push_back(part);
+                        state.unexpanded.insert(part);
                         entry.insert(List::default())
                     }
                 },
@@ -161,11 +171,11 @@ impl<'a> Depot<'a> {
     /// Expands a part that records wait for, if there is one and there is memory for that. The caller
     /// must hold no lease.
     pub fn expand(&self) -> Result<()> {
-        let Some(part) = lock(&self.state).unexpanded.pop_front() else { return Ok(()) };
+        let Some(part) = lock(&self.state).next_part() else { return Ok(()) };
         let is_expanded = self.world.expand(part)?;
         let mut state = lock(&self.state);
         if !is_expanded {
-            state.unexpanded.push_back(part);
+            state.unexpanded.insert(part);
         } else if let Some(list) = state.parts.remove(&part) {
             state.ready.push_back(Ready { list, pin: None });
         }

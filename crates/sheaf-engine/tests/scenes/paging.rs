@@ -88,7 +88,8 @@ fn a_cache_that_is_damaged_is_built_again() {
 
     damage(&|bytes| bytes.truncate(bytes.len() / 2));
     let rebuilt = render(&scene);
-    assert_eq!((&rebuilt.digest, rebuilt.statistics.paging.cache_hits), (&expected, 0));
+    assert_eq!(rebuilt.digest, expected);
+    assert!(rebuilt.statistics.paging.cache_misses >= 5 && rebuilt.statistics.kept_images == 0);
 
     // The indices at the ends stay sound, so this shows only when pages are read.
     damage(&|bytes| {

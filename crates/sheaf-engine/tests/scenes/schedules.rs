@@ -84,7 +84,7 @@ fn every_schedule_gives_one_digest() {
         assert_eq!(statistics.threads, schedule.threads as usize);
         assert_eq!(counts.sorted_rays > 0, schedule.sort, "{schedule:?}");
         assert_eq!(counts.sorted_hits > 0, schedule.sort, "{schedule:?}");
-        assert_eq!(counts.parked_hits > 0, schedule.page_faults, "{schedule:?}");
+        assert!(counts.parked_hits > 0, "texels are read when they are first needed");
         assert_eq!(counts.cone_rays > 0, schedule.cones, "{schedule:?}");
         assert_eq!(counts.parked_rays > 0, schedule.page_faults, "{schedule:?}");
         let opened = statistics.entry_points > expected.statistics.entry_points;

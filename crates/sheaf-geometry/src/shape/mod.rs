@@ -17,18 +17,20 @@ pub use self::quadric::{quadric_bounds, to_kernel};
 pub use self::recipe::{Control, Recent, Recipe};
 pub use self::wearing::{Tailor, Wearing};
 
-/// What a shape's parts are built from: one recipe for each piece that can be read alone.
-pub fn recipes(shape: &Shape, wearing: &Wearing, recent: &Arc<Recent>) -> Vec<Recipe> {
+/// What a shape is read from: one for each piece that can be read alone.
+pub fn controls(shape: &Shape) -> Vec<Control> {
     let mesh = |asset: &Asset<Mesh>| Control::Mesh(asset.clone());
-    let controls = match shape {
+    match shape {
         Shape::Mesh(asset) => vec![mesh(asset)],
         Shape::Pieces(pieces) => pieces.iter().map(mesh).collect(),
         Shape::Loop { cage, levels } => vec![Control::Loop(cage.clone(), *levels)],
         Shape::Subdivision { cage, .. } => vec![Control::Cage(cage.clone())],
         Shape::Quadric(_) => Vec::new(),
-    };
-    controls
-        .into_iter()
-        .map(|control| Recipe::new(control, wearing.request.clone(), recent.clone()))
-        .collect()
+    }
+}
+
+/// What its parts are built from.
+pub fn recipes(shape: &Shape, wearing: &Wearing, recent: &Arc<Recent>) -> Vec<Recipe> {
+    let recipe = |control| Recipe::new(control, wearing.request.clone(), recent.clone());
+    controls(shape).into_iter().map(recipe).collect()
 }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
 
 use sheaf_dice::{Plan, Request, Surface, cage_of};
-use sheaf_scene::{Asset, Cage, Diagnostics, Error, Mesh, Rate, Result};
+use sheaf_scene::{Asset, Cage, Diagnostics, Error, Mesh, Rate, Result, limits};
 use sheaf_store::{Key, Store, lock};
 
 use super::outline::{Outline, Sketch, digest};
@@ -19,12 +19,43 @@ const LIGHT: u64 = 16 << 10;
 /// The memory that dicing takes for each triangle.
 const DICING_BYTES: u64 = 80;
 
+/// About the least of an asset's weight that a triangle accounts for.
+const TRIANGLE_BYTES: u64 = 30;
+
 /// What a shape is read from.
 pub enum Control {
     Mesh(Asset<Mesh>),
     /// With the levels of Loop subdivision.
     Loop(Asset<Mesh>, u32),
     Cage(Asset<Cage>),
+}
+
+impl Control {
+    /// About the most memory that reading it takes, with planning if it `is_diced`.
+    fn reading_bytes(&self, is_diced: bool) -> u64 {
+        let (mesh, levels) = match self {
+            Self::Mesh(mesh) => (mesh, 0),
+            Self::Loop(cage, levels) => (cage, *levels),
+            Self::Cage(cage) => return cage.weight() * if is_diced { 2 } else { 1 },
+        };
+        // With levels far past the limit, it is refused as soon as the cage has been read.
+        let refined =
+            4u64.checked_pow(levels + levels.min(1)).and_then(|it| it.checked_mul(mesh.weight()));
+        let refined =
+            refined.filter(|&bytes| levels == 0 || bytes < 128 * limits::MESH_ELEMENTS as u64);
+        refined.unwrap_or(mesh.weight()) * if is_diced { 6 } else { 1 }
+    }
+
+    /// About the most memory that building any part of it takes, before it has been read.
+    pub fn foreseen_bytes(&self, is_diced: bool) -> u64 {
+        let reading = self.reading_bytes(is_diced);
+        reading
+            + if is_diced {
+                sheaf_dice::PART * DICING_BYTES
+            } else {
+                building_bytes((reading / TRIANGLE_BYTES) as usize, 0)
+            }
+    }
 }
 
 pub struct Recipe {
@@ -79,13 +110,12 @@ impl Recipe {
         Self { control, request, planned: Mutex::default(), recent }
     }
 
-    /// Its asset's name, key and weight.
+    /// Its asset's name and key, and about the most memory that reading and planning it take.
     fn asset(&self) -> (&str, Option<&str>, u64) {
+        let weight = self.control.reading_bytes(self.is_diced());
         match &self.control {
-            Control::Mesh(asset) | Control::Loop(asset, _) => {
-                (asset.name(), asset.key(), asset.weight())
-            }
-            Control::Cage(asset) => (asset.name(), asset.key(), asset.weight()),
+            Control::Mesh(asset) | Control::Loop(asset, _) => (asset.name(), asset.key(), weight),
+            Control::Cage(asset) => (asset.name(), asset.key(), weight),
         }
     }
 
@@ -98,19 +128,24 @@ impl Recipe {
         self.request.is_some()
     }
 
-    /// About the most memory that building a part takes, given its shape's outline.
-    pub fn building_bytes(&self, outline: &Outline, sketch: &Sketch) -> u64 {
+    /// About the most memory that building a part takes, given its shape's outline: if that has to be read
+    /// for it, and if it is still [planned](Self::is_planned).
+    pub fn building_bytes(&self, outline: &Outline, sketch: &Sketch) -> [u64; 2] {
+        let (dicing, cutting) = (
+            u64::from(sketch.triangles) * DICING_BYTES,
+            building_bytes(sketch.triangles as usize, outline.poses),
+        );
         let building = match &self.request {
-            Some(request) if request.tiles && outline.poses == 0 => {
-                u64::from(sketch.triangles) * DICING_BYTES
-            }
-            Some(_) => {
-                u64::from(sketch.triangles) * DICING_BYTES
-                    + building_bytes(sketch.triangles as usize, outline.poses)
-            }
-            None => building_bytes(sketch.triangles as usize, outline.poses),
+            Some(request) if request.tiles && outline.poses == 0 => dicing,
+            Some(_) => dicing + cutting,
+            None => cutting,
         };
-        (outline.bytes + building).max(self.asset().2)
+        [(outline.bytes + building).max(self.asset().2), building]
+    }
+
+    /// Whether its surface is in memory.
+    pub fn is_planned(&self) -> bool {
+        lock(&self.planned).strong_count() > 0
     }
 
     /// Its outline, from the cache if that has it. The caller must hold no claim.
@@ -145,14 +180,12 @@ impl Recipe {
             Control::Loop(_, levels) => format!("loop {levels}"),
             Control::Cage(_) => "cage".to_owned(),
         };
-        let Some(Request { rate, view, displace, rest, ptex, tiles }) = &self.request else {
-            return control;
+        let describe = |Request { rate, view, displace, rest, ptex, tiles, .. }: &Request| {
+            let view = matches!(rate, Rate::Pixels(_)).then_some(view);
+            format!(" {:?}", (rate, view, displace.as_ref().map(|it| it.key()), rest, ptex, tiles))
         };
-        let view = matches!(rate, Rate::Pixels(_)).then_some(view);
-        format!(
-            "{control} {:?}",
-            (rate, view, displace.as_ref().map(|it| it.key()), rest, ptex, tiles)
-        )
+        let requests = self.request.iter().flat_map(|own| [own].into_iter().chain(&own.kin));
+        control + &requests.map(describe).collect::<String>()
     }
 
     fn mesh(&self, diagnostics: &Diagnostics) -> Result<Arc<Mesh>> {

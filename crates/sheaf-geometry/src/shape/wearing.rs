@@ -140,15 +140,7 @@ fn request(
     (camera, largest): (&Camera, Largest),
 ) -> Option<Request> {
     let Content::Surface { material, .. } = wearing.user.content else { return None };
-    let Dressing { displace, rest, ptex } =
-        dressings.get(material.0 as usize).cloned().unwrap_or_default();
-    let own = match scene[wearing.shape] {
-        Shape::Subdivision { rate, .. } => rate,
-        Shape::Quadric(_) => return None,
-        _ => displace.as_ref().and(Some(None))?,
-    };
-    let (settings, asked) =
-        (&scene.settings, displace.as_ref().and(scene[material].displacement.as_ref()));
+    let settings = &scene.settings;
     let view = View {
         camera: camera.clone(),
         resolution: settings.resolution,
@@ -156,10 +148,33 @@ fn request(
         to_world: largest.to_world,
         is_instanced: largest.count > 1,
     };
-    let rate = asked
-        .and_then(|displacement| displacement.rate)
-        .or(own)
-        .unwrap_or(Rate::Pixels(settings.dicing.pixels));
-    // Lights are made of triangles that all have some area.
-    Some(Request { rate, view, displace, rest, ptex, tiles: !wearing.emits })
+    let of = |(shape, material): (ShapeId, MaterialId)| {
+        let Dressing { displace, rest, ptex } =
+            dressings.get(material.0 as usize).cloned().unwrap_or_default();
+        let own = if let Shape::Subdivision { rate, .. } = scene[shape] { rate } else { None };
+        let asked =
+            displace.as_ref().and(scene[material].displacement.as_ref()).and_then(|it| it.rate);
+        let rate = asked.or(own).unwrap_or(Rate::Pixels(settings.dicing.pixels));
+        // Lights are made of triangles that all have some area.
+        Request {
+            rate,
+            view: view.clone(),
+            displace,
+            rest,
+            ptex,
+            tiles: !wearing.emits,
+            kin: Vec::new(),
+        }
+    };
+    let own = (wearing.shape, material);
+    let is_diced = match scene[wearing.shape] {
+        Shape::Subdivision { .. } => true,
+        Shape::Quadric(_) => false,
+        _ => dressings.get(material.0 as usize).is_some_and(|dressing| dressing.displace.is_some()),
+    };
+    let kindred = scene.kindred.get(&wearing.shape).into_iter().flat_map(|members| members.iter());
+    is_diced.then(|| Request {
+        kin: kindred.map(|member| of(member.unwrap_or(own))).collect(),
+        ..of(own)
+    })
 }

@@ -4,7 +4,7 @@ use glam::DAffine3;
 use sheaf_geometry::{Awaited, Placing, Tracer, World};
 use sheaf_kernel::ray::{CAMERA, Hit, INDIRECT, NONE, Ray, SHADOW};
 use sheaf_math::{Isa, Real, Task};
-use sheaf_scene::{Diagnostics, Scene};
+use sheaf_scene::{Diagnostics, Object, Scene};
 use sheaf_testkit::Random;
 
 use crate::hits::shadow_rays;
@@ -43,9 +43,10 @@ pub fn trace_patiently(world: &World, rays: &[Ray]) -> Vec<Hit> {
     for isa in widths.iter().cycle() {
         isa.run(Step(world, rays, &mut hits));
         world.store().clear();
-        // The nearest, so that few pages have to be read twice.
-        let waiting = hits.iter().filter(|hit| hit.awaits != NONE);
-        match waiting.min_by(|a, b| a.awaits_at.total_cmp(&b.awaits_at)).and_then(Awaited::of) {
+        let mut awaited: Vec<_> = hits.iter().filter(|hit| hit.awaits != NONE).collect();
+        awaited.sort_by_key(|hit| hit.awaits);
+        let longest = awaited.chunk_by(|a, b| a.awaits == b.awaits).max_by_key(|queue| queue.len());
+        match longest.and_then(|queue| Awaited::of(queue[0])) {
             Some(Awaited::Part(part)) => assert!(world.expand(part).unwrap()),
             Some(Awaited::Page(page)) => drop(world.store().pin(page).unwrap()),
             None => break,
@@ -75,7 +76,10 @@ fn one_page_at_a_time_is_enough() {
     for material in [SOLID, CUT_OUT] {
         let (mut scene, random) = (scenes::nested(material), &mut Random::new(13));
         let large = add_mesh(&mut scene, scenes::ball(70));
-        scene.objects.extend([skew(random), DAffine3::IDENTITY].map(|at| solid(at, large)));
+        scene.objects.extend(
+            [skew(random), DAffine3::IDENTITY]
+                .map(|at| Object::surface("large", at, large, material)),
+        );
         let (mut paged, whole) = (unexpanded(&scene, &PAGED), world(&scene));
         assert_eq!(paged.parts(), [4, 0, 0]);
         assert_alike(&paged, &whole, &rays);

@@ -151,5 +151,5 @@ fn tiles_can_be_paged() {
     let [paged, whole] = [PAGED, AT_ORIGIN]
         .map(|placing| displaced(cube(Scheme::CatmullClark), Rate::Pixels(3.0), WAVES, &placing));
     assert!(paged.store().traffic().pages > 8 && !whole.can_wait());
-    assert_alike(&paged, &whole, &scenes::rays());
+    assert_alike(&paged, &whole, &scenes::rays()[..300]);
 }

@@ -67,5 +67,8 @@ pub fn part_of<T: Send + Sync + 'static, U: Send + Sync + 'static>(
     let inner = source.clone();
     let asset = Asset::lazy(name, move |diagnostics| make(inner.load(diagnostics)?, diagnostics));
     let key = source.key().map(|key| format!("{key}, {step}"));
-    key.into_iter().fold(asset.weighing(source.weight().saturating_mul(growth)), Asset::keyed)
+    key.into_iter().fold(
+        asset.covering(source.pixels()).weighing(source.weight().saturating_mul(growth)),
+        Asset::keyed,
+    )
 }

@@ -27,9 +27,9 @@ type Fault = Box<dyn std::error::Error>;
 
 /// The image in `file`, read when it is needed. Unless it is data, it comes in Rec. 709.
 pub fn tagged(file: File, tag: Tag) -> Asset<Image> {
-    let weight = weight::of(&file);
+    let [weight, pixels] = weight::of(&file);
     let read = move |file: &File, diagnostics: &Diagnostics| read(file, tag, diagnostics);
-    assets::of_file(file, format_args!("{tag:?}"), read).weighing(weight)
+    assets::of_file(file, format_args!("{tag:?}"), read).weighing(weight).covering(pixels)
 }
 
 /// [`tagged`], for a `file` that is in memory. Its bytes wait in `spool`.
@@ -39,7 +39,8 @@ pub(crate) fn embedded(file: &File, bytes: &[u8], tag: Tag, spool: &Spool) -> As
     let decode = move |bytes: Arc<Vec<u8>>, diagnostics: &Diagnostics| {
         read(&File::Memory { name: name.clone(), bytes: bytes[..].into() }, tag, diagnostics)
     };
-    assets::derived(&held, format_args!("as {tag:?}"), 1, decode).weighing(weight::of(file))
+    let [weight, pixels] = weight::of(file);
+    assets::derived(&held, format_args!("as {tag:?}"), 1, decode).weighing(weight).covering(pixels)
 }
 
 /// [`tagged`], for a format that knows only transfer curves: a linear image is data.

@@ -18,15 +18,16 @@ const WIDE: u64 = 32;
 /// Bytes for each byte of a file whose header says nothing.
 const UNKNOWN: u64 = 16;
 
-/// About how many bytes it takes at most.
-pub fn of(file: &File) -> u64 {
+/// About how many bytes it takes at most, and its pixels.
+pub fn of(file: &File) -> [u64; 2] {
     let size = file.size();
     let decoded = HEADER.iter().find_map(|&count| decoded(file, &file.start(count)));
     // The file's bytes are copied once.
-    decoded.unwrap_or(size.saturating_mul(UNKNOWN)).saturating_add(size.saturating_mul(2))
+    let [bytes, pixels] = decoded.unwrap_or([size.saturating_mul(UNKNOWN), size]);
+    [bytes.saturating_add(size.saturating_mul(2)), pixels]
 }
 
-fn decoded(file: &File, start: &[u8]) -> Option<u64> {
+fn decoded(file: &File, start: &[u8]) -> Option<[u64; 2]> {
     let ((width, height), each) = match (start, file) {
         ([0x76, 0x2f, 0x31, 0x01, ..], _) => {
             let size = MetaData::read_from_buffered(start, false).ok()?.headers.first()?.layer_size;
@@ -50,5 +51,5 @@ fn decoded(file: &File, start: &[u8]) -> Option<u64> {
         }
     };
     super::check_size(width as usize, height as usize).ok()?;
-    Some(u64::from(width) * u64::from(height) * each)
+    Some([each, 1].map(|each| u64::from(width) * u64::from(height) * each))
 }

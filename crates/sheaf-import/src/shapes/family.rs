@@ -1,35 +1,62 @@
-//! Meshes that are one surface, which a format has cut up to give it several materials.
+//! Shapes that are one surface, which a format has cut up to give it several materials.
 //!
-//! Invariant: a member's cage has, as holes, the other members' faces around its border. A limit
-//! surface depends on no more than those, so the members meet smoothly.
+//! Invariant: each member's cage is the whole surface, with the others' faces as holes. So the
+//! members meet on one limit surface, and can be diced to meet without cracks.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use sheaf_scene::{Asset, Cage, Diagnostics, Mesh, Result, Scene, Shape, ShapeId, Spread};
+use sheaf_scene::{
+    Asset, Cage, Content, Diagnostics, Kin, Kindred, Mesh, Object, Pose, Primvar, Scene, Shape,
+    ShapeId,
+};
 
-use super::weld::{bits, open_points, weld};
+use super::weld::weld;
 use super::{Faces, Origins};
 use crate::{assets, polygon};
 
+/// A shape's place in a family.
+#[derive(Clone)]
+pub struct Membership {
+    /// How many members there are. Its address stands for the family.
+    count: Arc<usize>,
+    member: usize,
+}
+
+impl Membership {
+    /// Those of a new family of so many shapes. One shape alone has none.
+    pub fn all(count: usize) -> Vec<Option<Self>> {
+        let shared = Arc::new(count);
+        (0..count)
+            .map(|member| (count > 1).then(|| Self { count: shared.clone(), member }))
+            .collect()
+    }
+}
+
+/// The kindred of each of `objects` that has any, by its place among them: the members of its family
+/// that have its transform.
+pub(super) fn kindred(objects: &[Object], origins: &Origins) -> HashMap<usize, Kindred> {
+    let mut families = HashMap::new();
+    for (at, object) in objects.iter().enumerate() {
+        let Content::Surface { shape, material, .. } = object.content else { continue };
+        let Some(Membership { count, member }) = origins.membership(shape) else { continue };
+        let key = (Arc::as_ptr(count), object.transform.to_cols_array().map(f64::to_bits));
+        let (members, places) =
+            families.entry(key).or_insert_with(|| (vec![None; **count], Vec::new()));
+        members[*member] = Some((shape, material));
+        places.push(at);
+    }
+    let share = |(members, places): (Vec<_>, Vec<usize>)| {
+        places.into_iter().zip(std::iter::repeat(Kindred::from(members)))
+    };
+    families.into_values().flat_map(share).collect()
+}
+
+/// A family whose members were read as meshes of their own.
 pub struct Family {
     members: Vec<Asset<Mesh>>,
     /// A digest of the members' keys.
     key: String,
-    /// Found once, when the first cage is asked for.
-    borders: OnceLock<Result<Borders>>,
-}
-
-/// A point at rest, and then in each pose.
-type Track = Vec<[f32; 3]>;
-
-/// The faces that touch an open edge of their member.
-#[derive(Default)]
-struct Borders {
-    /// The member and the corners of each.
-    faces: Vec<(usize, Vec<Track>)>,
-    /// Those around each end of an open edge.
-    around: HashMap<[u32; 3], Vec<usize>>,
 }
 
 impl Family {
@@ -45,79 +72,79 @@ impl Family {
         let members: Vec<_> = shapes.iter().map(mesh).collect();
         let keys: Vec<_> = members.iter().filter_map(Asset::key).collect();
         let key = assets::digest(keys.join("\n"));
-        let family = Arc::new(Self { members, key, borders: OnceLock::new() });
-        for (member, &shape) in shapes.iter().enumerate() {
-            origins.of_mut(shape).faces = Faces::Member(family.clone(), member);
+        let family = Arc::new(Self { members, key });
+        for (member, (&shape, membership)) in
+            shapes.iter().zip(Membership::all(shapes.len())).enumerate()
+        {
+            let origin = origins.of_mut(shape);
+            (origin.faces, origin.membership) = (Faces::Member(family.clone(), member), membership);
         }
     }
 
-    /// The cage of a `member`.
-    pub(super) fn cage(self: Arc<Self>, member: usize) -> Asset<Cage> {
-        let (mesh, step) = (self.members[member].clone(), format!("{member} of {}", self.key));
-        assets::derived(&mesh, step, 4, move |mesh, _| {
-            let borders =
-                self.borders.get_or_init(|| self.borders()).as_ref().map_err(Clone::clone)?;
-            Ok(borders.surround(weld(&mesh), member))
-        })
-    }
-
-    fn borders(&self) -> Result<Borders> {
-        let mut borders = Borders::default();
-        for (member, mesh) in self.members.iter().enumerate() {
-            // Each member's diagnostics come with its own cage.
-            let cage = weld(&*mesh.load(&Diagnostics::default())?);
-            let is_open = open_points(&cage.faces, cage.positions.len());
-            let track = |&point: &u32| -> Track {
-                [&cage.positions]
-                    .into_iter()
-                    .chain(&cage.poses)
-                    .map(|it| it[point as usize])
-                    .collect()
-            };
-            for corners in polygon::ranges(&cage.faces).map(|range| &cage.faces.corners[range]) {
-                let mut open = corners.iter().filter(|&&point| is_open[point as usize]).peekable();
-                if open.peek().is_none() {
-                    continue;
-                }
-                for place in open.map(|&point| bits(cage.positions[point as usize])) {
-                    borders.around.entry(place).or_default().push(borders.faces.len());
-                }
-                borders.faces.push((member, corners.iter().map(track).collect()));
+    /// The cage of the member `own`.
+    pub(super) fn cage(self: Arc<Self>, own: usize) -> Asset<Cage> {
+        let (mesh, step) = (self.members[own].clone(), format!("{own} of {}", self.key));
+        let weight = 4 * self.members.iter().map(Asset::weight).sum::<u64>();
+        let cage = assets::derived(&mesh, step, 1, move |mesh, _| {
+            let (mut whole, mut members) = (Mesh::default(), Vec::new());
+            for (member, asset) in self.members.iter().enumerate() {
+                // Each member's diagnostics come with its own cage.
+                let mesh = if member == own {
+                    mesh.clone()
+                } else {
+                    asset.load(&Diagnostics::default())?
+                };
+                append(&mut whole, &mesh);
+                members.resize(whole.polygons.sizes.len(), member as u32);
             }
-        }
-        Ok(borders)
+            let holes = (0..)
+                .zip(&members)
+                .filter(|(_, member)| **member != own as u32)
+                .map(|it| it.0)
+                .collect();
+            Ok(Cage { holes, kin: Some(Kin { own: own as u32, members }), ..weld(&whole) })
+        });
+        cage.weighing(weight)
     }
 }
 
-impl Borders {
-    fn surround(&self, mut cage: Cage, member: usize) -> Cage {
-        let is_open = open_points(&cage.faces, cage.positions.len());
-        let all = cage.positions.iter().zip(0..).filter(|&(_, point)| is_open[point as usize]);
-        let mut points: HashMap<_, u32> = all.map(|(&at, point)| (bits(at), point)).collect();
-        let near: BTreeSet<_> =
-            points.keys().filter_map(|at| self.around.get(at)).flatten().collect();
-        for (owner, tracks) in near.into_iter().map(|&face| &self.faces[face]) {
-            if *owner == member || tracks[0].len() != 1 + cage.poses.len() {
-                continue;
-            }
-            cage.holes.push(cage.faces.sizes.len() as u32);
-            cage.faces.sizes.push(tracks.len() as u32);
-            for track in tracks {
-                cage.faces.corners.push(*points.entry(bits(track[0])).or_insert_with(|| {
-                    let all = [&mut cage.positions].into_iter().chain(&mut cage.poses);
-                    all.zip(track).for_each(|(positions, &at)| positions.push(at));
-                    cage.positions.len() as u32 - 1
-                }));
-            }
+/// Adds `mesh` to `whole`. Where only one has them, normals and texture coordinates are zero in the
+/// other, primvars are absent, and poses are still.
+fn append(whole: &mut Mesh, mesh: &Mesh) {
+    fn join<T: Copy>(all: &mut Vec<T>, own: &[T], [before, after]: [usize; 2], lacking: T) {
+        if !(all.is_empty() && own.is_empty()) {
+            all.resize(before, lacking);
+            all.extend(own);
+            all.resize(after, lacking);
         }
-        // The holes lie beyond a seam, so their values never show.
-        let primvars = cage.primvars.iter_mut().map(|(_, field)| field);
-        for field in primvars.chain(&mut cage.normals).chain(&mut cage.uvs) {
-            let Spread::FaceVarying(indices) = &mut field.spread else { continue };
-            let (first, added) = (field.values.len(), cage.faces.corners.len() - indices.len());
-            indices.extend((first..first + added).map(|index| index as u32));
-            field.values.resize(first + added, [0.0; 3]);
-        }
-        cage
     }
+    let counts = [0, mesh.positions.len()].map(|more| whole.positions.len() + more);
+    if whole.poses.is_empty() {
+        whole.poses.resize_with(mesh.poses.len(), || Pose {
+            positions: whole.positions.clone(),
+            normals: Vec::new(),
+        });
+    }
+    let steps = whole.poses.len().saturating_sub(1).max(1);
+    for (step, pose) in whole.poses.iter_mut().enumerate() {
+        let own = mesh.poses.get(step * mesh.poses.len().saturating_sub(1) / steps);
+        pose.positions.extend(own.map_or(&mesh.positions, |own| &own.positions));
+    }
+    whole.positions.extend(&mesh.positions);
+    join(&mut whole.normals, &mesh.normals, counts, [0.0; 3]);
+    join(&mut whole.uvs, &mesh.uvs, counts, [0.0; 2]);
+    whole.uv_name = whole.uv_name.take().or(mesh.uv_name.clone());
+    for Primvar { name, .. } in &mesh.primvars {
+        if whole.primvars.iter().all(|known| known.name != *name) {
+            whole.primvars.push(Primvar { name: name.clone(), values: Vec::new() });
+        }
+    }
+    for Primvar { name, values } in &mut whole.primvars {
+        let own = mesh.primvars.iter().find(|own| own.name == *name);
+        join(values, own.map_or(&[], |own| &own.values), counts, [f32::NAN; 3]);
+    }
+    let (polygons, moved) = (polygon::of_mesh(mesh), |vertex: u32| counts[0] as u32 + vertex);
+    whole.polygons.sizes.extend(&polygons.sizes);
+    whole.polygons.corners.extend(polygons.corners.iter().copied().map(moved));
+    whole.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(moved)));
 }

@@ -13,13 +13,15 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use sheaf_scene::{Asset, Cage, Content, Material, Object, PtexId, Scene, Shape, ShapeId, Texture};
+use sheaf_scene::{
+    Asset, Cage, Content, Material, MaterialId, Object, PtexId, Scene, Shape, ShapeId, Texture,
+};
 
 pub use self::area::areas;
-pub use self::family::Family;
+pub use self::family::{Family, Membership};
 pub use self::subdivide::{Refinement, Subdivider};
 pub use self::weld::{face_varying, welded};
-use crate::{ply, reach};
+use crate::{assets, ply, polygon, reach};
 
 /// What a reader knows of a shape besides its data.
 #[derive(Clone, Default)]
@@ -28,6 +30,8 @@ pub struct Origin {
     pub lacks_uvs: bool,
     /// Where its faces come from.
     pub faces: Faces,
+    /// Its place among the shapes that make one surface, if there are several.
+    pub membership: Option<Membership>,
     /// The Ptex face of each of its faces, or of each equal run of them.
     pub face_ids: Option<Arc<Asset<Vec<u32>>>>,
     /// Without those, Ptex is read as pbrt reads it: all on face 0.
@@ -66,6 +70,10 @@ impl Origins {
         self.0.get(shape.0 as usize).cloned().unwrap_or_default()
     }
 
+    fn membership(&self, shape: ShapeId) -> Option<&Membership> {
+        self.0.get(shape.0 as usize)?.membership.as_ref()
+    }
+
     pub fn of_mut(&mut self, ShapeId(index): ShapeId) -> &mut Origin {
         self.0.resize(self.0.len().max(index as usize + 1), Origin::default());
         &mut self.0[index as usize]
@@ -100,6 +108,8 @@ impl Origins {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Need {
     displaces: bool,
+    /// Some member of the shape's family is displaced, so all have to be diced to meet.
+    borders_displacement: bool,
     /// If it reads Ptex, whether the faces of that are triangles.
     ptex: Option<bool>,
 }
@@ -113,20 +123,31 @@ pub fn settle(scene: &mut Scene, origins: &mut Origins, triangular: &HashSet<Pte
     });
     let need = |(material, ptex): (&Material, _)| Need {
         displaces: material.displacement.is_some(),
+        borders_displacement: false,
         ptex,
     };
     let needs: Vec<_> = scene.materials.iter().zip(kinds).map(need).collect();
     let (mut world, mut groups) = (std::mem::take(&mut scene.objects), scene.groups.split_off(0));
     let mut forms = HashMap::new();
-    let members = groups.iter_mut().flat_map(|group| &mut group.objects);
-    for Object { content, .. } in members.chain(&mut world) {
-        let Content::Surface { shape, material, flipped } = content else { continue };
-        let need = needs[material.0 as usize];
-        let settled = *forms.entry((*shape, need)).or_insert_with(|| {
-            form(scene, origins, *shape, need).map_or(*shape, |form| scene.add_shape(form))
-        });
-        *flipped ^= is_clockwise(&scene[*shape]) != is_clockwise(&scene[settled]);
-        *shape = settled;
+    for objects in groups.iter_mut().map(|group| &mut group.objects).chain([&mut world]) {
+        let mut kindred = family::kindred(objects, origins);
+        let displaces =
+            |&(_, material): &(ShapeId, MaterialId)| needs[material.0 as usize].displaces;
+        kindred.retain(|_, members| members.iter().flatten().any(displaces));
+        for (at, Object { content, .. }) in objects.iter_mut().enumerate() {
+            let Content::Surface { shape, material, flipped } = content else { continue };
+            let kindred = kindred.remove(&at);
+            let need =
+                Need { borders_displacement: kindred.is_some(), ..needs[material.0 as usize] };
+            let settled = *forms.entry((*shape, need, kindred.clone())).or_insert_with(|| {
+                let Some(form) = form(scene, origins, *shape, need) else { return *shape };
+                let settled = scene.add_shape(form);
+                scene.kindred.extend(kindred.map(|kindred| (settled, kindred)));
+                settled
+            });
+            *flipped ^= is_clockwise(&scene[*shape]) != is_clockwise(&scene[settled]);
+            *shape = settled;
+        }
     }
     (scene.objects, scene.groups) = (world, groups);
 }
@@ -135,6 +156,10 @@ pub fn settle(scene: &mut Scene, origins: &mut Origins, triangular: &HashSet<Pte
 fn form(scene: &Scene, origins: &Origins, shape: ShapeId, need: Need) -> Option<Shape> {
     let (origin, diced) = (origins.of(shape), |cage| Shape::Subdivision { cage, rate: None });
     Some(match (&scene[shape], &origin.faces, need.ptex) {
+        (Shape::Subdivision { .. }, ..) if need.borders_displacement => scene[shape].clone(),
+        (Shape::Mesh(_), _, None) if need.borders_displacement => {
+            diced(flat(&origins.cage(scene, shape)))
+        }
         (Shape::Mesh(_), Faces::Ply(path), None) if !need.displaces => {
             Shape::Pieces(ply::pieces(path)?)
         }
@@ -160,6 +185,22 @@ fn form(scene: &Scene, origins: &Origins, shape: ShapeId, need: Need) -> Option<
         }
         _ => return None,
     })
+}
+
+/// The faces of `cage` as they are. Concave ones are cut into triangles, or they would fold over.
+fn flat(cage: &Asset<Cage>) -> Asset<Cage> {
+    let convex = assets::derived(cage, "convex", 1, |cage, _| {
+        let position = |corner: usize| cage.positions[cage.faces.corners[corner] as usize];
+        Ok(cage.recut(|corners, keep| {
+            let (corners, mut triangles) = (Vec::from_iter(corners), Vec::new());
+            if sheaf_scene::is_convex(corners.len(), |at| position(corners[at])) {
+                return keep(&corners);
+            }
+            polygon::triangulate(&corners, position, &mut triangles);
+            triangles.iter().for_each(|triangle| keep(triangle));
+        }))
+    });
+    Refinement::FLAT.ruled(&convex)
 }
 
 /// A Loop surface of fixed levels, as in pbrt, faces the side from which it runs clockwise.

@@ -62,7 +62,7 @@ pub fn face_varying(points: &[u32], values: impl Iterator<Item = [f32; 3]>) -> F
 }
 
 /// For each of so many points, whether it ends an edge that has only one of `faces`.
-pub(super) fn open_points(faces: &Polygons, count: usize) -> Vec<bool> {
+fn open_points(faces: &Polygons, count: usize) -> Vec<bool> {
     let mut edges = Vec::with_capacity(faces.corners.len());
     for corners in polygon::ranges(faces).map(|range| &faces.corners[range]) {
         let next = corners.iter().cycle().skip(1);
@@ -77,7 +77,7 @@ pub(super) fn open_points(faces: &Polygons, count: usize) -> Vec<bool> {
 }
 
 /// Equal for equal values: the sum drops the sign of a zero.
-pub(super) fn bits(value: [f32; 3]) -> [u32; 3] {
+fn bits(value: [f32; 3]) -> [u32; 3] {
     value.map(|part| (part + 0.0).to_bits())
 }
 

@@ -70,12 +70,12 @@ fn the_parts_of_a_model_shape_each_other() {
     let folder = Folder::with(&[("a.obj", &STRIP.replace("f 2/1", "g rest\nf 2/1"))]);
     let scene = folder.load(&["a.obj"], &["overrides.a.subdivision=catmull-clark"]).unwrap();
     let first = cage(&scene, 0);
-    assert_eq!((&first.faces.sizes[..], &first.holes[..]), (&[4, 4][..], &[1][..]));
-    assert_eq!(first.positions.len(), 6);
+    assert_eq!((&first.faces.sizes[..], &first.holes[..]), (&[4, 4, 3][..], &[1, 2][..]));
+    assert_eq!(first.positions.len(), 7);
     assert!(
-        matches!(&first.uvs.as_ref().unwrap().spread, Spread::FaceVarying(all) if all.len() == 8)
+        matches!(&first.uvs.as_ref().unwrap().spread, Spread::FaceVarying(all) if all.len() == 11)
     );
-    assert_eq!(cage(&scene, 1).holes, [2]);
+    assert_eq!(cage(&scene, 1).holes, [0]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The `sheaf` command, run as a user runs it, on tiny scenes.
 
 mod check;
+mod dicing;
 mod diff;
 mod frames;
 #[cfg(target_os = "linux")]

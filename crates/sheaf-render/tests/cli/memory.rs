@@ -58,3 +58,37 @@ fn a_budget_that_is_too_small_names_one_that_does_and_changes_no_pixel() {
 fn a_budget_needs_a_size() {
     Folder::new().refuses("render scene.pbrt --memory lots", 2, "such as 4G");
 }
+
+#[test]
+fn the_least_budget_allows_for_domes_emitters_and_instances() {
+    let folder = Folder::new();
+    folder.sheaf("render scene.pbrt --res 1400x700 --spp 1 --set max_depth=0 -o sky.png", 0);
+    let stones =
+        (0..30_000).map(|at| format!("Identity Translate {at} 0 9 ObjectInstance \"stone\"\n"));
+    let field = "WorldBegin ObjectBegin \"stone\" Shape \"sphere\" ObjectEnd\n".to_owned()
+        + &stones.collect::<String>();
+    let glowing = SHOT.replace("0.002", "0.008") + "[materials.ground]\nemission = 1";
+    let dome =
+        "[objects.ball]\ntype = 'sphere'\n[lights.sky]\ntype = 'dome'\nfile = 'sky.png'".to_owned();
+    for (name, text) in [("field.pbrt", field), ("glowing.toml", glowing), ("dome.toml", dome)] {
+        folder.write(name, &text);
+        let render = |budget: &str| {
+            let line = format!(
+                "render {name} --res 8x8 --spp 1 --threads 2 --set cache.size=0 --stats s.json --memory {budget}"
+            );
+            folder.command(&line).output().unwrap()
+        };
+        let mut budget = "1M".to_owned();
+        // How many triangles emit is known only once they have been diced.
+        for _ in 0..if name == "glowing.toml" { 2 } else { 1 } {
+            budget = least(&String::from_utf8(render(&budget).stderr).unwrap()).to_owned();
+        }
+        let output = render(&budget);
+        assert!(output.status.success(), "{name}: {output:?}");
+        let paging = &folder.json("s.json")["engine"]["paging"];
+        assert!(
+            paging["peak_resident"].as_f64().unwrap() < 1.1 * paging["budget"].as_f64().unwrap(),
+            "{name}: {paging}"
+        );
+    }
+}

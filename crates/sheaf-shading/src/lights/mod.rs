@@ -17,7 +17,7 @@ use std::collections::HashMap;
 use glam::{DVec3, Vec3};
 use sheaf_kernel::light::{self as kernel, Entry, Extra, flag};
 use sheaf_math::Affine;
-use sheaf_scene::{Diagnostics, Error, Result, Scene, limits};
+use sheaf_scene::{Asset, Diagnostics, Error, LightKind, Result, Scene, limits};
 
 pub use emitter::{Emitter, EmitterShape};
 
@@ -59,6 +59,24 @@ struct Strength {
 }
 
 impl Lights {
+    /// About the memory that the tables of a scene with so many `emitters` keep, and what more building
+    /// them takes.
+    pub fn needs(scene: &Scene, emitters: u64) -> [u64; 2] {
+        let images = scene.lights.iter().filter_map(|light| match &light.kind {
+            LightKind::Dome { image: Some(map) } => Some(&scene[map.image]),
+            _ => None,
+        });
+        let texels = images.clone().map(Asset::pixels).sum::<u64>()
+            * (size_of::<kernel::Texel>() + size_of::<u32>()) as u64;
+        let emitters = emitters.min(limits::EMITTERS as u64);
+        let lasting = size_of::<kernel::Triangle>() + size_of::<Entry>() + size_of::<u32>();
+        let passing = size_of::<Emitter>() + 2 * size_of::<Strength>();
+        [
+            texels + emitters * lasting as u64,
+            images.map(Asset::weight).max().unwrap_or(0) + emitters * passing as u64,
+        ]
+    }
+
     /// Builds the tables, and reads the domes' images.
     pub fn build(
         scene: &Scene,

@@ -11,7 +11,7 @@ use sheaf_scene::{Error, Result};
 use super::{PATIENCE, Store};
 use crate::memory::HUGE;
 use crate::pool::Pool;
-use crate::{Size, lock, resident_bytes, return_free_memory};
+use crate::{Size, lock, peak_resident_bytes, resident_bytes, return_free_memory};
 
 /// The segments that pages may have whatever else needs memory.
 const LEAST_SEGMENTS: u64 = 3;
@@ -36,9 +36,9 @@ impl Store {
     /// By how much the pool may grow. It is negative if it has to shrink.
     pub(super) fn spare(&self, pool: &Pool) -> i64 {
         let (resident, [held, _]) = (resident_bytes(), pool.held());
-        self.peak.fetch_max(resident, Relaxed);
+
         let unclaimed = self.budget as i64 - (resident + self.claimed.load(Acquire)) as i64;
-        let allowed = (self.most_pooled.min(i64::MAX as u64) as i64 - held as i64).min(unclaimed);
+        let allowed = (self.most_pooled as i64 - held as i64).min(unclaimed);
         allowed.max((LEAST_SEGMENTS * pool.segment_bytes as u64) as i64 - held as i64)
     }
 
@@ -107,7 +107,10 @@ impl Store {
 
     pub(super) fn too_small(&self, least: u64, what: &str) -> Error {
         // The resident set differs a little from run to run.
-        let (budget, least) = (Size(self.budget), Size(least + least / 32 + HUGE as u64));
+        let (budget, least) = (
+            Size(self.budget),
+            Size((least + least / 32 + HUGE as u64).max(peak_resident_bytes())),
+        );
         Error::at(
             "memory",
             format!("{budget} is too little for {what}: the least that would do is {least}"),
@@ -126,16 +129,31 @@ impl Store {
         Some(Claim { store: self, bytes })
     }
 
-    /// The same, but it waits, and refuses a budget that is too small for `what`. The caller must hold
-    /// no other claim, and so must not be a task that a thread could take up while it holds one: use
-    /// [`each_within`](crate::each_within) in place of `par_iter`.
-    pub fn claim(&self, bytes: u64, what: &str) -> Result<Claim<'_>> {
+    /// The same, but it waits. The caller must hold no other claim, and so must not be a task that a thread
+    /// could take up while it holds one: use [`each_within`](crate::each_within) in place of `par_iter`.
+    pub fn wait_for_room(&self, bytes: u64) -> Claim<'_> {
         loop {
             match self.make_room(bytes) {
-                Some(claim) if self.claimed.load(Acquire) > bytes => return Ok(claim),
-                Some(claim) => return self.require(bytes, what).map(|()| claim),
+                Some(claim) => return claim,
                 None => std::thread::sleep(10 * PATIENCE),
             }
         }
+    }
+
+    /// The same, but it refuses a budget that is too small for `what`.
+    pub fn claim(&self, bytes: u64, what: &str) -> Result<Claim<'_>> {
+        let claim = self.wait_for_room(bytes);
+        // Beside other claims, it has been seen to fit.
+        if self.claimed.load(Acquire) <= bytes {
+            self.require(bytes, what)?;
+        }
+        Ok(claim)
+    }
+
+    /// Makes as much room as it can at once, for work that other claims may be waiting for.
+    pub(crate) fn press(&self, bytes: u64) -> Claim<'_> {
+        self.claimed.fetch_add(bytes, Acquire);
+        self.shed();
+        Claim { store: self, bytes }
     }
 }

@@ -19,12 +19,16 @@ pub use self::budget::Claim;
 use crate::memory::{HUGE, LINE, Memory};
 use crate::pool::{ALIGNMENT, Pool, Table};
 use crate::{
-    Cache, LARGEST_PAGE, Lease, SHRUNK, Size, Upper, default_budget, lock, resident_bytes,
+    Cache, LARGEST_PAGE, Lease, POOLED, SHRUNK, Size, Upper, default_budget, lock,
+    peak_resident_bytes, resident_bytes,
 };
 
 /// The most addresses for pages and fixed records, and for the upper levels. Together they are what
 /// a link can name.
 const ADDRESSES: [u64; 2] = [26 << 30, 6 << 30];
+
+/// The most bytes of pages that should be fixed. It leaves addresses for the pool, gates and nodes.
+pub const FIXED: u64 = ADDRESSES[0] - POOLED - (2 << 30);
 
 /// The most pages.
 const PAGES: u64 = 1 << 25;
@@ -60,7 +64,7 @@ pub trait Source: Send + Sync {
 pub struct Traffic {
     /// The budget, in bytes.
     pub budget: u64,
-    /// The largest resident set that it has seen.
+    /// The process's largest resident set.
     pub peak_resident: u64,
     /// Pages that it knows of.
     pub pages: u64,
@@ -89,7 +93,7 @@ pub struct Traffic {
 /// Memory for pages of geometry and texels, within a budget.
 pub struct Store {
     budget: u64,
-    /// The most memory for pages, under `debug.pool`.
+    /// The most memory for pages.
     most_pooled: u64,
     pages_everything: bool,
     cache: Arc<Cache>,
@@ -103,7 +107,6 @@ pub struct Store {
     reached: Mutex<(Vec<bool>, u64)>,
     claimed: AtomicU64,
     foreseen: AtomicU64,
-    peak: AtomicU64,
 }
 
 /// While it lasts, a page stays whole and where it is.
@@ -128,7 +131,13 @@ impl Store {
     /// A store with the budget and the cache that `settings` ask for.
     pub fn new(settings: &Settings, diagnostics: &Diagnostics) -> Result<Arc<Self>> {
         let budget = settings.memory.unwrap_or_else(default_budget);
-        let debug = &settings.debug;
+        let (debug, peak) = (&settings.debug, peak_resident_bytes());
+        if peak > budget + budget / 10 {
+            diagnostics.warn(
+                "memory",
+                format!("reading the scene's files took {}, which is over the budget", Size(peak)),
+            );
+        }
         let cache = Cache::open(&settings.cache, debug.direct_io, diagnostics)?;
         let [lower, upper] =
             [(budget, ADDRESSES[0]), (budget / 2, ADDRESSES[1])].map(|(wanted, most)| {
@@ -143,11 +152,11 @@ impl Store {
             era: Mutex::default(),
         });
         let segment = if debug.pool.is_some() { HUGE / 8 } else { HUGE };
-        Ok(Arc::new(Self {
+        Ok(Arc::new_cyclic(|store| Self {
             budget,
-            most_pooled: debug.pool.unwrap_or(u64::MAX),
+            most_pooled: debug.pool.unwrap_or(u64::MAX).min(POOLED - HUGE as u64),
             pages_everything: debug.page_faults || debug.pool.is_some(),
-            cache: Arc::new(cache),
+            cache: Arc::new(cache.within(store.clone())),
             pool: Mutex::new(Pool::new(memory.clone(), table.clone(), segment, lower)),
             upper_start: lower,
             memory,
@@ -157,7 +166,6 @@ impl Store {
             reached: Mutex::default(),
             claimed: AtomicU64::new(0),
             foreseen: AtomicU64::new(0),
-            peak: AtomicU64::new(0),
         }))
     }
 
@@ -359,7 +367,7 @@ impl Store {
         let (pool, reached) = (lock(&self.pool), lock(&self.reached));
         Traffic {
             budget: self.budget,
-            peak_resident: self.peak.load(Relaxed).max(resident_bytes()),
+            peak_resident: peak_resident_bytes().max(resident_bytes()),
             pages: self.pages.load(Relaxed).into(),
             pages_reached: reached.0.iter().filter(|&&is_reached| is_reached).count() as u64,
             page_loads: reached.1,

@@ -10,7 +10,7 @@ use sheaf_scene::{CacheSettings, Diagnostics, Result};
 use tempfile::tempdir;
 
 use super::page;
-use crate::{Cache, Key, Volume};
+use crate::{Cache, Cost, Key, Volume};
 
 const PAGES: u32 = 3;
 const BYTES: u32 = 4000;
@@ -30,11 +30,13 @@ fn key(number: u32) -> Key {
 }
 
 fn try_entry(cache: &Arc<Cache>, number: u32, notes: &Diagnostics) -> Result<Volume> {
-    let (summary, volume) = cache.volume(key(number), notes, move |writer, notes| {
-        notes.warn("mesh", "it is odd");
-        (0..PAGES).try_for_each(|at| writer.push(&page(number * PAGES + at, BYTES)).map(drop))?;
-        Ok(number)
-    })?;
+    let (summary, volume) =
+        cache.volume((key(number), Cost::default()), notes, move |writer, notes| {
+            notes.warn("mesh", "it is odd");
+            (0..PAGES)
+                .try_for_each(|at| writer.push(&page(number * PAGES + at, BYTES)).map(drop))?;
+            Ok(number)
+        })?;
     assert_eq!((summary, volume.pages()), (number, PAGES));
     Ok(volume)
 }
@@ -126,9 +128,10 @@ fn an_entry_under_another_name_is_not_believed() {
 fn a_lost_entry_whose_source_has_changed_is_an_error() {
     let (folder, builds) = (tempdir().unwrap(), AtomicU32::new(0));
     let cache = unbounded(folder.path());
-    let built = cache.volume(key(1), &Diagnostics::default(), move |writer, _| {
-        writer.push(&page(builds.fetch_add(1, Relaxed), BYTES))
-    });
+    let built =
+        cache.volume((key(1), Cost::default()), &Diagnostics::default(), move |writer, _| {
+            writer.push(&page(builds.fetch_add(1, Relaxed), BYTES))
+        });
     fs::remove_file(cache.path(&key(1))).unwrap();
     let error = built.unwrap().1.fetch(0..1, |_, _| Ok(())).unwrap_err().to_string();
     assert!(error.ends_with("what it was built from has changed"), "{error}");
@@ -204,4 +207,14 @@ fn a_folder_that_cannot_be_written_is_named() {
     assert!(
         matches!(&notes[..], [it] if it.place == name && it.message.contains("nothing is kept"))
     );
+}
+
+#[test]
+fn what_a_killed_render_left_is_swept_away_and_a_live_one_keeps_its_own() {
+    let parent = tempfile::tempdir().unwrap();
+    let left = parent.path().join("unfinished-left");
+    fs::create_dir(&left).unwrap();
+    fs::write(left.join("sheaf.lock"), "").unwrap();
+    let caches = [(); 2].map(|()| open(parent.path(), Some(0), &Diagnostics::default()));
+    assert!(!left.exists() && caches.iter().all(|cache| cache.folder().exists()));
 }

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
-use sheaf_scene::{Boundary, Cage, Field, Linearity, Result, Rules, Scheme, Spread, suggestion};
+use sheaf_scene::{
+    Boundary, Cage, Field, Kin, Linearity, Result, Rules, Scheme, Spread, suggestion,
+};
 
 use super::poses::normals;
 use super::triangles::Polygons;
@@ -144,8 +146,10 @@ impl Polygons {
     /// The cage of one `part`.
     pub fn cage(&self, part: usize) -> Cage {
         let (topology, tags) = (&self.topology, &self.tags);
-        let mut is_hole = vec![true; topology.faces()];
-        self.parts[part].iter().for_each(|&face| is_hole[face as usize] = false);
+        let mut members = vec![Kin::NOBODY; topology.faces()];
+        for (member, faces) in (0..).zip(&self.parts) {
+            faces.iter().for_each(|&face| members[face as usize] = member);
+        }
         let sizes = (0..topology.faces()).map(|face| topology.corners(face).len() as u32).collect();
         let mut poses = self.poses.iter().map(|pose| arrays(&pose.points));
         let is_uv = |primvar: &&Primvar| self.uv_set.as_ref() == Some(&primvar.name);
@@ -156,7 +160,10 @@ impl Polygons {
             poses: poses.collect(),
             faces: sheaf_scene::Polygons { sizes, corners: topology.points.clone() },
             is_left_handed: topology.is_left_handed,
-            holes: (0..topology.faces() as u32).filter(|&face| is_hole[face as usize]).collect(),
+            holes: (0..topology.faces() as u32)
+                .filter(|&face| members[face as usize] != part as u32)
+                .collect(),
+            kin: (self.parts.len() > 1).then_some(Kin { own: part as u32, members }),
             creases: tags.creases.clone(),
             corners: tags.corners.clone(),
             normals: self.poses[0].normals.as_ref().map(|normals| self.field(normals)),

@@ -23,7 +23,7 @@ use super::skel::Skin;
 use super::stage::Prim;
 use super::surface::{Geometry, Part};
 use crate::assets;
-use crate::shapes::{self, Origin};
+use crate::shapes::{self, Membership, Origin};
 
 /// The usual names of texture coordinates, most usual first.
 const UV_SETS: [&str; 6] = ["st", "st0", "st_0", "UVMap", "uv", "map1"];
@@ -67,6 +67,7 @@ impl Reader<'_, '_> {
             parts,
         };
         let polygons = self.context.spool.hold(prim.place(), polygons);
+        let memberships = Membership::all(subsets.len());
         let part = |(index, subset): (usize, Option<Prim>)| {
             let name = subset.as_ref().unwrap_or(prim).place();
             let mesh = assets::part_of(
@@ -85,7 +86,12 @@ impl Reader<'_, '_> {
             );
             let is_bilinear = may_subdivide && scheme == Some(Scheme::Bilinear);
             let faces = shapes::Faces::Cut { cage: Arc::new(cage.clone()), is_bilinear };
-            let origin = Origin { lacks_uvs: uv_set.is_none(), faces, ..Origin::default() };
+            let origin = Origin {
+                lacks_uvs: uv_set.is_none(),
+                faces,
+                membership: memberships[index].clone(),
+                ..Origin::default()
+            };
             let cage = (is_smooth && may_subdivide).then_some(cage);
             Part { shape: Shape::Mesh(mesh), origin, cage, transform: DAffine3::IDENTITY, subset }
         };

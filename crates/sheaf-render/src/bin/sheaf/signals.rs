@@ -23,6 +23,9 @@ impl Signals {
             flag::register_usize(signal, signals.pending.clone(), signal as usize)?;
             flag::register_conditional_default(signal, signals.at_once.clone())?;
         }
+        // A file that passes `ulimit -f` is then an error like a full disk.
+        #[cfg(unix)]
+        flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
         Ok(signals)
     }
 

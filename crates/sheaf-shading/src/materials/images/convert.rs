@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sheaf_scene::{Asset, Diagnostics, Image, Result};
-use sheaf_store::{Extent, Key, Source, Store, Volume, Writer, lock};
+use sheaf_store::{Cost, Extent, Key, Source, Store, Volume, Writer, lock};
 
 use super::format::{Format, stored};
 use super::pyramid::{self, Pyramid};
@@ -114,7 +114,11 @@ pub fn convert<T: Convert>(
     // What has no key has just given its diagnostics, and those in its entry may be another's.
     let unheard = Diagnostics::default();
     let diagnostics = if named.is_some() { diagnostics } else { &unheard };
-    let (summary, volume) = store.cache().volume(key, diagnostics, build)?;
+    let (summary, volume) = store.cache().volume(
+        (key, Cost { bytes: asset.weight(), reads_pages: false }),
+        diagnostics,
+        build,
+    )?;
     lock(&loaded).take();
     Ok(Converted { ids: Vec::new(), key, summary, volume, is_kept: !is_built.load(Relaxed) })
 }
