@@ -45,15 +45,14 @@ pub fn run(format: Format, arguments: &Arguments) -> Result<()> {
         bench.render(&format!("{cache} {at}"), &island.scene, budgets[at].1, &[DIRECT])
     };
 
-    // The first has the whole cache in the operating system's memory, and nothing can be quicker.
+    // The first may find the cache in the operating system's memory.
     let warm = bench.quickest(1 + budgets.len(), |kind| match kind {
         0 => bench.render("buffered", &island.scene, None, &[]),
         _ => render(kind - 1, "warm"),
     })?;
-    let mut rows = vec![("warm, buffered", &budgets[0], &warm[0], &warm[0])];
-    rows.extend(
-        budgets.iter().zip(&warm[1..]).map(|(budget, run)| ("warm", budget, run, &warm[0])),
-    );
+    let fastest = if warm[0].seconds < warm[1].seconds { &warm[0] } else { &warm[1] };
+    let mut rows = vec![("warm, buffered", &budgets[0], &warm[0], fastest)];
+    rows.extend(budgets.iter().zip(&warm[1..]).map(|(budget, run)| ("warm", budget, run, fastest)));
     let afresh = |at| bench.empty_cache().and_then(|()| render(at, "cold"));
     let colds =
         (1..budgets.len()).filter(|_| arguments.cold).map(afresh).collect::<Result<Vec<_>>>()?;

@@ -36,14 +36,14 @@ impl Control {
         let (mesh, levels) = match self {
             Self::Mesh(mesh) => (mesh, 0),
             Self::Loop(cage, levels) => (cage, *levels),
-            Self::Cage(cage) => return cage.weight() * if is_diced { 2 } else { 1 },
+            Self::Cage(cage) => return cage.weight() * if is_diced { 5 } else { 2 } / 2,
         };
         // With levels far past the limit, it is refused as soon as the cage has been read.
         let refined =
             4u64.checked_pow(levels + levels.min(1)).and_then(|it| it.checked_mul(mesh.weight()));
         let refined =
             refined.filter(|&bytes| levels == 0 || bytes < 128 * limits::MESH_ELEMENTS as u64);
-        refined.unwrap_or(mesh.weight()) * if is_diced { 6 } else { 1 }
+        refined.unwrap_or(mesh.weight()) * if is_diced { 8 } else { 1 }
     }
 
     /// About the most memory that building any part of it takes, before it has been read.

@@ -98,7 +98,13 @@ fn damaged_entries_are_built_again_before_use_or_during_it() {
         (|path| edit(path, Vec::clear), true, true),
         (|path| edit(path, |bytes| bytes.truncate(bytes.len() / 2)), true, true),
         (|path| edit(path, |bytes| bytes[5000] += 1), true, false),
-        (|path| edit(path, |bytes| bytes[(PAGES * BYTES.next_multiple_of(64)) as usize + 3] += 1), false, true),
+        (
+            |path| {
+                edit(path, |bytes| bytes[(PAGES * BYTES.next_multiple_of(64)) as usize + 3] += 1)
+            },
+            false,
+            true,
+        ),
         (|path| edit(path, |bytes| bytes.extend([0xff; 16])), false, true),
     ];
     for (damage, harms_pages, harms_index) in damages {
