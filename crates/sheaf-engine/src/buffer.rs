@@ -1,6 +1,6 @@
 //! A list of records that vectors can be appended to.
 
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 use sheaf_math::{Lanes, MAX_WIDTH, Real};
@@ -26,6 +26,11 @@ impl<T: Pod> Buffer<T> {
     #[cold]
     fn grow(&mut self) {
         self.storage.resize(2 * (self.len + MAX_WIDTH), T::zeroed());
+    }
+
+    #[inline(always)]
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
     }
 
     #[inline(always)]
@@ -55,5 +60,12 @@ impl<T> Deref for Buffer<T> {
     #[inline(always)]
     fn deref(&self) -> &[T] {
         &self.storage[..self.len]
+    }
+}
+
+impl<T> DerefMut for Buffer<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.storage[..self.len]
     }
 }

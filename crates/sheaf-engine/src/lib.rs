@@ -9,8 +9,10 @@
 mod batches;
 mod budget;
 mod buffer;
+mod columns;
 mod depot;
 mod emitters;
+mod enclosures;
 mod plan;
 mod prepared;
 mod primvars;
@@ -198,7 +200,7 @@ impl Engine {
     pub fn statistics(&self) -> Statistics {
         let mut counts = Counts::default();
         self.workers.iter().for_each(|worker| counts.add(&lock(worker).counts()));
-        let Prepared { world, images, materials, lights, .. } = &self.prepared;
+        let Prepared { world, images, materials, lights, media, .. } = &self.prepared;
         let (size, [parts, expanded_parts, kept_shapes]) =
             (world.size(), world.parts().map(|count| count as u64));
         let [geometry_pages, geometry_pages_reached] = world.pages();
@@ -219,7 +221,8 @@ impl Engine {
             lights: lights.len() as u64,
             geometry_bytes: size.bytes,
             micro_bytes: size.micro_bytes,
-            shading_bytes: materials.bytes() + lights.bytes(),
+            shading_bytes: materials.bytes() + lights.bytes() + media.bytes(),
+            volumes: media.volumes() as u64,
             kept_shapes,
             kept_images: images.kept() as u64,
             paging: world.store().traffic(),

@@ -7,15 +7,19 @@ use sheaf_geometry::{Library, Placing, Workshop, World};
 use sheaf_kernel::closure::{Needs, Tables};
 use sheaf_math::hash::combine;
 use sheaf_math::{Isa, Real, Task};
-use sheaf_scene::{Diagnostics, LightKind, PathClass, Result, Scene, Settings, Shape};
-use sheaf_shading::{Camera, ImagePool, Lights, Materials, Setting, dressings, framing_camera};
+use sheaf_scene::{
+    Corners, Diagnostics, LightKind, Material, PathClass, Result, Scene, Shape, VolumeDepth,
+};
+use sheaf_shading::{
+    Camera, ImagePool, Lights, Materials, Media, Setting, Stage, Volumes, dressings, framing_camera,
+};
 use sheaf_store::Store;
-use sheaf_transport::{Integrator, Rules, class};
+use sheaf_transport::{Integrator, Rules, Surroundings, class};
 
 use crate::budget::Budget;
-use crate::emitters;
 use crate::plan::pixels;
 use crate::survey::{lamp_distance, scout};
+use crate::{emitters, enclosures};
 
 /// The upper levels of the BVH are first built for at least so many camera samples, which is quick.
 const LEAST_SAMPLES: u64 = 1 << 21;
@@ -42,6 +46,8 @@ pub struct Prepared {
     pub images: Arc<ImagePool>,
     pub materials: Materials,
     pub lights: Lights,
+    pub media: Media,
+    around_camera: Surroundings,
     /// The surface program of each object that a hit can name.
     pub programs: Vec<u32>,
     /// For each program, whether a material with that surface reads varyings.
@@ -50,7 +56,7 @@ pub struct Prepared {
     framing: Option<sheaf_scene::Camera>,
     /// The memory that geometry, textures and rays share.
     pub room: u64,
-    /// The pages of all its textures.
+    /// The pages of all its textures and grids.
     pub texel_pages: u64,
     camera: Camera,
     tables: Option<Arc<[f32]>>,
@@ -69,6 +75,7 @@ impl Prepared {
         let store = &tenancy.0;
         budget.foresee(store, scene);
         let images = ImagePool::load(scene, store, diagnostics)?;
+        let volumes = Volumes::load(scene, store, diagnostics)?;
         let texel_pages = store.traffic().pages;
         let workshop = Workshop {
             store,
@@ -76,20 +83,36 @@ impl Prepared {
             camera: None,
         };
         let (camera, library) =
-            outline(scene, scene.camera.clone().or(framing), workshop, diagnostics)?;
+            outline((scene, &volumes), scene.camera.clone().or(framing), workshop, diagnostics)?;
+
+        let (eye, anchor) = (
+            camera.transform.translation,
+            anchor(
+                library.boxes(scene, &scene.objects).chain(volumes.boxes()),
+                camera.transform.translation,
+            ),
+        );
+        let materials = Materials::compile(scene, &images, diagnostics, anchor)?;
+        let (enclosed, insides) = enclosures::find(scene, &library);
+        let stage = Stage {
+            anchor,
+            isa,
+            air: enclosures::air(scene, bounds(scene, &library, &volumes), eye),
+            enclosures: enclosed,
+            obstacles: &|within| enclosures::obstacles(scene, &library, within),
+        };
+        let media = Media::build(volumes, scene, &materials, &stage, diagnostics)?;
         let room = budget.room(store, (scene, &library), lights.bytes())?;
-        let (eye, anchor) =
-            (camera.transform.translation, anchor(&library, scene, camera.transform.translation));
         let samples =
             (pixels(&scene.settings) * u64::from(scene.settings.spp.min(16))).max(LEAST_SAMPLES);
         let mut world =
             World::build(library, scene, &Placing { anchor, eye, room, samples }, diagnostics)?;
         let moves = world.moves()
+            || media.moves()
             || camera.motion.is_some()
             || scene.lights.iter().any(|light| light.motion.is_some());
         let framing = scene.camera.is_none().then(|| camera.clone());
         let camera = Camera::new(&camera, &scene.settings, anchor)?;
-        let materials = Materials::compile(scene, &images, diagnostics, anchor)?;
         scout((&world, isa), &camera.view(), &scene.settings)?;
         world.tighten(samples)?;
         crate::primvars::report_absent(&world, scene, &materials, diagnostics);
@@ -113,8 +136,10 @@ impl Prepared {
         for (record, varyings) in records.iter().zip(materials.varyings()) {
             varies[record.surface as usize] |= !varyings.is_empty();
         }
-        Ok(Self {
+        let mut prepared = Self {
             varies,
+            media,
+            around_camera: Surroundings::open(0),
             framing,
             programs: world.materials().map(program).collect(),
             tables: materials.needs().map(|needs| tables(needs, isa)),
@@ -122,12 +147,21 @@ impl Prepared {
             texel_pages,
             images,
             _tenancy: tenancy,
-            rules: rules(&scene.settings, moves),
+            rules: rules(scene, moves),
             world,
             materials,
             lights,
             camera,
-        })
+        };
+        let insides: Vec<_> =
+            insides.into_iter().map(|corners| corners.map(|corner| corner - anchor)).collect();
+        prepared.around_camera = enclosures::around_camera(
+            (&prepared.world, isa),
+            &prepared.integrator(),
+            scene,
+            &insides,
+        )?;
+        Ok(prepared)
     }
 
     pub fn into_leftovers(self) -> Leftovers {
@@ -140,6 +174,8 @@ impl Prepared {
             shaders: self.materials.view(),
             tables: self.tables.as_deref().map_or(Tables::EMPTY, Tables::new),
             lights: self.lights.view(),
+            media: self.media.view(&self.materials),
+            around_camera: self.around_camera,
             rules: self.rules,
         }
     }
@@ -147,7 +183,7 @@ impl Prepared {
 
 /// The scene's library, and its camera: the one given, or else one that frames it.
 fn outline(
-    scene: &Scene,
+    (scene, volumes): (&Scene, &Volumes),
     camera: Option<sheaf_scene::Camera>,
     workshop: Workshop,
     diagnostics: &Diagnostics,
@@ -166,15 +202,20 @@ fn outline(
     let library = Library::build(scene, workshop, if is_diced { &unheard } else { diagnostics })?;
     diagnostics.warn("scene", "there is no camera, so one frames the objects");
     let [width, height] = scene.settings.resolution.map(f64::from);
-    let camera = framing_camera(library.bounds(scene, &scene.objects), width / height, scene.up);
+    let camera = framing_camera(bounds(scene, &library, volumes), width / height, scene.up);
     if is_diced { build(&camera) } else { Ok(library) }.map(|library| (camera, library))
 }
 
-/// The point near the camera at `eye` that rays are relative to.
-fn anchor(library: &Library, scene: &Scene, eye: DVec3) -> DVec3 {
+/// The corners of the box around the surfaces and the volumes.
+fn bounds(scene: &Scene, library: &Library, volumes: &Volumes) -> [DVec3; 2] {
+    volumes.boxes().fold(library.bounds(scene, &scene.objects), Corners::union)
+}
+
+/// The point near the camera at `eye` that rays are relative to, among objects with these `boxes`.
+fn anchor(boxes: impl Iterator<Item = [DVec3; 2]>, eye: DVec3) -> DVec3 {
     // The lower quartile, so that neither a vast floor nor a speck on the lens sets the scale.
     let far_corner = |[min, max]: [DVec3; 2]| (eye - min).abs().max((eye - max).abs()).length();
-    let mut distances: Vec<f64> = library.boxes(scene, &scene.objects).map(far_corner).collect();
+    let mut distances: Vec<f64> = boxes.map(far_corner).collect();
     distances.sort_unstable_by(f64::total_cmp);
     let view_distance =
         distances.get(distances.len().saturating_sub(1) / 4).copied().filter(|d| d.is_normal());
@@ -186,7 +227,8 @@ fn anchor(library: &Library, scene: &Scene, eye: DVec3) -> DVec3 {
     if anchor.is_finite() { anchor } else { DVec3::ZERO }
 }
 
-fn rules(settings: &Settings, moves: bool) -> Rules {
+fn rules(scene: &Scene, moves: bool) -> Rules {
+    let (settings, tracking) = (&scene.settings, scene.settings.debug.tracking);
     let class = settings.debug.class.map(|class| match class {
         PathClass::LightSource => class::LIGHT_SOURCE,
         PathClass::DirectDiffuse => class::DIRECT_DIFFUSE,
@@ -202,6 +244,17 @@ fn rules(settings: &Settings, moves: bool) -> Rules {
             .frame
             .map_or(settings.seed, |frame| combine(settings.seed, (frame as f32 + 0.0).to_bits())),
         max_depth: settings.max_depth,
+        counts_collisions: settings.volume_depth == VolumeDepth::Shared,
+        max_collisions: if let VolumeDepth::Limited(most) = settings.volume_depth {
+            most
+        } else {
+            u32::MAX
+        },
+        similarity: !settings.reference,
+        decomposition: tracking.decomposition,
+        residual: tracking.residual,
+        equiangular: tracking.equiangular,
+        has_boundaries: scene.materials.iter().any(Material::bounds_medium),
         clamp: clamp.map_or(f32::INFINITY, |clamp| clamp / settings.gain),
         classes: class.map_or(class::ALL, |class| 1 << class),
         ray_cones: !settings.reference,

@@ -33,11 +33,13 @@ pub struct Statistics {
     pub entry_points: u64,
     /// Lights, counting each emitting triangle.
     pub lights: u64,
+    /// Volumes, counting every instance.
+    pub volumes: u64,
     /// The BVHs, vertices and attributes of what has been expanded, whether in memory or not.
     pub geometry_bytes: u64,
     /// The part of those that is in tiles.
     pub micro_bytes: u64,
-    /// Memory for materials and lights, and for what stays of textures.
+    /// Memory for materials and lights, and for what stays of textures and volumes.
     pub shading_bytes: u64,
     /// Parts of shapes that were in the cache.
     pub kept_shapes: u64,
@@ -109,6 +111,18 @@ stalled_microseconds,
     shaded_hits,
     /// The lanes, busy or not, of the vectors that shaded them.
     shading_lanes,
+    /// Scattering events in media.
+    collisions,
+    /// Steps of paths and shadow rays through media.
+    tracking_steps,
+    /// The lanes, busy or not, of the vectors that took them.
+    tracking_lanes,
+    /// Look-ups of a volume by paths.
+    flight_lookups,
+    /// Those by shadow rays.
+    shadow_lookups,
+    /// Walks that had to wait for a page of voxels or texels.
+    parked_walks,
     /// Contributions that were not numbers, and count as black.
     nan_samples,
     /// Contributions that were too bright for the film.

@@ -94,7 +94,7 @@ fn grid(camera: &Camera, [x0, y0, x1, y1]: [u32; 4], [across, down]: [u32; 2]) -
 }
 
 /// The rays' hits, once every part that they wait for is expanded and, if it `reads`, every page read.
-fn trace((world, isa): (&World, Isa), rays: &[Ray], reads: bool) -> Result<Vec<Hit>> {
+pub fn trace((world, isa): (&World, Isa), rays: &[Ray], reads: bool) -> Result<Vec<Hit>> {
     let (mut tracer, mut hits, mut pins) = (Tracer::default(), Vec::new(), Vec::new());
     loop {
         isa.run(Step { tracer: &mut tracer, world, rays, hits: &mut hits });

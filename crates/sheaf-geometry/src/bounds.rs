@@ -1,6 +1,7 @@
 //! Axis-aligned boxes.
 
 use glam::{DAffine3, DVec3, Vec3A};
+use sheaf_scene::Corners;
 
 /// Boxes and ray origins are each widened by this much of their largest coordinate. That covers the
 /// rounding of the box test and of the triangle test, so no box hides a hit.
@@ -72,10 +73,7 @@ impl Bounds {
 
     /// The corners of the box around this one's image.
     pub fn mapped(self, transform: &DAffine3) -> [DVec3; 2] {
-        let (min, max) = (self.min.as_dvec3(), self.max.as_dvec3());
-        let centre = transform.transform_point3((min + max) * 0.5);
-        let half = transform.matrix3.abs() * (max - min) * 0.5;
-        [centre - half, centre + half]
+        [self.min.as_dvec3(), self.max.as_dvec3()].mapped(transform)
     }
 
     /// [`Self::mapped`], widened for the rounding of rays that are mapped the other way.

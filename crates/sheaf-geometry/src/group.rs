@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use glam::{DAffine3, DVec3};
 use sheaf_kernel::motion::Track;
 use sheaf_kernel::ray::{CAMERA, INDIRECT, SHADOW};
-use sheaf_kernel::surface::FLIPPED;
+use sheaf_kernel::surface::{FLIPPED, SHEER};
 use sheaf_math::{Affine, hash};
 use sheaf_scene::{Content, Diagnostics, Error, Object, Result, Scene, limits};
 
@@ -139,11 +139,12 @@ impl Assembly<'_> {
         let seen =
             bit(seen.camera, CAMERA) | bit(seen.indirect, INDIRECT) | bit(seen.shadow, SHADOW);
         match object.content {
-            Content::Group(_) => (0, seen | OPAQUE | FLIPPED),
+            Content::Group(_) | Content::Volume { .. } => (0, seen | OPAQUE | FLIPPED | SHEER),
             Content::Surface { material: id, flipped, .. } => {
                 let material = &self.scene[id];
-                let opaque = bit(material.opacity == 1.0.into(), OPAQUE);
-                (id.0, seen | opaque | bit(flipped, FLIPPED))
+                let is_sheer = !object.visibility.shadow && material.bounds_medium();
+                let opaque = bit(material.opacity == 1.0.into() && !is_sheer, OPAQUE);
+                (id.0, seen | opaque | bit(is_sheer, SHADOW | SHEER) | bit(flipped, FLIPPED))
             }
         }
     }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3};
 use sheaf_kernel::motion::Track;
 use sheaf_math::Affine;
-use sheaf_scene::{Camera, Content, Diagnostics, Dressing, Input, Object, Result, Scene, Texture};
+use sheaf_scene::{
+    Camera, Content, Corners, Diagnostics, Dressing, Input, Object, Result, Scene, Texture,
+};
 use sheaf_store::Store;
 
 use crate::bounds::pivot;
@@ -170,6 +172,7 @@ impl Library {
                 self.shapes[self.tailor.number(scene, shape, material)]
             }
             Content::Group(group) => self.groups[group.0 as usize],
+            Content::Volume { .. } => None,
         }?;
         let pivot = DAffine3::from_translation(self.traceables[index as usize].pivot);
         Some((index, object.transform * pivot))
@@ -185,10 +188,25 @@ impl Library {
             .filter(|[min, max]| min.is_finite() && max.is_finite())
     }
 
+    /// The corners of a box that holds an object of a scene for the whole of the shutter.
+    pub fn hull(&self, scene: &Scene, object: &Object) -> Option<[DVec3; 2]> {
+        let traceable = &self.traceables[self.resolve(scene, object)?.0 as usize];
+        let (own, pivot) = (traceable.outline.hull(), DAffine3::from_translation(traceable.pivot));
+        let boxes = object.transforms().iter().map(|&key| own.mapped(&(key * pivot)));
+        boxes.reduce(Corners::union).filter(|[min, max]| min.is_finite() && max.is_finite())
+    }
+
+    /// The most triangles that an object of a scene has, if it is made of those.
+    pub fn triangles(&self, scene: &Scene, object: &Object) -> Option<u32> {
+        match &self.traceables[self.resolve(scene, object)?.0 as usize].inside {
+            Inside::Triangles(faces) => Some(faces.triangles),
+            _ => None,
+        }
+    }
+
     /// The corners of the box around them all. Without any, the first exceeds the second.
     pub fn bounds(&self, scene: &Scene, objects: &[Object]) -> [DVec3; 2] {
-        let empty = [DVec3::INFINITY, DVec3::NEG_INFINITY];
-        self.boxes(scene, objects).fold(empty, |all, one| [all[0].min(one[0]), all[1].max(one[1])])
+        self.boxes(scene, objects).fold(Corners::EMPTY, Corners::union)
     }
 
     /// The memory that expanding one part may take, and the name of its shape. Looking in the cache

@@ -26,7 +26,7 @@ pub fn foreseen_bytes(scene: &Scene) -> u64 {
         Content::Surface { shape, material, .. } => {
             Some((shape, scene[material].displacement.is_some()))
         }
-        Content::Group(_) => None,
+        Content::Group(_) | Content::Volume { .. } => None,
     });
     let each = surfaces.collect::<HashSet<_>>().into_iter().flat_map(|(shape, is_displaced)| {
         let is_diced = is_displaced || matches!(scene[shape], Shape::Subdivision { .. });

@@ -18,6 +18,7 @@ fn list(scene: &Scene, objects: &[Object], outer: DAffine3, above: &str) -> Resu
     for object in objects {
         let transform = outer * object.transform;
         match object.content {
+            Content::Volume { .. } => {}
             Content::Group(group) => {
                 list(scene, &scene[group].objects, transform, &format!("{above}{}", object.name))?;
             }

@@ -6,7 +6,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use sheaf_scene::{
-    Content, Diagnostics, Light, LightKind, Material, MaterialId, Object, Rgb, Scene, Surface,
+    Content, Diagnostics, Light, LightKind, Material, MaterialId, MediumId, Object, Rgb, Scene,
+    Surface,
 };
 
 /// The reflectance of a surface that is given none.
@@ -31,11 +32,15 @@ pub struct Decorative {
 
 /// Adds a white dome to a scene whose lights and emitters, if it has any, are all `decorative`.
 pub fn light_if_dark(scene: &mut Scene, decorative: &Decorative, diagnostics: &Diagnostics) {
+    let glows = |medium: MediumId| scene[medium].emission != 0.0.into();
     let emits = |objects: &[Object], groups: &[bool]| {
         objects.iter().any(|object| match object.content {
             Content::Surface { material, .. } => {
-                scene[material].emission.is_some() && !decorative.materials.contains(&material)
+                let shines = scene[material].emission.is_some();
+                (shines && !decorative.materials.contains(&material))
+                    || scene[material].medium.is_some_and(glows)
             }
+            Content::Volume { medium, .. } => glows(medium),
             Content::Group(group) => groups[group.0 as usize],
         })
     };
@@ -45,7 +50,8 @@ pub fn light_if_dark(scene: &mut Scene, decorative: &Decorative, diagnostics: &D
     }
     let is_unlit = scene.lights.iter().all(|light| decorative.lights.contains(&light.name));
     let may_be_lit_later = decorative.has_rig && scene.frame.is_some();
-    if is_unlit && !may_be_lit_later && !emits(&scene.objects, &groups) {
+    let mut around = scene.atmosphere.map(|air| air.medium).into_iter().chain(scene.camera_medium);
+    if is_unlit && !around.any(glows) && !may_be_lit_later && !emits(&scene.objects, &groups) {
         let lack = if scene.lights.is_empty() { "light" } else { "sky" };
         diagnostics.warn("scene", format!("there is no {lack}, so a neutral dome is added"));
         let kind = LightKind::Dome { image: None };

@@ -16,6 +16,7 @@ mod gltf;
 pub mod ies;
 pub mod image;
 pub mod materialx;
+mod media;
 pub mod network;
 mod obj;
 mod pbrt;
@@ -33,6 +34,7 @@ mod spectrum;
 pub mod surfaces;
 mod term;
 mod usd;
+pub mod vdb;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -105,9 +107,10 @@ fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
             scene.objects.push(Object::surface("", DAffine3::IDENTITY, shape, material));
             Ok(())
         }
+        format if media::FORMATS.contains(&format) => media::read(path, scene, context),
         _ => Err(Error::at(
             path.display(),
-            "not a scene: expected .toml, .usd, .pbrt, .gltf, .glb, .obj or .ply",
+            "not a scene: expected .toml, .usd, .pbrt, .gltf, .glb, .obj, .ply or .vdb",
         )),
     }
 }
@@ -134,6 +137,7 @@ fn read_objects(
 ) -> Result<Vec<Object>> {
     let (objects, lights) = (scene.objects.len(), scene.lights.len());
     let (camera, settings) = (scene.camera.take(), scene.settings.clone());
+    let camera_medium = scene.camera_medium;
     context.enter(path, &place)?;
     read(path, scene, context)?;
     context.leave();
@@ -142,7 +146,7 @@ fn read_objects(
         context.diagnostics.warn(place, message);
     }
     scene.lights.truncate(lights);
-    (scene.camera, scene.settings) = (camera, settings);
+    (scene.camera, scene.settings, scene.camera_medium) = (camera, settings, camera_medium);
     Ok(scene.objects.split_off(objects))
 }
 

@@ -22,13 +22,19 @@ record! {
         pub ior: F,
         /// The share of light that it absorbs, per unit of length.
         pub absorption: Rgb<F>,
+        /// The number of the medium that it holds, or zero.
+        pub medium: F::Uint,
     }
 }
 
 impl Interior {
     /// The first of every table.
-    pub const VACUUM: Self =
-        Self { priority: f32::NEG_INFINITY, ior: 1.0, absorption: Rgb::new(0.0, 0.0, 0.0) };
+    pub const VACUUM: Self = Self {
+        priority: f32::NEG_INFINITY,
+        ior: 1.0,
+        absorption: Rgb::new(0.0, 0.0, 0.0),
+        medium: 0,
+    };
 }
 
 impl<F: Real> Interior<F> {
@@ -45,7 +51,7 @@ impl<F: Real> Interior<F> {
 }
 
 record! {
-    /// The numbers of up to four interiors, in 16 bits each: the last entered first, and then zeros.
+    /// The numbers of up to four interiors, or media, in 16 bits each: the last entered first, and then zeros.
     pub struct Nest<F> {
         pairs: [F::Uint; 2],
     }
@@ -68,8 +74,9 @@ impl<F: Real> Nest<F> {
         !self.pairs[0].equals(0)
     }
 
+    /// All four.
     #[inline(always)]
-    fn numbers(&self) -> [F::Uint; 4] {
+    pub fn numbers(&self) -> [F::Uint; 4] {
         let [new, old] = self.pairs;
         [new & 0xffff, new >> 16, old & 0xffff, old >> 16]
     }
@@ -77,6 +84,32 @@ impl<F: Real> Nest<F> {
     #[inline(always)]
     fn of([a, b, c, d]: [F::Uint; 4]) -> Self {
         Self { pairs: [a | b << 16, c | d << 16] }
+    }
+
+    /// The lanes that are in `own`.
+    #[inline(always)]
+    pub fn has(&self, own: F::Uint) -> F::Mask {
+        let [a, b, c, d] = self.numbers();
+        a.equals(own) | b.equals(own) | c.equals(own) | d.equals(own)
+    }
+
+    /// The same after entering `own`, unless that is zero.
+    #[inline(always)]
+    pub fn with(&self, own: F::Uint) -> Self {
+        let [a, b, c, _] = self.numbers();
+        select(own.equals(0), *self, Self::of([own, a, b, c]))
+    }
+
+    /// The same after leaving `own` once.
+    #[inline(always)]
+    pub fn without(&self, own: F::Uint) -> Self {
+        let numbers @ [_, b, c, d] = self.numbers();
+        let (mut rest, mut found) = (numbers, F::Mask::splat(false));
+        for (kept, next) in rest.iter_mut().zip([b, c, d, 0.into()]) {
+            found |= kept.equals(own);
+            *kept = select(found, next, *kept);
+        }
+        Self::of(rest)
     }
 
     /// The number of the interior that fills the space, and that interior.
@@ -97,19 +130,13 @@ impl<F: Real> Nest<F> {
     /// A crossing into the interior with the number `own`, or out of it. Zero is no interior.
     #[inline(always)]
     pub fn cross(&self, table: &[Interior], own: F::Uint, entering: F::Mask) -> Crossing<F> {
-        let numbers @ [a, b, c, d] = self.numbers();
-        let (mut rest, mut found) = (numbers, F::Mask::splat(false));
-        for (kept, next) in rest.iter_mut().zip([b, c, d, 0.into()]) {
-            found |= kept.equals(own);
-            *kept = select(found, next, *kept);
-        }
-        let around = select(entering, *self, Self::of(rest));
+        let around = select(entering, *self, self.without(own));
         let outer = around.filling(table).1;
         let outranked = Interior::<F>::gather(table, own & !SHADOWLESS).priority.lt(outer.priority);
-        let superseded = !entering & found & !self.filling(table).0.equals(own);
+        let superseded = !entering & self.has(own) & !self.filling(table).0.equals(own);
         let nests = !own.equals(0);
         Crossing {
-            beyond: select(nests & entering, Self::of([own, a, b, c]), around),
+            beyond: select(entering, self.with(own), around),
             outer_ior: select(nests, outer.ior, F::one()),
             is_false: nests & (outranked | superseded),
         }

@@ -14,6 +14,7 @@ pub mod filter;
 pub mod interior;
 pub mod lattice;
 pub mod light;
+pub mod medium;
 pub mod motion;
 pub mod noise;
 pub mod quadric;

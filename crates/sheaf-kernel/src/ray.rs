@@ -17,6 +17,9 @@ pub const GLANCE: u32 = 1 << 5;
 
 /// Beside [`INDIRECT`]: the ray comes from a diffuse lobe.
 pub const DIFFUSE: u32 = 1 << 6;
+/// Beside any kind: the ray has not been traced, and crosses media for as long as it need not be.
+pub const UNTRACED: u32 = 1 << 10;
+
 /// An index that names nothing.
 pub const NONE: u32 = u32::MAX;
 

@@ -41,6 +41,8 @@ impl<F: Real> SurfacePoint<F> {
 pub const FLIPPED: u32 = 1 << 3;
 /// In [`Facet::flags`]: `normals` are given.
 pub const SMOOTH: u32 = 1 << 4;
+/// In [`Facet::flags`]: it casts no shadow, and shadow rays see it only to learn where a medium ends.
+pub const SHEER: u32 = 1 << 7;
 
 record! {
     /// All that shading needs about a hit, copied out of its page, in object space. A quadric

@@ -9,12 +9,15 @@ mod asset;
 mod cage;
 mod camera;
 mod colour;
+mod corners;
 mod diagnostic;
 mod displacement;
+mod grid;
 mod image;
 mod light;
 pub mod limits;
 mod material;
+mod medium;
 mod motion;
 mod nodes;
 mod object;
@@ -34,19 +37,23 @@ pub use cage::{
 };
 pub use camera::{Aperture, Camera, Fit, Projection, Window};
 pub use colour::{Primaries, View, WorkingSpace};
+pub use corners::Corners;
 pub use diagnostic::{Diagnostic, Diagnostics, Error, Result, suggestion};
 pub use displacement::{
     Along, Displace, Displacement, Dressing, Limits, PTEX, REST_NORMAL, REST_POSITION, Rest,
 };
+pub use grid::{Grid, GridTile, LEAF_SIDE, LEAF_VOXELS, LeafReader, NamedGrid};
 pub use image::{Encoding, Image, Pixels};
 pub use light::{DomeImage, DomeLayout, Light, LightControls, LightKind, Profile, Shaping};
 pub use material::{Coat, Emission, Material, Metal, Relief, Roughness, Surface};
+pub use medium::{Atmosphere, Medium, Phase, Volume};
 pub use motion::Motion;
 pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Visibility};
 pub use open_pbr::{Meaning, OpenPbr, Parameter};
 pub use ptex::{Ptex, PtexFace};
 pub use settings::{
-    CacheSettings, DebugSettings, Dicing, Filter, FilterKind, PathClass, Settings, Simd,
+    CacheSettings, DebugSettings, Dicing, Filter, FilterKind, PathClass, Settings, Simd, Tracking,
+    VolumeDepth,
 };
 pub use sheaf_math::Math;
 pub use texture::{
@@ -84,6 +91,14 @@ pub struct Scene {
     pub kindred: HashMap<ShapeId, Kindred>,
     /// Materials.
     pub materials: Vec<Material>,
+    /// Media.
+    pub media: Vec<Medium>,
+    /// Volumes, in object space.
+    pub volumes: Vec<Volume>,
+    /// The air.
+    pub atmosphere: Option<Atmosphere>,
+    /// A medium that the camera is in, beside those that are found around it.
+    pub camera_medium: Option<MediumId>,
     /// Texture nodes. A node refers only to nodes before it.
     pub textures: Vec<Texture>,
     /// The images of textures and lights.
@@ -165,6 +180,8 @@ tables! {
     GroupId, add_group, groups, Group;
     ShapeId, add_shape, shapes, Shape;
     MaterialId, add_material, materials, Material;
+    MediumId, add_medium, media, Medium;
+    VolumeId, add_volume, volumes, Volume;
     TextureId, add_texture, textures, Texture;
     ImageId, add_image, images, Asset<Image>;
     PtexId, add_ptex, ptexes, Asset<Ptex>;

@@ -78,6 +78,16 @@ pub const INSTANCES: u64 = u32::MAX as u64 - 1;
 pub const EMITTERS: usize = 1 << 26;
 /// Vertical, or horizontal, angles in an IES file.
 pub const IES_ANGLES: usize = 1 << 13;
+/// Grids in one file.
+pub const FILE_GRIDS: usize = 4096;
+/// Leaves of one grid, counting each channel; and its tiles.
+pub const GRID_LEAVES: usize = (1 << 24) - 1;
+/// Voxels in the box around one grid.
+pub const GRID_BOX: u64 = 1 << 42;
+/// Volumes in a scene, counting every instance.
+pub const VOLUMES: usize = 1 << 20;
+/// Media in a scene.
+pub const MEDIA: usize = 16_000;
 /// Samples a pixel.
 pub const SAMPLES: u32 = 1 << 20;
 /// Scattering events on a path.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Displacement, LightControls, OpenPbr, Rgb, Value};
+use crate::{Displacement, LightControls, MediumId, OpenPbr, Rgb, Value};
 
 /// Everything about how a surface looks.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +20,10 @@ pub struct Material {
     pub priority: Option<i32>,
     /// How it moves the surface.
     pub displacement: Option<Displacement>,
+    /// The medium behind it.
+    pub medium: Option<MediumId>,
+    /// One that lies before it, and ends at it.
+    pub outer_medium: Option<MediumId>,
 }
 
 impl Material {
@@ -33,7 +37,28 @@ impl Material {
             opacity: 1.0.into(),
             priority,
             displacement: None,
+            medium: None,
+            outer_medium: None,
         }
+    }
+
+    /// A surface that is only the edge of a medium.
+    pub fn boundary(name: impl Into<Arc<str>>, medium: Option<MediumId>) -> Self {
+        Self { opacity: 0.0.into(), medium, ..Self::new(name, Surface::diffuse(0.0)) }
+    }
+
+    /// Whether a medium begins or ends at it, counting glass that scatters.
+    pub fn bounds_medium(&self) -> bool {
+        let is_murky = |surface: &OpenPbr| {
+            let values = [
+                surface.transmission_weight,
+                surface.transmission_depth,
+                surface.transmission_scatter,
+            ];
+            !surface.thin_walled && !values.contains(&0.0.into())
+        };
+        self.medium.or(self.outer_medium).is_some()
+            || matches!(&self.surface, Surface::OpenPbr(surface) if is_murky(surface))
     }
 }
 

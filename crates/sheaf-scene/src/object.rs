@@ -6,7 +6,9 @@ use glam::{DAffine3, Vec3};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Asset, Cage, GroupId, MaterialId, Motion, Polygons, Rate, ShapeId};
+use crate::{
+    Asset, Cage, GroupId, MaterialId, MediumId, Motion, Polygons, Rate, ShapeId, VolumeId,
+};
 
 /// A placed shape or group.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +43,11 @@ impl Object {
         Self::new(name.into(), transform, Content::Group(group))
     }
 
+    /// Its transform or, if it moves, the keys of that.
+    pub fn transforms(&self) -> &[DAffine3] {
+        self.motion.as_ref().map_or(std::slice::from_ref(&self.transform), Motion::keys)
+    }
+
     /// A still object that all rays see.
     pub fn new(name: Arc<str>, transform: DAffine3, content: Content) -> Self {
         let (visibility, primvars) = (Visibility::ALL, Vec::new());
@@ -60,6 +67,13 @@ pub enum Content {
         material: MaterialId,
         /// Swaps front and back.
         flipped: bool,
+    },
+    /// A volume, full of a medium.
+    Volume {
+        /// The grids.
+        volume: VolumeId,
+        /// The look.
+        medium: MediumId,
     },
     /// An instance.
     Group(GroupId),

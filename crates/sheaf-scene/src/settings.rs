@@ -19,6 +19,8 @@ pub struct Settings {
     pub frame: Option<f64>,
     /// The most scattering events on a path: 0 shows only emitters, 1 adds direct light.
     pub max_depth: u32,
+    /// How events in media are limited.
+    pub volume_depth: VolumeDepth,
     /// The pixel filter.
     pub filter: Filter,
     /// Multiplies the picture.
@@ -57,6 +59,7 @@ impl Default for Settings {
             seed: 0,
             frame: None,
             max_depth: 64,
+            volume_depth: VolumeDepth::Unlimited,
             filter: Filter { kind: FilterKind::Gaussian { sigma: 0.5 }, radius: [1.5; 2] },
             gain: 1.0,
             working_space: WorkingSpace::default(),
@@ -120,6 +123,17 @@ impl Settings {
     }
 }
 
+/// How the scattering events in media on a path are limited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VolumeDepth {
+    /// Not at all.
+    Unlimited,
+    /// To so many.
+    Limited(u32),
+    /// They count towards [`Settings::max_depth`], as in pbrt.
+    Shared,
+}
+
 /// Where what has been built is kept for later frames and runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CacheSettings {
@@ -171,8 +185,8 @@ pub enum FilterKind {
     Lanczos { tau: f32 },
 }
 
-/// Switches for tests and benchmarks. `None` lets the engine choose. Only `class` and `trilinear`
-/// change pixels.
+/// Switches for tests and benchmarks. `None` lets the engine choose. Only `class`, `trilinear`
+/// and `tracking` change pixels.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DebugSettings {
     /// Gathers rays into large batches and sorts them.
@@ -193,6 +207,27 @@ pub struct DebugSettings {
     pub trilinear: bool,
     /// Keeps only the light of one class of path.
     pub class: Option<PathClass>,
+    /// How media are sampled.
+    pub tracking: Tracking,
+}
+
+/// The techniques by which media are sampled. Each changes only the noise and the time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tracking {
+    /// Bounds each volume by an octree, and not as a whole.
+    pub octree: bool,
+    /// Decomposition tracking, in a build that has it.
+    pub decomposition: bool,
+    /// Residual ratio tracking, and not plain ratio tracking.
+    pub residual: bool,
+    /// Takes a light sample on each stretch of thin media, beside those at collisions.
+    pub equiangular: bool,
+}
+
+impl Default for Tracking {
+    fn default() -> Self {
+        Self { octree: true, decomposition: true, residual: true, equiangular: true }
+    }
 }
 
 /// An instruction set.

@@ -161,6 +161,8 @@ pub enum Noise {
     Perlin,
     /// The same, with another in each channel.
     Perlin3,
+    /// pbrt's gradient noise, which is never planar.
+    Pbrt,
     /// A number from 0 to 1 for each cell.
     Cell,
     /// The same, with another in each channel.

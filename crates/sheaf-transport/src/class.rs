@@ -43,6 +43,12 @@ pub fn after<F: Real>(class: F::Uint, diffuse: F::Mask) -> F::Uint {
     select(diffuse, class | 8, class).lookup(&NEXT)
 }
 
+/// The class after scattering in a medium. Unless that comes first, it counts as diffuse.
+#[inline(always)]
+pub fn after_medium<F: Real>(class: F::Uint) -> F::Uint {
+    select(class.equals(LIGHT_SOURCE), VOLUMETRIC.into(), (class | 8).lookup(&NEXT))
+}
+
 /// Whether `classes` has the class's bit.
 #[inline(always)]
 pub fn is_among<F: Real>(class: F::Uint, classes: u32) -> F::Mask {

@@ -5,10 +5,11 @@
 //!
 //! Invariant: shadow rays and scattered rays of one direction leave alike.
 
-use sheaf_kernel::interior::Nest;
 use sheaf_kernel::ray::{Cursor, NONE};
 use sheaf_kernel::surface::{Facet, SurfacePoint};
 use sheaf_math::{Mask, Real, Vec3, select};
+
+use crate::Surroundings;
 
 /// The cosines with the face below which a ray is lifted in full, and above which not at all.
 const SKIMMING: [f32; 2] = [0.05, 0.25];
@@ -24,14 +25,14 @@ pub(crate) struct Departure<'a, F: Real> {
     /// How far above.
     lift: F,
     /// What rays are inside on the viewer's side, and on the other.
-    nests: [Nest<F>; 2],
+    sides: [Surroundings<F>; 2],
 }
 
 /// The start of a ray.
 pub(crate) struct Start<F: Real> {
     pub origin: Vec3<F>,
     pub after: Cursor<F>,
-    pub nest: Nest<F>,
+    pub within: Surroundings<F>,
 }
 
 impl<'a, F: Real> Departure<'a, F> {
@@ -41,10 +42,10 @@ impl<'a, F: Real> Departure<'a, F> {
         point: &'a SurfacePoint<F>,
         at: Cursor<F>,
         wo: Vec3<F>,
-        nests: [Nest<F>; 2],
+        sides: [Surroundings<F>; 2],
     ) -> Self {
         let up = point.geometric_normal.times_sign(point.geometric_normal.dot(wo));
-        Self { point, at: Cursor { t: F::zero(), ..at }, up, horizon: up, lift: F::zero(), nests }
+        Self { point, at: Cursor { t: F::zero(), ..at }, up, horizon: up, lift: F::zero(), sides }
     }
 
     /// Takes the smooth surface over `facet` into account.
@@ -75,6 +76,6 @@ impl<'a, F: Real> Departure<'a, F> {
             above |= dips;
         }
         let origin = self.up.mul_add(select(above, height, -error), self.point.position);
-        Start { origin, after, nest: select(above, self.nests[0], self.nests[1]) }
+        Start { origin, after, within: select(above, self.sides[0], self.sides[1]) }
     }
 }

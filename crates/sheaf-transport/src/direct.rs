@@ -5,7 +5,7 @@
 
 use sheaf_kernel::closure::{Bsdf, Lobes};
 use sheaf_kernel::light::LightSample;
-use sheaf_kernel::ray::{CAMERA, DIFFUSE, Ray, SHADOW};
+use sheaf_kernel::ray::{CAMERA, DIFFUSE, Ray, SHADOW, UNTRACED};
 use sheaf_kernel::shader::{EMITS, Material, REGISTERS, TWO_SIDED, VARIES};
 use sheaf_kernel::surface::{ROUNDING, SurfacePoint};
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
@@ -17,7 +17,7 @@ use crate::{Integrator, Path, Shadow, class};
 /// The power heuristic (Veach 1997, chapter 9). It divides first, because the
 /// square of an extreme density overflows.
 #[inline(always)]
-fn mis_weight<F: Real>(used: SolidAnglePdf<F>, other: SolidAnglePdf<F>) -> F {
+pub(crate) fn mis_weight<F: Real>(used: SolidAnglePdf<F>, other: SolidAnglePdf<F>) -> F {
     // Both infinite is a NaN, which `max` turns into a weight of one.
     let ratio = (other.per_steradian / used.per_steradian).max(0.0);
     ratio.mul_add(ratio, 1.0).recip()
@@ -25,10 +25,10 @@ fn mis_weight<F: Real>(used: SolidAnglePdf<F>, other: SolidAnglePdf<F>) -> F {
 
 /// A light sample that a surface has weighed, before the light's own programs have run.
 pub(crate) struct Offer<F: Real> {
-    sample: LightSample<F>,
+    pub sample: LightSample<F>,
     /// What a unit of its radiance is worth at the pixel.
-    worth: Rgb<F>,
-    valid: F::Mask,
+    pub worth: Rgb<F>,
+    pub valid: F::Mask,
 }
 
 impl Integrator<'_> {
@@ -101,12 +101,12 @@ impl Integrator<'_> {
         Offer { valid: active & sample.valid & !worth.abs().sum().le(0.0), sample, worth }
     }
 
-    /// The shadow ray for an offer, and the lanes in which it carries light.
+    /// The shadow ray for an offer from this start, and the lanes in which it carries light.
     #[inline(always)]
     pub(crate) fn accept<F: Real>(
         &self,
         path: &Path<F>,
-        departure: &Departure<F>,
+        Start { origin, after, within }: Start<F>,
         &Offer { ref sample, worth, valid }: &Offer<F>,
         registers: &mut [F; REGISTERS],
     ) -> (Shadow<F>, F::Mask) {
@@ -127,7 +127,7 @@ impl Integrator<'_> {
         }
 
         // The ray stops short of the light by the light's own error, and by that of its direction.
-        let Start { origin, after, nest } = departure.start(sample.direction);
+        let nest = within.nest;
         let span = (sample.point.position - origin).abs().sum();
         let target =
             SurfacePoint { error: span.mul_add(ROUNDING, sample.point.error), ..sample.point };
@@ -138,7 +138,7 @@ impl Integrator<'_> {
             direction: select(sample.infinite, sample.direction, to_target),
             time: path.ray.time,
             after,
-            kind: SHADOW.into(),
+            kind: if self.has_media() { SHADOW | UNTRACED } else { SHADOW }.into(),
         };
         // Light from infinity can only have come into an open shell, whose depth means nothing.
         let immersed = valid & nest.is_inside() & !sample.infinite;
@@ -152,7 +152,13 @@ impl Integrator<'_> {
         let size = ray.direction.abs().sum();
         let weight = self.limited(worth * radiance);
         let lit = valid & size.gt(0.0) & size.is_finite() & !weight.abs().sum().le(0.0);
-        (Shadow { ray, weight, slot: path.slot, light: sample.light }, lit)
+        let (slot, light, media, zero) = (path.slot, sample.light, within.media, F::zero());
+        let mut shadow =
+            Shadow { ray, weight, slot, light, media, flown: zero, floor: zero, noise: 0.into() };
+        if self.has_media() {
+            self.prepare_for_media(&mut shadow, path);
+        }
+        (shadow, lit)
     }
 
     /// The part of one group of lobes that light sampling answers for.
@@ -171,7 +177,7 @@ impl Integrator<'_> {
 
     /// A contribution, dimmed to the clamp without a change of hue.
     #[inline(always)]
-    fn limited<F: Real>(&self, light: Rgb<F>) -> Rgb<F> {
+    pub(crate) fn limited<F: Real>(&self, light: Rgb<F>) -> Rgb<F> {
         if self.rules.clamp == f32::INFINITY {
             return light;
         }

@@ -11,17 +11,22 @@
 pub mod class;
 mod departure;
 mod direct;
+mod media;
 mod meeting;
 mod path;
 mod stages;
+mod surroundings;
 
 use sheaf_kernel::camera::Camera;
 use sheaf_kernel::closure::Tables;
 use sheaf_kernel::light::Lights;
+use sheaf_kernel::medium::Media;
 use sheaf_kernel::shader::Shaders;
 
+pub use media::{Beam, Dimmed, Event, Flight, Flown, Scattered};
 pub use path::{Path, Seed, Shadow};
 pub use stages::{Attenuated, Shaded};
+pub use surroundings::Surroundings;
 
 /// All that the stages read. It does not change within an iteration.
 #[derive(Clone, Copy)]
@@ -34,6 +39,10 @@ pub struct Integrator<'a> {
     pub tables: Tables<'a>,
     /// The lights.
     pub lights: Lights<'a>,
+    /// The media.
+    pub media: Media<'a>,
+    /// What the camera is in.
+    pub around_camera: Surroundings,
     /// The settings.
     pub rules: Rules,
 }
@@ -46,6 +55,10 @@ pub struct Rules {
     pub seed: u32,
     /// The most scattering events on a path.
     pub max_depth: u32,
+    /// Whether those in media count towards that.
+    pub counts_collisions: bool,
+    /// The most of them in media.
+    pub max_collisions: u32,
     /// The most that one contribution may add to a channel; infinite for no limit.
     pub clamp: f32,
     /// A bit for each [`class`] whose light is kept.
@@ -56,4 +69,14 @@ pub struct Rules {
     pub rounds_meshes: bool,
     /// Whether anything moves, so that paths need a time.
     pub moves: bool,
+    /// Fades the anisotropy of long walks.
+    pub similarity: bool,
+    /// Uses decomposition tracking, in a build that has it.
+    pub decomposition: bool,
+    /// Uses residual ratio tracking, and not plain ratio tracking.
+    pub residual: bool,
+    /// Samples lights along stretches of thin media.
+    pub equiangular: bool,
+    /// Whether a shadow ray can pass a surface at which a medium begins or ends.
+    pub has_boundaries: bool,
 }

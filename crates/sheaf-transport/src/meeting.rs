@@ -4,13 +4,12 @@
 //! exactly once. Behind what blocks the shadow ray, the scattered ray finds none of it, or, where
 //! the blocker is only a false boundary within glass, all of it.
 
-use sheaf_kernel::interior::Nest;
 use sheaf_kernel::ray::{CAMERA, Cursor, GLANCE, INDIRECT, Ray, SHADOW};
 use sheaf_kernel::shader::{INTANGIBLE, Material};
-use sheaf_kernel::surface::Facet;
+use sheaf_kernel::surface::{Facet, SHEER};
 use sheaf_math::{Real, SolidAnglePdf, Uint, select};
 
-use crate::Path;
+use crate::{Path, Surroundings};
 
 /// What rays do at the surfaces that they have met.
 pub(crate) struct Meeting<F: Real> {
@@ -37,7 +36,7 @@ impl<F: Real> Meeting<F> {
     ) -> Self {
         let kind = path.ray.kind;
         let seen = met & facet.flags.has(kind & (CAMERA | INDIRECT));
-        let blocks = met & kind.has(SHADOW) & facet.flags.has(SHADOW);
+        let blocks = met & kind.has(SHADOW) & facet.flags.has(SHADOW) & !facet.flags.has(SHEER);
         let intangible = material.flags.has(INTANGIBLE) & !kind.has(CAMERA);
         // A glance is a shadow ray in all but name, so it ends where one would.
         let stops = (seen & !intangible & !is_false) | (blocks & kind.has(GLANCE));
@@ -50,12 +49,19 @@ impl<F: Real> Meeting<F> {
         }
     }
 
-    /// The path from behind the hit `at`, within `nest`, in the lanes that do not stop.
+    /// The path from behind the hit `at`, `within` what lies there, in the lanes that do not stop.
     #[inline(always)]
-    pub fn onward(&self, path: &Path<F>, at: Cursor<F>, nest: Nest<F>) -> Path<F> {
+    pub fn onward(&self, path: &Path<F>, at: Cursor<F>, within: Surroundings<F>) -> Path<F> {
         let alone = select(self.crosses, F::from(f32::INFINITY), F::zero());
         let pdf = select(self.parts, SolidAnglePdf::new(alone), path.pdf);
         let kind = select(self.parts, path.ray.kind & !SHADOW, path.ray.kind);
-        Path { ray: Ray { after: at, kind, ..path.ray }, pdf, nest, ..*path }
+        Path {
+            ray: Ray { after: at, kind, ..path.ray },
+            pdf,
+            flown: at.t,
+            nest: within.nest,
+            media: within.media,
+            ..*path
+        }
     }
 }

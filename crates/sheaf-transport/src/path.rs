@@ -45,20 +45,35 @@ record! {
         pub cone_spread: F,
         /// The clear objects that its ray is in.
         pub nest: Nest<F>,
+        /// The media that it has entered through surfaces.
+        pub media: Nest<F>,
+        /// The media that it entered and, in the upper half, left at the surface that it last passed.
+        pub crossed: F::Uint,
+        /// Those of its events that were in media.
+        pub collisions: F::Uint,
+        /// The distance up to which its ray has been through the media.
+        pub flown: F,
+        /// The optical depth from there to its next tentative collision; zero until that is drawn.
+        pub optical_depth: F,
     }
 }
 
 impl<F: Real> Path<F> {
-    /// A ray that goes on from the hit `at`, only to find the light that a shadow ray would.
+    /// A ray that goes on from the hit `at` into `media`, only to find the light that a shadow ray would.
     #[inline(always)]
-    pub fn glance(&self, at: Cursor<F>) -> Self {
-        Self { ray: Ray { after: at, kind: self.ray.kind | GLANCE, ..self.ray }, ..*self }
+    pub fn glance(&self, at: Cursor<F>, media: Nest<F>) -> Self {
+        Self {
+            ray: Ray { after: at, kind: self.ray.kind | GLANCE, ..self.ray },
+            media,
+            flown: at.t,
+            ..*self
+        }
     }
 }
 
 // Traversal reads a ray at the start of each kind of record.
 const _: () =
-    assert!(size_of::<Path>() == 104 && offset_of!(Path, ray) + offset_of!(Shadow, ray) == 0);
+    assert!(size_of::<Path>() == 128 && offset_of!(Path, ray) + offset_of!(Shadow, ray) == 0);
 
 record! {
     /// Light that reaches a pixel unless something is in its way.
@@ -71,6 +86,14 @@ record! {
         pub slot: F::Uint,
         /// The light that it aims at.
         pub light: F::Uint,
+        /// As [`Path::media`].
+        pub media: Nest<F>,
+        /// As [`Path::flown`].
+        pub flown: F,
+        /// The weight below which it meets roulette.
+        pub floor: F,
+        /// Its random numbers; and in the lowest five bits, its path's collisions, as far as they fit.
+        pub noise: F::Uint,
     }
 }
 
@@ -84,6 +107,9 @@ pub(crate) enum Purpose {
     LobeAndRoulette,
     CutOut,
     Time,
+    Flight,
+    Tracking,
+    Transmittance,
 }
 
 impl Purpose {

@@ -1,11 +1,11 @@
 //! A path's life: it starts at the camera, and is shaded at each hit until it ends.
 
 use sheaf_kernel::closure::{Bsdf, Part, Scatter, Site};
-use sheaf_kernel::interior::{Crossing, Nest, SHADOWLESS};
+use sheaf_kernel::interior::{Nest, SHADOWLESS};
 use sheaf_kernel::ray::{CAMERA, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW};
 use sheaf_kernel::shader::given::{OUTER_INDEX, VIEW};
-use sheaf_kernel::shader::{CLEAR, CUT_OUT, Material, REGISTERS, await_nothing, awaited};
-use sheaf_kernel::surface::{Facet, SMOOTH};
+use sheaf_kernel::shader::{CUT_OUT, Material, REGISTERS, await_nothing, awaited};
+use sheaf_kernel::surface::{Facet, SHEER, SMOOTH};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, mix, unit_float};
 use sheaf_math::sampler::Sampler;
@@ -14,7 +14,8 @@ use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, select};
 use crate::departure::{Departure, Start};
 use crate::meeting::Meeting;
 use crate::path::Purpose;
-use crate::{Integrator, Path, Seed, Shadow, class};
+use crate::surroundings::{change, changed};
+use crate::{Integrator, Path, Seed, Shadow, Surroundings, class};
 
 /// Textures are filtered over this much of a ray's cone. The samples of a pixel, or of a lobe,
 /// already average over the rest, and filtering by the whole would blur twice.
@@ -26,7 +27,8 @@ pub struct Shaded<F: Real> {
     pub emitted: Rgb<F>,
     /// The lanes that found light.
     pub emits: F::Mask,
-    /// The lanes in which a camera ray stopped, so that the path's throughput adds to alpha.
+    /// The lanes in which a camera ray stopped, so that the path's throughput adds to alpha. Media
+    /// dim that, so with them alpha is [counted otherwise](Integrator::uncovered).
     pub covers: F::Mask,
     /// A shadow ray, in the lanes of `casts`.
     pub shadow: Shadow<F>,
@@ -38,6 +40,8 @@ pub struct Shaded<F: Real> {
     pub continues: F::Mask,
     /// The lanes that also send a [glance](Path::glance) past a surface that casts no shadow.
     pub glances: F::Mask,
+    /// The media that a glance goes on in.
+    pub media_of_glance: Nest<F>,
     /// Unless it is [`NONE`], a page of texels that the hit has to wait for. No mask has that lane.
     pub awaits: F::Uint,
 }
@@ -76,7 +80,12 @@ impl Integrator<'_> {
         let after = Cursor { t: ray.range[0], ..endless.after };
         Path {
             ray: Ray { time, after, t_max: ray.range[1], ..endless },
-            nest: Nest::zeroed(),
+            nest: Nest::splat(self.around_camera.nest),
+            media: Nest::splat(self.around_camera.media),
+            crossed: 0.into(),
+            collisions: 0.into(),
+            flown: ray.range[0],
+            optical_depth: F::zero(),
             throughput: Rgb::all(ray.weight),
             pdf: SolidAnglePdf::new(f32::INFINITY),
             sampler,
@@ -103,7 +112,7 @@ impl Integrator<'_> {
         let (point, wo) = (facet.point(), -path.ray.direction);
         let front = point.geometric_normal.dot(path.ray.direction).lt(0.0);
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
-        let crossing = self.crossing(path, (facet, &material), front);
+        let crossing = self.crossing(path.nest, (facet, &material), front);
 
         let mut slips = active & material.flags.has(CUT_OUT);
         if slips.any() {
@@ -133,15 +142,19 @@ impl Integrator<'_> {
         let closures =
             self.shaders.surface(program, &material, &point, width * SHARPNESS, registers);
         let mut site = Site::new(registers, self.tables, &point, wo);
-        let mut departure = Departure::new(&point, at, wo, [path.nest, crossing.beyond]);
+        let near = Surroundings { nest: path.nest, media: self.media_before(path, &point, at.t) };
+        let far = Surroundings {
+            nest: crossing.beyond,
+            media: self.media_beyond(near, crossing.beyond, &material, front).1,
+        };
+        let mut departure = Departure::new(&point, at, wo, [near, far]);
         if self.rules.rounds_meshes && facet.flags.has(SMOOTH).any() {
             departure.round(facet);
             site.horizon = departure.horizon;
         }
         let first = Part::first(closures, &site);
         let bsdf = Bsdf::new(closures, &first, &site);
-        let scatters =
-            meeting.stops & !path.ray.kind.has(GLANCE) & path.depth.below(self.rules.max_depth);
+        let scatters = meeting.stops & !path.ray.kind.has(GLANCE) & self.may_scatter(path);
 
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
         let scatter =
@@ -149,7 +162,7 @@ impl Integrator<'_> {
         let lit = scatters & bsdf.wants_light();
         let (shadow, casts) = if lit.any() {
             let offer = self.offer((path, throughput), &departure, &bsdf, lit);
-            self.accept(path, &departure, &offer, registers)
+            self.accept(path, departure.start(offer.sample.direction), &offer, registers)
         } else {
             (Shadow::zeroed(), lit)
         };
@@ -161,14 +174,22 @@ impl Integrator<'_> {
         let passes = active & !meeting.stops;
         if passes.any() {
             let nest = select(meeting.crosses | (slips & !front), crossing.beyond, path.nest);
-            next = select(passes, meeting.onward(path, at, nest), next);
+            let before = Surroundings { media: path.media, ..near };
+            let (crossed, media) = self.media_beyond(before, nest, &material, front);
+            let onward = meeting.onward(path, at, Surroundings { nest, media });
+            next = select(passes, Path { crossed, ..onward }, next);
+        }
+        let mut media_of_glance = path.media;
+        if meeting.glances.any() {
+            media_of_glance = changed(path.media, change(path.media, &material, front));
         }
         let awaits = select(active, awaited(registers), NONE.into());
         let done = awaits.equals(NONE);
         Shaded {
             emitted,
             emits: done & emits,
-            covers: done & meeting.stops & path.depth.equals(0),
+            covers: done & meeting.stops & path.depth.equals(0) & F::Mask::splat(!self.has_media()),
+            media_of_glance,
             shadow,
             casts: done & casts,
             next,
@@ -176,6 +197,17 @@ impl Integrator<'_> {
             glances: done & meeting.glances,
             awaits,
         }
+    }
+
+    /// Whether a path has room for another event.
+    #[inline(always)]
+    pub(crate) fn may_scatter<F: Real>(&self, path: &Path<F>) -> F::Mask {
+        let counted = if self.rules.counts_collisions {
+            path.depth
+        } else {
+            path.depth.minus(path.collisions)
+        };
+        counted.below(self.rules.max_depth)
     }
 
     /// What is left of light after this `distance` within `nest`, and what is left of light that
@@ -192,36 +224,7 @@ impl Integrator<'_> {
         )
     }
 
-    /// What it means for a path to cross a `facet` of this `material`.
-    #[inline(always)]
-    fn crossing<F: Real>(
-        &self,
-        path: &Path<F>,
-        (facet, material): (&Facet<F>, &Material<F>),
-        entering: F::Mask,
-    ) -> Crossing<F> {
-        let own = material.flags >> 16;
-        if own.equals(0).all() {
-            return Crossing {
-                beyond: path.nest,
-                outer_ior: F::one(),
-                is_false: F::Mask::splat(false),
-            };
-        }
-        F::outlined(
-            #[inline(always)]
-            || {
-                // A path would never find its way out of what scattered rays cannot see.
-                let nests = !own.equals(0) & facet.flags.has(INDIRECT);
-                let own = select(facet.flags.has(SHADOW), own, own | SHADOWLESS);
-                let crossing =
-                    path.nest.cross(self.shaders.interiors, select(nests, own, 0.into()), entering);
-                Crossing { is_false: crossing.is_false & material.flags.has(CLEAR), ..crossing }
-            },
-        )
-    }
-
-    /// Takes the `active` shadow rays through the cut-outs that they hit at `at`.
+    /// Takes the `active` shadow rays through the cut-outs, and the edges of media, that they hit at `at`.
     #[inline(always)]
     pub fn attenuate<F: Real>(
         &self,
@@ -232,10 +235,20 @@ impl Integrator<'_> {
     ) -> Attenuated<F> {
         await_nothing(registers);
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
-        let through =
-            self.shaders.opacity(&material, &facet.point(), active, registers).complement();
+        let (point, is_sheer) = (facet.point(), facet.flags.has(SHEER));
+        let opacity = self.shaders.opacity(&material, &point, active & !is_sheer, registers);
+        let through = select(is_sheer, F::one(), opacity.complement());
+        let entering = point.geometric_normal.dot(shadow.ray.direction).lt(0.0);
+        let media = changed(shadow.media, change(shadow.media, &material, entering));
         let ray = Ray { after: at, ..shadow.ray };
-        let shadow = Shadow { ray, weight: shadow.weight * through, ..*shadow };
+        let shadow = Shadow {
+            ray,
+            weight: shadow.weight * through,
+            floor: shadow.floor * through,
+            media,
+            flown: at.t,
+            ..*shadow
+        };
         let awaits = select(active, awaited(registers), NONE.into());
         Attenuated { shadow, lit: active & awaits.equals(NONE) & through.gt(0.0), awaits }
     }
@@ -249,10 +262,7 @@ fn advance<F: Real>(
     scatter: &Scatter<F>,
 ) -> Path<F> {
     let pdf = select(scatter.delta, SolidAnglePdf::new(f32::INFINITY), scatter.pdf);
-    // A sample stands for one over its density in solid angle (Nguyen 2007, chapter 20). A lobe has
-    // no edges to keep sharp, as a pixel has, so its filter can be twice as wide.
-    let lobe_width = F::from(2.0) / pdf.per_steradian.max(1.0).sqrt();
-    let Start { origin, after, nest } = departure.start(scatter.direction);
+    let Start { origin, after, within } = departure.start(scatter.direction);
     // Where it shares direct light with a shadow ray, it must meet the same blockers.
     let kind = select(scatter.delta, F::Uint::from(INDIRECT), (INDIRECT | SHADOW).into());
     let kind = select(scatter.diffuse, kind | DIFFUSE, kind);
@@ -263,21 +273,33 @@ fn advance<F: Real>(
             kind,
             ..Ray::new(origin, scatter.direction, INDIRECT)
         },
-        nest,
+        nest: within.nest,
+        media: within.media,
+        crossed: 0.into(),
+        flown: F::zero(),
+        optical_depth: F::zero(),
         throughput: throughput * scatter.weight,
         pdf,
         depth: path.depth.plus(1),
         class: class::after::<F>(path.class, scatter.diffuse),
         eta_squared: path.eta_squared * scatter.eta.squared(),
-        cone_spread: path.cone_spread.max(lobe_width),
+        cone_spread: path.cone_spread.max(lobe_width(pdf)),
         ..*path
     }
+}
+
+/// The spread of the cone of a ray that was sampled with this density.
+#[inline(always)]
+pub(crate) fn lobe_width<F: Real>(pdf: SolidAnglePdf<F>) -> F {
+    // A sample stands for one over its density in solid angle (Nguyen 2007, chapter 20). A lobe has
+    // no edges to keep sharp, as a pixel has, so its filter can be twice as wide.
+    F::from(2.0) / pdf.per_steradian.max(1.0).sqrt()
 }
 
 /// The chance that a path survives roulette. A path is spared until it is worth less than this
 /// much of a camera ray, and survivors return to that worth.
 #[inline(always)]
-fn survival<F: Real>(path: &Path<F>) -> F {
+pub(crate) fn survival<F: Real>(path: &Path<F>) -> F {
     const WORTH: f32 = 0.25;
     (path.throughput.abs().max_component() * path.eta_squared * (1.0 / WORTH)).min(1.0)
 }

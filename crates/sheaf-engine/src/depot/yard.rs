@@ -3,10 +3,15 @@
 use bytemuck::allocation::zeroed_slice_box;
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, pod_read_unaligned};
 use sheaf_kernel::ray::{CAMERA, Hit};
-use sheaf_transport::{Path, Shadow};
+use sheaf_transport::{Event, Path, Shadow};
 
 /// Slots that are allocated at once.
 const CHUNK: usize = 2048;
+
+/// The values of [`Waiter::kind`].
+const PATH: u16 = 0;
+const SHADOW: u16 = 1;
+const EVENT: u16 = 2;
 
 /// A path or a shadow ray, with what it has found so far.
 #[repr(C)]
@@ -14,9 +19,9 @@ const CHUNK: usize = 2048;
 pub struct Waiter {
     /// Unless it is a shadow ray, which then fills the start of this.
     pub path: Path,
-    /// Detached.
+    /// Detached; unless the path is at an event in a medium, which then fills the start of this.
     pub hit: Hit,
-    is_shadow: u16,
+    kind: u16,
     /// How often it has found something missing from a hit that was certain.
     pub tries: u16,
 }
@@ -26,13 +31,23 @@ impl Waiter {
     pub const BYTES: usize = size_of::<Self>() + size_of::<u32>();
 
     pub fn of_path(path: Path, hit: Hit, tries: u16) -> Self {
-        Self { path, hit, is_shadow: 0, tries }
+        Self { path, hit, kind: PATH, tries }
     }
 
     pub fn of_shadow(shadow: &Shadow, hit: Hit, tries: u16) -> Self {
         let mut path = Path::zeroed();
         bytes_of_mut(&mut path)[..size_of::<Shadow>()].copy_from_slice(bytes_of(shadow));
-        Self { path, hit, is_shadow: 1, tries }
+        Self { path, hit, kind: SHADOW, tries }
+    }
+
+    pub fn of_event(path: Path, event: &Event, tries: u16) -> Self {
+        let mut hit = Hit::zeroed();
+        bytes_of_mut(&mut hit)[..size_of::<Event>()].copy_from_slice(bytes_of(event));
+        Self { path, hit, kind: EVENT, tries }
+    }
+
+    pub fn event(&self) -> Option<Event> {
+        (self.kind == EVENT).then(|| pod_read_unaligned(&bytes_of(&self.hit)[..size_of::<Event>()]))
     }
 
     /// The same, after so many `tries`.
@@ -49,7 +64,7 @@ impl Waiter {
     }
 
     pub fn is_shadow(&self) -> bool {
-        self.is_shadow != 0
+        self.kind == SHADOW
     }
 
     pub fn shadow(&self) -> Shadow {

@@ -4,6 +4,7 @@
 //! paths do. With sorted batches, rays and hits leave for those, and the stream is a chunk of one.
 
 mod ledger;
+mod media;
 mod parking;
 mod stages;
 
@@ -19,6 +20,7 @@ use sheaf_shading::Wanted;
 use sheaf_transport::{Integrator, Path, Seed, Shadow};
 
 use self::ledger::Ledger;
+use self::media::Tracker;
 use self::parking::Parking;
 use crate::batches::{Batches, Landing, Scratch};
 use crate::buffer::Buffer;
@@ -59,6 +61,8 @@ pub struct Worker {
     /// The stream's own hits, on their way to a batch.
     outgoing: Vec<Landing>,
     survivors: Buffer<Path>,
+    /// Paths that go on through media without being traced. They never leave for a batch.
+    walkers: Buffer<Path>,
     shadows: Buffer<Shadow>,
     onward_shadows: Buffer<Shadow>,
     hits: Vec<Hit>,
@@ -72,6 +76,7 @@ pub struct Worker {
     /// The iteration is ending, and it finishes what it has alone.
     straggling: bool,
     tracer: Tracer,
+    tracker: Tracker,
     sorter: Sorter,
     scratch: Scratch,
     ledger: Ledger,
@@ -106,7 +111,11 @@ impl Worker {
     fn fill<F: Real>(&mut self, shared: &Shared) {
         self.coherent_from = self.paths.len();
         let Some(batches) = shared.batches else { return self.start_paths::<F>(shared) };
-        if !self.paths.is_empty() || !self.landings.is_empty() || self.parking.has_resumed() {
+        if !self.paths.is_empty()
+            || !self.landings.is_empty()
+            || self.parking.has_resumed()
+            || self.walkers.len() >= shared.plan.stream
+        {
             return;
         }
         self.straggling = false;
@@ -133,7 +142,8 @@ impl Worker {
         if self.parking.is_burdened() || shared.depot.is_some_and(Depot::is_full) {
             return;
         }
-        while self.paths.len() + self.parking.paths.len() < shared.plan.stream {
+        while self.paths.len() + self.walkers.len() + self.parking.paths.len() < shared.plan.stream
+        {
             if self.started == self.seeds.len() {
                 self.is_starved = !shared.units.open(&mut self.seeds);
                 if self.is_starved {
@@ -147,6 +157,11 @@ impl Worker {
             self.paths.append(&paths, F::Mask::first(count));
             for lane in (paths.throughput.r.lt(0.0) & F::Mask::first(count)).lanes() {
                 shared.units.count_negative(seeds[lane].slot);
+            }
+            if shared.integrator.has_media() {
+                for (lane, seed) in seeds[..count].iter().enumerate() {
+                    self.ledger.add_alpha(shared.units, seed.slot, paths.throughput.r.lane(lane));
+                }
             }
             self.started += count;
             self.counts.camera_samples += count as u64;
@@ -174,7 +189,7 @@ impl Worker {
         self.parking.recall(
             depot,
             store,
-            shared.plan.stream.saturating_sub(self.paths.len()).max(1),
+            shared.plan.stream.saturating_sub(self.paths.len() + self.walkers.len()).max(1),
         )
     }
 
@@ -211,6 +226,7 @@ impl Task for Shift<'_> {
             }
             worker.fill::<F>(shared);
             if worker.paths.is_empty()
+                && worker.walkers.is_empty()
                 && worker.landings.is_empty()
                 && !worker.parking.has_resumed()
             {

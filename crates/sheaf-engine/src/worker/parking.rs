@@ -34,6 +34,7 @@ pub struct Parking {
     /// What this step takes up again.
     pub paths: Vec<Waiter>,
     pub shadows: Vec<Waiter>,
+    pub events: Vec<Waiter>,
     /// The pages that they waited for.
     pins: Vec<Arc<Pin>>,
     /// Those of the records that insist.
@@ -49,7 +50,7 @@ impl Parking {
         }
     }
 
-    /// Parks one that lacks a `page` of texels.
+    /// Parks one that lacks a `page` of texels or voxels.
     pub fn add_for_texels(&mut self, page: u32, waiter: Waiter) {
         self.texels.push(page);
         self.demand += waiter.demand();
@@ -71,14 +72,15 @@ impl Parking {
 
     /// Whether the next step has anything to take up again.
     pub fn has_resumed(&self) -> bool {
-        !(self.paths.is_empty() && self.shadows.is_empty())
+        !(self.paths.is_empty() && self.shadows.is_empty() && self.events.is_empty())
     }
 
     /// Gets up to `most` records that can go on. The caller must hold no lease.
     pub fn recall(&mut self, depot: &Depot, store: &Store, most: usize) -> Result<()> {
-        let Self { stubborn, insisting, paths, shadows, pins, kept, .. } = self;
+        let Self { stubborn, insisting, paths, shadows, events, pins, kept, .. } = self;
         let mut take = |waiter: &Waiter| {
-            if waiter.is_shadow() { &mut *shadows } else { &mut *paths }.push(*waiter)
+            let others = if waiter.event().is_some() { &mut *events } else { &mut *paths };
+            if waiter.is_shadow() { &mut *shadows } else { others }.push(*waiter)
         };
         if insisting.is_empty() {
             kept.clear();

@@ -2,6 +2,7 @@
 
 use bytemuck::Zeroable;
 use sheaf_geometry::World;
+use sheaf_kernel::interior::Nest;
 use sheaf_kernel::ray::{Cursor, Hit, NONE};
 use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::shader::given::Varying;
@@ -103,8 +104,17 @@ impl Worker {
         self.counts.path_rays += self.paths.len() as u64;
 
         let programs = shared.integrator.shaders.program_count() as u32;
-        let [missed, waiting, leaving] = [programs, programs + 1, programs + 2];
-        self.group_hits::<F>(shared, [missed, waiting, leaving]);
+        let [missed, waiting, leaving, gone] = [0, 1, 2, 3].map(|after| programs + after);
+        let fresh = self.paths.len();
+        self.join::<F>(world);
+        self.tracker.gone.clear();
+        if shared.integrator.has_media() {
+            F::outlined(
+                #[inline(always)]
+                || self.fly(shared, registers),
+            );
+        }
+        self.group_hits::<F>(shared, fresh, [missed, waiting, leaving, gone]);
         let order = std::mem::take(&mut self.order);
         let mut rest = &order[..];
         while let Some(&first) = rest.first() {
@@ -114,7 +124,9 @@ impl Worker {
                 rest.split_at(rest.partition_point(|&at| self.groups[at as usize] == group));
             let landing =
                 |&at: &u32| Landing { path: self.paths[at as usize], hit: self.hits[at as usize] };
-            if group == leaving {
+            if group == gone {
+                // Its flight has dealt with it.
+            } else if group == leaving {
                 self.outgoing.extend(numbers.iter().map(landing));
             } else if group == waiting {
                 for &at in numbers {
@@ -133,23 +145,35 @@ impl Worker {
         self.order = order;
     }
 
-    /// Adds the landings and the recalled paths to the stream, and orders it by program, keeping the
-    /// order within each. If there are batches, the stream's own hits are leaving for one.
+    /// Adds the landings, the walkers and the recalled paths to the stream.
     #[inline(always)]
-    fn group_hits<F: Real>(&mut self, shared: &Shared, [missed, waiting, leaving]: [u32; 3]) {
-        let (world, fresh) = (&shared.prepared.world, self.paths.len());
-        let program = |hit: &Hit| shared.prepared.programs.get(hit.object as usize).copied();
-        let leavers = if shared.batches.is_some() && !self.straggling { fresh } else { 0 };
-        self.hits.truncate(fresh);
+    fn join<F: Real>(&mut self, world: &World) {
+        self.hits.truncate(self.paths.len());
         for Landing { path, hit } in self.landings.drain(..) {
             self.paths.push(path);
             self.hits.push(hit);
         }
+        self.walkers.iter().for_each(|path| self.paths.push(*path));
+        self.walkers.clear();
+        self.hits.resize(self.paths.len(), Hit::MISS);
         let mut waiters = std::mem::take(&mut self.parking.paths);
         self.resume::<F>(world, &waiters, self.paths.len());
         waiters.drain(..).for_each(|waiter| self.paths.push(waiter.path));
         self.parking.paths = waiters;
+    }
 
+    /// Orders the stream by program, keeping the order within each. If there are batches, the hits
+    /// of its first `fresh` paths are leaving for one.
+    #[inline(always)]
+    fn group_hits<F: Real>(
+        &mut self,
+        shared: &Shared,
+        fresh: usize,
+        [missed, waiting, leaving, gone]: [u32; 4],
+    ) {
+        let world = &shared.prepared.world;
+        let program = |hit: &Hit| shared.prepared.programs.get(hit.object as usize).copied();
+        let leavers = if shared.batches.is_some() && !self.straggling { fresh } else { 0 };
         self.groups.clear();
         let (leaving_hits, staying) = self.hits.split_at_mut(leavers);
         self.groups.extend(leaving_hits.iter_mut().map(|hit| {
@@ -166,6 +190,8 @@ impl Worker {
         } else {
             self.groups.extend(staying.iter().map(group));
         }
+        self.tracker.gone.iter().for_each(|&at| self.groups[at as usize] = gone);
+
         self.order.clear();
         if leaving as usize >= F::WIDTH {
             return self.order.extend(self.sorter.order(self.groups.iter().copied()));
@@ -173,7 +199,7 @@ impl Worker {
         // With so few groups, a pass of vectors for each is quicker than counting.
         let mut filled = 0;
         self.order.resize(self.groups.len() + F::WIDTH, 0);
-        for group in 0..=leaving {
+        for group in 0..=gone {
             for (first, groups) in (0usize..).step_by(F::WIDTH).zip(self.groups.chunks(F::WIDTH)) {
                 let members = F::Uint::load(groups).equals(group) & F::Mask::first(groups.len());
                 F::Uint::iota().plus(first as u32).append(&mut self.order, &mut filled, members);
@@ -198,16 +224,16 @@ impl Worker {
     }
 
     /// The tries of the record with this number among so many.
-    fn tries_of(&self, at: usize, count: usize) -> u16 {
+    pub(super) fn tries_of(&self, at: usize, count: usize) -> u16 {
         (at + self.tries.len()).checked_sub(count).map_or(0, |recalled| self.tries[recalled])
     }
 
-    fn path_waiter(&self, at: usize) -> Waiter {
+    pub(super) fn path_waiter(&self, at: usize) -> Waiter {
         Waiter::of_path(self.paths[at], self.hits[at], self.tries_of(at, self.paths.len()))
     }
 
     /// A shadow ray that is parked may outlive its path, so it goes on the books.
-    fn shadow_waiter(&mut self, at: usize) -> Waiter {
+    pub(super) fn shadow_waiter(&mut self, at: usize) -> Waiter {
         self.ledger.count(self.shadows[at].slot, 1);
         Waiter::of_shadow(&self.shadows[at], self.hits[at], self.tries_of(at, self.shadows.len()))
     }
@@ -218,7 +244,7 @@ impl Worker {
         for &at in numbers {
             self.ledger.count(self.paths[at as usize].slot, -1);
         }
-        if shared.integrator.lights.infinite_count() == 0 {
+        if shared.integrator.lights.infinite_count() == 0 && !shared.integrator.has_media() {
             return;
         }
         for numbers in numbers.chunks(F::WIDTH) {
@@ -226,6 +252,12 @@ impl Worker {
             let (light, lit) = shared.integrator.escape(&path);
             for lane in (lit & F::Mask::first(numbers.len())).lanes() {
                 self.ledger.add_light(shared.units, path.slot.lane(lane), light.lane(lane));
+            }
+            if shared.integrator.has_media() {
+                let (weight, is_seen) = shared.integrator.uncovered(&path);
+                for lane in (is_seen & F::Mask::first(numbers.len())).lanes() {
+                    self.ledger.add_alpha(shared.units, path.slot.lane(lane), -weight.lane(lane));
+                }
             }
         }
     }
@@ -275,17 +307,18 @@ impl Worker {
                     &shared.prepared.world,
                     numbers[lane] as usize,
                     shaded.awaits.lane(lane),
+                    shaded.media_of_glance.lane(lane),
                 );
             }
         }
     }
 
-    /// The rare outcomes of shading: a hit waits for the page `awaits`, or else sends a glance.
+    /// The rare outcomes of shading: a hit waits for the page `awaits`, or else sends a glance into `media`.
     #[cold]
-    fn branch(&mut self, world: &World, at: usize, awaits: u32) {
+    fn branch(&mut self, world: &World, at: usize, awaits: u32, media: Nest) {
         let (path, hit) = (self.paths[at], self.hits[at]);
         if awaits == NONE {
-            self.survivors.push(path.glance(hit.at));
+            self.survivors.push(path.glance(hit.at, media));
             self.ledger.count(path.slot, 1);
         } else {
             world.detach(&mut self.hits[at]);
@@ -303,6 +336,9 @@ impl Worker {
         registers: &mut [F; REGISTERS],
     ) {
         let world = &shared.prepared.world;
+        if shared.integrator.has_media() {
+            self.dim_untraced(shared, registers);
+        }
         while !(self.shadows.is_empty() && self.parking.shadows.is_empty()) {
             self.hits.resize(self.hits.len().max(self.shadows.len()), Hit::MISS);
             self.tracer.trace::<F, _>(world, &self.shadows, false, &mut self.hits);
@@ -314,6 +350,9 @@ impl Worker {
                 self.ledger.count(shadow.slot, -1);
             }
             self.parking.shadows = waiters;
+            if shared.integrator.rules.has_boundaries {
+                self.dim(shared, registers);
+            }
 
             self.order.clear();
             for at in 0..self.shadows.len() {

@@ -68,6 +68,7 @@ impl Tailor {
                 let own = Largest { to_world, size, count: outer.count };
                 match user.content {
                     Content::Group(group) => groups[group.0 as usize].join(own),
+                    Content::Volume { .. } => {}
                     Content::Surface { shape, material, .. } => {
                         let key = tailor.key(scene, shape, material);
                         let number = *tailor.numbers.entry(key).or_insert(found.len());

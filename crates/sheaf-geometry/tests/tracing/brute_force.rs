@@ -28,6 +28,7 @@ fn flatten<'a>(
     outer: DAffine3,
 ) -> Vec<(DAffine3, &'a Shape)> {
     let surfaces = |object: &Object| match object.content {
+        Content::Volume { .. } => unreachable!("these scenes have no volumes"),
         Content::Surface { shape, .. } => {
             vec![((outer * object.transform).inverse(), &scene[shape])]
         }

@@ -2,6 +2,7 @@
 //!
 //! Invariant: what a package names is read from that package, unless the shot remaps it.
 
+mod frames;
 mod package;
 mod remap;
 mod search;
@@ -14,6 +15,7 @@ use std::time::UNIX_EPOCH;
 
 use sheaf_scene::{Error, Result};
 
+pub use self::frames::{has_frame, numbered};
 pub use self::package::Package;
 pub(crate) use self::search::{Found, Miss, Search, UDIM};
 use crate::source::format_of;

@@ -10,6 +10,7 @@ mod library;
 mod order;
 #[cfg(test)]
 pub(crate) mod tests;
+mod volume;
 
 use std::collections::BTreeMap;
 
@@ -19,6 +20,7 @@ use self::call::{Call, Shared};
 use self::colours::WorkingSpace;
 use self::datum::Datum;
 use self::kind::{Kind, Role};
+pub(crate) use self::volume::medium;
 use crate::Context;
 use crate::file::File;
 use crate::formulas::build;

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use glam::DAffine3;
 use sheaf_scene::{
-    Along, Content, Displacement, Emission, Error, Group, GroupId, Material, MaterialId, Object,
-    Rate, Result, Scene, TextureId, Value, Visibility,
+    Along, Content, Displacement, Emission, Error, Group, GroupId, Material, MaterialId, MediumId,
+    Object, Rate, Result, Scene, TextureId, Value, Visibility,
 };
 
 use super::files::Files;
 use super::material::{self, MaterialRef, Surfaces};
 use super::motion::{Animated, Shutter};
-use super::parameters::Place;
+use super::parameters::{Parameters, Place};
 use super::shape::Shapes;
 use super::texture::{self, Input, Textures};
 
@@ -28,6 +28,7 @@ pub(super) struct Placed {
     pub transform: Animated,
     pub flipped: bool,
     pub material: MaterialRef,
+    pub media: Sides,
     pub emission: Option<Emission>,
     pub alpha: Input,
     /// A height, and the longest edge.
@@ -54,12 +55,36 @@ pub(super) enum Definition {
 pub(super) struct World {
     pub textures: texture::Declarations,
     pub materials: material::Declarations,
+    pub media: Media,
     pub shapes: Shapes,
     pub placed: Vec<Placed>,
     pub definitions: HashMap<Arc<str>, Definition>,
     /// Multiplies the longest edges of displaced shapes.
     pub edge_scale: f32,
     instances: Vec<Instance>,
+}
+
+/// The names of the media inside a shape and outside it.
+pub(super) type Sides = [Option<Arc<str>>; 2];
+
+/// The media that have been made, by name.
+#[derive(Default)]
+pub(super) struct Media(HashMap<String, MediumId>);
+
+impl Media {
+    pub fn declare(&mut self, list: &Parameters, medium: MediumId) -> Result<()> {
+        match self.0.insert(list.class.clone(), medium) {
+            None => Ok(()),
+            Some(_) => {
+                Err(list.error(format_args!("the medium \"{}\" is defined twice", list.class)))
+            }
+        }
+    }
+
+    pub fn find(&self, name: Option<&Arc<str>>, place: &Place) -> Result<Option<MediumId>> {
+        let lack = |name| Error::at(place, format_args!("there is no medium \"{name}\""));
+        name.map(|name| self.0.get(&**name).copied().ok_or_else(|| lack(name))).transpose()
+    }
 }
 
 impl World {
@@ -85,6 +110,7 @@ impl World {
             shutter,
             edge_scale: self.edge_scale,
             shapes: self.shapes,
+            media: self.media,
             materials: HashMap::new(),
         };
         let mut objects = assembler.objects(self.placed)?;
@@ -125,7 +151,8 @@ impl From<Value> for Bits {
 /// What makes a material distinct.
 #[derive(PartialEq, Eq, Hash)]
 struct MaterialKey {
-    surface: usize,
+    surface: Option<usize>,
+    media: [Option<MediumId>; 2],
     opacity: Bits,
     emission: Option<(Bits, Bits, bool)>,
     displacement: Option<(Bits, u32)>,
@@ -137,6 +164,7 @@ struct Assembler<'b, 'c, 'd> {
     shutter: Shutter,
     edge_scale: f32,
     shapes: Shapes,
+    media: Media,
     materials: HashMap<MaterialKey, MaterialId>,
 }
 
@@ -165,17 +193,27 @@ impl Assembler<'_, '_, '_> {
             transform,
             flipped,
             material,
-            emission,
+            media,
+            mut emission,
             alpha,
             displacement,
         } = placed;
-        let Some(surface) = self.surfaces.find(&material, &place)? else {
-            if emission.is_some() {
+        // A shape with one medium on both sides is no boundary.
+        let media = [
+            self.media.find(media[0].as_ref(), &place)?,
+            self.media.find(media[1].as_ref(), &place)?,
+        ];
+        let media = if media[0] == media[1] { [None; 2] } else { media };
+        let surface = self.surfaces.find(&material, &place)?;
+        if surface.is_none() {
+            if emission.take().is_some() {
                 let message = "as in pbrt, an area light with the interface material is left out";
                 self.textures.files.warn(&place, message);
             }
-            return Ok(None);
-        };
+            if media == [None; 2] {
+                return Ok(None);
+            }
+        }
         let (opacity, visibility) = match self.textures.resolve(&alpha, &place)? {
             Value::Constant(alpha) if alpha.x > 0.0 => (alpha.x.min(1.0).into(), Visibility::ALL),
             // This is how pbrt hides a light and keeps it shining.
@@ -189,7 +227,7 @@ impl Assembler<'_, '_, '_> {
             }
             None => None,
         };
-        let material = self.material(surface, emission, opacity, displacement);
+        let material = self.material((surface, media), emission, opacity, displacement);
         if self.textures.scene[material].emission.is_some() {
             self.textures.files.context.area_lights.insert(material);
         }
@@ -212,7 +250,7 @@ impl Assembler<'_, '_, '_> {
 
     fn material(
         &mut self,
-        surface: usize,
+        (surface, media): (Option<usize>, [Option<MediumId>; 2]),
         emission: Option<Emission>,
         opacity: Value,
         displacement: Option<(Value, f32)>,
@@ -221,8 +259,13 @@ impl Assembler<'_, '_, '_> {
             (Value::from(light.radiance).into(), light.pattern.into(), light.two_sided)
         });
         let moved = displacement.map(|(height, length)| (height.into(), length.to_bits()));
-        let key =
-            MaterialKey { surface, opacity: opacity.into(), emission: light, displacement: moved };
+        let key = MaterialKey {
+            surface,
+            media,
+            opacity: opacity.into(),
+            emission: light,
+            displacement: moved,
+        };
         // pbrt shades with the normals of the triangles that it has displaced.
         let displacement = displacement.map(|(height, length)| Displacement {
             rate: Some(Rate::Length(length.clamp(f32::MIN_POSITIVE, f32::MAX))),
@@ -230,13 +273,20 @@ impl Assembler<'_, '_, '_> {
             ..Displacement::new(height, Along::Normal)
         });
         *self.materials.entry(key).or_insert_with(|| {
-            let entry = &self.surfaces.entries[surface];
-            let (name, surface) = (entry.name.clone(), (*entry.surface).clone());
+            let plain = match surface.map(|surface| &self.surfaces.entries[surface]) {
+                Some(entry) => Material {
+                    opacity,
+                    ..Material::new(entry.name.clone(), (*entry.surface).clone())
+                },
+                None => Material::boundary("interface", None),
+            };
+            let [medium, outer_medium] = media;
             self.textures.scene.add_material(Material {
                 emission,
-                opacity,
                 displacement,
-                ..Material::new(name, surface)
+                medium,
+                outer_medium,
+                ..plain
             })
         })
     }

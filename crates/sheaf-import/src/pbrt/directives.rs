@@ -11,11 +11,12 @@ use std::sync::Arc;
 use glam::{DAffine3, DMat4, DVec3, DVec4};
 use sheaf_scene::{Error, Result, Scene, Shape};
 
-use super::assemble::{Definition, Placed, World};
+use super::assemble::{Definition, Placed, Sides, World};
 use super::files::Files;
 use super::lexer::{Fault, Lexer, Token};
 use super::light::{self, AreaLight};
 use super::material::MaterialRef;
+use super::medium;
 use super::motion::Animated;
 use super::parameters::{Defaults, Kind, Parameters, Place};
 use super::settings::Header;
@@ -61,6 +62,8 @@ struct State {
     light_defaults: Defaults,
     material_defaults: Defaults,
     texture_defaults: Defaults,
+    medium_defaults: Defaults,
+    media: Sides,
 }
 
 /// An open `AttributeBegin` or `ObjectBegin`.
@@ -203,14 +206,16 @@ impl Parser<'_, '_, '_> {
             }
             "NamedMaterial" => self.state.material = MaterialRef::Named(s.name()?),
             "MakeNamedMedium" => {
-                s.parameters()?;
-                self.files.warn(&s.place, "participating media are left out");
+                let list = s.parameters()?.or(&self.state.medium_defaults);
+                let medium =
+                    medium::read(&list, self.still_transform(s, "medium"), self.files, self.scene)?;
+                self.world.media.declare(&list, self.scene.add_medium(medium))?;
             }
             "MediumInterface" => {
-                s.lexer.string()?;
-                if s.lexer.peek() == Some(b'"') {
-                    s.lexer.string()?;
-                }
+                let inside = s.name()?;
+                let outside = if s.lexer.peek() == Some(b'"') { s.name()? } else { inside.clone() };
+                self.state.media =
+                    [inside, outside].map(|name| Some(name).filter(|name| !name.is_empty()));
             }
             "LightSource" => {
                 let list = s.parameters()?.or(&self.state.light_defaults);
@@ -276,6 +281,7 @@ impl Parser<'_, '_, '_> {
                 let ends = [start?, end?];
                 self.header.camera_to_world = Animated { ends, ..self.state.transform };
                 self.header.camera = list;
+                self.header.camera_medium = self.state.media[1].clone();
                 self.systems.insert("camera".into(), ends);
             }
             "Film" => self.header.film = list,
@@ -311,7 +317,7 @@ impl Parser<'_, '_, '_> {
             "light" => &mut self.state.light_defaults,
             "material" => &mut self.state.material_defaults,
             "texture" => &mut self.state.texture_defaults,
-            "medium" => return Ok(()),
+            "medium" => &mut self.state.medium_defaults,
             _ => return Err(list.unknown("attribute target").into()),
         };
         Ok(list.store(defaults)?)
@@ -423,6 +429,7 @@ impl Parser<'_, '_, '_> {
             shape: geometry.index,
             transform: state.transform,
             material: state.material.clone(),
+            media: state.media.clone(),
             emission: emission.transpose()?,
             alpha,
             displacement,

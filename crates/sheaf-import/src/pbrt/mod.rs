@@ -12,12 +12,15 @@ mod goniometric;
 mod lexer;
 mod light;
 mod material;
+mod medium;
 mod motion;
 mod parameters;
 mod patch;
+mod presets;
 mod settings;
 mod shape;
 mod texture;
+mod voxels;
 
 #[cfg(test)]
 mod tests;
@@ -34,6 +37,10 @@ pub(crate) fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Res
     let mut files = files::Files::new(path, context);
     let (header, world) = directives::parse(path, &mut files, scene)?;
     let shutter = motion::Shutter::of(&header.camera)?;
+    if header.is_present {
+        scene.camera_medium =
+            world.media.find(header.camera_medium.as_ref(), &header.camera.place)?;
+    }
     header.apply(shutter, &mut files, scene)?;
     world.assemble(shutter, &mut files, scene)
 }

@@ -3,7 +3,9 @@
 //! Invariant: a file with a header replaces every setting that pbrt has, with pbrt's default where
 //! it is silent. A file without one never disturbs what an earlier file chose.
 
-use sheaf_scene::{Camera, Error, Filter, FilterKind, Result, Scene, Settings};
+use std::sync::Arc;
+
+use sheaf_scene::{Camera, Error, Filter, FilterKind, Result, Scene, Settings, VolumeDepth};
 
 use super::camera;
 use super::files::Files;
@@ -15,6 +17,8 @@ use crate::spectrum::ColourSpace;
 /// The last statement of each kind.
 pub(super) struct Header {
     pub is_present: bool,
+    /// The name of the medium that the camera is in.
+    pub camera_medium: Option<Arc<str>>,
     pub camera: Parameters,
     pub camera_to_world: Animated,
     pub film: Parameters,
@@ -32,6 +36,7 @@ impl Header {
         let default = |class| Parameters::empty(class, place.clone());
         Self {
             is_present: false,
+            camera_medium: None,
             camera: default("perspective"),
             camera_to_world: Animated::default(),
             film: default("rgb"),
@@ -189,6 +194,9 @@ impl Header {
     fn read_integrator(&self, files: &Files, settings: &mut Settings) -> Result<()> {
         let list = &self.integrator;
         settings.max_depth = list.count("maxdepth", 5)?;
+        if self.is_present {
+            settings.volume_depth = VolumeDepth::Shared;
+        }
         match &*list.class {
             // These converge to one picture, whatever their tuning.
             "path" | "volpath" | "simplepath" | "simplevolpath" | "randomwalk" | "lightpath"

@@ -91,6 +91,7 @@ impl Subdivider {
                 let turns = is_clockwise(&scene[old]) != is_clockwise(&scene[shape]);
                 Content::Surface { shape, material, flipped: flipped ^ turns }
             }
+            Content::Volume { .. } => content,
             Content::Group(old) => {
                 if !self.groups.contains_key(&old) {
                     let mut group = scene[old].clone();

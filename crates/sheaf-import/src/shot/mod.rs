@@ -10,6 +10,7 @@ mod gltf;
 mod key;
 mod lights;
 mod materials;
+mod media;
 mod named;
 mod objects;
 mod overrides;
@@ -67,6 +68,10 @@ table! {
         lights: Named<lights::Light>,
         /// Materials, by name.
         materials: Named<materials::Table>,
+        /// Smoke, fog, fire and water, by name.
+        media: Named<media::Medium>,
+        /// A medium that fills the scene.
+        atmosphere: media::Atmosphere,
         /// Objects in the world, by name.
         objects: Named<objects::Object>,
         /// Sets of objects to instance, by name.
@@ -78,7 +83,7 @@ table! {
 
 impl Shot {
     /// The keys above. Any other key of a `--set` argument is a setting.
-    const SECTIONS: [&str; 15] = [
+    const SECTIONS: [&str; 17] = [
         "include",
         "remap",
         "usd",
@@ -91,6 +96,8 @@ impl Shot {
         "camera",
         "lights",
         "materials",
+        "media",
+        "atmosphere",
         "objects",
         "groups",
         "overrides",
@@ -146,12 +153,14 @@ pub fn load(
         colour::apply(&stack, shot, &mut scene.settings, context)?;
         camera::apply(&stack, &shot.camera, scene, context.diagnostics)?;
         paging::dicing_camera(&stack, shot, &scenes, scene, context)?;
-        let materials = materials::add(&stack, shot, scene, context)?;
-        objects::add(&stack, shot, &materials, scene, context)?;
+        let media = media::add(&stack, shot, scene, context)?;
+        let materials = materials::add(&stack, shot, &media, scene, context)?;
+        objects::add(&stack, shot, (&materials, &media), scene, context)?;
         context.request.gltf.check(context.diagnostics)?;
         lights::edit(&stack, shot, scene, context)?;
-        overrides::apply(&stack, shot, &materials, scene, context)?;
+        overrides::apply(&stack, shot, (&materials, &media), scene, context)?;
         named::report_unused(&stack, "materials", &shot.materials, context.diagnostics);
+        named::report_unused(&stack, "media", &shot.media, context.diagnostics);
         named::report_unused(&stack, "groups", &shot.groups, context.diagnostics);
         // Last, so that an override of `*` does not put out the area lights.
         lights::add(&stack, shot, scene, context)?;

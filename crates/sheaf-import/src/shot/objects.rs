@@ -4,22 +4,24 @@
 //! shapes.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, DMat3, DVec3};
 use sheaf_scene::{
-    self as scene, Content, GroupId, MaterialId, Result, Scene, Shape, ShapeId, limits,
+    self as scene, Content, GroupId, Material, MaterialId, MediumId, Result, Scene, Shape, ShapeId,
+    limits,
 };
 
 use super::key::{Key, Short, Spread, Vector, table, words};
 use super::materials::Materials;
-use super::overrides::Repainter;
+use super::media::Media;
+use super::overrides::{Repainter, fill};
 use super::stack::{ANY, Bounds, POSITIVE, Stack};
 use super::subdivision::{Scheme, Subdivision};
 use super::{Named, Shot, entries, named, primitives};
 use crate::shapes::{Subdivider, is_clockwise};
 use crate::source::format_of;
-use crate::{Context, defaults};
+use crate::{Context, defaults, file, media};
 
 /// At 14 levels, one triangle reaches the limit on a mesh.
 const LEVELS: Bounds = Bounds(0.0..=14.0, "0 to 14");
@@ -56,6 +58,8 @@ table! {
         translate: Vector,
         /// The name of a material, which replaces any that the file or group has.
         material: String,
+        /// The name of one of the `[media]`, which fills it. Without a `material`, its surface is unseen.
+        medium: String,
         /// The rays that can meet it.
         visibility: Visibility,
     }
@@ -119,7 +123,7 @@ pub fn rotation(stack: &Stack, key: &Key<Vector>) -> DMat3 {
 pub fn add<'a>(
     stack: &'a Stack,
     shot: &'a Shot,
-    materials: &'a Materials,
+    (materials, media): (&'a Materials, &'a Media),
     scene: &'a mut Scene,
     context: &'a mut Context,
 ) -> Result<()> {
@@ -128,6 +132,8 @@ pub fn add<'a>(
     let mut builder = Builder {
         stack,
         materials,
+        media,
+        filled: HashMap::new(),
         scene,
         context,
         groups: HashMap::new(),
@@ -149,6 +155,9 @@ pub fn add<'a>(
 struct Builder<'a, 'b> {
     stack: &'a Stack,
     materials: &'a Materials<'a>,
+    media: &'a Media<'a>,
+    /// The material that stands for each material, or none, around each medium.
+    filled: HashMap<(Option<MaterialId>, MediumId), MaterialId>,
     scene: &'a mut Scene,
     context: &'a mut Context<'b>,
     groups: HashMap<&'a str, GroupId>,
@@ -176,6 +185,8 @@ impl Builder<'_, '_> {
             let transform =
                 DAffine3::from_mat3_translation(rotation(stack, &keys.rotate) * scale, translation);
             let material = named::find(stack, self.materials, "materials", &keys.material)?;
+            let medium = named::find(stack, self.media, "media", &keys.medium)?;
+            let material = medium.map(|medium| self.filled(material, medium)).or(material);
             let enabled = stack.or(&keys.enabled, true);
             // Read here too, in case the file is empty.
             visibility(stack, &keys.visibility, scene::Visibility::ALL);
@@ -252,7 +263,7 @@ impl Builder<'_, '_> {
     fn file(&mut self, keys: &Object) -> Result<Vec<scene::Object>> {
         let levels =
             if keys.has_levels() { self.stack.number(&keys.subdivide, 0, &LEVELS)? } else { 0 };
-        let Some(path) = self.stack.file(&keys.file, self.context) else { return Ok(Vec::new()) };
+        let Some(path) = self.path(&keys.file) else { return Ok(Vec::new()) };
         if format_of(&path) == "toml" {
             return Err(self
                 .stack
@@ -279,5 +290,26 @@ impl Builder<'_, '_> {
             }
         }
         Ok(objects)
+    }
+
+    /// The file that `key` names. In the name of a file of grids, `####` stands for the frame.
+    fn path(&mut self, key: &Key<String>) -> Option<PathBuf> {
+        let mut written = self.stack.get(key)?.clone();
+        let pattern = Path::new(&written);
+        if media::FORMATS.contains(&format_of(pattern).as_str()) && file::has_frame(pattern) {
+            let frame = self.context.frame(self.scene, None).floor();
+            written = file::numbered(pattern, Some(frame)).display().to_string();
+        }
+        self.context.resolve(self.stack.writer(key).path(), &written, self.stack.place(key))
+    }
+
+    /// `material`, or an unseen surface, around `medium`.
+    fn filled(&mut self, material: Option<MaterialId>, medium: MediumId) -> MaterialId {
+        *self.filled.entry((material, medium)).or_insert_with(|| match material {
+            Some(material) => fill(self.scene, self.context, material, medium),
+            None => self
+                .scene
+                .add_material(Material::boundary(self.scene[medium].name.clone(), Some(medium))),
+        })
     }
 }

@@ -23,6 +23,8 @@ table! {
         seed: u32,
         /// The most scattering events on a path: 0 shows only emitters, 1 adds direct light.
         max_depth: u32,
+        /// The most scattering events in media on a path; by default there is no limit.
+        max_volume_depth: u32,
         /// The frame to render; by default, the first of the scene's animation.
         frame: f64,
         /// When the shutter opens and closes, in frames from the frame. One number is the length of a centred shutter.
@@ -115,6 +117,14 @@ table! {
         trilinear: bool,
         /// Keeps only the light of one class of path.
         class: Class,
+        /// False bounds each volume as a whole.
+        octree: bool,
+        /// False looks up the density at every tentative collision.
+        decomposition: bool,
+        /// False shadows by plain ratio tracking.
+        residual: bool,
+        /// False lights thin media from their collisions alone.
+        equiangular: bool,
     }
 }
 
@@ -128,6 +138,9 @@ pub fn apply(stack: &Stack, shot: &Shot, settings: &mut scene::Settings) -> Resu
     set(stack, &keys.spp, settings, |s, spp| s.spp = spp)?;
     set(stack, &keys.seed, settings, |s, seed| s.seed = seed)?;
     set(stack, &keys.max_depth, settings, |s, depth| s.max_depth = depth)?;
+    set(stack, &keys.max_volume_depth, settings, |s, depth| {
+        s.volume_depth = scene::VolumeDepth::Limited(depth)
+    })?;
     set(stack, &keys.gain, settings, |s, gain| s.gain = gain)?;
     set(stack, &keys.clamp, settings, |s, clamp| s.clamp = Some(clamp))?;
     set(stack, &keys.reference, settings, |s, reference| s.reference = reference)?;
@@ -209,6 +222,10 @@ fn debug(stack: &Stack, keys: &Debug, debug: &mut scene::DebugSettings) {
     debug.cones = stack.get(&keys.cones).copied();
     debug.entry_points = stack.get(&keys.entry_points).copied();
     debug.trilinear = stack.or(&keys.trilinear, false);
+    let [octree, decomposition, residual, equiangular] =
+        [&keys.octree, &keys.decomposition, &keys.residual, &keys.equiangular]
+            .map(|key| stack.or(key, true));
+    debug.tracking = scene::Tracking { octree, decomposition, residual, equiangular };
     debug.page_faults = stack.or(&keys.page_faults, false);
     debug.pool = stack.get(&keys.pool).map(|bytes| bytes.0);
     debug.direct_io = stack.or(&keys.direct_io, false);

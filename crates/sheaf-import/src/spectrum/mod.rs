@@ -3,6 +3,7 @@
 //! Invariant: a flat reflectance is grey and D65 is white, exactly, whatever the error of the fit
 //! to the observer. Results are not clamped: a colour outside the gamut has a negative channel.
 
+pub(crate) mod blackbody;
 mod cie;
 mod named;
 mod space;

@@ -12,6 +12,8 @@ use super::Reader;
 use super::binding::Bindings;
 use super::primvar::{COLOUR, OPACITY, Rate};
 use super::stage::Prim;
+use super::surface::CAMERA_VISIBILITY;
+use sheaf_scene::Visibility;
 
 /// Named values that hold all over a prim.
 pub type Constants = Vec<(Arc<str>, Vec3)>;
@@ -47,6 +49,12 @@ impl Inherited {
     /// The constant primvar of this name.
     pub fn constant(&self, name: &str) -> Option<Vec3> {
         self.constants.iter().find(|(known, _)| &**known == name).map(|&(_, value)| value)
+    }
+
+    /// Which rays see it.
+    pub fn visibility(&self) -> Visibility {
+        let shown = |name: &&str| self.constant(name).is_none_or(|value| value.x != 0.0);
+        Visibility { camera: CAMERA_VISIBILITY.iter().all(shown), ..Visibility::ALL }
     }
 
     /// What the contents of an instance with this state start from.

@@ -7,7 +7,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use sheaf_scene::{Material, MaterialId, Result, Surface, Texture, Value, limits};
+use sheaf_scene::{Material, MaterialId, Medium, Result, Surface, Texture, Value, limits};
 
 use super::Reader;
 use super::blender::Correction;
@@ -21,6 +21,9 @@ const SURFACES: [&str; 2] = ["outputs:mtlx:surface", "outputs:surface"];
 
 /// The same for its displacement.
 const DISPLACEMENTS: [&str; 2] = ["outputs:mtlx:displacement", "outputs:displacement"];
+
+/// The same for a volume shader.
+const VOLUMES: [&str; 2] = ["outputs:mtlx:volume", "outputs:volume"];
 
 /// Those that have been added to the scene.
 #[derive(Default)]
@@ -100,7 +103,7 @@ impl Reader<'_, '_> {
         };
         let mut volumes = material.names("outputs:").filter(|name| name.ends_with(":volume"));
         if volumes.any(|name| self.shader(&material, name).is_some()) {
-            self.warn(&material, "a volume shader is ignored");
+            self.warn(&material, "a volume shader on a surface is ignored");
         }
         let Some((network, root)) = self.surface_network(&material)? else { return Ok(None) };
         let mut read = network::material(&network, root, path, uv_set, self.scene, self.context)?;
@@ -113,6 +116,26 @@ impl Reader<'_, '_> {
             emission.two_sided = self.corrections.make(Correction::Glow, is_blenders);
         }
         Ok(Some(read))
+    }
+
+    /// The medium of the material at `path`, which is bound to the volume `user`.
+    pub(super) fn read_medium(&mut self, user: &Prim, path: &str) -> Result<Option<Medium>> {
+        let material = self.stage.prim(path);
+        let shader = material
+            .and_then(|material| VOLUMES.iter().find_map(|output| self.shader(&material, output)));
+        if let Some(shader) = shader {
+            let mut flat = Flattening::default();
+            let root = flat.index(shader);
+            let network = self.network(flat, Network::default())?;
+            if let Some(medium) = network::medium(&network, root, path, self.scene, self.context)? {
+                return Ok(Some(medium));
+            }
+        }
+        self.warn(
+            user,
+            format!("{path} has no MaterialX volume shader, so the density is the extinction"),
+        );
+        Ok(None)
     }
 
     /// The shader that `output` of `material` leads to.

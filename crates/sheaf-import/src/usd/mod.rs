@@ -19,6 +19,7 @@ mod stage;
 mod surface;
 mod time;
 mod transform;
+mod volume;
 mod walk;
 
 use std::cell::RefCell;

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use glam::DAffine3;
-use sheaf_scene::{Asset, Cage, Content, Object, Result, Shape, Visibility};
+use sheaf_scene::{Asset, Cage, Content, Object, Result, Shape};
 
 use super::inherited::Inherited;
 use super::skel::Skin;
@@ -66,9 +66,7 @@ impl Reader<'_, '_> {
             Rc::new(shapes::read(prim, self.clock.frame)?)
         };
 
-        let shown = |name: &&str| state.constant(name).is_none_or(|value| value.x != 0.0);
-        let visibility =
-            Visibility { camera: CAMERA_VISIBILITY.iter().all(shown), ..Visibility::ALL };
+        let visibility = state.visibility();
         let inherited = state.all_display();
         let display = [0, 1].map(|at| inherited[at] || geometry.display[at]);
 

@@ -213,7 +213,7 @@ impl Reader<'_, '_> {
                 self.warn(prim, "curves are left out")
             }
             "Points" => self.warn(prim, "points are left out"),
-            "Volume" => self.warn(prim, "volumes are left out"),
+            "Volume" => out.objects.extend(self.volume(prim, space.name(prim), state, place)?),
             "NurbsPatch" => self.warn(prim, "NURBS patches are left out"),
             _ if kind.ends_with("LightFilter") => self.warn(prim, "light filters are ignored"),
             _ => self.warn(prim, format!("prims of type {kind} are left out")),

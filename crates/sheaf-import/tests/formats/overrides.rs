@@ -36,6 +36,7 @@ fn load(overrides: &str) -> (Scene, String) {
 
 fn materials<'a>(scene: &'a Scene, objects: &[Object]) -> Vec<&'a Material> {
     let within = |object: &Object| match object.content {
+        Content::Volume { .. } => unreachable!("these scenes have no volumes"),
         Content::Surface { material, .. } => vec![&scene[material]],
         Content::Group(group) => materials(scene, &scene[group].objects),
     };

@@ -197,6 +197,7 @@ fn subdividing_a_model_keeps_its_front() {
         let scene = folder.load(&["a.toml", "b.toml"], &[]).unwrap();
         let groups = scene.groups.iter().flat_map(|group| &group.objects);
         let flips = scene.objects.iter().chain(groups).filter_map(|object| match object.content {
+            Content::Volume { .. } => unreachable!("these scenes have no volumes"),
             Content::Surface { flipped, .. } => Some(flipped),
             Content::Group(_) => None,
         });

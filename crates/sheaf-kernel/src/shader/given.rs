@@ -11,7 +11,7 @@ use crate::ray::NONE;
 pub const MAX_VARYINGS: usize = 16;
 
 /// The page that a lane [awaits](awaited).
-pub(super) const AWAITS: usize = OPERANDS;
+pub(crate) const AWAITS: usize = OPERANDS;
 /// The unit vector towards the viewer.
 pub const VIEW: usize = AWAITS + 1;
 /// The index of refraction around the material's own inside, and two unused.

@@ -57,6 +57,8 @@ record! {
         pub emission_constants: F::Uint,
         /// Where those of `opacity` start.
         pub opacity_constants: F::Uint,
+        /// The numbers of the media behind it and, in the upper half, before it.
+        pub sides: F::Uint,
     }
 }
 
@@ -172,7 +174,7 @@ impl<'a> Shaders<'a> {
 
     /// The colour that each active lane's program gives, and white in the others.
     #[inline(always)]
-    fn colour<F: Real>(
+    pub(crate) fn colour<F: Real>(
         &self,
         programs: F::Uint,
         constants: F::Uint,

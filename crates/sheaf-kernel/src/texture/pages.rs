@@ -22,7 +22,7 @@ impl Images<'_> {
     /// The first word of each `active` lane's page. An absent one is added to [`Self::wanted`], and
     /// is named in the lanes of `awaits` that name nothing yet.
     #[inline(always)]
-    pub(super) fn locate<F: Real>(
+    pub(crate) fn locate<F: Real>(
         &self,
         page: F::Uint,
         active: F::Mask,

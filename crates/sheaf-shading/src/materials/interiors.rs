@@ -11,16 +11,19 @@ use sheaf_kernel::shader::CLEAR;
 use sheaf_math::Math;
 use sheaf_scene::{Diagnostics, Error, Material, Result, Scene, Surface, Value};
 
+use super::media::{Murk, Recipes};
+
 /// The table of distinct interiors, and each material's flags for its own. `means` has each texture's.
 pub fn gather(
     scene: &Scene,
     means: &[Vec3],
+    media: &mut Recipes,
     diagnostics: &Diagnostics,
 ) -> Result<(Vec<Interior>, Vec<u32>)> {
     let (mut table, mut known) = (vec![Interior::VACUUM], HashMap::new());
     let mut place = |material: &Material| {
-        let Some(interior) = interior(material, means, diagnostics) else { return Ok(0) };
-        let place = *known.entry(bytemuck::cast::<_, [u32; 5]>(interior)).or_insert_with(|| {
+        let Some(interior) = interior(material, means, media, diagnostics) else { return Ok(0) };
+        let place = *known.entry(bytemuck::cast::<_, [u32; 6]>(interior)).or_insert_with(|| {
             table.push(interior);
             table.len() - 1
         });
@@ -55,7 +58,12 @@ fn is_clear(mut surface: &Surface) -> bool {
 }
 
 /// That of the first clear surface within a material that nests.
-fn interior(material: &Material, means: &[Vec3], diagnostics: &Diagnostics) -> Option<Interior> {
+fn interior(
+    material: &Material,
+    means: &[Vec3],
+    media: &mut Recipes,
+    diagnostics: &Diagnostics,
+) -> Option<Interior> {
     let priority = material.priority? as f32;
     let mean = |value: Value| match value {
         Value::Constant(colour) => colour,
@@ -66,26 +74,36 @@ fn interior(material: &Material, means: &[Vec3], diagnostics: &Diagnostics) -> O
         Math::Mean.apply(r, g, b)
     };
     let (mut pending, mut seen) = (vec![&material.surface], HashSet::new());
-    let (ior, absorption) = loop {
+    let (ior, murk) = loop {
         match pending.pop()? {
-            Surface::Dielectric { ior, .. } => break (*ior, [0.0; 3]),
+            Surface::Dielectric { ior, .. } => break (*ior, Murk::default()),
             Surface::OpenPbr(surface)
                 if !surface.thin_walled && surface.transmission_weight != 0.0.into() =>
             {
-                let (colour, depth) = (surface.transmission_color, surface.transmission_depth);
-                if depth != 0.0.into() && colour.texture().or(depth.texture()).is_some() {
+                let (colour, depth, scatter) = (
+                    surface.transmission_color,
+                    surface.transmission_depth,
+                    surface.transmission_scatter,
+                );
+                if depth != 0.0.into()
+                    && [colour, depth, scatter].iter().any(|it| it.texture().is_some())
+                {
                     let message =
                         "the colour inside a clear object does not vary: its mean is used";
                     diagnostics.warn(&material.name, message);
                 }
-                // Beer's law, for `colour` to be left after `depth`.
-                let rate = |left: f32| {
-                    Math::Divide.apply(-Math::Log.apply(left, 0.0, 0.0), number(depth), 0.0)
+                // Beer's law, for `colour` to be left after `depth`. What is scattered is part of that,
+                // unless it is more (OpenPBR 1.1, "Translucent base").
+                let per_depth = |amount: f32| {
+                    Math::Clamp.apply(Math::Divide.apply(amount, number(depth), 0.0), 0.0, 1e30)
                 };
-                break (
-                    surface.specular_ior,
-                    mean(colour).to_array().map(|left| Math::Clamp.apply(rate(left), 0.0, 1e30)),
-                );
+                let scattering = mean(scatter).map(per_depth);
+                let absorption = mean(colour)
+                    .map(|left| per_depth(-Math::Log.apply(left, 0.0, 0.0)))
+                    - scattering;
+                let absorption = absorption - absorption.min_element().min(0.0);
+                let anisotropy = number(surface.transmission_scatter_anisotropy);
+                break (surface.specular_ior, Murk { absorption, scattering, anisotropy });
             }
             Surface::Mix { surfaces, .. } => {
                 pending.extend(
@@ -100,9 +118,11 @@ fn interior(material: &Material, means: &[Vec3], diagnostics: &Diagnostics) -> O
             _ => {}
         }
     };
+    let (medium, absorption) = media.within_glass(material.medium, murk);
     Some(Interior {
         priority,
         ior: Math::Clamp.apply(number(ior), 0.01, 100.0),
-        absorption: absorption.into(),
+        absorption: absorption.to_array().into(),
+        medium,
     })
 }

@@ -7,9 +7,10 @@ mod assemble;
 mod clouds;
 mod displacement;
 mod graph;
-mod images;
+pub(crate) mod images;
 mod interiors;
 mod mapping;
+pub(crate) mod media;
 mod open_pbr;
 mod slopes;
 mod surfaces;
@@ -41,6 +42,7 @@ pub use displacement::dressings;
 use displacement::{Offset, detail};
 use graph::{Graph, Pose, Wire};
 pub use images::{ImagePool, Wanted};
+use media::Recipes;
 use surfaces::Lowered;
 use textures::Textures;
 
@@ -67,7 +69,7 @@ enum Excess {
 }
 
 impl Excess {
-    fn error(self, material: &Material) -> Error {
+    fn error(self, name: &str) -> Error {
         let cause = match self {
             Self::Closures => format!("it mixes more than {MAX_CLOSURES} closures"),
             Self::Registers => format!("it needs more than {OPERANDS} numbers at once"),
@@ -79,7 +81,7 @@ impl Excess {
                 ));
             }
         };
-        Error::at(&material.name, format_args!("the material is too complex: {cause}"))
+        Error::at(name, format_args!("the material is too complex: {cause}"))
     }
 }
 
@@ -236,6 +238,7 @@ pub struct Materials {
     closures: Vec<Closure>,
     constants: Vec<[f32; 4]>,
     interiors: Vec<Interior>,
+    pub(crate) media: Recipes,
     images: Arc<ImagePool>,
     clouds: CloudPool,
 }
@@ -262,23 +265,31 @@ impl Materials {
         for chunk in scene.materials.chunks(CHUNK) {
             let compile = |material| {
                 let compiled = context.check_total().and_then(|()| context.compile(material));
-                compiled.map_err(|excess| excess.error(material))
+                compiled.map_err(|excess| excess.error(&material.name))
             };
             // The first fault in order, whichever thread meets one first.
             let mut compiled = Vec::new();
             chunk.par_iter().map(compile).collect_into_vec(&mut compiled);
-            context.check_total().map_err(|excess| excess.error(&chunk[0]))?;
+            context.check_total().map_err(|excess| excess.error(&chunk[0].name))?;
             for (compiled, material) in compiled.into_iter().zip(chunk) {
                 let compiled = compiled?;
                 compiled.remarks.iter().for_each(|remark| diagnostics.warn(&material.name, remark));
                 result.add(compiled, &mut known);
             }
         }
-        let (interiors, flags) = interiors::gather(scene, &context.means, diagnostics)?;
-        for (material, flags) in result.materials.iter_mut().zip(flags) {
+        let mut media = Recipes::compile(&context, |bound| result.link(bound, &mut known))?;
+        let (interiors, flags) = interiors::gather(scene, &context.means, &mut media, diagnostics)?;
+        for ((material, flags), own) in result.materials.iter_mut().zip(flags).zip(&scene.materials)
+        {
+            let [outer, inner] =
+                [own.outer_medium, own.medium].map(|it| it.map_or(0, Recipes::filling));
             material.flags |= flags;
+            material.sides = interiors
+                .get(flags as usize >> 16)
+                .filter(|_| flags != 0)
+                .map_or(outer << 16 | inner, |it| it.medium);
         }
-        Ok(Self { interiors, clouds, ..result })
+        Ok(Self { interiors, media, clouds, ..result })
     }
 
     fn empty(images: Arc<ImagePool>) -> Self {
@@ -293,6 +304,7 @@ impl Materials {
             closures,
             constants,
             interiors,
+            media: Recipes::default(),
             images,
             clouds,
         }
@@ -314,6 +326,7 @@ impl Materials {
             surface_constants,
             emission_constants,
             opacity_constants,
+            sides: 0,
         });
     }
 

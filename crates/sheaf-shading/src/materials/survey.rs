@@ -61,6 +61,11 @@ pub fn used_images(scene: &Scene, diagnostics: &Diagnostics) -> [Vec<bool>; 2] {
             users[id.0 as usize].get_or_insert(&material.name);
         }
     }
+    for medium in &scene.media {
+        for id in medium.values().into_iter().filter_map(Value::texture) {
+            users[id.0 as usize].get_or_insert(&medium.name);
+        }
+    }
     let [mut used, mut ptexes] = [scene.images.len(), scene.ptexes.len()].map(|n| vec![false; n]);
     for (index, texture) in scene.textures.iter().enumerate().rev() {
         let Some(user) = users[index] else { continue };

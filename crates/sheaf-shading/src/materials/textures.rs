@@ -315,6 +315,12 @@ impl<'a> Textures<'a> {
 
     fn lattice(&self, graph: &mut Graph, kind: Noise, at: Value, planar: bool) -> [Wire; 3] {
         let pattern = match kind {
+            Noise::Pbrt => {
+                let [x, y, z] = self.ready(graph, at);
+                // A footprint this narrow leaves the one octave whole.
+                let point = [x, y, z, graph.literal(0.125)];
+                return [fbm(graph, point, 1, 0.0, false); 3];
+            }
             Noise::Perlin => Pattern::Perlin,
             Noise::Perlin3 => Pattern::Perlin3,
             Noise::Cell => Pattern::Cell,

@@ -12,13 +12,14 @@ use std::sync::Arc;
 use glam::{Mat3, Vec3};
 use sheaf_scene::{
     Asset, Coat, Diagnostics, Emission, Image, Light, LightControls, LightKind, Math, Meaning,
-    Metal, Pixels, Primaries, Rgb, Scene, Surface, TextureId, Value,
+    Medium, Metal, Pixels, Primaries, Rgb, Scene, Surface, TextureId, Value,
 };
 
 /// Converts every colour that transport multiplies. Constants lose what lies outside the space.
 pub(crate) fn convert(scene: &mut Scene, diagnostics: &Diagnostics) {
     let matrix = Primaries::REC_709.matrix_to(scene.settings.working_space.primaries());
     let (mut materials, mut lights) = (scene.materials.split_off(0), scene.lights.split_off(0));
+    let mut media = scene.media.split_off(0);
     let mut pass = Pass {
         scene,
         diagnostics,
@@ -35,7 +36,8 @@ pub(crate) fn convert(scene: &mut Scene, diagnostics: &Diagnostics) {
         }
     }
     lights.iter_mut().for_each(|light| pass.light(light));
-    (scene.materials, scene.lights) = (materials, lights);
+    media.iter_mut().for_each(|medium| pass.medium(medium));
+    (scene.materials, scene.lights, scene.media) = (materials, lights, media);
 }
 
 struct Pass<'a> {
@@ -150,6 +152,20 @@ impl Pass<'_> {
             }
         }
         self.controls(controls);
+    }
+
+    /// The rates convert as colours do, which is exact where the medium is thin.
+    fn medium(&mut self, medium: &mut Medium) {
+        self.place = medium.name.clone();
+        self.value(&mut medium.emission);
+        if self.matrix == Mat3::IDENTITY || medium.extinction.constant().is_some_and(is_grey) {
+            return self.value(&mut medium.albedo);
+        }
+        let mut scattering = self.scene.multiply(medium.extinction, medium.albedo);
+        self.value(&mut scattering);
+        self.value(&mut medium.extinction);
+        let extinction = self.scene.math(Math::Max, [medium.extinction, f32::MIN_POSITIVE.into()]);
+        medium.albedo = self.scene.math(Math::Divide, [scattering, extinction]);
     }
 
     fn light(&mut self, light: &mut Light) {

@@ -151,6 +151,8 @@ pub fn mix_shaders(call: &Call) -> Datum {
         both => Surface::Mix { amount: share.value, surfaces: both.map(Arc::new) },
     };
     let material = Material {
+        medium: None,
+        outer_medium: None,
         name: bg.name,
         surface,
         emission: emission(from.lerp(to, share), two_sided),

@@ -67,6 +67,7 @@ fn names(scene: &Scene, area_lights: &HashSet<MaterialId>) -> Vec<String> {
     for objects in scene.groups.iter().map(|group| &group.objects).chain([&scene.objects]) {
         let lights = objects.iter().filter(|object| match object.content {
             Content::Surface { material, .. } => is_light(scene, material, area_lights),
+            Content::Volume { .. } => false,
             Content::Group(group) => shines[group.0 as usize],
         });
         let before = names.len();
@@ -178,6 +179,7 @@ impl<'a> Editor<'a> {
     ) -> Result<Fate<Object>> {
         let matches = || is_within_match || self.matches(&object.name);
         Ok(match object.content {
+            Content::Volume { .. } => Fate::Kept,
             Content::Group(id) => match self.groups[id.0 as usize][usize::from(matches())] {
                 Fate::Kept => Fate::Kept,
                 Fate::Changed(id) => {

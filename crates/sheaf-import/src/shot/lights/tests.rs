@@ -163,6 +163,7 @@ fn stage() -> Scene {
 /// The red of each light, then of each surface in the world.
 fn reds(scene: &Scene) -> Vec<f32> {
     let surfaces = scene.objects.iter().flat_map(|object| match object.content {
+        Content::Volume { .. } => unreachable!("these scenes have no volumes"),
         Content::Group(group) => &scene[group].objects[..],
         Content::Surface { .. } => std::slice::from_ref(object),
     });

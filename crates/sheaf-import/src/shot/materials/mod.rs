@@ -19,6 +19,7 @@ pub use self::displacement::Displacement;
 use self::layers::Layer;
 pub use self::look::Look;
 use super::key::{Key, Short, table, words};
+use super::media::Media;
 use super::parameters::{self, COMMON, WithParameters};
 use super::stack::Stack;
 use super::textures::{Parameter, Role, Textures};
@@ -81,6 +82,8 @@ table! {
         thin_walled: bool,
         /// Where clear solids overlap, the one of higher priority fills the space.
         priority: i32,
+        /// The name of one of the `[media]`, which fills closed surfaces of this material.
+        medium: String,
     }
 }
 
@@ -122,6 +125,7 @@ impl Material {
 pub fn add<'a>(
     stack: &Stack,
     shot: &'a Shot,
+    media: &Media,
     scene: &mut Scene,
     context: &mut Context,
 ) -> Result<Materials<'a>> {
@@ -135,7 +139,8 @@ pub fn add<'a>(
     };
     for (name, table, keys) in ordered {
         let first = builder.textures.scene.textures.len();
-        let material = builder.material(name, table, keys)?;
+        let mut material = builder.material(name, table, keys)?;
+        material.medium = named::find(stack, media, "media", &keys.own.medium)?.or(material.medium);
         let Textures { scene, context, .. } = &mut builder.textures;
         let id = scene.add_material(material);
         let mut parts = references(keys).into_iter().filter_map(Key::peek);

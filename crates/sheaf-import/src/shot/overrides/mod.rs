@@ -10,7 +10,8 @@ mod tree;
 use std::collections::HashMap;
 
 use sheaf_scene::{
-    self as scene, Content, GroupId, MaterialId, Result, Scene, Surface, limits, suggestion,
+    self as scene, Content, GroupId, Material, MaterialId, MediumId, Result, Scene, Surface,
+    limits, suggestion,
 };
 
 use self::modify::{Edit, Modify};
@@ -18,6 +19,7 @@ use self::pattern::{Pattern, parts};
 use self::tree::{Change, Tree};
 use super::key::{Key, Short, table};
 use super::materials::{Displacement, Materials};
+use super::media::Media;
 use super::objects::{Visibility, visibility};
 use super::parameters::{Changes, WithParameters};
 use super::stack::Stack;
@@ -32,6 +34,8 @@ table! {
     Override {
         /// The name of the material to give them.
         material: String,
+        /// The name of one of the `[media]`, for volumes and for the insides of closed surfaces.
+        medium: String,
         /// The rays that can meet them.
         visibility: Visibility,
         /// `false` removes them.
@@ -51,6 +55,7 @@ pub type Table = WithParameters<Override>;
 /// Keys of one table that take effect together.
 enum Step<'a> {
     Material(&'a Key<String>),
+    Medium(&'a Key<String>),
     Visibility(&'a Key<Visibility>),
     Enabled(&'a Key<bool>),
     Subdivision(&'a Subdivision),
@@ -62,7 +67,7 @@ enum Step<'a> {
 pub fn apply(
     stack: &Stack,
     shot: &Shot,
-    materials: &Materials,
+    (materials, media): (&Materials, &Media),
     scene: &mut Scene,
     context: &mut Context,
 ) -> Result<()> {
@@ -82,6 +87,11 @@ pub fn apply(
             Step::Material(key) => {
                 Box::new(Repaint(named::find(stack, materials, "materials", key)?))
             }
+            Step::Medium(key) => Box::new(Fill {
+                medium: named::find(stack, media, "media", key)?,
+                context,
+                copies: HashMap::new(),
+            }),
             Step::Enabled(key) => Box::new(Enable(stack.or(key, true))),
             Step::Visibility(key) => Box::new(Show::new(stack, key)),
             Step::Subdivision(keys) => {
@@ -112,20 +122,28 @@ pub fn apply(
 fn steps(shot: &Shot) -> Vec<(&str, &Key<Table>, Step<'_>)> {
     let mut all = Vec::new();
     for (text, table, keys) in entries(&shot.overrides) {
-        let (Override { material, visibility, enabled, subdivision, displacement }, changes) =
-            (&keys.own, keys.changes());
+        let (
+            Override { material, medium, visibility, enabled, subdivision, displacement },
+            changes,
+        ) = (&keys.own, keys.changes());
         let mut push =
             |order: Option<usize>, step| all.extend(order.map(|at| (at, text, table, step)));
         let rays = visibility.peek().map(|v| [&v.camera, &v.indirect, &v.shadow].map(Key::order));
         // A table with nothing else in it still has its pattern checked.
         let unless_empty = table.order().filter(|_| {
-            changes.is_empty() && material.peek().is_none() && enabled.peek().is_none()
+            changes.is_empty()
+                && material.order().or(medium.order()).is_none()
+                && enabled.peek().is_none()
         });
         push(
             rays.into_iter().flatten().flatten().max().or(unless_empty),
             Step::Visibility(visibility),
         );
         push(material.order(), Step::Material(material));
+        push(
+            medium.order().map(|own| own.max(material.order().unwrap_or(0))),
+            Step::Medium(medium),
+        );
         push(enabled.order(), Step::Enabled(enabled));
         if let Some(keys) = subdivision.peek() {
             push(Subdivision::order(subdivision), Step::Subdivision(keys));
@@ -172,6 +190,51 @@ impl Change for Repaint {
         *material = self.0.filter(|_| !is_light(scene, *material)).unwrap_or(*material);
         Ok(())
     }
+
+    fn volume(&mut self, scene: &Scene, medium: &mut MediumId, _: &mut bool) {
+        *medium = self.0.and_then(|material| scene[material].medium).unwrap_or(*medium);
+    }
+}
+
+/// A copy of `material` that has `medium` behind it.
+pub fn fill(
+    scene: &mut Scene,
+    context: &mut Context,
+    material: MaterialId,
+    medium: MediumId,
+) -> MaterialId {
+    let copy = scene.add_material(Material { medium: Some(medium), ..scene[material].clone() });
+    if context.mapped.contains(&material) {
+        context.mapped.insert(copy);
+    }
+    copy
+}
+
+struct Fill<'a, 'b> {
+    medium: Option<MediumId>,
+    context: &'a mut Context<'b>,
+    copies: HashMap<MaterialId, MaterialId>,
+}
+
+impl Change for Fill<'_, '_> {
+    fn surface(
+        &mut self,
+        scene: &mut Scene,
+        material: &mut MaterialId,
+        _: &mut bool,
+    ) -> Result<()> {
+        if let Some(medium) = self.medium.filter(|_| !is_light(scene, *material)) {
+            *material = *self
+                .copies
+                .entry(*material)
+                .or_insert_with(|| fill(scene, self.context, *material, medium));
+        }
+        Ok(())
+    }
+
+    fn volume(&mut self, _: &Scene, medium: &mut MediumId, _: &mut bool) {
+        *medium = self.medium.unwrap_or(*medium);
+    }
 }
 
 struct Enable(bool);
@@ -180,6 +243,10 @@ impl Change for Enable {
     fn surface(&mut self, _: &mut Scene, _: &mut MaterialId, is_removed: &mut bool) -> Result<()> {
         *is_removed = !self.0;
         Ok(())
+    }
+
+    fn volume(&mut self, _: &Scene, _: &mut MediumId, is_removed: &mut bool) {
+        *is_removed = !self.0;
     }
 }
 
@@ -232,6 +299,12 @@ impl Repainter {
             Content::Surface { material: own, .. } if is_light(scene, own) => return content,
             Content::Surface { shape, flipped, .. } => {
                 return Content::Surface { shape, material, flipped };
+            }
+            Content::Volume { volume, medium } => {
+                return Content::Volume {
+                    volume,
+                    medium: scene[material].medium.unwrap_or(medium),
+                };
             }
             Content::Group(group) => group,
         };

@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
-use sheaf_scene::{Content, Group, GroupId, MaterialId, Object, Result, Scene, Visibility};
+use sheaf_scene::{
+    Content, Group, GroupId, MaterialId, MediumId, Object, Result, Scene, Visibility,
+};
 
 use super::pattern::{Pattern, Progress, parts};
 
@@ -30,6 +32,9 @@ pub trait Change {
     fn surface(&mut self, _: &mut Scene, _: &mut MaterialId, _is_removed: &mut bool) -> Result<()> {
         Ok(())
     }
+
+    /// The same for a volume.
+    fn volume(&mut self, _: &Scene, _: &mut MediumId, _is_removed: &mut bool) {}
 }
 
 /// What is known of a group, or of the world, besides its objects.
@@ -224,7 +229,10 @@ impl Walk<'_> {
                     self.change.surface(self.scene, material, &mut after.3)?;
                     after.1 = self.change.shape(self.scene, after.1);
                 }
-                Content::Surface { .. } => {}
+                Content::Volume { medium, .. } if is_within => {
+                    self.change.volume(self.scene, medium, &mut after.3)
+                }
+                Content::Surface { .. } | Content::Volume { .. } => {}
             }
             edits.extend((after != before).then_some(after));
         }

@@ -155,6 +155,7 @@ impl Gltf {
 /// Each surface in `objects`, however deep: its name, its transform and its mesh.
 fn surfaces(scene: &Scene, objects: &[Object]) -> Vec<(String, DAffine3, Mesh)> {
     let inside = |object: &Object| match object.content {
+        Content::Volume { .. } => unreachable!("these scenes have no volumes"),
         Content::Group(group) => surfaces(scene, &scene[group].objects),
         Content::Surface { shape, .. } => {
             let Shape::Mesh(asset) = &scene[shape] else { panic!() };

@@ -78,6 +78,7 @@ fn surfaces(scene: &Scene) -> Vec<(&Object, DAffine3)> {
     let mut found = Vec::new();
     while let Some((object, transform)) = pending.pop() {
         match object.content {
+            Content::Volume { .. } => unreachable!("these scenes have no volumes"),
             Content::Surface { .. } => found.push((object, transform)),
             Content::Group(group) => {
                 let members = scene[group].objects.iter().rev();

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use sheaf_film::Format;
 
-use crate::{Result, frames, warn};
+use sheaf_import::file::has_frame;
+
+use crate::{Result, warn};
 
 /// Fails unless each of `outputs` can be written, and is neither one of `inputs` nor another output.
 pub fn check<'a>(outputs: &[&Path], inputs: impl IntoIterator<Item = &'a Path>) -> Result {
@@ -40,7 +42,7 @@ fn identity(path: &Path) -> std::io::Result<PathBuf> {
 /// scene from elsewhere must not choose which files it can replace.
 pub fn default_image(wish: Option<&Path>, scenes: &[PathBuf], is_numbered: bool) -> PathBuf {
     let name = default_name(wish, scenes);
-    match name.extension().filter(|_| is_numbered && !frames::has_place(&name)) {
+    match name.extension().filter(|_| is_numbered && !has_frame(&name)) {
         Some(extension) => name.with_extension("####").with_added_extension(extension),
         None => name,
     }

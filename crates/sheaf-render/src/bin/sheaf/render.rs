@@ -14,7 +14,9 @@ use crate::arguments::{Command, RenderArguments};
 use crate::progress::{Pace, Progress};
 use crate::reader::{Warnings, each_frame};
 use crate::signals::Signals;
-use crate::{Result, frames, outputs, say, warn};
+use sheaf_import::file::{self, has_frame};
+
+use crate::{Result, outputs, say, warn};
 
 /// Where a frame's files go.
 struct Files {
@@ -26,14 +28,14 @@ pub fn run(arguments: &RenderArguments) -> Result {
     let mut started = Instant::now();
     let RenderArguments { scene: given, output, stats, time, .. } = arguments;
     let is_range = given.frames.as_ref().is_some_and(|frames| frames.0.len() > 1);
-    if let Some(output) = output.as_ref().filter(|output| is_range && !frames::has_place(output)) {
+    if let Some(output) = output.as_ref().filter(|output| is_range && !has_frame(output)) {
         let message = format!(
             "{} has no #### for the frame number, so each frame would replace the last",
             output.display()
         );
         Command::command().error(ErrorKind::ValueValidation, message).exit();
     }
-    if let Some(stats) = stats.as_ref().filter(|stats| is_range && !frames::has_place(stats)) {
+    if let Some(stats) = stats.as_ref().filter(|stats| is_range && !has_frame(stats)) {
         warn([format!(
             "{}: with no #### in its name, it holds only the last frame",
             stats.display()
@@ -46,7 +48,7 @@ pub fn run(arguments: &RenderArguments) -> Result {
         let image = output.clone().unwrap_or_else(|| {
             outputs::default_image(scene.output(), &given.files, given.frames.is_some())
         });
-        let numbered = |path: &Path| frames::numbered(path, scene.frame());
+        let numbered = |path: &Path| file::numbered(path, scene.frame());
         let files = Files { image: numbered(&image), stats: stats.as_deref().map(numbered) };
         // Only now are the image's name, and the files that the scene uses, all known.
         let all: Vec<_> =

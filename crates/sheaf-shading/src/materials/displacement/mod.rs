@@ -83,7 +83,7 @@ pub fn dressings(
     };
     let has_ptex = reads.iter().any(|read| read & PTEX != 0);
     let dress = |material: &Material| {
-        let displace = compile(material).map_err(|excess| excess.error(material))?;
+        let displace = compile(material).map_err(|excess| excess.error(&material.name))?;
         for (_, remark) in STAND_INS.iter().filter(|(read, _)| displacing(material) & read != 0) {
             diagnostics.warn(&material.name, remark);
         }

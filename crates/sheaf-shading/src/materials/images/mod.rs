@@ -3,7 +3,7 @@
 //! Invariant: only their outlines stay in memory, and pages are numbered in the scene's order,
 //! whatever the number of threads.
 
-mod convert;
+pub(crate) mod convert;
 mod format;
 mod ptex;
 mod pyramid;

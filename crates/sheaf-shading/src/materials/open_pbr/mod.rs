@@ -16,7 +16,6 @@ use super::graph::{Node, Wire};
 use super::surfaces::Lowering;
 
 const SUBSURFACE: &str = "subsurface scattering is shown as diffuse reflection of subsurface_color";
-const SCATTER: &str = "transmission_scatter is left out: the inside only absorbs";
 const DISPERSION: &str = "dispersion is left out: every colour refracts by specular_ior";
 
 /// A weight from 0 to 1; `None` if it is 0 everywhere.
@@ -199,9 +198,6 @@ impl Lowering<'_> {
         layers.glass = ClearLayer { share, ior, colour };
 
         let is_used = |value: Value| value.constant().is_none_or(|value| value.max_element() > 0.0);
-        if !self.is_nothing(depth) && is_used(parameters.transmission_scatter) {
-            self.remark(SCATTER);
-        }
         if is_used(parameters.transmission_dispersion_scale) {
             self.remark(DISPERSION);
         }

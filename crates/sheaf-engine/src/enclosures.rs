@@ -1,0 +1,193 @@
+//! What media have to know of the surfaces: which enclose them, which cross them, and which the
+//! camera is inside.
+//!
+//! Invariant: the answers come from declared bounds, or from rays that wait for every page.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytemuck::Zeroable;
+use glam::{DVec3, Vec3};
+use sheaf_geometry::{Library, World};
+use sheaf_kernel::ray::{INDIRECT, NONE, Ray};
+use sheaf_kernel::surface::Facet;
+use sheaf_math::{Isa, Vec2};
+use sheaf_scene::{
+    Content, Corners, Diagnostics, LightKind, MediumId, Object, Result, Scene, Shape, Up,
+};
+use sheaf_shading::{Media, widen};
+use sheaf_transport::{Integrator, Surroundings};
+
+use crate::survey::trace;
+
+type Aabb = [DVec3; 2];
+
+/// A mesh of up to so many triangles is an obstacle face by face, so that a room or a box is hollow.
+const FEW_TRIANGLES: u32 = 256;
+/// The most meshes that are read for that.
+const FEW_MESHES: usize = 256;
+/// Directions in which to look for the surfaces around the camera. Each is also tried in
+/// reverse, so a plane meets only half of them.
+const PROBES: [[f32; 3]; 3] = [[0.36, 0.48, 0.8], [0.8, -0.6, 0.01], [-0.48, -0.64, 0.6]];
+/// The most surfaces that one of those looks through.
+const LAYERS: usize = 1024;
+
+/// The box around the surfaces that enclose each medium, and those of the objects that have any
+/// inside, clear ones included.
+pub fn find(scene: &Scene, library: &Library) -> (Vec<(MediumId, Aabb)>, Vec<Aabb>) {
+    // `None` stands for an inside.
+    let of = |object: &Object, groups: &[BTreeSet<Option<MediumId>>]| match object.content {
+        Content::Surface { material, .. } => {
+            let own = &scene[material];
+            let media = [own.medium, own.outer_medium].into_iter().filter(Option::is_some);
+            media.chain((own.bounds_medium() || own.priority.is_some()).then_some(None)).collect()
+        }
+        Content::Group(group) => groups[group.0 as usize].clone(),
+        Content::Volume { .. } => BTreeSet::new(),
+    };
+    let mut groups = Vec::new();
+    for group in &scene.groups {
+        groups.push(group.objects.iter().flat_map(|object| of(object, &groups)).collect());
+    }
+    let (mut media, mut insides) = (BTreeMap::new(), Vec::new());
+    for object in &scene.objects {
+        for medium in of(object, &groups) {
+            match (medium, library.hull(scene, object)) {
+                (Some(medium), Some(hull)) => {
+                    _ = media
+                        .entry(medium)
+                        .and_modify(|all| *all = hull.union(*all))
+                        .or_insert(hull)
+                }
+                (None, hull) => insides.extend(hull),
+                _ => {}
+            }
+        }
+    }
+    (media.into_iter().collect(), insides)
+}
+
+/// The box that the atmosphere fills, given that around the surfaces and the volumes.
+pub fn air(scene: &Scene, contents: Aabb, eye: DVec3) -> Aabb {
+    let lamps = scene.lights.iter().filter_map(|light| match light.kind {
+        LightKind::Point { position } | LightKind::Spot { position, .. } => Some([position; 2]),
+        _ => None,
+    });
+    let (up, points) =
+        (if scene.up == Up::Y { 1 } else { 2 }, lamps.fold([eye; 2], Corners::union));
+    let all = contents.union(points);
+    // Not in proportion to its width, or a vast floor would put the sky out.
+    let margin = (all[1] - all[0])[up].max((points[1] - points[0]).max_element()) / 2.0;
+    let mut corners = all.widened(DVec3::splat(margin));
+    if let Some(atmosphere) = scene.atmosphere {
+        for axis in (0..3).filter(|&axis| axis != up) {
+            [corners[0][axis], corners[1][axis]] = atmosphere
+                .reach
+                .map_or(corners.map(|corner| corner[axis]), |reach| [-reach, reach]);
+        }
+        corners[1][up] = atmosphere.height.unwrap_or(corners[1][up]);
+    }
+    corners
+}
+
+/// Boxes that hold all the surfaces `within` a box.
+pub fn obstacles(scene: &Scene, library: &Library, within: Aabb) -> Vec<Aabb> {
+    let (mut boxes, mut meshes) = (Vec::new(), 0);
+    for object in &scene.objects {
+        let Some(hull) = library.hull(scene, object) else { continue };
+        let [low, high] = hull.intersection(within.widened((within[1] - within[0]) * 1e-3));
+        if !low.cmple(high).all() {
+            continue;
+        }
+        if let Content::Surface { shape, material, .. } = object.content
+            && let Shape::Mesh(asset) = &scene[shape]
+            && meshes < FEW_MESHES
+            && object.motion.is_none()
+            && scene[material].displacement.is_none()
+            && library.triangles(scene, object).is_some_and(|count| count <= FEW_TRIANGLES)
+            && let Ok(mesh) = asset.load(&Diagnostics::default())
+            && mesh.poses.is_empty()
+        {
+            let corner = |index: u32| {
+                [object
+                    .transform
+                    .transform_point3(Vec3::from(mesh.positions[index as usize]).into());
+                    2]
+            };
+            boxes.extend(
+                mesh.triangles.iter().map(|corners| {
+                    corners.map(corner).into_iter().fold(Aabb::EMPTY, Corners::union)
+                }),
+            );
+            meshes += 1;
+        } else {
+            boxes.push(hull);
+        }
+    }
+    boxes
+}
+
+/// What the middle of the camera's lens is in, halfway through the shutter. Only `insides`, which
+/// are relative to the anchor, can hold it. A surface that is not closed is outvoted.
+pub fn around_camera(
+    (world, isa): (&World, Isa),
+    integrator: &Integrator,
+    scene: &Scene,
+    insides: &[Aabb],
+) -> Result<Surroundings> {
+    let [width, height] = scene.settings.resolution.map(|side| (side as f32 - 1.0) / 2.0);
+    let ray = integrator.camera.moved(
+        integrator.camera.generate(Vec2::new(width, height), Vec2::all(0.5), Vec2::all(0.5)),
+        0.5,
+    );
+    let eye = ray.direction.mul_add(ray.range[0], ray.origin);
+    let holders = insides
+        .iter()
+        .filter(|[min, max]| min.cmple(widen(eye)).all() && max.cmpge(widen(eye)).all());
+    let reach = holders.map(|[min, max]| 1.01 * min.distance(*max) as f32).fold(0.0, f32::max);
+
+    let open = Surroundings::open(integrator.media.air);
+    let mut found = open;
+    if reach > 0.0 && (integrator.has_media() || !integrator.shaders.interiors.is_empty()) {
+        let directions = PROBES
+            .map(sheaf_math::Vec3::from)
+            .into_iter()
+            .flat_map(|direction| [direction, -direction]);
+        let look = |direction| {
+            let facets = facets(
+                (world, isa),
+                Ray { t_max: reach, time: 0.5, ..Ray::new(eye, direction, INDIRECT) },
+                integrator,
+            )?;
+            Ok(facets
+                .iter()
+                .rev()
+                .fold(open, |before, facet| integrator.behind(before, facet, -direction)))
+        };
+        let votes = directions.map(look).collect::<Result<Vec<_>>>()?;
+        found =
+            votes.iter().copied().find(|vote| vote.support(&votes) > PROBES.len()).unwrap_or(open);
+    }
+    let given = scene.camera_medium.map(Media::number).filter(|&number| !found.media.has(number));
+    Ok(Surroundings { media: found.media.with(given.unwrap_or(0)), ..found })
+}
+
+/// The facets along a ray at which an interior or a medium begins or ends.
+fn facets(
+    (world, isa): (&World, Isa),
+    mut ray: Ray,
+    integrator: &Integrator,
+) -> Result<Vec<Facet>> {
+    let (mut facets, materials) = (Vec::new(), Vec::from_iter(world.materials()));
+    for _ in 0..LAYERS {
+        let mut hit = trace((world, isa), &[ray], true)?[0];
+        let Some(&material) = materials.get(hit.object as usize) else { break };
+        ray.after = hit.at;
+        let material = &integrator.shaders.materials[material as usize];
+        if material.sides | material.flags >> 16 != 0 {
+            let _pin = (hit.page != NONE).then(|| world.store().pin(hit.page)).transpose()?;
+            world.attach(&mut hit);
+            world.fetch(&hit, Some(ray.time), facets.push_mut(Facet::zeroed()));
+        }
+    }
+    Ok(facets)
+}

@@ -1,0 +1,198 @@
+//! What happens at a point in a medium: a light sample, and a turn by the phase function.
+//!
+//! Invariant: a path never splits (Burley et al. 2018, section 4.5.3), and no count of collisions
+//! ends it unless the settings ask.
+
+use core::f32::consts::PI;
+
+use sheaf_kernel::ray::{DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW, UNTRACED};
+use sheaf_kernel::shader::{REGISTERS, await_nothing, awaited};
+use sheaf_math::bytemuck::Zeroable;
+use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, record, select};
+
+use crate::departure::Start;
+use crate::direct::{Offer, mis_weight};
+use crate::path::Purpose;
+use crate::stages::{lobe_width, survival};
+use crate::{Integrator, Path, Shadow, Surroundings, class};
+
+/// In [`Event::flags`]: the ray does not collide here, but only samples a light.
+pub(super) const AIMED: u32 = 1;
+/// In [`Event::flags`]: the medium is dense, and clear of surfaces.
+pub(super) const WALKS: u32 = 2;
+
+/// A shadow ray from a collision meets roulette once it is worth less than this much of one from a
+/// camera ray in a medium that scatters evenly.
+const FAINT: f32 = 0.25;
+/// The collisions after which a walk meets a roulette that gives it as many again, on average. Only
+/// a medium that absorbs nothing and has no way out makes walks so long.
+const LONG_WALK: f32 = 65_536.0;
+
+record! {
+    /// A point on a path's ray, in a medium.
+    pub struct Event<F> {
+        /// The caller's number for the path.
+        pub number: F::Uint,
+        /// The distance along the ray.
+        pub t: F,
+        /// What light that is scattered there is worth at the pixel, before the phase function.
+        pub weight: Rgb<F>,
+        pub(super) medium: F::Uint,
+        /// The share of the direct light there that it answers for.
+        pub(super) share: F,
+        pub(super) flags: F::Uint,
+    }
+}
+
+impl<F: Real> Event<F> {
+    /// The same, for the path with this number.
+    pub fn numbered(self, number: F::Uint) -> Self {
+        Self { number, ..self }
+    }
+
+    /// The same, with this weight.
+    #[inline(always)]
+    pub fn weighing(self, weight: Rgb<F>) -> Self {
+        Self { weight, ..self }
+    }
+
+    /// Whether its path goes on from it. Otherwise the path's flight does.
+    #[inline(always)]
+    pub fn is_collision(&self) -> F::Mask {
+        !self.flags.has(AIMED)
+    }
+}
+
+/// What became of paths at events.
+pub struct Scattered<F: Real> {
+    /// A shadow ray, in the lanes of `casts`.
+    pub shadow: Shadow<F>,
+    /// The lanes that sampled a light.
+    pub casts: F::Mask,
+    /// The path's next segment, in the lanes of `continues`. It may be [`UNTRACED`].
+    pub next: Path<F>,
+    /// The lanes whose paths go on from here.
+    pub continues: F::Mask,
+    /// The lanes whose paths end here.
+    pub ends: F::Mask,
+    /// Unless it is [`NONE`], a page of a light's texels that the event has to wait for. No mask has that lane.
+    pub awaits: F::Uint,
+}
+
+impl Integrator<'_> {
+    /// Whether a path may scatter in a medium.
+    #[inline(always)]
+    pub(super) fn may_collide<F: Real>(&self, path: &Path<F>) -> F::Mask {
+        self.may_scatter(path)
+            & path.collisions.below(self.rules.max_collisions)
+            & !path.ray.kind.has(GLANCE)
+    }
+
+    /// An event's weight, less what clear objects have absorbed on the way.
+    #[inline(always)]
+    fn reaching<F: Real>(&self, path: &Path<F>, event: &Event<F>, active: F::Mask) -> Rgb<F> {
+        match (active & path.nest.is_inside()).any() {
+            true => event.weight * self.transmittance(path.nest, event.t)[0],
+            false => event.weight,
+        }
+    }
+
+    /// The light for the pixel of the `active` events whose weights are emission, and the lanes in
+    /// which it is kept.
+    #[inline(always)]
+    pub fn glow<F: Real>(
+        &self,
+        path: &Path<F>,
+        event: &Event<F>,
+        active: F::Mask,
+    ) -> (Rgb<F>, F::Mask) {
+        let kept = class::is_among::<F>(path.class, self.rules.classes);
+        (self.limited(self.reaching(path, event, active)), active & kept)
+    }
+
+    /// Scatters the `active` paths at their events.
+    #[inline(always)]
+    pub fn scatter<F: Real>(
+        &self,
+        path: &Path<F>,
+        event: &Event<F>,
+        active: F::Mask,
+        registers: &mut [F; REGISTERS],
+    ) -> Scattered<F> {
+        await_nothing(registers);
+        let (from, collisions) = (path.ray.direction, path.collisions.plus(1));
+        let origin = from.mul_add(event.t, path.ray.origin);
+        let phase = self.media.phase::<F>(event.medium, self.fade(path.collisions), active);
+        let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
+        let (direction, density) = phase.sample(
+            from,
+            choices.x,
+            path.sampler.point(Purpose::Direction.at::<F>(path.depth)),
+        );
+        let (pdf, kind) = (SolidAnglePdf::new(density), F::Uint::from(INDIRECT | SHADOW | DIFFUSE));
+        let kind = select(event.flags.has(WALKS), kind | UNTRACED, kind);
+        let throughput = self.reaching(path, event, active);
+        let mut next = Path {
+            ray: Ray { time: path.ray.time, kind, ..Ray::new(origin, direction, INDIRECT) },
+            throughput,
+            pdf,
+            depth: path.depth.plus(1),
+            class: class::after_medium::<F>(path.class),
+            cone_width: path.cone_spread.mul_add(event.t, path.cone_width),
+            cone_spread: path.cone_spread.max(lobe_width(pdf)),
+            crossed: 0.into(),
+            collisions,
+            flown: F::zero(),
+            optical_depth: F::zero(),
+            ..*path
+        };
+
+        let scatters = active & self.may_collide(path);
+        let lit = scatters & class::is_among::<F>(next.class, self.rules.classes);
+        let (mut shadow, mut casts) = (Shadow::zeroed(), F::Mask::splat(false));
+        if !self.lights.is_empty() && lit.any() {
+            let bits = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
+            let sample = self.lights.sample(origin, path.ray.time, bits);
+            let value = phase.value(from, sample.direction);
+            let share = select(
+                sample.exclusive,
+                F::one(),
+                mis_weight(sample.pdf, SolidAnglePdf::new(value)),
+            );
+            let scattered = throughput * (value * share * event.share);
+            let mut worth = scattered * sample.pdf.per_steradian.recip();
+            if self.lights.has_controls() {
+                worth = worth * self.lights.control(sample.light, sample.direction)[1];
+            }
+            let within = Surroundings { nest: path.nest, media: path.media };
+            let offer = Offer { valid: lit & sample.valid, sample, worth };
+            (shadow, casts) = self.accept(
+                &next,
+                Start { origin, after: next.ray.after, within },
+                &offer,
+                registers,
+            );
+            let importance =
+                (scattered.abs().max_component() * path.eta_squared * (4.0 * PI)).max(FAINT);
+            let floor = shadow.weight.abs().max_component() * FAINT / importance;
+            shadow.floor = select(event.flags.has(WALKS), floor, shadow.floor);
+        }
+
+        let length = F::from_int(collisions);
+        let survival = survival(&next)
+            * select(length.gt(LONG_WALK), (F::from(2.0) / length).complement(), F::one());
+        next.throughput = throughput * survival.recip();
+        let awaits = select(active, awaited(registers), NONE.into());
+        let done = active & awaits.equals(NONE);
+        let collides = done & event.is_collision();
+        let continues = collides & scatters & choices.y.lt(survival);
+        Scattered {
+            shadow,
+            casts: casts & done,
+            next,
+            continues,
+            ends: collides & !continues,
+            awaits,
+        }
+    }
+}
