@@ -16,7 +16,10 @@ use sheaf_kernel::ray::Cursor;
 use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::Rgb;
-use sheaf_transport::{Attenuated, Integrator, Path, Seed, Shaded, Shadow};
+use sheaf_transport::{
+    Attenuated, Beam, Dimmed, Event, Flight, Flown, Integrator, Path, Scattered, Seed, Shaded,
+    Shadow,
+};
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
@@ -98,4 +101,80 @@ pub unsafe extern "ptx-kernel" fn attenuate(
     };
     // SAFETY: the caller's promise.
     unsafe { each(hits, results, count, stage) }
+}
+
+/// [`Integrator::take_off`], for paths with their numbers and the distances of their hits.
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn take_off(
+    integrator: &Integrator<'_>,
+    inputs: *const (Path, u32, f32),
+    results: *mut (Flight, bool),
+    count: u32,
+) {
+    let stage =
+        |(path, number, hit): &(Path, u32, f32)| integrator.take_off(path, (*number, *hit), true);
+    // SAFETY: the caller's promise.
+    unsafe { each(inputs, results, count, stage) }
+}
+
+/// [`Integrator::fly`].
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn fly(
+    integrator: &Integrator<'_>,
+    inputs: *const Flight,
+    results: *mut (Flight, Flown<f32>),
+    count: u32,
+) {
+    let stage = |&(mut flight): &Flight| {
+        let flown = integrator.fly(&mut flight, true, &mut [0.0; REGISTERS]);
+        (flight, flown)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(inputs, results, count, stage) }
+}
+
+/// [`Integrator::scatter`].
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn scatter(
+    integrator: &Integrator<'_>,
+    inputs: *const (Path, Event),
+    results: *mut Scattered<f32>,
+    count: u32,
+) {
+    let stage = |(path, event): &(Path, Event)| {
+        integrator.scatter(path, event, true, &mut [0.0; REGISTERS])
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(inputs, results, count, stage) }
+}
+
+/// [`Integrator::shine`], for rays with their numbers and the distances of their hits.
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn shine(
+    integrator: &Integrator<'_>,
+    inputs: *const (Shadow, u32, f32),
+    results: *mut (Beam, bool),
+    count: u32,
+) {
+    let stage = |(shadow, number, hit): &(Shadow, u32, f32)| {
+        integrator.shine(shadow, (*number, *hit), true)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(inputs, results, count, stage) }
+}
+
+/// [`Integrator::dim`].
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn dim(
+    integrator: &Integrator<'_>,
+    inputs: *const Beam,
+    results: *mut (Beam, Dimmed<f32>),
+    count: u32,
+) {
+    let stage = |&(mut beam): &Beam| {
+        let dimmed = integrator.dim(&mut beam, true, &mut [0.0; REGISTERS]);
+        (beam, dimmed)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(inputs, results, count, stage) }
 }

@@ -6,6 +6,8 @@ mod corpus;
 mod features;
 mod install_check;
 mod island;
+mod media;
+mod picture;
 mod ptx;
 mod shell;
 mod techniques;
@@ -28,6 +30,9 @@ enum Command {
     /// Measure scenes larger than memory, on a generated island
     #[command(subcommand)]
     Island(island::Case),
+    /// Measure what each way of sampling media gains
+    #[command(subcommand)]
+    Media(media::Case),
     /// Compile the kernels for NVIDIA GPUs, and check that their arithmetic is exact
     Ptx,
     /// Measure what sorting, cones, entry points, SIMD and a second thread each gain
@@ -40,6 +45,7 @@ fn main() -> ExitCode {
         Command::Features(arguments) => features::run(&arguments),
         Command::InstallCheck(arguments) => install_check::run(&arguments),
         Command::Island(case) => island::run(&case),
+        Command::Media(case) => media::run(&case),
         Command::Ptx => ptx::run(),
         Command::Techniques(arguments) => techniques::run(&arguments),
     };

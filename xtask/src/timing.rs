@@ -4,7 +4,7 @@
 //! whatever else slows the machine.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -18,6 +18,9 @@ pub struct Timing {
     pub cpu_seconds: f64,
     pub wall_seconds: f64,
     pub digest: Value,
+    /// The whole of its statistics.
+    pub statistics: Value,
+    pub image: PathBuf,
 }
 
 /// Runs `sheaf render` with each list of arguments, all at once. Render `N` writes `folder/N.exr`.
@@ -36,7 +39,7 @@ fn render(folder: &Path, number: usize, arguments: &[OsString]) -> Result<Timing
         .arg("render")
         .args(arguments)
         .arg("-o")
-        .arg(image)
+        .arg(&image)
         .arg("--stats")
         .arg(&file)
         .output()?;
@@ -48,6 +51,8 @@ fn render(folder: &Path, number: usize, arguments: &[OsString]) -> Result<Timing
         cpu_seconds: seconds("cpu_seconds", "render")?,
         wall_seconds: seconds("wall_seconds", "render")?,
         digest: statistics["digest"].clone(),
+        statistics,
+        image,
     })
 }
 

@@ -36,15 +36,11 @@ pub fn compare_all(table: &Path) -> Result<Vec<bool>> {
         );
         let flags = ["--res", &size, "--spp", "256", "--set", "filter.type=box"];
         render(&sheaf, &table.with_file_name(&row.scene), &image, &flags)?;
-        let pixels = exr::prelude::read_first_rgba_layer_from_file(
-            &image,
-            |_, _| [0.0; 3],
-            |sums: &mut [f64; 3], _, (r, g, b, _): (f32, f32, f32, f32)| {
-                sums.iter_mut().zip([r, g, b]).for_each(|(sum, value)| *sum += f64::from(value));
-            },
-        )?;
-        let (sums, count) =
-            (pixels.layer_data.channel_data.pixels, f64::from(row.width * row.height));
+        let pixels = crate::picture::read(&image)?;
+        let (sums, count) = (
+            [0, 1, 2].map(|at| pixels.iter().map(|pixel| pixel[at]).sum::<f64>()),
+            pixels.len() as f64,
+        );
         let errors =
             [0, 1, 2].map(|at| sums[at] / count / [row.mean_r, row.mean_g, row.mean_b][at] - 1.0);
         let agrees = errors.iter().all(|error| error.abs() <= TOLERANCE);

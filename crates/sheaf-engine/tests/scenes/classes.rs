@@ -46,10 +46,11 @@ fn metal(alpha: f32) -> Surface {
 
 #[test]
 fn the_classes_add_up_to_the_whole() {
-    let scene = plain_showcase();
+    let mut scene = plain_showcase();
+    crate::media::add_weather(&mut scene);
     let (whole, parts) = (render(&scene), CLASSES.map(|class| only(class, &scene)));
     for (class, part) in CLASSES.iter().zip(&parts) {
-        assert_eq!(part.mean(0).mean > 0.0, *class != Volumetric, "{class:?}");
+        assert!(part.mean(0).mean > 0.0, "{class:?}");
     }
     for (at, pixel) in whole.picture.pixels.iter().enumerate() {
         for (channel, &expected) in pixel[..3].iter().enumerate() {

@@ -9,6 +9,7 @@ mod displacement;
 mod frames;
 mod input;
 mod lights;
+mod media;
 mod motion;
 mod nesting;
 mod paging;

@@ -127,3 +127,17 @@ fn two_renders_share_an_empty_cache() {
     });
     assert_eq!(digests, [(); 2].map(|()| render(&scene).digest));
 }
+
+#[test]
+fn walks_wait_for_bricks_and_give_the_same_pixels() {
+    let cache = tempfile::tempdir().unwrap();
+    let mut scene = cached_in(cache.path(), yard());
+    crate::media::add_weather(&mut scene);
+    let expected = render(&scene);
+    for (threads, pool) in [(1, 0), (2, 1 << 20)] {
+        (scene.settings.threads, scene.settings.debug.pool) = (Some(threads), Some(pool));
+        let paged = render(&scene);
+        assert_eq!(paged.digest, expected.digest, "{threads} threads, pool {pool}");
+        assert!(paged.statistics.counts.parked_walks > expected.statistics.counts.parked_walks);
+    }
+}

@@ -142,3 +142,14 @@ fn nor_does_scheduling_change_what_moves_nests_or_varies() {
         assert_eq!(render(&schedule.applied_to(&scene)).digest, expected, "{schedule:?}");
     }
 }
+
+#[test]
+fn nor_what_happens_in_media() {
+    let mut scene = plain_showcase();
+    crate::media::add_weather(&mut scene);
+    let expected = render(&Schedule::SIMPLEST.applied_to(&scene));
+    assert!(expected.statistics.counts.collisions > expected.statistics.counts.camera_samples / 4);
+    for schedule in Schedule::all().step_by(5) {
+        assert_eq!(render(&schedule.applied_to(&scene)).digest, expected.digest, "{schedule:?}");
+    }
+}

@@ -4,6 +4,7 @@ mod check;
 mod dicing;
 mod diff;
 mod frames;
+mod media;
 #[cfg(target_os = "linux")]
 mod memory;
 mod outputs;

@@ -123,7 +123,7 @@ fn whatever_is_approximated_gets_one_diagnostic() {
         (r#"Shape "sphere" "integer radius" 2"#, r#""integer radius""#),
         (r#"Shape "curve" "float width" 1 Shape "curve""#, "curves"),
         (r#"Shape "trianglemesh" "point3 P" [0 0 0 1 0 0 0 1 0] "point2 uv" [0 0]"#, "uv"),
-        (r#"MakeNamedMedium "m" "string type" "homogeneous" MediumInterface "m" """#, "media"),
+        (r#"MakeNamedMedium "m" "string type" "homogeneous" "string preset" "Tea""#, "Tea"),
         (r#"Material "subsurface" "rgb mfp" [1 1 1]"#, "subsurface"),
         (r#"Material "hair" "float eumelanin" 2"#, "hair"),
         (r#"Material "measured" "string filename" "a.bsdf""#, "measured"),

@@ -2,6 +2,9 @@
 //!
 //! Invariant: a volume that no file gives a look is the same whichever file placed it.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
 use glam::{DAffine3, DVec3};
