@@ -91,14 +91,27 @@ def differences(found: Grid, expected: Any) -> Iterator[str]:
             yield f"leaf at {x, y, z}"
 
 
+def by_name(path: Path, grid: Grid) -> Any:
+    """OpenVDB's reading of one grid, or None if its Python module lacks the type."""
+    try:
+        return pyopenvdb.read(str(path), grid.name)
+    except TypeError as error:
+        print(f"{path}, grid {grid.name!r} is not compared: {error}")
+        return None
+
+
 def main() -> None:
     paths = sorted(path for folder in sys.argv[2:] for path in Path(folder).rglob("*.vdb"))
     grids = leaves = tiles = failures = 0
     for path in paths:
         dump = subprocess.run([sys.argv[1], path], stdout=subprocess.PIPE, check=True).stdout
-        # OpenVDB lists grids by name, and those of one name in the file's order.
         found = sorted(as_sheaf_has_them(dump), key=lambda grid: grid.name)
-        expected = sorted(pyopenvdb.readAll(str(path))[0], key=lambda grid: str(grid.name))
+        try:
+            # OpenVDB lists grids by name, and those of one name in the file's order.
+            expected = sorted(pyopenvdb.readAll(str(path))[0], key=lambda grid: str(grid.name))
+        except TypeError:
+            readable = [(own, other) for own in found if (other := by_name(path, own)) is not None]
+            found, expected = [own for own, _ in readable], [other for _, other in readable]
         if [grid.name for grid in found] != [grid.name for grid in expected]:
             print(f"{path}: names  FAILED")
             failures += 1

@@ -25,6 +25,27 @@ record! {
 }
 
 impl<F: Real> Lamp<F> {
+    /// The distances between which a ray with a unit `direction` is in its cone. The first is not the
+    /// lesser if it never is. A cone that is wider than a half space counts as everywhere.
+    #[inline(always)]
+    pub(super) fn span(&self, origin: Vec3<F>, direction: Vec3<F>) -> [F; 2] {
+        let (offset, cosine, far) =
+            (origin - self.position, self.outer.complement(), F::from(f32::INFINITY));
+        let (height, climb, square) =
+            (offset.dot(self.axis), direction.dot(self.axis), cosine.squared());
+        let a = climb.squared() - square;
+        let b = climb * height - square * offset.dot(direction);
+        let c = height.squared() - square * offset.dot(offset);
+        let (middle, half) = (-b / a, (b.squared() - a * c).max(0.0).sqrt() / a.abs());
+        // The roots are those of a double cone, whose other half is dark.
+        let across = select(
+            climb.mul_add(middle, height).gt(0.0),
+            [middle - half, middle + half],
+            [far, far],
+        );
+        let along = select(climb.gt(0.0), [middle + half, far], [-far, middle - half]);
+        select(cosine.gt(0.0) & half.is_finite(), select(a.lt(0.0), across, along), [-far, far])
+    }
     /// Where `key` has it, in the lanes in which it `moves`.
     #[inline(always)]
     pub(super) fn at(self, key: &Affine<F>, moves: F::Mask) -> Self {

@@ -297,6 +297,24 @@ impl Lights<'_> {
         key
     }
 
+    /// The part of a ray, from `start` to `end`, that a `light` may reach. Only a spot light that stands
+    /// still has any of it cut off.
+    #[inline(always)]
+    pub fn lit_span<F: Real>(
+        &self,
+        light: F::Uint,
+        [origin, direction]: [Vec3<F>; 2],
+        [start, end]: [F; 2],
+    ) -> [F; 2] {
+        let entry = Entry::<F>::gather(self.entries, light);
+        let is_lamp = entry.flags.has(flag::LAMP) & !entry.flags.has(flag::MOVES);
+        if !is_lamp.any() {
+            return [start, end];
+        }
+        let [first, last] = Lamp::<F>::gather(self.lamps, entry.slot).span(origin, direction);
+        select(is_lamp, [start.max(first), end.min(last)], [start, end])
+    }
+
     /// Whether any light has [`Controls`].
     #[inline(always)]
     pub fn has_controls(&self) -> bool {

@@ -17,7 +17,9 @@ record! {
         base: F,
         growth: F,
         centre: F,
-        /// The place that was drawn from it.
+        /// The distances outside which it is zero.
+        span: [F; 2],
+ /// The place that was drawn from it.
         pub place: F,
     }
 }
@@ -27,7 +29,7 @@ impl<F: Real> Aim<F> {
     #[inline(always)]
     pub fn none() -> Self {
         let never = F::from(f32::INFINITY);
-        Self { base: never, growth: F::zero(), centre: F::zero(), place: never }
+        Self { base: never, growth: F::zero(), centre: F::zero(), span: [never; 2], place: never }
     }
 
     /// For the part of a ray from `start` to `end`, and a light that has been chosen.
@@ -43,7 +45,8 @@ impl<F: Real> Aim<F> {
             base: length,
             growth: F::zero(),
             centre: F::zero(),
-            place: length.mul_add(u, start),
+            span: [start, end],
+            place: length.mul_add(u, start).min(end),
         };
         let centre = offset.dot(direction);
         let miss = direction.cross(offset).length().max(centre.abs() * 1e-4);
@@ -56,17 +59,20 @@ impl<F: Real> Aim<F> {
             base: angle * miss,
             growth: angle / miss,
             centre,
-            place: start + along.max(0.0),
+            span: [start, end],
+            place: (start + along.max(0.0)).min(end),
         };
         let is_aimed =
             !light.infinite & aimed.base.gt(0.0) & (aimed.base + aimed.growth).is_finite();
-        select(is_aimed, aimed, select(length.is_finite(), even, Self::none()))
+        let aim = select(is_aimed, aimed, select(length.is_finite(), even, Self::none()));
+        select(start.lt(end), aim, Self::none())
     }
 
     /// One over the density at `t`.
     #[inline(always)]
     pub fn spacing(&self, t: F) -> F {
-        (t - self.centre).squared().mul_add(self.growth, self.base)
+        let spacing = (t - self.centre).squared().mul_add(self.growth, self.base);
+        select(t.ge(self.span[0]) & t.le(self.span[1]), spacing, f32::INFINITY.into())
     }
 
     /// The share of the light at `t` that goes to a place drawn from this, and not to collisions at

@@ -97,12 +97,9 @@ impl Integrator<'_> {
                 || {
                     let from = ray.direction.mul_add(span[0], ray.origin);
                     let bits = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
-                    Aim::new(
-                        [ray.origin, ray.direction],
-                        span,
-                        &self.lights.sample(from, ray.time, bits),
-                        u.y,
-                    )
+                    let (line, light) =
+                        ([ray.origin, ray.direction], self.lights.sample(from, ray.time, bits));
+                    Aim::new(line, self.lights.lit_span(light.light, line, span), &light, u.y)
                 },
             );
             aim = select(aims, aimed, aim);

@@ -191,3 +191,34 @@ pub fn add_weather(scene: &mut Scene) {
         fill(scene, form, warm, small(x, -0.5 * x));
     }
 }
+
+#[test]
+fn a_spot_light_is_sampled_only_where_it_shines() {
+    let aims = [
+        DVec3::NEG_X,
+        DVec3::new(-1.0, 0.0, 1.5),
+        DVec3::new(-1.0, 0.2, -1.5),
+        DVec3::new(-0.2, 0.0, -1.0),
+    ];
+    for direction in aims.map(DVec3::normalize) {
+        let mut scene = stage(overhead(3.0, 1e-4));
+        (scene.settings.volume_depth, scene.settings.max_depth) = (VolumeDepth::Limited(1), 1);
+        add(&mut scene, mesh(square()), diffuse(0.0), shift(0.1, 0.0, 0.0));
+        light(
+            &mut scene,
+            LightKind::Spot {
+                position: DVec3::new(0.4, 0.0, 1.5),
+                direction,
+                inner_angle: 20.0,
+                outer_angle: 20.0,
+            },
+        );
+        let medium = scene.add_medium(Medium::new("haze", 0.1, 1.0));
+        scene.atmosphere = Some(Atmosphere { medium, height: None, reach: None });
+        let aimed = render(&scene).mean(0);
+        scene.settings.debug.tracking.equiangular = false;
+        let plain = render(&scene).mean(0);
+        assert_agree(plain, aimed, &direction.to_string());
+        assert!(plain.error > 10.0 * aimed.error, "{direction}: {plain:?} and {aimed:?}");
+    }
+}

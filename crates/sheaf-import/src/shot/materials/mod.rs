@@ -135,7 +135,8 @@ pub fn add<'a>(
         textures: Textures::new(stack, scene, context),
         built: Materials::new(),
         documents: HashMap::new(),
-        nests_glass: entries(&shot.materials).any(|(.., keys)| keys.own.priority.peek().is_some()),
+        nests_glass: !media.is_empty()
+            || entries(&shot.materials).any(|(.., keys)| keys.own.priority.peek().is_some()),
     };
     for (name, table, keys) in ordered {
         let first = builder.textures.scene.textures.len();

@@ -74,6 +74,9 @@ pub struct RenderArguments {
     /// Turn off whatever is biased
     #[arg(long)]
     reference: bool,
+    /// Leave the picture as it was sampled. There is no denoiser, so it always is
+    #[arg(long)]
+    no_denoise: bool,
     /// Write statistics as JSON, after every iteration
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
