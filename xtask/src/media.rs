@@ -1,7 +1,7 @@
 //! Measures what each way of sampling media gains, by switching it off.
 //!
 //! Invariant: the two sides of a comparison run at once, on a thread each, and are timed by their CPU
-//! time. Noise is the variance between seeds, over the square of the pixel.
+//! time. Noise is the variance between seeds.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -41,8 +41,8 @@ const LAMPS: [(&str, &str); 4] = [
     ),
 ];
 
-/// A pixel darker than this share of the picture's mean counts as that bright.
-const DARK: f64 = 0.1;
+/// What relative MSE adds to the square of a pixel.
+const DARK: f64 = 0.01;
 
 #[derive(clap::Subcommand)]
 pub enum Case {
@@ -66,18 +66,16 @@ pub fn run(case: &Case) -> Result<()> {
     let folder = shell::fresh_folder("media")?;
     match case {
         Case::Lamps { seeds } => {
-            println!(
-                "{:14}{:>10}{:>8}{:>16}{:>8}",
-                "without it:", "variance", "time", "at equal time", "mean"
-            );
+            println!("Distance sampling alone, over the default. Variances are at equal time.");
+            println!("{:14}{:>10}{:>20}{:>8}{:>8}", "", "variance", "relative MSE", "time", "mean");
             for (name, lamp) in LAMPS {
                 let scene = folder.join(format!("{name}.toml"));
                 std::fs::write(&scene, [FOG, lamp].concat())?;
-                let [on, off] = compare(&folder, &[scene.into()], "equiangular", *seeds)?;
-                let (noise, time) = (off.noise() / on.noise(), off.seconds / on.seconds);
+                let sides @ [on, off] = &compare(&folder, &[scene.into()], "equiangular", *seeds)?;
+                let time = off.seconds / on.seconds;
+                let [plain, relative] = noise(sides).map(|ratio| ratio * time);
                 println!(
-                    "{name:14}{noise:10.1}{time:8.2}{:16.1}{:8.3}",
-                    noise * time,
+                    "{name:14}{plain:10.1}{relative:20.1}{time:8.2}{:8.3}",
                     off.mean() / on.mean()
                 );
             }
@@ -90,11 +88,11 @@ pub fn run(case: &Case) -> Result<()> {
                 "without", "flight look-ups", "shadow look-ups", "time", "variance", "mean"
             );
             for switch in ["octree", "decomposition", "residual"] {
-                let [on, off] = compare(&folder, &arguments, switch, *seeds)?;
+                let sides @ [on, off] = &compare(&folder, &arguments, switch, *seeds)?;
                 let [flights, shadows] = [0, 1]
                     .map(|kind| format!("{:.1} for {:.1}", off.lookups[kind], on.lookups[kind]));
                 let (time, noise, mean) =
-                    (off.seconds / on.seconds, off.noise() / on.noise(), off.mean() / on.mean());
+                    (off.seconds / on.seconds, noise(sides)[0], off.mean() / on.mean());
                 println!("{switch:14}{flights:>20}{shadows:>20}{time:8.2}{noise:10.2}{mean:8.3}");
             }
         }
@@ -148,16 +146,29 @@ impl Side {
         self.pictures.iter().flatten().sum::<f64>() / self.pictures.iter().flatten().count() as f64
     }
 
-    fn noise(&self) -> f64 {
-        let (floor, count, pixels) =
-            (DARK * self.mean(), self.pictures.len() as f64, self.pictures[0].len());
-        let of_pixel = |at: usize| {
-            let values = self.pictures.iter().map(|picture| picture[at]);
-            let mean = values.clone().sum::<f64>() / count;
-            values.map(|value| (value - mean).powi(2)).sum::<f64>()
+    /// The variance of each pixel.
+    fn variances(&self) -> impl Iterator<Item = f64> {
+        let count = self.pictures.len() as f64;
+        (0..self.pictures[0].len()).map(move |at| {
+            let mean = self.pixel(at);
+            self.pictures.iter().map(|picture| (picture[at] - mean).powi(2)).sum::<f64>()
                 / (count - 1.0)
-                / mean.max(floor).powi(2)
-        };
-        (0..pixels).map(of_pixel).sum::<f64>() / pixels as f64
+        })
     }
+
+    fn pixel(&self, at: usize) -> f64 {
+        self.pictures.iter().map(|picture| picture[at]).sum::<f64>() / self.pictures.len() as f64
+    }
+}
+
+/// The variance of the second side over the first's: as it is, and as relative MSE. Both sides are divided
+/// by one picture, their mean by inverse variance: against its own, a noisy picture hides its fireflies.
+fn noise(sides: &[Side; 2]) -> [f64; 2] {
+    let [on, off] = sides.each_ref().map(|side| side.variances().sum::<f64>());
+    let square =
+        |at| ((sides[0].pixel(at) * off + sides[1].pixel(at) * on) / (on + off)).powi(2) + DARK;
+    let relative = |side: &Side| {
+        side.variances().enumerate().map(|(at, variance)| variance / square(at)).sum::<f64>()
+    };
+    [off / on, relative(&sides[1]) / relative(&sides[0])]
 }

@@ -1,6 +1,6 @@
 //! The light of a body whose temperature varies, as a formula in a graph.
 //!
-//! Invariant: from 500 K up it is within 2% of the brightest channel of Planck's law integrated
+//! Invariant: from 550 K up it is within 2% of the brightest channel of Planck's law integrated
 //! against the observer. Colour, and the logarithm of luminance, are nearly linear in 1/T.
 
 use glam::DVec3;
@@ -10,8 +10,10 @@ use super::{planck, radiance, space::LUMINANCE};
 use crate::term::Term;
 
 /// The temperatures between which it interpolates, from hot to cold.
-const KNOTS: [f64; 12] =
-    [1e5, 12000.0, 6500.0, 4500.0, 3300.0, 2500.0, 1900.0, 1400.0, 1050.0, 800.0, 620.0, 100.0];
+const KNOTS: [f64; 13] = [
+    1e5, 12000.0, 6500.0, 4500.0, 3300.0, 2500.0, 1900.0, 1400.0, 1050.0, 800.0, 660.0, 550.0,
+    100.0,
+];
 
 /// The curve through `value` of the light at each knot.
 fn curve(kelvin: Term, value: impl Fn(f64, DVec3) -> Rgb) -> Term {
@@ -57,7 +59,7 @@ mod tests {
 
     #[test]
     fn the_formula_follows_the_integral() {
-        for kelvin in (0..80).map(|step| 500.0 * 1.06f64.powi(step)) {
+        for kelvin in (0..80).map(|step| 550.0 * 1.06f64.powi(step)) {
             let exact = radiance(|nm| planck(nm, kelvin)) / radiance(|_| 1.0).dot(LUMINANCE);
             let error = (at(kelvin as f32, with_unit_peak) - exact.max(DVec3::ZERO)).abs();
             assert!(

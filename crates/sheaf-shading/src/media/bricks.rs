@@ -42,12 +42,32 @@ pub struct Bricks {
     /// The greatest magnitude in each channel.
     pub peak: [f32; 3],
     pub ranges: Ranges,
+    /// The voxels that were negative, and those that were not finite.
+    repairs: [u64; 2],
+    /// It was a level set.
+    is_filled: bool,
 }
 
 impl Bricks {
     /// From its voxels' coordinates to the grid's own space.
     pub fn transform(&self) -> DAffine3 {
         DAffine3::from_cols_array(&self.transform)
+    }
+
+    /// Says what converting the grid `name` changed.
+    pub fn report(&self, name: &str, diagnostics: &Diagnostics) {
+        for (count, fault) in self.repairs.into_iter().zip(["negative", "not finite"]) {
+            match count {
+                0 => {}
+                1 => diagnostics.warn(name, format!("1 voxel that is {fault} counts as zero")),
+                _ => {
+                    diagnostics.warn(name, format!("{count} voxels that are {fault} count as zero"))
+                }
+            }
+        }
+        if self.is_filled {
+            diagnostics.warn(name, "a level set is rendered as a fog that fills it");
+        }
     }
 
     /// The entries of one root table.
@@ -102,7 +122,7 @@ impl Convert for Reading {
         })
     }
 
-    fn write(&self, writer: &mut Writer, diagnostics: &Diagnostics) -> Result<Bricks> {
+    fn write(&self, writer: &mut Writer, _: &Diagnostics) -> Result<Bricks> {
         let (grid, [low, high]) = (&*self.grid, self.span());
         let side = I64Vec3::splat(NODE_SIDE.into());
         let origin = (low - 1).div_euclid(side) * side;
@@ -135,7 +155,7 @@ impl Convert for Reading {
             (grid.read)(leaf, &mut values)?;
             mason.lay_leaf(corner(leaf), &mut values)?;
         }
-        mason.finish(diagnostics)
+        mason.finish()
     }
 }
 
@@ -349,25 +369,15 @@ impl<'a> Mason<'a> {
         Ok(())
     }
 
-    fn finish(mut self, diagnostics: &Diagnostics) -> Result<Bricks> {
+    fn finish(mut self) -> Result<Bricks> {
         if !self.page.is_empty() {
             self.end_page()?;
         }
-        let Reading { name, grid, is_density } = self.reading;
-        for (count, fault) in
-            self.repairs.into_iter().zip(["negative", "not finite"]).filter(|(count, _)| *count > 0)
-        {
-            let (noun, verb) =
-                if count == 1 { ("voxel that is", "counts") } else { ("voxels that are", "count") };
-            diagnostics.warn(name, format!("{count} {noun} {fault} {verb} as zero"));
-        }
-        if *is_density && grid.is_level_set {
-            diagnostics.warn(name, "a level set is rendered as a fog that fills it");
-        }
+        let is_filled = self.reading.is_density && self.reading.grid.is_level_set;
         let peak = std::array::from_fn(|channel| {
             self.bricks.peak[channel].max(self.background[channel].abs())
         });
         let ranges = self.tally.map(|tally| tally.finish(self.background[0])).unwrap_or_default();
-        Ok(Bricks { peak, ranges, ..self.bricks })
+        Ok(Bricks { peak, ranges, repairs: self.repairs, is_filled, ..self.bricks })
     }
 }

@@ -122,6 +122,7 @@ impl Volumes {
             let converted = converted?;
             converted.ids.iter().for_each(|&id| stored[id] = volumes.grids.len());
             let (count, name) = (converted.volume.pages(), assets[converted.ids[0]].name());
+            converted.summary.report(name, diagnostics);
             let source = Reordered { volume: converted.volume, order: (0..count).collect() };
             volumes.add_grid(name, converted.summary, store.register(Arc::new(source), count)?)?;
         }

@@ -143,7 +143,7 @@ fn cloud(extinction: Rgb) -> Scene {
 
 #[test]
 fn every_tracker_agrees_with_the_others() {
-    let mut scene = cloud(Rgb::new(4.0, 5.0, 7.0));
+    let mut scene = cloud(Rgb::new(16.0, 18.0, 20.0));
     let mut with = |off: u32| -> Render {
         let [octree, decomposition, residual, equiangular] = [1, 2, 4, 8].map(|bit| off & bit == 0);
         scene.settings.debug.tracking = Tracking { octree, decomposition, residual, equiangular };
