@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytemuck::Zeroable;
 use glam::{DVec3, Vec3};
 use sheaf_geometry::{Library, World};
-use sheaf_kernel::ray::{INDIRECT, NONE, Ray};
+use sheaf_kernel::ray::{CAMERA, INDIRECT, NONE, Ray};
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Isa, Vec2};
 use sheaf_scene::{
-    Content, Corners, Diagnostics, LightKind, MediumId, Object, Result, Scene, Shape, Up,
+    Content, Corners, Diagnostics, Light, LightKind, MediumId, Object, Result, Scene, Shape, Up,
 };
 use sheaf_shading::{Media, widen};
 use sheaf_transport::{Integrator, Surroundings};
@@ -30,8 +30,10 @@ const FEW_MESHES: usize = 256;
 const PROBES: [[f32; 3]; 3] = [[0.36, 0.48, 0.8], [0.8, -0.6, 0.01], [-0.48, -0.64, 0.6]];
 /// The most surfaces that one of those looks through.
 const LAYERS: usize = 1024;
+/// The most boxes for the surfaces of one medium.
+const CLUSTERS: usize = 64;
 
-/// The box around the surfaces that enclose each medium, and those of the objects that have any
+/// The boxes around the surfaces that enclose each medium, and those of the objects that have any
 /// inside, clear ones included.
 pub fn find(scene: &Scene, library: &Library) -> (Vec<(MediumId, Aabb)>, Vec<Aabb>) {
     // `None` stands for an inside.
@@ -52,22 +54,34 @@ pub fn find(scene: &Scene, library: &Library) -> (Vec<(MediumId, Aabb)>, Vec<Aab
     for object in &scene.objects {
         for medium in of(object, &groups) {
             match (medium, library.hull(scene, object)) {
-                (Some(medium), Some(hull)) => {
-                    _ = media
-                        .entry(medium)
-                        .and_modify(|all| *all = hull.union(*all))
-                        .or_insert(hull)
-                }
+                (Some(medium), Some(hull)) => cluster(media.entry(medium).or_default(), hull),
                 (None, hull) => insides.extend(hull),
                 _ => {}
             }
         }
     }
-    (media.into_iter().collect(), insides)
+    let each = |(medium, boxes): (MediumId, Vec<Aabb>)| {
+        boxes.into_iter().map(move |corners| (medium, corners))
+    };
+    (media.into_iter().flat_map(each).collect(), insides)
+}
+
+/// Adds a box to some that are disjoint, and joins those that would not stay so.
+fn cluster(boxes: &mut Vec<Aabb>, mut new: Aabb) {
+    loop {
+        let gap = |old: &Aabb| (old[0] - new[1]).max(new[0] - old[1]).max_element();
+        let nearest = boxes.iter().map(gap).enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
+        match nearest {
+            Some((at, gap)) if gap <= 0.0 || boxes.len() == CLUSTERS => {
+                new = new.union(boxes.swap_remove(at))
+            }
+            _ => return boxes.push(new),
+        }
+    }
 }
 
 /// The box that the atmosphere fills, given that around the surfaces and the volumes.
-pub fn air(scene: &Scene, contents: Aabb, eye: DVec3) -> Aabb {
+pub fn air(scene: &Scene, contents: Aabb, eye: DVec3, diagnostics: &Diagnostics) -> Aabb {
     let lamps = scene.lights.iter().filter_map(|light| match light.kind {
         LightKind::Point { position } | LightKind::Spot { position, .. } => Some([position; 2]),
         _ => None,
@@ -84,7 +98,20 @@ pub fn air(scene: &Scene, contents: Aabb, eye: DVec3) -> Aabb {
                 .reach
                 .map_or(corners.map(|corner| corner[axis]), |reach| [-reach, reach]);
         }
-        corners[1][up] = atmosphere.height.unwrap_or(corners[1][up]);
+        let is_far =
+            |light: &Light| !matches!(light.kind, LightKind::Point { .. } | LightKind::Spot { .. });
+        match atmosphere.height {
+            Some(height) => corners[1][up] = height,
+            None if scene.lights.iter().any(is_far) => {
+                corners[1][up] = all[1][up] + (all[1] - all[0])[up] / 2.0;
+                let message = format!(
+                    "without a `height` it ends at {:.3}, so the objects and the camera decide how much sky it hides",
+                    corners[1][up]
+                );
+                diagnostics.warn("atmosphere", message);
+            }
+            None => {}
+        }
     }
     corners
 }
@@ -155,7 +182,7 @@ pub fn around_camera(
         let look = |direction| {
             let facets = facets(
                 (world, isa),
-                Ray { t_max: reach, time: 0.5, ..Ray::new(eye, direction, INDIRECT) },
+                Ray { t_max: reach, time: 0.5, ..Ray::new(eye, direction, CAMERA) },
                 integrator,
             )?;
             Ok(facets
@@ -169,6 +196,52 @@ pub fn around_camera(
     }
     let given = scene.camera_medium.map(Media::number).filter(|&number| !found.media.has(number));
     Ok(Surroundings { media: found.media.with(given.unwrap_or(0)), ..found })
+}
+
+/// Warns of each medium whose surfaces, in these boxes relative to the anchor, are seen to be open or
+/// inside out: along a line through them, entries and exits do not match.
+pub fn check_closed(
+    (world, isa): (&World, Isa),
+    integrator: &Integrator,
+    scene: &Scene,
+    enclosed: &[(MediumId, Aabb)],
+    diagnostics: &Diagnostics,
+) -> Result<()> {
+    for boxes in enclosed
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter(|boxes| !scene[boxes[0].0].is_endless)
+        .take(CLUSTERS)
+    {
+        let (medium, [low, high]) = boxes[0];
+        let all = boxes.iter().fold(Aabb::EMPTY, |all, &(_, corners)| all.union(corners));
+        let (through, reach) = (
+            low + (high - low) * DVec3::new(0.52, 0.49, 0.51),
+            1.01 * all[0].distance(all[1]) as f32,
+        );
+        for direction in PROBES.map(sheaf_math::Vec3::from) {
+            let origin = direction.mul_add(-reach, through.as_vec3().to_array().into());
+            let ray =
+                Ray { t_max: 2.0 * reach, time: 0.5, ..Ray::new(origin, direction, INDIRECT) };
+            let mut met = facets((world, isa), ray, integrator)?;
+            met.retain(|facet| scene.materials[facet.material as usize].medium == Some(medium));
+            let step =
+                |facet: &Facet| -facet.point().geometric_normal.dot(direction).signum() as i32;
+            let depths = met.iter().scan(0, |depth, facet| {
+                *depth += step(facet);
+                Some(*depth)
+            });
+            let (least, last) = depths.fold((0, 0), |(least, _), depth| (depth.min(least), depth));
+            if (least, last) != (0, 0) {
+                let fault = if last == 0 { "inside out" } else { "not closed" };
+                diagnostics.warn(
+                    &scene[medium].name,
+                    format!("a surface around this medium is {fault}, so rays may miss the medium"),
+                );
+                break;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The facets along a ray at which an interior or a medium begins or ends.

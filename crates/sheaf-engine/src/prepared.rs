@@ -97,8 +97,8 @@ impl Prepared {
         let stage = Stage {
             anchor,
             isa,
-            air: enclosures::air(scene, bounds(scene, &library, &volumes), eye),
-            enclosures: enclosed,
+            air: enclosures::air(scene, bounds(scene, &library, &volumes), eye, diagnostics),
+            enclosures: enclosed.clone(),
             obstacles: &|within| enclosures::obstacles(scene, &library, within),
         };
         let media = Media::build(volumes, scene, &materials, &stage, diagnostics)?;
@@ -160,6 +160,17 @@ impl Prepared {
             &prepared.integrator(),
             scene,
             &insides,
+        )?;
+        let enclosed: Vec<_> = enclosed
+            .into_iter()
+            .map(|(medium, corners)| (medium, corners.map(|corner| corner - anchor)))
+            .collect();
+        enclosures::check_closed(
+            (&prepared.world, isa),
+            &prepared.integrator(),
+            scene,
+            &enclosed,
+            diagnostics,
         )?;
         Ok(prepared)
     }

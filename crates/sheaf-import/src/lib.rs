@@ -87,6 +87,7 @@ pub fn load_frame(
     if scene.objects.is_empty() {
         diagnostics.warn("scene", "it is empty: there are no objects");
     }
+    media::show_edges(&mut scene, diagnostics);
     defaults::light_if_dark(&mut scene, &decorative, diagnostics);
     scene.settings.validate()?;
     colour::working::convert(&mut scene, diagnostics);

@@ -132,7 +132,9 @@ impl Integrator<'_> {
     #[inline(always)]
     fn filler<F: Real>(&self, nest: Nest<F>) -> F::Uint {
         let (number, interior) = nest.filling(self.shaders.interiors);
-        select(number.equals(0), self.media.air.into(), interior.medium)
+        // Shadow rays never meet glass that casts no shadow and holds nothing, so the air stays in it.
+        let is_unmet = number.has(SHADOWLESS) & interior.medium.equals(0);
+        select(number.equals(0) | is_unmet, self.media.air.into(), interior.medium)
     }
 
     /// The media on the viewer's side of a `point` that a path has hit at the distance `t`. The edge

@@ -9,7 +9,8 @@ use std::path::Path;
 
 use glam::{DAffine3, DVec3};
 use sheaf_scene::{
-    Content, Error, Medium, NamedGrid, Object, Result, Scene, Texture, Value, Volume,
+    Content, Diagnostics, Error, Material, Medium, NamedGrid, Object, Result, Scene, Texture,
+    Value, Visibility, Volume,
 };
 
 use crate::term::{Graph, Term, formula};
@@ -72,4 +73,33 @@ pub fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()>
         Content::Volume { volume, medium },
     ));
     Ok(())
+}
+
+/// Shows the unseen edges of media to every ray: one that missed an edge would not know what it is in.
+pub fn show_edges(scene: &mut Scene, diagnostics: &Diagnostics) {
+    let is_edge = |material: &Material| material.opacity == 0.0.into() && material.bounds_medium();
+    if !scene.materials.iter().any(is_edge) {
+        return;
+    }
+    let mut holds_edge = Vec::new();
+    for objects in
+        scene.groups.iter_mut().map(|group| &mut group.objects).chain([&mut scene.objects])
+    {
+        let edges = objects.iter_mut().filter(|object| match object.content {
+            Content::Surface { material, .. } => is_edge(&scene.materials[material.0 as usize]),
+            Content::Group(group) => holds_edge[group.0 as usize],
+            Content::Volume { .. } => false,
+        });
+        let mut any = false;
+        for object in edges {
+            any = true;
+            if std::mem::replace(&mut object.visibility, Visibility::ALL) != Visibility::ALL {
+                diagnostics.warn(
+                    &object.name,
+                    "`visibility` is ignored: every ray sees a medium within a surface",
+                );
+            }
+        }
+        holds_edge.push(any);
+    }
 }

@@ -190,3 +190,14 @@ fn mistakes_in_pbrt_media_are_named() {
         assert_refused(load(&[("a.pbrt", &format!("MakeNamedMedium \"m\" {text}"))], &[]), words);
     }
 }
+
+#[test]
+fn the_edge_of_a_medium_cannot_be_hidden_from_some_rays() {
+    let text =
+        "media.fog = {}\nobjects.a = { type = 'box', medium = 'fog', visibility.camera = false }";
+    let (scene, notes) = load(&[("shot.toml", text)], &[]).unwrap();
+    assert!(
+        scene.objects[0].visibility.camera && notes[0].contains("`visibility` is ignored"),
+        "{notes:?}"
+    );
+}

@@ -13,10 +13,6 @@ use crate::shader::given::{AWAITS, Varying};
 use crate::shader::{REGISTERS, Shaders, awaited};
 use crate::surface::SurfacePoint;
 
-/// How many times its bound a program's extinction may be. Tracking is right past a bound too, but
-/// its variance grows exponentially.
-const EXCESS: f32 = 8.0;
-
 /// A point in a volume.
 #[derive(Clone, Copy)]
 pub struct Site<F: Real> {
@@ -75,7 +71,7 @@ impl Media<'_> {
         let flags = if whole { flags } else { flags & !flag::PROGRAMS[2] };
         let site = Site { position, cell, volume, medium, flags, density };
         let [factor, albedo, emission] = self.evaluate(shaders, &site, special, registers);
-        let most = Rgb::all(part.bounds[1] * EXCESS);
+        let most = Rgb::all(part.bounds[1] * self.excess);
         let amount =
             select(flags.has(flag::PROGRAMS[0]), (factor * density).min(most), Rgb::all(amount));
         let extinction = part.extinction * amount;

@@ -170,6 +170,8 @@ pub struct Media<'a> {
     pub members: &'a [u32],
     /// The medium that stands for the open air, or zero.
     pub air: u32,
+    /// How many times its bound a program's extinction may be.
+    pub excess: f32,
 }
 
 /// `table[index]` in the `active` lanes, which usually want one record.

@@ -287,7 +287,9 @@ impl Materials {
             material.sides = interiors
                 .get(flags as usize >> 16)
                 .filter(|_| flags != 0)
-                .map_or(outer << 16 | inner, |it| it.medium);
+                .map_or(outer << 16 | inner, |it| {
+                    if it.medium == 0 { 0 } else { media.air << 16 | it.medium }
+                });
         }
         Ok(Self { interiors, media, clouds, ..result })
     }

@@ -18,8 +18,12 @@ use crate::Materials;
 
 /// What a program's greatest sample near a cell is multiplied by.
 const MARGIN: f32 = 1.25;
+/// The same for the cells around those, where the wisps that samples miss are likeliest.
+const FRINGE: f32 = 0.25;
 /// The least bound on a program, over its greatest sample anywhere.
 const FLOOR: f32 = 1.0 / 64.0;
+/// The most tentative collisions across a volume that that may cost.
+const FLOOR_COLLISIONS: f32 = 32.0;
 /// The tentative collisions across a volume where it emits most, and where it was seen to emit nothing.
 const GATHERING: [f32; 2] = [48.0, 1.0];
 /// The greatest optical depth of a cell. More would look the same, and a stray voxel could stall a ray.
@@ -74,10 +78,19 @@ impl Bounder<'_> {
         let width =
             (self.sides() * (self.body.corners[1] - self.body.corners[0]).as_vec3()).length();
         let (most, mut is_cut) = (OPAQUE / self.sides().max_element(), false);
+        let nearby =
+            factor.resampled(size, NO_RANGE, |_, at| i64::from(at) - 1..=i64::from(at) + 1);
         let bound = |(at, &[least, greatest]): (usize, &[f32; 2])| {
             let [mut low, mut high] = match flags & flag::PROGRAMS[0] {
                 0 => [least * scale, greatest * scale],
-                _ => [0.0, greatest * (factor.ranges[at][1] * MARGIN).max(densest * FLOOR)],
+                _ => {
+                    let seen = (factor.ranges[at][1] * MARGIN).max(nearby.ranges[at][1] * FRINGE);
+                    [
+                        0.0,
+                        (greatest * seen)
+                            .max((greatest * densest * FLOOR).min(FLOOR_COLLISIONS / width)),
+                    ]
+                }
             };
             is_cut |= high > most;
             // A certain collision takes its albedo from no program, and gathers no emission.
@@ -91,10 +104,8 @@ impl Bounder<'_> {
         };
         let ranges = density.ranges.iter().enumerate().map(bound).collect();
         if is_cut {
-            diagnostics.warn(
-                name,
-                format!("a density is limited to {most:.3e}, at which a voxel is already opaque"),
-            );
+            diagnostics
+                .warn(name, format!("a density is limited to {most:.3e}, which is already opaque"));
         }
         Ok(Lattice::new(size, ranges))
     }

@@ -22,7 +22,7 @@ use glam::{DAffine3, DVec3, I64Vec3, UVec3};
 use sheaf_kernel::medium::{self as kernel, Contents, Field, NODE_SIDE, flag};
 use sheaf_kernel::motion::Track;
 use sheaf_kernel::ray::NONE;
-use sheaf_math::{Affine, Isa};
+use sheaf_math::{Affine, Isa, hash};
 use sheaf_scene::{Corners, Diagnostics, Error, MediumId, Result, Scene, Varying};
 
 use self::bounds::Bounder;
@@ -41,6 +41,13 @@ const CELLS: usize = 1 << 30;
 /// How much of its greatest coordinate a box is widened by, for the rounding of rays.
 const PADDING: f64 = 1e-5;
 
+/// How many times its bound a program's extinction may be in a reference. Tracking is right past a
+/// bound too, but weights turn negative and their variance grows exponentially.
+const EXCESS: f32 = 8.0;
+
+/// The optical depth of an enclosure at which a step is lost in the rounding of a position.
+const DENSEST: f32 = 1e6;
+
 /// What media need to know of the surfaces.
 pub struct Stage<'a> {
     /// The kernels' positions are the world's less this.
@@ -49,7 +56,7 @@ pub struct Stage<'a> {
     pub isa: Isa,
     /// The box that the atmosphere fills.
     pub air: [DVec3; 2],
-    /// Each medium that surfaces enclose, in order, with a box around those.
+    /// Each medium that surfaces enclose, in order, with each of the disjoint boxes around those.
     pub enclosures: Vec<(MediumId, [DVec3; 2])>,
     /// Boxes that hold all the surfaces within a box.
     pub obstacles: &'a dyn Fn([DVec3; 2]) -> Vec<[DVec3; 2]>,
@@ -66,6 +73,7 @@ pub struct Media {
     bricks: Vec<u32>,
     corners: [[f32; 3]; 2],
     tree: Regions,
+    excess: f32,
 }
 
 fn narrow(transform: DAffine3) -> Affine {
@@ -95,12 +103,27 @@ impl Media {
         for &(medium, corners) in
             stage.enclosures.iter().filter(|(medium, _)| scene[*medium].volume.is_none())
         {
+            let size = (corners[1] - corners[0]).max_element() as f32;
+            if scene[medium]
+                .extinction
+                .constant()
+                .is_some_and(|rate| rate.max_element() * size > DENSEST)
+            {
+                diagnostics.warn(
+                    &scene[medium].name,
+                    "the medium is too dense to be followed precisely, and may be slow or dark",
+                );
+            }
             // One that is uniform needs no box, but has to be asked for no grid either.
             let corners =
                 if Recipes::is_uniform(&scene[medium]) { Corners::EMPTY } else { corners };
             volumes.add_box(scene, (medium, Recipes::filling(medium)), corners, diagnostics)?;
         }
-        let mut media = Self { bricks: std::mem::take(&mut volumes.tables), ..Self::default() };
+        let mut media = Self {
+            bricks: std::mem::take(&mut volumes.tables),
+            excess: if scene.settings.reference { EXCESS } else { 1.0 },
+            ..Self::default()
+        };
         if volumes.placed.is_empty() {
             return Ok(media);
         }
@@ -111,7 +134,13 @@ impl Media {
             .map(|body| media.add_body(&volumes, body, (scene, materials)))
             .collect();
         for (body, placed) in &volumes.placed {
-            media.add_instance(shared[*body], (&volumes.bodies[*body], placed), into_anchor);
+            let (own, (volume, contents)) = (&volumes.bodies[*body], shared[*body]);
+            let contents = media.randomised(
+                contents,
+                &materials.media.varyings[own.medium.0 as usize],
+                placed.seed,
+            );
+            media.add_instance((volume, contents), (own, placed), into_anchor);
         }
         media.add_octrees(&volumes, (scene, materials), stage, diagnostics)?;
 
@@ -190,6 +219,18 @@ impl Media {
         let (drift, moment, fields) =
             (self.maps.len() as u32 - 1, body.moment as f32, varyings.len() as u32);
         (volume, Contents { track: Track::STILL, velocity, drift, moment, first_field, fields })
+    }
+
+    /// The same `contents`, with fields of its own if any of its `varyings` is an instance's random number.
+    fn randomised(&mut self, contents: Contents, varyings: &[Varying], seed: u32) -> Contents {
+        let Some(slot) = varyings.iter().position(|varying| *varying == Varying::Random) else {
+            return contents;
+        };
+        let (first, shared) = (self.fields.len(), contents.first_field as usize);
+        self.fields.extend_from_within(shared..shared + varyings.len());
+        self.fields[first + slot].map.translation =
+            [0u32, 1, 2].map(|channel| hash::unit_float(hash::combine(seed, channel))).into();
+        Contents { first_field: first as u32, ..contents }
     }
 
     fn add_instance(
@@ -288,6 +329,7 @@ impl Media {
             fields,
             bricks,
             corners,
+            excess,
             tree: Regions { splits, regions, members },
         } = self;
         let Recipes { media, details, phases, air, .. } = &materials.media;
@@ -306,6 +348,7 @@ impl Media {
             regions,
             members,
             air: *air,
+            excess: *excess,
         }
     }
 

@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use glam::DAffine3;
 use sheaf_kernel::ray::{CAMERA, INDIRECT, SHADOW};
-use sheaf_scene::{Content, Error, MediumId, Motion, Object, Result, Scene, VolumeId, limits};
+use sheaf_math::hash;
+use sheaf_scene::{
+    Content, Diagnostics, Error, MediumId, Motion, Object, Result, Scene, VolumeId, limits,
+};
 
 /// A volume in the world.
 #[derive(Clone)]
@@ -18,12 +21,14 @@ pub struct Placed {
     pub seen: u32,
     /// The medium that a ray has to be in to see it, or zero.
     pub gate: u32,
+    /// A hash of the names on the way to it.
+    pub seed: u32,
 }
 
 impl Placed {
     /// One that is still, and that all rays see.
     pub fn new(name: Arc<str>, transform: DAffine3, gate: u32) -> Self {
-        Self { name, keys: vec![transform], seen: CAMERA | INDIRECT | SHADOW, gate }
+        Self { name, keys: vec![transform], seen: CAMERA | INDIRECT | SHADOW, gate, seed: 0 }
     }
 
     /// An `object` within this.
@@ -43,12 +48,18 @@ impl Placed {
         let seen = object.visibility;
         let seen =
             bit(seen.camera, CAMERA) | bit(seen.indirect, INDIRECT) | bit(seen.shadow, SHADOW);
-        Self { name: object.name.clone(), keys, seen: self.seen & seen, gate: 0 }
+        Self {
+            name: object.name.clone(),
+            keys,
+            seen: self.seen & seen,
+            gate: 0,
+            seed: object.name.bytes().fold(hash::mix(self.seed), hash::combine),
+        }
     }
 }
 
 /// The volumes that the scene's objects place, depth first.
-pub fn all(scene: &Scene) -> Result<Vec<(VolumeId, MediumId, Placed)>> {
+pub fn all(scene: &Scene, diagnostics: &Diagnostics) -> Result<Vec<(VolumeId, MediumId, Placed)>> {
     if scene.volumes.is_empty() {
         return Ok(Vec::new());
     }
@@ -77,8 +88,16 @@ pub fn all(scene: &Scene) -> Result<Vec<(VolumeId, MediumId, Placed)>> {
             .find(|object| count(object, &groups) > 0)
             .map(|object| (object.content, outer.around(object)))
         {
-            Some((Content::Volume { volume, medium }, placed)) => {
-                found.push((volume, medium, placed))
+            Some((Content::Volume { volume, medium }, mut placed)) => {
+                // Shadow rays and scattered rays share the direct light, so they have to see the same media.
+                if (placed.seen & (INDIRECT | SHADOW)).count_ones() == 1 {
+                    diagnostics.warn(
+                        &placed.name,
+                        "a volume that shadow or indirect rays do not see is hidden from both",
+                    );
+                    placed.seen &= CAMERA;
+                }
+                found.push((volume, medium, placed));
             }
             Some((Content::Group(group), placed)) => {
                 pending.push((placed, scene[group].objects.iter()))

@@ -79,6 +79,14 @@ impl Roles {
                 VELOCITIES.into_iter().filter_map(find).find(|&at| volume.grids[at].0.channels == 3)
             }
         };
+        if let Some(at) = density
+            .filter(|&at| grids().filter(|grid| grid.name == volume.grids[at].0.name).count() > 1)
+        {
+            diagnostics.warn(
+                &volume.name,
+                format!("of the grids named \"{}\", the first is used", volume.grids[at].0.name),
+            );
+        }
         let blurs = volume.shutter[0] < volume.shutter[1] && medium.velocity_scale != 0.0;
 
         let (names, is_rooted) = inputs(scene, medium);

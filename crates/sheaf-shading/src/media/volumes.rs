@@ -17,6 +17,8 @@ use crate::materials::media::Recipes;
 
 /// The cells along each side of a box that programs vary.
 const BOX_CELLS: f64 = 32.0;
+/// How far a velocity may blur a volume, over its width.
+const LONGEST_BLUR: f64 = 1.0;
 /// The most cells of one volume, in all and along one side.
 const CELLS: [f64; 2] = [(1 << 22) as f64, (1 << 13) as f64];
 
@@ -77,7 +79,7 @@ impl Volumes {
     /// # Errors
     /// If a grid cannot be read, or one that a medium names is not there.
     pub fn load(scene: &Scene, store: &Store, diagnostics: &Diagnostics) -> Result<Self> {
-        let mut instances = placing::all(scene)?;
+        let mut instances = placing::all(scene, diagnostics)?;
         let sides =
             scene.materials.iter().flat_map(|material| [material.medium, material.outer_medium]);
         let mut filling: Vec<_> = sides.chain([scene.camera_medium]).flatten().collect();
@@ -133,7 +135,10 @@ impl Volumes {
                 let number = stored[numbers[&(volume, grid, roles.density == Some(grid))]];
                 (number, scene[volume].grids[grid].1 * volumes.grids[number].bricks.transform())
             };
-            let body = volumes.body(scene, (&scene[volume], medium), roles, used);
+            let body = volumes.body(scene, (&scene[volume], medium), roles, (used, diagnostics));
+            if body.is_none() {
+                diagnostics.warn(&scene[volume].name, "the volume is empty");
+            }
             bodies.insert((volume, medium), body.map(|body| volumes.add_body(body)));
         }
         for (volume, medium, placed) in instances {
@@ -204,9 +209,12 @@ impl Volumes {
             shutter: [0.0; 2],
         };
         let roles = Roles::new(scene, &volume, &scene[medium], diagnostics)?;
-        if let Some(body) =
-            self.body(scene, (&volume, medium), &roles, |_| unreachable!("it has no grids"))
-        {
+        if let Some(body) = self.body(
+            scene,
+            (&volume, medium),
+            &roles,
+            (|_| unreachable!("it has no grids"), diagnostics),
+        ) {
             let body = self.add_body(body);
             self.place(body, Placed::new(name, DAffine3::IDENTITY, gate), diagnostics);
         }
@@ -219,7 +227,7 @@ impl Volumes {
         scene: &Scene,
         (volume, medium): (&Volume, MediumId),
         roles: &Roles,
-        used: impl Fn(usize) -> Use,
+        (used, diagnostics): (impl Fn(usize) -> Use, &Diagnostics),
     ) -> Option<Body> {
         let (own, density, velocity) =
             (&scene[medium], roles.density.map(&used), roles.velocity.map(&used));
@@ -267,7 +275,16 @@ impl Volumes {
             let farthest = rate.abs()
                 * Vec3::from(self.grids[grid].bricks.peak).as_dvec3()
                 * open.abs().max(close.abs());
-            (drift, blur) = (rate * (close - open), farthest);
+            // One wild voxel must not swell the bounds of the whole grid.
+            let most =
+                DVec3::splat((corners[1] - corners[0]).max_element().max(0.0) * LONGEST_BLUR);
+            if farthest.cmpgt(most).any() && corners.is_solid() {
+                diagnostics.warn(
+                    &volume.name,
+                    "a velocity carries further than the volume is wide, and its blur is cut short",
+                );
+            }
+            (drift, blur) = (rate * (close - open), farthest.min(most));
         }
         corners = corners.widened(blur);
         if let Some(clip) = volume.clip.filter(|_| density.is_some()) {

@@ -220,3 +220,87 @@ fn a_missing_grid_lists_those_present() {
     let error = sheaf_engine::Engine::new(&scene, &Default::default()).err().unwrap().to_string();
     assert!(error.contains(r#""smoke", and the volume has "density", "heat""#), "{error}");
 }
+
+#[test]
+fn air_dims_the_sun_above_water_that_casts_no_shadow() {
+    for is_murky in [false, true] {
+        let mut scene = floor();
+        light(&mut scene, LightKind::Point { position: DVec3::Z * 4.0 });
+        let clear = render(&scene).mean(0).mean;
+        let medium = scene.add_medium(ink(TINT));
+        scene.atmosphere = Some(Atmosphere { medium, height: None, reach: None });
+        let surface =
+            Surface::Dielectric { ior: 1.33.into(), roughness: sheaf_scene::Roughness::alpha(0.0) };
+        let water =
+            Material { medium: is_murky.then_some(medium), priority: Some(0), ..material(surface) };
+        add(&mut scene, mesh(cube()), water, shift(0.1, 0.2, 0.0)).visibility.shadow = false;
+        render(&scene).assert_colour(clear * beer(TINT, 4.05), &format!("{is_murky}"));
+    }
+}
+
+#[test]
+fn a_volume_that_casts_no_shadow_takes_nothing_from_either_sample() {
+    let mut scene = floor();
+    light(&mut scene, DOME);
+    place(&mut scene, vec![density(|_| 1.0)], ink(TINT), shift(0.0, 0.0, 1.5)).visibility.shadow =
+        false;
+    let render = render(&scene);
+    render.assert_grey(FLOOR, "the floor");
+    assert!(render.notes[0].contains("hidden from both"), "{:?}", render.notes);
+}
+
+#[test]
+fn a_distant_user_of_a_medium_does_not_coarsen_its_bounds() {
+    let mut scene = against_the_sky();
+    let position = scene.input(Input::Position);
+    let distance = scene.length(position);
+    let extinction = scene.math(Math::Less, [distance, 0.5.into()]);
+    let medium = scene.add_medium(Medium::new("ball", extinction, 0.0));
+    for place in [shift(0.1, 0.2, 0.0), shift(500.0, 500.0, 500.0)] {
+        add(&mut scene, mesh(cube()), Material::boundary("edge", Some(medium)), place);
+    }
+    render(&scene).assert_colour(beer(Rgb::ONE, 1.0), "a ball");
+}
+
+#[test]
+fn fog_that_is_vastly_denser_out_of_sight_costs_little() {
+    let mut scene = with_air(None);
+    add(&mut scene, sphere(1.0), diffuse(0.5), shift(0.0, 0.0, -20.0));
+    let position = scene.input(Input::Position);
+    let depth = scene.dot(position, -Rgb::Z);
+    scene.media[0].extinction = scene.math(Math::Exp, [depth]);
+    let render = render(&scene);
+    render.assert_grey(((-3f64).exp() - 1.0).exp(), "height fog");
+    let counts = render.statistics.counts;
+    assert!(counts.flight_lookups < 30 * counts.camera_samples, "{counts:?}");
+}
+
+#[test]
+fn a_surface_that_is_open_or_inside_out_is_named() {
+    let notes = |shape, is_flipped| {
+        let mut scene = against_the_sky();
+        scene.settings.spp = 1;
+        let edge = Material::boundary("edge", Some(scene.add_medium(ink(TINT))));
+        let object = add(&mut scene, mesh(shape), edge, DAffine3::IDENTITY);
+        if is_flipped {
+            flip(object);
+        }
+        render(&scene).notes.concat()
+    };
+    assert_eq!(notes(cube(), false), "");
+    assert!(
+        notes(cube(), true).contains("inside out") && notes(square(), false).contains("not closed")
+    );
+}
+
+#[test]
+fn each_instance_has_its_own_random_number() {
+    let seen = |name: &str| {
+        let mut scene = against_the_sky();
+        let random = scene.input(Input::Random);
+        place(&mut scene, Vec::new(), Medium::new("ink", random, 0.0), DAffine3::IDENTITY).name =
+            name.into();
+        render(&scene).mean(0).mean
+    };
+    assert!((seen("one") - seen("two")).abs() > 0.02);
+}

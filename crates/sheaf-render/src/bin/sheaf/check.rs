@@ -20,6 +20,7 @@ struct Statistics {
 struct Contents {
     objects: u64,
     declared_triangles: u64,
+    volumes: u64,
     lights: u64,
     geometry_bytes: u64,
 }
@@ -54,6 +55,9 @@ fn report(arguments: &SceneArguments, options: Options, warnings: &mut Warnings)
             ("lights", HumanCount(contents.lights).to_string()),
             ("geometry", BinaryBytes(contents.geometry_bytes).to_string()),
         ]);
+        table.extend(
+            (contents.volumes > 0).then(|| ("volumes", HumanCount(contents.volumes).to_string())),
+        );
         Ok(())
     };
     each_frame((arguments, options), warnings, plan, work)?;
