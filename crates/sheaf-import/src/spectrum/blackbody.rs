@@ -10,9 +10,9 @@ use super::{planck, radiance, space::LUMINANCE};
 use crate::term::Term;
 
 /// The temperatures between which it interpolates, from hot to cold.
-const KNOTS: [f64; 13] = [
-    1e5, 12000.0, 6500.0, 4500.0, 3300.0, 2500.0, 1900.0, 1400.0, 1050.0, 800.0, 660.0, 550.0,
-    100.0,
+const KNOTS: [f64; 16] = [
+    1e5, 25000.0, 13000.0, 8500.0, 6500.0, 5200.0, 4100.0, 3300.0, 2500.0, 1900.0, 1400.0, 1050.0,
+    800.0, 660.0, 550.0, 100.0,
 ];
 
 /// The curve through `value` of the light at each knot.

@@ -284,12 +284,12 @@ impl Materials {
             let [outer, inner] =
                 [own.outer_medium, own.medium].map(|it| it.map_or(0, Recipes::filling));
             material.flags |= flags;
-            material.sides = interiors
-                .get(flags as usize >> 16)
-                .filter(|_| flags != 0)
-                .map_or(outer << 16 | inner, |it| {
+            material.sides = interiors.get(flags as usize >> 16).filter(|_| flags != 0).map_or(
+                outer << 16 | inner,
+                |it| {
                     if it.medium == 0 { 0 } else { media.air << 16 | it.medium }
-                });
+                },
+            );
         }
         Ok(Self { interiors, media, clouds, ..result })
     }

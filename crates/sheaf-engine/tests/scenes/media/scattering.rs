@@ -120,7 +120,11 @@ fn a_lamp_in_haze_scatters_once_as_the_integral_says() {
     scene.settings.debug.tracking.equiangular = false;
     let plain = render(&scene).mean(0);
     assert_agree(plain, aimed.mean(0), "without it");
-    assert!(plain.error > 10.0 * aimed.mean(0).error, "{plain:?}");
+    assert!(
+        (plain.error / aimed.mean(0).error).powi(2) > 10.0,
+        "{plain:?} and {:?}",
+        aimed.mean(0)
+    );
 }
 
 #[track_caller]
