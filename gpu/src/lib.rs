@@ -12,13 +12,13 @@
 
 use core::arch::nvptx;
 
-use sheaf_kernel::ray::Cursor;
+use sheaf_kernel::ray::{Cursor, EMERGES};
 use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::Rgb;
 use sheaf_transport::{
-    Attenuated, Beam, Dimmed, Event, Flight, Flown, Integrator, Path, Scattered, Seed, Shaded,
-    Shadow,
+    Attenuated, Audit, Beam, Clearing, Dimmed, Event, Flight, Flown, Integrator, Link, Linked, Met,
+    Path, Probe, Scattered, Seed, Shaded, Shadow, Strode, Walk,
 };
 
 #[panic_handler]
@@ -70,7 +70,13 @@ pub unsafe extern "ptx-kernel" fn shade(
     count: u32,
 ) {
     let stage = |(path, hit): &(Path, Hit)| {
-        integrator.shade(program, path, (hit.at, &hit.facet), true, &mut [0.0; REGISTERS])
+        integrator.shade(
+            (program, path.ray.kind & EMERGES != 0),
+            path,
+            (hit.at, &hit.facet),
+            true,
+            &mut [0.0; REGISTERS],
+        )
     };
     // SAFETY: the caller's promise.
     unsafe { each(hits, results, count, stage) }
@@ -174,6 +180,77 @@ pub unsafe extern "ptx-kernel" fn dim(
     let stage = |&(mut beam): &Beam| {
         let dimmed = integrator.dim(&mut beam, true, &mut [0.0; REGISTERS]);
         (beam, dimmed)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(inputs, results, count, stage) }
+}
+
+/// [`Integrator::stride`].
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn stride(
+    integrator: &Integrator<'_>,
+    inputs: *const (Walk, Clearing),
+    results: *mut (Walk, Strode<f32>),
+    count: u32,
+) {
+    let stage = |&(mut walk, ref clearing): &(Walk, Clearing)| {
+        let strode = integrator.stride(&mut walk, clearing, true);
+        (walk, strode)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(inputs, results, count, stage) }
+}
+
+/// [`Integrator::meet`].
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn meet(
+    integrator: &Integrator<'_>,
+    inputs: *const (Walk, Hit),
+    results: *mut (Walk, Met<f32>),
+    count: u32,
+) {
+    let stage = |&(mut walk, ref hit): &(Walk, Hit)| {
+        let met = integrator.meet(&mut walk, (hit.at, &hit.facet), true);
+        (walk, met)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(inputs, results, count, stage) }
+}
+
+/// [`Integrator::scan`].
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn scan(
+    integrator: &Integrator<'_>,
+    inputs: *const (Probe, Hit),
+    results: *mut (Probe, Met<f32>),
+    count: u32,
+) {
+    let stage = |&(mut probe, ref hit): &(Probe, Hit)| {
+        let met = integrator.scan(&mut probe, (hit.at, &hit.facet), true);
+        (probe, met)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { each(inputs, results, count, stage) }
+}
+
+/// [`Integrator::audit_root`]: a step of the solver, for hits whose materials share `program`.
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn audit_root(
+    integrator: &Integrator<'_>,
+    program: u32,
+    inputs: *const (Link, Audit, Hit),
+    results: *mut (Link, Linked<f32>),
+    count: u32,
+) {
+    let stage = |&(mut link, ref audit, ref hit): &(Link, Audit, Hit)| {
+        let linked = integrator.audit_root(
+            program,
+            (&mut link, audit),
+            (hit.at, &hit.facet),
+            true,
+            &mut [0.0; REGISTERS],
+        );
+        (link, linked)
     };
     // SAFETY: the caller's promise.
     unsafe { each(inputs, results, count, stage) }

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a command that finds a fault, or nothing to check, fails.
 
+mod contest;
 mod corpus;
 mod features;
 mod install_check;
@@ -9,7 +10,9 @@ mod island;
 mod media;
 mod picture;
 mod ptx;
+mod refraction;
 mod shell;
+mod subsurface;
 mod techniques;
 mod timing;
 
@@ -35,6 +38,11 @@ enum Command {
     Media(media::Case),
     /// Compile the kernels for NVIDIA GPUs, and check that their arithmetic is exact
     Ptx,
+    /// Check and measure the connections across refractive boundaries
+    #[command(subcommand)]
+    Refraction(refraction::Case),
+    /// Measure walks under surfaces, against diffusion and without shells
+    Subsurface(subsurface::Arguments),
     /// Measure what sorting, cones, entry points, SIMD and a second thread each gain
     Techniques(techniques::Arguments),
 }
@@ -47,6 +55,8 @@ fn main() -> ExitCode {
         Command::Island(case) => island::run(&case),
         Command::Media(case) => media::run(&case),
         Command::Ptx => ptx::run(),
+        Command::Refraction(case) => refraction::run(&case),
+        Command::Subsurface(arguments) => subsurface::run(&arguments),
         Command::Techniques(arguments) => techniques::run(&arguments),
     };
     outcome.map_or_else(

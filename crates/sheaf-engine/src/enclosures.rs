@@ -66,6 +66,22 @@ pub fn find(scene: &Scene, library: &Library) -> (Vec<(MediumId, Aabb)>, Vec<Aab
     (media.into_iter().flat_map(each).collect(), insides)
 }
 
+/// The box around the solid surfaces that hold media. It is empty if any of those lets shadow rays through.
+pub fn vessels(scene: &Scene, library: &Library) -> Aabb {
+    let material = |object: &Object| match object.content {
+        Content::Surface { material, .. } => {
+            Some(&scene[material]).filter(|it| it.bounds_medium() && it.opacity != 0.0.into())
+        }
+        _ => None,
+    };
+    let mut all = scene.objects.iter().filter_map(|object| Some((object, material(object)?)));
+    let add = |all: Aabb, (object, own): (&Object, &sheaf_scene::Material)| {
+        (object.visibility.shadow && own.opacity == 1.0.into())
+            .then(|| library.hull(scene, object).map_or(all, |hull| all.union(hull)))
+    };
+    all.try_fold(Aabb::EMPTY, add).unwrap_or(Aabb::EMPTY)
+}
+
 /// Adds a box to some that are disjoint, and joins those that would not stay so.
 fn cluster(boxes: &mut Vec<Aabb>, mut new: Aabb) {
     loop {

@@ -4,17 +4,19 @@ use std::sync::{Arc, Mutex};
 
 use glam::DVec3;
 use sheaf_geometry::{Library, Placing, Workshop, World};
-use sheaf_kernel::closure::{Needs, Tables};
+use sheaf_kernel::closure::{Closure, Needs, Tables};
+use sheaf_kernel::shader::{SKIN, SNOW};
 use sheaf_math::hash::combine;
 use sheaf_math::{Isa, Real, Task};
 use sheaf_scene::{
-    Corners, Diagnostics, LightKind, Material, PathClass, Result, Scene, Shape, VolumeDepth,
+    Connections, Corners, Diagnostics, LightKind, Material, PathClass, Result, Scene, Shape,
+    VolumeDepth,
 };
 use sheaf_shading::{
     Camera, ImagePool, Lights, Materials, Media, Setting, Stage, Volumes, dressings, framing_camera,
 };
 use sheaf_store::Store;
-use sheaf_transport::{Integrator, Rules, Surroundings, class};
+use sheaf_transport::{Integrator, Rules, Surroundings, class, strategy};
 
 use crate::budget::Budget;
 use crate::plan::pixels;
@@ -23,6 +25,9 @@ use crate::{emitters, enclosures};
 
 /// The upper levels of the BVH are first built for at least so many camera samples, which is quick.
 const LEAST_SAMPLES: u64 = 1 << 21;
+/// The density of a light's samples, per steradian, above which luck is a worse way to find it than a
+/// connection through glass. A disc of radius 11 degrees has it.
+const SHARPNESS: f32 = 8.0;
 
 /// What one frame of a sequence leaves for the next, beside what is in the cache. The default starts
 /// a sequence.
@@ -52,6 +57,10 @@ pub struct Prepared {
     pub programs: Vec<u32>,
     /// For each program, whether a material with that surface reads varyings.
     pub varies: Vec<bool>,
+    /// Whether light goes under any surface.
+    pub has_subsurface: bool,
+    /// Whether walks there look for the surfaces around them, and do not trace every step.
+    pub finds_clearings: bool,
     /// The camera that was made up for a scene that has none.
     framing: Option<sheaf_scene::Camera>,
     /// The memory that geometry, textures and rays share.
@@ -102,6 +111,8 @@ impl Prepared {
             obstacles: &|within| enclosures::obstacles(scene, &library, within),
         };
         let media = Media::build(volumes, scene, &materials, &stage, diagnostics)?;
+        let vessels = enclosures::vessels(scene, &library)
+            .map(|corner| (corner - anchor).as_vec3().to_array());
         let room = budget.room(store, (scene, &library), lights.bytes())?;
         let samples =
             (pixels(&scene.settings) * u64::from(scene.settings.spp.min(16))).max(LEAST_SAMPLES);
@@ -138,6 +149,8 @@ impl Prepared {
         }
         let mut prepared = Self {
             varies,
+            has_subsurface: records.iter().any(|record| record.flags & (SKIN | SNOW) != 0),
+            finds_clearings: scene.settings.debug.clearings.unwrap_or(true),
             media,
             around_camera: Surroundings::open(0),
             framing,
@@ -147,7 +160,13 @@ impl Prepared {
             texel_pages,
             images,
             _tenancy: tenancy,
-            rules: rules(scene, moves),
+            rules: Rules {
+                connections: connections(scene, &world, &materials),
+                vessels,
+                shells: scene.settings.debug.shells.unwrap_or(!scene.settings.reference)
+                    && !world.moves(),
+                ..rules(scene, moves)
+            },
             world,
             materials,
             lights,
@@ -271,7 +290,40 @@ fn rules(scene: &Scene, moves: bool) -> Rules {
         ray_cones: !settings.reference,
         rounds_meshes: !settings.reference,
         moves,
+        connections: 0,
+        sharpness: if settings.debug.connections.is_some() { 0.0 } else { SHARPNESS },
+        shells: false,
+        vessels: [[0.0; 3]; 2],
     }
+}
+
+/// The strategies that connect across refractive boundaries: none, unless there is glass and a light that may be small.
+fn connections(scene: &Scene, world: &World, materials: &Materials) -> u32 {
+    let (shaders, asked) = (materials.view(), scene.settings.debug.connections);
+    let is_even = |light: &sheaf_scene::Light| match light.kind {
+        _ if asked.is_some() => false,
+        LightKind::Distant { angle, .. } => {
+            std::f64::consts::TAU * (1.0 - (angle / 2.0).to_radians().cos()) * f64::from(SHARPNESS)
+                > 1.0
+        }
+        LightKind::Dome { image: None } => true,
+        _ => false,
+    };
+    if (world.emitter_count() == 0 && scene.lights.iter().all(is_even))
+        || !shaders.closures.iter().any(Closure::refracts)
+    {
+        return 0;
+    }
+    let bits = |asked: Connections| {
+        let all = [
+            (asked.inward, strategy::INWARD),
+            (asked.outward, strategy::OUTWARD),
+            (asked.relocation, strategy::RELOCATION),
+            (asked.newton, strategy::NEWTON),
+        ];
+        all.into_iter().filter(|&(is_asked, _)| is_asked).map(|(_, bit)| bit).sum()
+    };
+    asked.map_or(!0, bits) & (strategy::CLAIMED | strategy::NEWTON)
 }
 
 /// The closures' tables. They are the same on every instruction set, so a process fills them once.

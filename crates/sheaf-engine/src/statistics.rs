@@ -123,6 +123,22 @@ stalled_microseconds,
     shadow_lookups,
     /// Walks that had to wait for a page of voxels or texels.
     parked_walks,
+    /// Steps of walks under surfaces, counting those that were started again.
+    subsurface_steps,
+    /// Those of them that crossed a shell.
+    shell_jumps,
+    /// Searches for the surfaces around such walks.
+    clearings,
+    /// Connections that the claimed strategies set out on.
+    claimed_attempts,
+    /// Those that Newton's method set out on.
+    solver_attempts,
+    /// Those of them that found light.
+    solver_roots,
+    /// Rays of all those walks and connections.
+    errand_rays,
+    /// The times that one had to wait for a page.
+    parked_errands,
     /// Contributions that were not numbers, and count as black.
     nan_samples,
     /// Contributions that were too bright for the film.

@@ -118,11 +118,16 @@ impl World {
         (facet.material, facet.instance) = (surface.material, hit.at.instance);
         let (lines, link) = (self.lines(), Link(hit.leaf));
         if link.kind() == Kind::Quadric {
-            let patch = read::<Quadric>(lines, link).patch(hit.uv);
+            let quadric = read::<Quadric>(lines, link);
+            let (patch, [along_u, along_v]) = (quadric.patch(hit.uv), quadric.curvatures());
             (facet.corner, facet.edges) = (patch.position, [patch.dpdu, patch.dpdv]);
             (facet.weights, facet.curvature_radius) =
                 (Vec2::all(0.0), self.traceable(surface).reach);
-            facet.normals = [patch.normal; 3];
+            facet.normals = [
+                patch.normal,
+                patch.dpdu.mul_add(along_u, patch.normal),
+                patch.dpdv.mul_add(along_v, patch.normal),
+            ];
             facet.uvs = [hit.uv, hit.uv + Vec2::new(1.0, 0.0), hit.uv + Vec2::new(0.0, 1.0)];
             facet.flags |= SMOOTH;
             return;

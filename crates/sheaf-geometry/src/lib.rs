@@ -9,6 +9,7 @@
 
 mod bounds;
 mod bvh;
+mod clearing;
 mod entry_points;
 mod fetch;
 mod group;
@@ -28,6 +29,7 @@ mod upper;
 mod varyings;
 mod world;
 
+pub use clearing::{Slab, Sounder};
 pub use fetch::Emitting;
 pub use library::{Library, Workshop};
 pub use needs::{OBJECT_BYTES, foreseen_bytes, linking_bytes};

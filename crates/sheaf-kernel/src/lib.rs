@@ -20,5 +20,6 @@ pub mod noise;
 pub mod quadric;
 pub mod ray;
 pub mod shader;
+pub mod subsurface;
 pub mod surface;
 pub mod texture;

@@ -97,6 +97,12 @@ impl Quadric {
         [Vec3::new(-r, -r, self.z_min), Vec3::new(r, r, self.z_max)]
     }
 
+    /// How fast its unit normal turns with distance, along u and along v.
+    pub fn curvatures(&self) -> [f32; 2] {
+        [self.kind != DISK, self.kind == SPHERE]
+            .map(|bends| if bends { self.radius.recip() } else { 0.0 })
+    }
+
     /// Its radius, if it is a sphere with nothing cut away.
     pub fn whole_sphere(&self) -> Option<f32> {
         let whole = self.sweep == 1.0 && self.z_min == -self.radius && self.z_max == self.radius;

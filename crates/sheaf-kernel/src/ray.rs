@@ -19,6 +19,16 @@ pub const GLANCE: u32 = 1 << 5;
 pub const DIFFUSE: u32 = 1 << 6;
 /// Beside any kind: the ray has not been traced, and crosses media for as long as it need not be.
 pub const UNTRACED: u32 = 1 << 10;
+/// Beside [`INDIRECT`]: the ray leaves a collision that may connect to a light by way of another.
+pub const LAUNCHED: u32 = 1 << 11;
+/// Beside [`INDIRECT`]: the ray leaves that other, and shares what light it finds by one refraction.
+pub const CONNECTED: u32 = 1 << 12;
+/// Beside [`INDIRECT`]: the same, where a solver may find the ray's own direction.
+pub const SOLVED: u32 = 1 << 13;
+/// Beside [`INDIRECT`]: the ray has made that refraction.
+pub const REFRACTED: u32 = 1 << 14;
+/// Beside any kind: the ray stands for light that comes out from under the surface that it has hit.
+pub const EMERGES: u32 = 1 << 15;
 
 /// An index that names nothing.
 pub const NONE: u32 = u32::MAX;

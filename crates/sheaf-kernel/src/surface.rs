@@ -118,6 +118,32 @@ impl<F: Real> Facet<F> {
         SurfacePoint { position, error: error * ROUNDING, geometric_normal, normal, dpdu, dpdv, uv }
     }
 
+    /// The shading normal at each of some small `offsets` from the hit, along its plane in the world.
+    /// At the hit it is the unit vector `normal`, on either side.
+    #[inline(always)]
+    pub fn normals_near<const N: usize>(
+        &self,
+        normal: Vec3<F>,
+        mut offsets: [Vec3<F>; N],
+    ) -> [Vec3<F>; N] {
+        let (m, [n0, n1, n2], Vec2 { x: u, y: v }) = (&self.transform, self.normals, self.weights);
+        let (e1, e2, normal_map) =
+            (m.vector(self.edges[0]), m.vector(self.edges[1]), m.normal_map());
+        let across = e1.rescaled().cross(e2.rescaled()).rescaled();
+        let (by_u, by_v) = (e2.rescaled().cross(across), across.cross(e1.rescaled()));
+        for offset in &mut offsets {
+            let (u, v) = (u + offset.dot(by_u) / e1.dot(by_u), v + offset.dot(by_v) / e2.dot(by_v));
+            let blend = normal_map
+                .vector((n2 - n0).mul_add(v, (n1 - n0).mul_add(u, n0)))
+                .rescaled()
+                .normalized();
+            let side = blend.dot(normal);
+            *offset =
+                select(self.flags.has(SMOOTH) & side.is_finite(), blend.times_sign(side), normal);
+        }
+        offsets
+    }
+
     /// How far along the unit vector `up` the smooth surface that the normals describe stands above
     /// the hit: the blend of its heights under the corners' tangent planes (Hanika 2021, "Hacking
     /// the Shadow Terminator"). It is zero on a flat or hollow face. A corner whose normal is more

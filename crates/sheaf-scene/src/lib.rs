@@ -49,11 +49,11 @@ pub use material::{Coat, Emission, Material, Metal, Relief, Roughness, Surface};
 pub use medium::{Atmosphere, Medium, Phase, Volume};
 pub use motion::Motion;
 pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Visibility};
-pub use open_pbr::{Meaning, OpenPbr, Parameter};
+pub use open_pbr::{Meaning, OpenPbr, Parameter, SubsurfaceMethod};
 pub use ptex::{Ptex, PtexFace};
 pub use settings::{
-    CacheSettings, DebugSettings, Dicing, Filter, FilterKind, PathClass, Settings, Simd, Tracking,
-    VolumeDepth,
+    CacheSettings, Connections, DebugSettings, Dicing, Filter, FilterKind, PathClass, Settings,
+    Simd, Tracking, VolumeDepth,
 };
 pub use sheaf_math::Math;
 pub use texture::{

@@ -27,6 +27,19 @@ pub struct Parameter {
     pub description: &'static str,
 }
 
+/// How light travels under a surface.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SubsurfaceMethod {
+    /// A random walk in the medium that has the surface's colour, with reflection inside.
+    #[default]
+    Walk,
+    /// Normalized diffusion, which is cheaper and knows nothing of thickness.
+    Diffusion,
+    /// A walk behind a boundary that reflects nothing. The colour is the albedo of one collision, and
+    /// the radius the mean free path.
+    Snow,
+}
+
 macro_rules! parameters {
     ($(#[doc = $doc:literal] $name:ident: $meaning:ident = $default:expr,)*) => {
         /// Fuzz over a coat over a base, which is a blend of metal, glass and glossy diffuse.
@@ -35,6 +48,8 @@ macro_rules! parameters {
             $(#[doc = $doc] pub $name: Value,)*
             /// A sheet with no inside, which light crosses without bending.
             pub thin_walled: bool,
+            /// How light travels under the surface, if not as the settings say.
+            pub subsurface_method: Option<SubsurfaceMethod>,
             /// The base's normal in the world, if it is not the surface's.
             pub normal: Option<Value>,
             /// The direction in the world along which the base's highlights stretch, if not along u.
@@ -50,6 +65,7 @@ macro_rules! parameters {
                 Self {
                     $($name: $default.into(),)*
                     thin_walled: false,
+                    subsurface_method: None,
                     normal: None,
                     tangent: None,
                     coat_normal: None,

@@ -21,6 +21,8 @@ pub struct Settings {
     pub max_depth: u32,
     /// How events in media are limited.
     pub volume_depth: VolumeDepth,
+    /// That of the materials that name none.
+    pub subsurface_method: crate::SubsurfaceMethod,
     /// The pixel filter.
     pub filter: Filter,
     /// Multiplies the picture.
@@ -60,6 +62,7 @@ impl Default for Settings {
             frame: None,
             max_depth: 64,
             volume_depth: VolumeDepth::Unlimited,
+            subsurface_method: crate::SubsurfaceMethod::Walk,
             filter: Filter { kind: FilterKind::Gaussian { sigma: 0.5 }, radius: [1.5; 2] },
             gain: 1.0,
             working_space: WorkingSpace::default(),
@@ -185,8 +188,8 @@ pub enum FilterKind {
     Lanczos { tau: f32 },
 }
 
-/// Switches for tests and benchmarks. `None` lets the engine choose. Only `class`, `trilinear`
-/// and `tracking` change pixels.
+/// Switches for tests and benchmarks. `None` lets the engine choose. Only `class`, `trilinear`,
+/// `tracking`, `connections` and `shells` change pixels.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DebugSettings {
     /// Gathers rays into large batches and sorts them.
@@ -209,6 +212,25 @@ pub struct DebugSettings {
     pub class: Option<PathClass>,
     /// How media are sampled.
     pub tracking: Tracking,
+    /// The only ways of connecting through refractive boundaries, which are then tried for every light.
+    pub connections: Option<Connections>,
+    /// Whether walks under a surface cross empty shells in one step.
+    pub shells: Option<bool>,
+    /// Whether they go untraced where no surface is near.
+    pub clearings: Option<bool>,
+}
+
+/// Ways of connecting a point to a light through a smooth refractive boundary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Connections {
+    /// Places a vertex on the refracted ray of light, by distance and by angle.
+    pub inward: bool,
+    /// Places it there by the phase function.
+    pub outward: bool,
+    /// Moves the walk's own next vertex there.
+    pub relocation: bool,
+    /// Solves for the direction that refracts towards the light.
+    pub newton: bool,
 }
 
 /// The techniques by which media are sampled. Each changes only the noise and the time.

@@ -5,7 +5,7 @@
 
 use sheaf_kernel::closure::{Bsdf, Lobes};
 use sheaf_kernel::light::LightSample;
-use sheaf_kernel::ray::{CAMERA, DIFFUSE, Ray, SHADOW, UNTRACED};
+use sheaf_kernel::ray::{CAMERA, DIFFUSE, REFRACTED, Ray, SHADOW, UNTRACED};
 use sheaf_kernel::shader::{EMITS, Material, REGISTERS, TWO_SIDED, VARIES};
 use sheaf_kernel::surface::{ROUNDING, SurfacePoint};
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
@@ -49,7 +49,7 @@ impl Integrator<'_> {
         let radiance =
             self.controlled(self.shaders.emission(material, point, lit, registers), light, path);
         let other = self.lights.emitter_pdf(light, (path.ray.origin, path.ray.time), point, lit);
-        let gain = self.limited(radiance * throughput * mis_weight(path.pdf, other));
+        let gain = self.limited(radiance * throughput * self.found_share(path, other));
         (gain, lit & class::is_among::<F>(path.class, self.rules.classes))
     }
 
@@ -60,11 +60,18 @@ impl Integrator<'_> {
         for which in 0..self.lights.infinite_count() {
             let (more, other) = self.lights.infinite(which, path.ray.direction);
             let more = self.controlled(more, u32::gather(self.lights.escapes, which).into(), path);
-            radiance = more.mul_add(mis_weight(path.pdf, other), radiance);
+            radiance = more.mul_add(self.found_share(path, other), radiance);
         }
         let lit = !radiance.max_component().le(0.0);
         let kept = class::is_among::<F>(path.class, self.rules.classes);
         (self.limited(radiance * path.throughput), lit & kept)
+    }
+
+    /// The share that a path takes of light that it has found, and that is also sampled with the density `other`.
+    #[inline(always)]
+    fn found_share<F: Real>(&self, path: &Path<F>, other: SolidAnglePdf<F>) -> F {
+        let is_alone = path.ray.kind.has(REFRACTED) & !other.per_steradian.gt(self.rules.sharpness);
+        select(is_alone, F::one(), mis_weight(path.pdf, other))
     }
 
     /// The `radiance` that a path has found on a `light`, under that light's controls.
@@ -104,6 +111,34 @@ impl Integrator<'_> {
     /// The shadow ray for an offer from this start, and the lanes in which it carries light.
     #[inline(always)]
     pub(crate) fn accept<F: Real>(
+        &self,
+        path: &Path<F>,
+        start: Start<F>,
+        offer: &Offer<F>,
+        registers: &mut [F; REGISTERS],
+    ) -> (Shadow<F>, F::Mask) {
+        let (shadow, lit) = self.draft(path, start, offer, registers);
+        self.finish(path, shadow, lit)
+    }
+
+    /// A [drafted](Self::draft) shadow ray whose weight is now final, and the lanes in which that is anything.
+    #[inline(always)]
+    pub(crate) fn finish<F: Real>(
+        &self,
+        path: &Path<F>,
+        mut shadow: Shadow<F>,
+        lit: F::Mask,
+    ) -> (Shadow<F>, F::Mask) {
+        shadow.weight = self.limited(shadow.weight);
+        if self.has_media() {
+            self.prepare_for_media(&mut shadow, path);
+        }
+        (shadow, lit & !shadow.weight.abs().sum().le(0.0))
+    }
+
+    /// The same as [`Self::accept`], for an offer whose worth may yet be multiplied.
+    #[inline(always)]
+    pub(crate) fn draft<F: Real>(
         &self,
         path: &Path<F>,
         Start { origin, after, within }: Start<F>,
@@ -150,15 +185,9 @@ impl Integrator<'_> {
             );
         }
         let size = ray.direction.abs().sum();
-        let weight = self.limited(worth * radiance);
-        let lit = valid & size.gt(0.0) & size.is_finite() & !weight.abs().sum().le(0.0);
+        let (weight, lit) = (worth * radiance, valid & size.gt(0.0) & size.is_finite());
         let (slot, light, media, zero) = (path.slot, sample.light, within.media, F::zero());
-        let mut shadow =
-            Shadow { ray, weight, slot, light, media, flown: zero, floor: zero, noise: 0.into() };
-        if self.has_media() {
-            self.prepare_for_media(&mut shadow, path);
-        }
-        (shadow, lit)
+        (Shadow { ray, weight, slot, light, media, flown: zero, floor: zero, noise: 0.into() }, lit)
     }
 
     /// The part of one group of lobes that light sampling answers for.

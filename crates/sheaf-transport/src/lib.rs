@@ -14,7 +14,9 @@ mod direct;
 mod media;
 mod meeting;
 mod path;
+mod refraction;
 mod stages;
+mod subsurface;
 mod surroundings;
 
 use sheaf_kernel::camera::Camera;
@@ -25,7 +27,9 @@ use sheaf_kernel::shader::Shaders;
 
 pub use media::{Beam, Dimmed, Event, Flight, Flown, Scattered};
 pub use path::{Path, Seed, Shadow};
+pub use refraction::{Audit, Link, Linked, strategy};
 pub use stages::{Attenuated, Shaded};
+pub use subsurface::{Clearing, Dive, Flesh, Met, Probe, Scan, Strode, Walk};
 pub use surroundings::Surroundings;
 
 /// All that the stages read. It does not change within an iteration.
@@ -79,4 +83,12 @@ pub struct Rules {
     pub equiangular: bool,
     /// Whether a shadow ray can pass a surface at which a medium begins or ends.
     pub has_boundaries: bool,
+    /// A bit for each [`strategy`] that connects through refractive boundaries.
+    pub connections: u32,
+    /// The least density, per steradian, of a light sample that those are tried for.
+    pub sharpness: f32,
+    /// Walks under a surface cross empty shells in one step.
+    pub shells: bool,
+    /// The corners of a box around the glass that holds media and casts shadows.
+    pub vessels: [[f32; 3]; 2],
 }

@@ -4,7 +4,9 @@
 //! exactly once. Behind what blocks the shadow ray, the scattered ray finds none of it, or, where
 //! the blocker is only a false boundary within glass, all of it.
 
-use sheaf_kernel::ray::{CAMERA, Cursor, GLANCE, INDIRECT, Ray, SHADOW};
+use sheaf_kernel::ray::{
+    CAMERA, CONNECTED, Cursor, GLANCE, INDIRECT, LAUNCHED, REFRACTED, Ray, SHADOW, SOLVED,
+};
 use sheaf_kernel::shader::{INTANGIBLE, Material};
 use sheaf_kernel::surface::{Facet, SHEER};
 use sheaf_math::{Real, SolidAnglePdf, Uint, select};
@@ -44,7 +46,7 @@ impl<F: Real> Meeting<F> {
             stops,
             collects: seen,
             glances: stops & kind.has(SHADOW) & !blocks,
-            parts: blocks & !stops,
+            parts: (blocks & !stops) | (seen & is_false & kind.has(REFRACTED)),
             crosses: seen & is_false,
         }
     }
@@ -54,7 +56,9 @@ impl<F: Real> Meeting<F> {
     pub fn onward(&self, path: &Path<F>, at: Cursor<F>, within: Surroundings<F>) -> Path<F> {
         let alone = select(self.crosses, F::from(f32::INFINITY), F::zero());
         let pdf = select(self.parts, SolidAnglePdf::new(alone), path.pdf);
-        let kind = select(self.parts, path.ray.kind & !SHADOW, path.ray.kind);
+        // A connection passes no surface, so it cannot find the way that this ray goes.
+        let kind = select(self.parts, path.ray.kind & !SHADOW, path.ray.kind)
+            & !(LAUNCHED | CONNECTED | SOLVED);
         Path {
             ray: Ray { after: at, kind, ..path.ray },
             pdf,

@@ -110,6 +110,14 @@ pub(crate) enum Purpose {
     Flight,
     Tracking,
     Transmittance,
+    Entry,
+    Walk,
+    Attempt,
+    Probe,
+    Placing,
+    Beyond,
+    Solution,
+    Solving,
 }
 
 impl Purpose {

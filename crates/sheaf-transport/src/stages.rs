@@ -1,21 +1,24 @@
 //! A path's life: it starts at the camera, and is shaded at each hit until it ends.
 
-use sheaf_kernel::closure::{Bsdf, Part, Scatter, Site};
+use sheaf_kernel::closure::{Bsdf, Closure, Part, Scatter, Site};
 use sheaf_kernel::interior::{Nest, SHADOWLESS};
-use sheaf_kernel::ray::{CAMERA, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW};
+use sheaf_kernel::ray::{
+    CAMERA, CONNECTED, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW, SOLVED,
+};
 use sheaf_kernel::shader::given::{OUTER_INDEX, VIEW};
-use sheaf_kernel::shader::{CUT_OUT, Material, REGISTERS, await_nothing, awaited};
-use sheaf_kernel::surface::{Facet, SHEER, SMOOTH};
+use sheaf_kernel::shader::{CUT_OUT, INTANGIBLE, Material, REGISTERS, await_nothing, awaited};
+use sheaf_kernel::surface::{Facet, SHEER, SMOOTH, SurfacePoint};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, mix, unit_float};
 use sheaf_math::sampler::Sampler;
-use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, select};
+use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, Vec3, select};
 
 use crate::departure::{Departure, Start};
 use crate::meeting::Meeting;
 use crate::path::Purpose;
+use crate::refraction;
 use crate::surroundings::{change, changed};
-use crate::{Integrator, Path, Seed, Shadow, Surroundings, class};
+use crate::{Audit, Dive, Integrator, Path, Seed, Shadow, Surroundings, class};
 
 /// Textures are filtered over this much of a ray's cone. The samples of a pixel, or of a lobe,
 /// already average over the rest, and filtering by the whole would blur twice.
@@ -42,6 +45,12 @@ pub struct Shaded<F: Real> {
     pub glances: F::Mask,
     /// The media that a glance goes on in.
     pub media_of_glance: Nest<F>,
+    /// The paths that go on under the surface, and not as `next`.
+    pub dive: Option<Dive<F>>,
+    /// The lanes that [solve](Integrator::aim_from_surface) for a way out to a light.
+    pub solves: F::Mask,
+    /// The lanes of `continues` that need an [audit](Integrator::audit) first, and what it needs.
+    pub audit: Option<(Audit<F>, F::Mask)>,
     /// Unless it is [`NONE`], a page of texels that the hit has to wait for. No mask has that lane.
     pub awaits: F::Uint,
 }
@@ -99,10 +108,11 @@ impl Integrator<'_> {
     }
 
     /// Shades the `active` paths, which hit `facet` at `at`, and whose materials share `program`.
+    /// Either all or none of them have light that `emerges` there.
     #[inline(always)]
     pub fn shade<F: Real>(
         &self,
-        program: u32,
+        (program, emerges): (u32, bool),
         path: &Path<F>,
         (at, facet): (Cursor<F>, &Facet<F>),
         active: F::Mask,
@@ -114,7 +124,8 @@ impl Integrator<'_> {
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
         let crossing = self.crossing(path.nest, (facet, &material), front);
 
-        let mut slips = active & material.flags.has(CUT_OUT);
+        let arrives = F::Mask::splat(!emerges);
+        let mut slips = active & arrives & material.flags.has(CUT_OUT);
         if slips.any() {
             let address = path.sampler.hash(Purpose::CutOut.at::<F>(path.depth));
             // A quadric is one primitive that a ray can cross twice, once from each side.
@@ -122,7 +133,8 @@ impl Integrator<'_> {
             let chance: F = unit_float(combine(combine(address, at.instance), at.primitive));
             slips &= chance.ge(self.shaders.opacity(&material, &point, slips, registers));
         }
-        let meeting = Meeting::new(path, (facet, &material), crossing.is_false, active & !slips);
+        let meeting =
+            Meeting::new(path, (facet, &material), crossing.is_false & arrives, active & !slips);
 
         // A ray that goes on keeps its origin, so only one that ends here pays for its way.
         let (mut throughput, mut worth) = (path.throughput, path.throughput);
@@ -132,15 +144,16 @@ impl Integrator<'_> {
                 (throughput * left, worth * select(path.ray.kind.has(SHADOW), direct, left));
         }
         let emitter = (&point, &material, facet.light);
-        let (emitted, emits) = self.emitted((path, worth), emitter, meeting.collects, registers);
+        let (emitted, emits) =
+            self.emitted((path, worth), emitter, meeting.collects & arrives, registers);
 
         let cone_width = path.cone_spread.mul_add(at.t, path.cone_width);
-        let width =
-            if self.rules.ray_cones { cone_width } else { self.camera.footprint(point.position) };
-        registers[VIEW..VIEW + 3].copy_from_slice(&wo.to_array());
-        registers[OUTER_INDEX] = crossing.outer_ior;
-        let closures =
-            self.shaders.surface(program, &material, &point, width * SHARPNESS, registers);
+        let closures = self.closures(
+            (program, &material),
+            (&point, cone_width),
+            (wo, crossing.outer_ior),
+            registers,
+        );
         let mut site = Site::new(registers, self.tables, &point, wo);
         let near = Surroundings { nest: path.nest, media: self.media_before(path, &point, at.t) };
         let far = Surroundings {
@@ -152,14 +165,63 @@ impl Integrator<'_> {
             departure.round(facet);
             site.horizon = departure.horizon;
         }
-        let first = Part::first(closures, &site);
-        let bsdf = Bsdf::new(closures, &first, &site);
+        let first =
+            if emerges { Part::emerging(closures, &site) } else { Part::first(closures, &site) };
+        let bsdf = Bsdf::new(if emerges { &[] } else { closures }, &first, &site);
         let scatters = meeting.stops & !path.ray.kind.has(GLANCE) & self.may_scatter(path);
 
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
         let scatter =
             bsdf.sample(choices.x, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
-        let lit = scatters & bsdf.wants_light();
+        let (lit, dives) =
+            (scatters & bsdf.wants_light(), scatters & scatter.valid & scatter.dives);
+        let mut dive = None;
+        if dives.any() {
+            let entry = Path {
+                throughput: throughput * scatter.weight,
+                cone_width,
+                nest: near.nest,
+                media: near.media,
+                ..*path
+            };
+            dive = Some(F::outlined(
+                #[inline(always)]
+                || self.dive(&entry, (at, &point, front), &bsdf.subsurface(choices.x), dives),
+            ));
+        }
+        let mut next = Path { cone_width, ..advance((path, throughput), &departure, &scatter) };
+        let (mut solves, mut audit) = (F::Mask::splat(false), None);
+        if self.rules.connections != 0 {
+            let shares = scatters
+                & path.ray.kind.has(CONNECTED | SOLVED)
+                & scatter.valid
+                & scatter.delta
+                & !scatter.dives;
+            if emerges || !closures.iter().any(Closure::refracts) {
+                solves = lit & self.solves(path);
+                let is_above = (point.geometric_normal.dot(scatter.direction)
+                    * point.geometric_normal.dot(wo))
+                .gt(0.0);
+                next.ray.kind = select(
+                    solves & !scatter.delta & is_above,
+                    next.ray.kind | SOLVED,
+                    next.ray.kind,
+                );
+            } else if shares.any() {
+                let open = shares & !front & refraction::admits(facet, &material, &crossing);
+                audit = F::outlined(
+                    #[inline(always)]
+                    || {
+                        refraction::leave(
+                            (path, &mut next),
+                            (closures, &first, &site),
+                            &point,
+                            open,
+                        )
+                    },
+                );
+            }
+        }
         let (shadow, casts) = if lit.any() {
             let offer = self.offer((path, throughput), &departure, &bsdf, lit);
             self.accept(path, departure.start(offer.sample.direction), &offer, registers)
@@ -167,10 +229,9 @@ impl Integrator<'_> {
             (Shadow::zeroed(), lit)
         };
 
-        let mut next = Path { cone_width, ..advance((path, throughput), &departure, &scatter) };
         let survival = survival(&next);
         next.throughput = next.throughput * survival.recip();
-        let survives = scatters & scatter.valid & choices.y.lt(survival);
+        let survives = scatters & scatter.valid & !scatter.dives & choices.y.lt(survival);
         let passes = active & !meeting.stops;
         if passes.any() {
             let nest = select(meeting.crosses | (slips & !front), crossing.beyond, path.nest);
@@ -188,7 +249,20 @@ impl Integrator<'_> {
         Shaded {
             emitted,
             emits: done & emits,
-            covers: done & meeting.stops & path.depth.equals(0) & F::Mask::splat(!self.has_media()),
+            dive: dive.map(
+                #[inline(always)]
+                |dive| dive.only(done),
+            ),
+            solves: done & solves,
+            audit: audit.map(
+                #[inline(always)]
+                |(audit, lanes)| (audit, lanes & done & survives),
+            ),
+            covers: done
+                & arrives
+                & meeting.stops
+                & path.depth.equals(0)
+                & F::Mask::splat(!self.has_media()),
             media_of_glance,
             shadow,
             casts: done & casts,
@@ -197,6 +271,23 @@ impl Integrator<'_> {
             glances: done & meeting.glances,
             awaits,
         }
+    }
+
+    /// Runs a surface's program for a ray whose cone has this width, and that comes from `wo` in a
+    /// space with the index `outer_ior`.
+    #[inline(always)]
+    pub(crate) fn closures<F: Real>(
+        &self,
+        (program, material): (u32, &Material<F>),
+        (point, cone_width): (&SurfacePoint<F>, F),
+        (wo, outer_ior): (Vec3<F>, F),
+        registers: &mut [F; REGISTERS],
+    ) -> &[Closure] {
+        let width =
+            if self.rules.ray_cones { cone_width } else { self.camera.footprint(point.position) };
+        registers[VIEW..VIEW + 3].copy_from_slice(&wo.to_array());
+        registers[OUTER_INDEX] = outer_ior;
+        self.shaders.surface(program, material, point, width * SHARPNESS, registers)
     }
 
     /// Whether a path has room for another event.
@@ -235,7 +326,9 @@ impl Integrator<'_> {
     ) -> Attenuated<F> {
         await_nothing(registers);
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
-        let (point, is_sheer) = (facet.point(), facet.flags.has(SHEER));
+        let (point, is_direct) = (facet.point(), shadow.ray.kind.has(SHADOW));
+        let is_sheer =
+            (is_direct & facet.flags.has(SHEER)) | (!is_direct & material.flags.has(INTANGIBLE));
         let opacity = self.shaders.opacity(&material, &point, active & !is_sheer, registers);
         let through = select(is_sheer, F::one(), opacity.complement());
         let entering = point.geometric_normal.dot(shadow.ray.direction).lt(0.0);
@@ -300,6 +393,12 @@ pub(crate) fn lobe_width<F: Real>(pdf: SolidAnglePdf<F>) -> F {
 /// much of a camera ray, and survivors return to that worth.
 #[inline(always)]
 pub(crate) fn survival<F: Real>(path: &Path<F>) -> F {
+    survival_of(path.throughput.abs().max_component() * path.eta_squared)
+}
+
+/// The same, for one that is worth this much.
+#[inline(always)]
+pub(crate) fn survival_of<F: Real>(worth: F) -> F {
     const WORTH: f32 = 0.25;
-    (path.throughput.abs().max_component() * path.eta_squared * (1.0 / WORTH)).min(1.0)
+    (worth * (1.0 / WORTH)).min(1.0)
 }

@@ -20,7 +20,7 @@ use sheaf_scene::{Error, Result};
 use sheaf_store::{Pin, lock};
 
 use self::queues::{Queues, rank};
-pub use self::yard::Waiter;
+pub use self::yard::{Errand, Waiter};
 use self::yard::{List, Yard};
 
 /// A queue of this many records is worth 64 KB of reading at any time.

@@ -13,13 +13,24 @@ const PATH: u16 = 0;
 const SHADOW: u16 = 1;
 const EVENT: u16 = 2;
 
+/// Work that a path has set off, which traces rays of its own. It is parked as what it takes to start again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Errand {
+    Walk = 3,
+    Probe,
+    Launch,
+    SolveFromMedium,
+    SolveFromSurface,
+    Audit,
+}
+
 /// A path or a shadow ray, with what it has found so far.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Waiter {
     /// Unless it is a shadow ray, which then fills the start of this.
     pub path: Path,
-    /// Detached; unless the path is at an event in a medium, which then fills the start of this.
+    /// Detached; unless the path is at an event in a medium or on an errand, whose record then fills the start of this.
     pub hit: Hit,
     kind: u16,
     /// How often it has found something missing from a hit that was certain.
@@ -41,9 +52,28 @@ impl Waiter {
     }
 
     pub fn of_event(path: Path, event: &Event, tries: u16) -> Self {
+        Self::with(EVENT, path, event, tries)
+    }
+
+    pub fn of_errand<T: Pod>(errand: Errand, path: Path, part: &T, tries: u16) -> Self {
+        Self::with(errand as u16, path, part, tries)
+    }
+
+    fn with<T: Pod>(kind: u16, path: Path, part: &T, tries: u16) -> Self {
+        const { assert!(size_of::<T>() <= size_of::<Hit>()) };
         let mut hit = Hit::zeroed();
-        bytes_of_mut(&mut hit)[..size_of::<Event>()].copy_from_slice(bytes_of(event));
-        Self { path, hit, kind: EVENT, tries }
+        bytes_of_mut(&mut hit)[..size_of::<T>()].copy_from_slice(bytes_of(part));
+        Self { path, hit, kind, tries }
+    }
+
+    pub fn is_errand(&self) -> bool {
+        self.kind > EVENT
+    }
+
+    /// What it has beside its path, if it is this `errand`.
+    pub fn part<T: Pod>(&self, errand: Errand) -> Option<T> {
+        (self.kind == errand as u16)
+            .then(|| pod_read_unaligned(&bytes_of(&self.hit)[..size_of::<T>()]))
     }
 
     pub fn event(&self) -> Option<Event> {

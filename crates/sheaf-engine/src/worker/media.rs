@@ -170,6 +170,14 @@ impl Worker {
                 }
             }
             self.shadows.append(&scattered.shadow, scattered.casts);
+            for (list, mask) in [
+                (&mut self.connector.launches, scattered.launches),
+                (&mut self.connector.collisions, scattered.solves),
+            ] {
+                if mask.any() {
+                    list.append(&path, &event, mask);
+                }
+            }
             self.counts.collisions += (scattered.continues | scattered.ends).count() as u64;
 
             // A light sample on the way is a record of its own for as long as it is parked.

@@ -3,10 +3,16 @@
 //! Survivors stay in the stream, and records that have waited for pages top it up, or else camera
 //! paths do. With sorted batches, rays and hits leave for those, and the stream is a chunk of one.
 
+#[cfg(feature = "claimed-connections")]
+mod claims;
+mod errands;
 mod ledger;
 mod media;
 mod parking;
+mod refraction;
 mod stages;
+mod staging;
+mod subsurface;
 
 use std::time::{Duration, Instant};
 
@@ -19,9 +25,12 @@ use sheaf_scene::Result;
 use sheaf_shading::Wanted;
 use sheaf_transport::{Integrator, Path, Seed, Shadow};
 
+use self::errands::Outcomes;
 use self::ledger::Ledger;
 use self::media::Tracker;
 use self::parking::Parking;
+use self::refraction::Connector;
+use self::subsurface::Divers;
 use crate::batches::{Batches, Landing, Scratch};
 use crate::buffer::Buffer;
 use crate::depot::Depot;
@@ -77,6 +86,9 @@ pub struct Worker {
     straggling: bool,
     tracer: Tracer,
     tracker: Tracker,
+    divers: Divers,
+    connector: Connector,
+    outcomes: Outcomes,
     sorter: Sorter,
     scratch: Scratch,
     ledger: Ledger,
@@ -142,7 +154,8 @@ impl Worker {
         if self.parking.is_burdened() || shared.depot.is_some_and(Depot::is_full) {
             return;
         }
-        while self.paths.len() + self.walkers.len() + self.parking.paths.len() < shared.plan.stream
+        while self.paths.len() + self.walkers.len() + self.landings.len() + self.parking.paths.len()
+            < shared.plan.stream
         {
             if self.started == self.seeds.len() {
                 self.is_starved = !shared.units.open(&mut self.seeds);
@@ -228,6 +241,7 @@ impl Task for Shift<'_> {
             if worker.paths.is_empty()
                 && worker.walkers.is_empty()
                 && worker.landings.is_empty()
+                && worker.divers.is_empty()
                 && !worker.parking.has_resumed()
             {
                 if !shared.units.expect_more() {
@@ -238,6 +252,19 @@ impl Task for Shift<'_> {
             }
             let lease = shared.depot.map(|_| shared.prepared.world.store().lease());
             worker.advance_paths::<F>(shared, &mut registers);
+            if shared.prepared.has_subsurface {
+                F::outlined(
+                    #[inline(always)]
+                    || worker.go_under::<F>(shared),
+                );
+            }
+            if shared.integrator.rules.connections != 0 {
+                F::outlined(
+                    #[inline(always)]
+                    || worker.connect(shared, &mut registers),
+                );
+            }
+            worker.parking.errands.clear();
             worker.finish_shadows::<F>(shared, &mut registers);
             drop(lease);
             // Glances and parked shadow rays must be on the books before another worker can end

@@ -35,6 +35,7 @@ pub struct Parking {
     pub paths: Vec<Waiter>,
     pub shadows: Vec<Waiter>,
     pub events: Vec<Waiter>,
+    pub errands: Vec<Waiter>,
     /// The pages that they waited for.
     pins: Vec<Arc<Pin>>,
     /// Those of the records that insist.
@@ -57,6 +58,14 @@ impl Parking {
         self.turn_away(page, waiter);
     }
 
+    /// Parks an errand, which will start again, and so needs all its pages at once.
+    pub fn add_errand(&mut self, awaited: Awaited, waiter: Waiter) {
+        match awaited {
+            Awaited::Page(page) => self.turn_away(page, waiter),
+            Awaited::Part(_) => self.outgoing.push((awaited, waiter)),
+        }
+    }
+
     fn turn_away(&mut self, page: u32, waiter: Waiter) {
         match waiter.tries {
             INSISTING => self.insisting.push((page, waiter)),
@@ -72,14 +81,23 @@ impl Parking {
 
     /// Whether the next step has anything to take up again.
     pub fn has_resumed(&self) -> bool {
-        !(self.paths.is_empty() && self.shadows.is_empty() && self.events.is_empty())
+        !(self.paths.is_empty()
+            && self.shadows.is_empty()
+            && self.events.is_empty()
+            && self.errands.is_empty())
     }
 
     /// Gets up to `most` records that can go on. The caller must hold no lease.
     pub fn recall(&mut self, depot: &Depot, store: &Store, most: usize) -> Result<()> {
-        let Self { stubborn, insisting, paths, shadows, events, pins, kept, .. } = self;
+        let Self { stubborn, insisting, paths, shadows, events, errands, pins, kept, .. } = self;
         let mut take = |waiter: &Waiter| {
-            let others = if waiter.event().is_some() { &mut *events } else { &mut *paths };
+            let others = if waiter.event().is_some() {
+                &mut *events
+            } else if waiter.is_errand() {
+                &mut *errands
+            } else {
+                &mut *paths
+            };
             if waiter.is_shadow() { &mut *shadows } else { others }.push(*waiter)
         };
         if insisting.is_empty() {

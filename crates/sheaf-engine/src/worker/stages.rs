@@ -3,89 +3,18 @@
 use bytemuck::Zeroable;
 use sheaf_geometry::World;
 use sheaf_kernel::interior::Nest;
-use sheaf_kernel::ray::{Cursor, Hit, NONE};
+use sheaf_kernel::ray::{EMERGES, Hit, NONE};
 use sheaf_kernel::shader::REGISTERS;
-use sheaf_kernel::shader::given::Varying;
+
 use sheaf_kernel::surface::Facet;
-use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Uint};
+use sheaf_math::{Lanes, Mask, Real, Uint};
 use sheaf_transport::{Path, Shadow};
 
 use super::parking::is_ready;
+use super::staging::Staging;
 use super::{Shared, Worker};
 use crate::batches::Landing;
 use crate::depot::Waiter;
-use crate::prepared::Prepared;
-
-/// Plain records on their way into lanes.
-#[derive(Clone, Copy, Zeroable)]
-struct Staging {
-    cursors: [Cursor; MAX_WIDTH],
-    facets: [Facet; MAX_WIDTH],
-}
-
-impl Staging {
-    /// The hits with these numbers, a vector's worth at most. Their geometry is left in `facets`.
-    #[inline(always)]
-    fn fetch<F: Real>(
-        &mut self,
-        world: &World,
-        hits: &[Hit],
-        numbers: &[u32],
-        time: impl Fn(usize) -> f32,
-    ) -> Cursor<F> {
-        if world.moves() {
-            F::outlined(
-                #[inline(always)]
-                || self.fill(world, hits, numbers, |number| Some(time(number))),
-            );
-        } else {
-            self.fill(world, hits, numbers, |_| None);
-        }
-        // Idle lanes repeat the last, so that they ask for no work of their own.
-        for lane in numbers.len()..F::WIDTH {
-            self.facets[lane] = self.facets[numbers.len() - 1];
-        }
-        Lanes::load(&self.cursors[..numbers.len()])
-    }
-
-    #[inline(always)]
-    fn fill(
-        &mut self,
-        world: &World,
-        hits: &[Hit],
-        numbers: &[u32],
-        time: impl Fn(usize) -> Option<f32>,
-    ) {
-        for (lane, &number) in numbers.iter().enumerate() {
-            let hit = &hits[number as usize];
-            self.cursors[lane] = hit.at;
-            world.fetch(hit, time(number as usize), &mut self.facets[lane]);
-        }
-    }
-
-    /// Gives programs the varyings of the hits just fetched.
-    #[inline(always)]
-    fn give_varyings<F: Real>(
-        &self,
-        prepared: &Prepared,
-        hits: &[Hit],
-        numbers: &[u32],
-        registers: &mut [F; REGISTERS],
-    ) {
-        let wanted =
-            |lane: usize| &prepared.materials.varyings()[self.facets[lane].material as usize];
-        let mut values = [Varying::zeroed(); MAX_WIDTH];
-        for slot in 0..(0..numbers.len()).map(|lane| wanted(lane).len()).max().unwrap_or(0) {
-            for (lane, &number) in numbers.iter().enumerate() {
-                if let Some(varying) = wanted(lane).get(slot) {
-                    values[lane] =
-                        prepared.world.varying(varying, &hits[number as usize], &self.facets[lane]);
-                }
-            }
-            Varying::<F>::load(&values[..numbers.len()]).give(slot, registers);
-        }
-    }
-}
 
 impl Worker {
     /// Takes every path of the stream to its next vertex.
@@ -104,7 +33,9 @@ impl Worker {
         self.counts.path_rays += self.paths.len() as u64;
 
         let programs = shared.integrator.shaders.program_count() as u32;
-        let [missed, waiting, leaving, gone] = [0, 1, 2, 3].map(|after| programs + after);
+        // Light that emerges is shaded apart from light that arrives.
+        let kinds = 1 + u32::from(shared.prepared.has_subsurface);
+        let [missed, waiting, leaving, gone] = [0, 1, 2, 3].map(|after| kinds * programs + after);
         let fresh = self.paths.len();
         self.join::<F>(world);
         self.tracker.gone.clear();
@@ -138,7 +69,14 @@ impl Worker {
             } else {
                 F::outlined(
                     #[inline(always)]
-                    || self.shade(shared, group, numbers, registers),
+                    || {
+                        self.shade(
+                            shared,
+                            (group % programs, group >= programs),
+                            numbers,
+                            registers,
+                        )
+                    },
                 );
             }
         }
@@ -189,6 +127,12 @@ impl Worker {
             );
         } else {
             self.groups.extend(staying.iter().map(group));
+        }
+        if shared.prepared.has_subsurface {
+            for (group, path) in self.groups.iter_mut().zip(self.paths.iter()).skip(fresh) {
+                *group +=
+                    if *group < missed && path.ray.kind & EMERGES != 0 { missed / 2 } else { 0 };
+            }
         }
         self.tracker.gone.iter().for_each(|&at| self.groups[at as usize] = gone);
 
@@ -267,7 +211,7 @@ impl Worker {
     fn shade<F: Real>(
         &mut self,
         shared: &Shared,
-        program: u32,
+        (program, emerges): (u32, bool),
         numbers: &[u32],
         registers: &mut [F; REGISTERS],
     ) {
@@ -287,9 +231,29 @@ impl Worker {
             let facet = Facet::<F>::load(&staging.facets);
             let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
-            let shaded = shared.integrator.shade(program, &path, (at, &facet), active, registers);
+            let shaded =
+                shared.integrator.shade((program, emerges), &path, (at, &facet), active, registers);
 
-            self.survivors.append(&shaded.next, shaded.continues);
+            let (mut continues, mut lives) = (shaded.continues, shaded.continues);
+            if let Some(dive) = &shaded.dive {
+                lives |= dive.walks | dive.probes;
+                F::outlined(
+                    #[inline(always)]
+                    || self.divers.add(dive),
+                );
+            }
+            if let Some((audit, audits)) = &shaded.audit {
+                continues &= !*audits;
+                F::outlined(
+                    #[inline(always)]
+                    || self.connector.audits.append(&shaded.next, audit, *audits),
+                );
+            }
+            for lane in shaded.solves.lanes() {
+                let at = numbers[lane] as usize;
+                self.connector.hits.push(self.paths[at], self.hits[at], 0);
+            }
+            self.survivors.append(&shaded.next, continues);
             self.shadows.append(&shaded.shadow, shaded.casts);
             let slot = path.slot;
             for lane in shaded.emits.lanes() {
@@ -299,7 +263,7 @@ impl Worker {
                 self.ledger.add_alpha(shared.units, slot.lane(lane), path.throughput.r.lane(lane));
             }
             let waits = !shaded.awaits.equals(NONE);
-            for lane in (active & !shaded.continues & !waits).lanes() {
+            for lane in (active & !lives & !waits).lanes() {
                 self.ledger.count(slot.lane(lane), -1);
             }
             for lane in (shaded.glances | waits).lanes() {

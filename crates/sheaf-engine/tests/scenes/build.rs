@@ -200,3 +200,15 @@ pub fn under_square(transform: DAffine3) -> f64 {
     let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]];
     FLOOR * form_factor(corners.map(|[x, y]| transform.transform_point3(DVec3::new(x, y, 0.0))))
 }
+
+/// A unit sphere of `8 rings²` triangles, with normals.
+pub fn ball(rings: u32) -> Mesh {
+    let mut mesh = sheet(2 * rings);
+    for (position, &[u, v]) in mesh.positions.iter_mut().zip(&mesh.uvs) {
+        let (z, (sin, cos)) =
+            (-(std::f32::consts::PI * v).cos(), (std::f32::consts::TAU * u.fract()).sin_cos());
+        let across = (1.0 - z * z).sqrt();
+        *position = [across * cos, across * sin, z];
+    }
+    Mesh { normals: mesh.positions.clone(), ..mesh }
+}

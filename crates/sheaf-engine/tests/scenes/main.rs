@@ -13,9 +13,11 @@ mod media;
 mod motion;
 mod nesting;
 mod paging;
+mod refraction;
 mod schedules;
 mod sequences;
 mod showcase;
+mod subsurface;
 mod terminator;
 mod transport;
 mod varyings;
@@ -112,4 +114,10 @@ impl Estimate {
         assert!(within, "{what}: {self:?} is not {expected}");
         assert!(self.error <= 0.01 * scale, "{what}: {self:?} is too noisy to judge");
     }
+}
+
+/// Two estimates of one mean are within their errors of each other.
+#[track_caller]
+fn assert_agree(a: Estimate, b: Estimate, what: &str) {
+    assert!((a.mean - b.mean).abs() < 4.5 * a.error.hypot(b.error), "{what}: {a:?} is not {b:?}");
 }

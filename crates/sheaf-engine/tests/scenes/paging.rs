@@ -141,3 +141,18 @@ fn walks_wait_for_bricks_and_give_the_same_pixels() {
         assert!(paged.statistics.counts.parked_walks > expected.statistics.counts.parked_walks);
     }
 }
+
+#[test]
+fn errands_wait_for_geometry_and_give_the_same_pixels() {
+    let cache = tempfile::tempdir().unwrap();
+    let mut scene = cached_in(cache.path(), yard());
+    scene.settings.debug.shells = Some(true);
+    crate::refraction::add_translucency(&mut scene);
+    let expected = render(&scene);
+    for (threads, pool) in [(1, 0), (2, 1 << 20)] {
+        (scene.settings.threads, scene.settings.debug.pool) = (Some(threads), Some(pool));
+        let paged = render(&scene);
+        assert_eq!(paged.digest, expected.digest, "{threads} threads, pool {pool}");
+        assert!(paged.statistics.counts.parked_errands > 0);
+    }
+}

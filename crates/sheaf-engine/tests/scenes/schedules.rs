@@ -2,9 +2,11 @@
 
 use glam::DAffine3;
 use sheaf_math::Isa;
-use sheaf_scene::{DebugSettings, Diagnostics, Mesh, Motion, Scene, Shape, Simd};
+use sheaf_scene::{
+    DebugSettings, Diagnostics, Mesh, Motion, Rgb, Scene, Shape, Simd, SubsurfaceMethod,
+};
 
-use crate::build::{mesh, shift};
+use crate::build::*;
 use crate::motion::posed;
 use crate::render;
 use crate::showcase::plain_showcase;
@@ -149,6 +151,35 @@ fn nor_what_happens_in_media() {
     crate::media::add_weather(&mut scene);
     let expected = render(&Schedule::SIMPLEST.applied_to(&scene));
     assert!(expected.statistics.counts.collisions > expected.statistics.counts.camera_samples / 4);
+    for schedule in Schedule::all().step_by(5) {
+        assert_eq!(render(&schedule.applied_to(&scene)).digest, expected.digest, "{schedule:?}");
+    }
+}
+
+#[test]
+fn nor_what_goes_under_surfaces_and_through_glass() {
+    let mut scene = plain_showcase();
+    crate::refraction::add_translucency(&mut scene);
+    let expected = render(&Schedule::SIMPLEST.applied_to(&scene));
+    let counts = expected.statistics.counts;
+    assert!(counts.subsurface_steps > 0 && counts.solver_roots > 0, "{counts:?}");
+    for schedule in Schedule::all().step_by(5) {
+        assert_eq!(render(&schedule.applied_to(&scene)).digest, expected.digest, "{schedule:?}");
+    }
+}
+
+#[test]
+fn nor_the_shells_that_walks_cross() {
+    let mut scene = stage(overhead(3.0, 0.1));
+    scene.settings.spp = 4;
+    light(&mut scene, DOME);
+    let snow =
+        crate::subsurface::flesh(SubsurfaceMethod::Snow, Rgb::splat(0.999), Rgb::splat(0.005));
+    for place in [shift(0.1, 0.0, 0.0), DAffine3::from_rotation_x(1.0) * shift(-0.1, 0.0, 0.0)] {
+        add(&mut scene, mesh(ball(40)), material(snow.clone().into()), place);
+    }
+    let expected = render(&Schedule::SIMPLEST.applied_to(&scene));
+    assert!(expected.statistics.counts.shell_jumps > 1000);
     for schedule in Schedule::all().step_by(5) {
         assert_eq!(render(&schedule.applied_to(&scene)).digest, expected.digest, "{schedule:?}");
     }

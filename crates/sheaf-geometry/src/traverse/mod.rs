@@ -26,6 +26,7 @@ use self::packet::Packet;
 pub(crate) use self::packet::suits as suits_packets;
 use self::queue::WALKERS;
 use self::space::Space;
+pub(crate) use self::triangles::corners;
 use self::walker::Walker;
 use crate::World;
 

@@ -6,7 +6,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use sheaf_scene::{Coat, Error, Metal, Relief, Result, Rgb, Roughness, Surface, Value};
+use super::presets;
+use crate::term::build;
+use sheaf_kernel::subsurface::{FIT, STRETCH};
+use sheaf_scene::{Coat, Error, Metal, OpenPbr, Relief, Result, Rgb, Roughness, Surface, Value};
 
 use super::files::SPECTRA;
 use super::parameters::{Kind, Parameters, Place};
@@ -306,20 +309,69 @@ impl Reader<'_, '_, '_, '_> {
         Ok(self.spectrum_or(name, Spectrum::rec709(default))?.reflectance().max(Rgb::ZERO))
     }
 
+    /// Coefficients become the colour and the distance that lead back to them.
     fn subsurface(&mut self) -> Result<Surface> {
-        self.warn("subsurface scattering is replaced by a coated diffuse surface");
-        self.list.accept(&["mfp", "scale"]);
-        let absorption = self.constant_or("sigma_a", Rgb::new(0.0011, 0.0024, 0.014))?;
-        let scattering = self.constant_or("sigma_s", Rgb::new(2.55, 3.21, 3.77))?
-            * (1.0 - self.list.float("g", 0.0)?.clamp(-1.0, 1.0));
-        let albedo = scattering / (scattering + absorption).max(Rgb::splat(f32::MIN_POSITIVE));
-        // The dipole's total reflectance (Jensen et al. 2001), with the boundary left to the coat.
-        let decay = (3.0 * (1.0 - albedo)).map(f32::sqrt);
-        let total = 0.5 * albedo * (1.0 + (-4.0 / 3.0 * decay).exp()) * (-decay).exp();
-        let reflectance = self.textures.colour(self.list, "reflectance")?.unwrap_or(total.into());
-        let (ior, roughness) = (self.ior("eta", 1.33)?, self.roughness("")?);
-        let coat = Some(Coat { ior, roughness, optical_depth: 0.0.into() });
-        Ok(Surface::Diffuse { reflectance, coat })
+        let (list, mut anisotropy) = (self.list, self.list.float("g", 0.0)?.clamp(-0.99, 0.99));
+        let measured = list
+            .string("name")?
+            .map(|name| {
+                presets::measured(name).ok_or_else(|| {
+                    list.error(format_args!("there is no measured medium \"{name}\""))
+                })
+            })
+            .transpose()?;
+        let given =
+            [self.textures.colour(list, "sigma_a")?, self.textures.colour(list, "sigma_s")?];
+        let (reflectance, scale) =
+            (self.textures.colour(list, "reflectance")?, list.float("scale", 1.0)?);
+        let path = self.textures.colour(list, "mfp")?.unwrap_or(1.0.into());
+        let rates = match (measured, given, reflectance) {
+            (Some(rates), ..) => {
+                // What was measured is the reduced scattering.
+                anisotropy = 0.0;
+                Some(rates.map(Value::from))
+            }
+            (None, [Some(absorption), Some(scattering)], _) => Some([absorption, scattering]),
+            (None, [None, None], Some(_)) => None,
+            (None, [None, None], None) => {
+                presets::measured("Wholemilk").map(|rates| rates.map(Value::from))
+            }
+            _ => return Err(list.error("\"sigma_a\" and \"sigma_s\" go together")),
+        };
+        let (specular_ior, Roughness { u, v, exponent }) =
+            (self.ior("eta", 1.33)?, self.roughness("")?);
+        let [colour, distance, specular_roughness] = build(self.textures.scene, |graph| {
+            let (colour, path) = match rates {
+                None => {
+                    (graph.of(reflectance.unwrap_or(1.0.into())).saturate(), graph.of(path) * scale)
+                }
+                Some([absorption, scattering]) => {
+                    let scattering = graph.of(scattering) * (1.0 - anisotropy);
+                    let extinction = (scattering + absorption).max(f32::MIN_POSITIVE);
+                    let k = (1.0 - scattering / extinction).max(0.0).sqrt();
+                    (
+                        (1.0 - k) * (1.0 - k * FIT[0]) / (k * FIT[1] + 1.0),
+                        1.0 / (extinction * scale),
+                    )
+                }
+            };
+            let stretch = STRETCH
+                .iter()
+                .rev()
+                .fold(graph.of(0.0), |sum, &coefficient| sum.mul_add(colour, coefficient));
+            [colour, path / stretch, ((graph.of(u) + v) * 0.5).power(exponent / 2.0)]
+                .map(Value::from)
+        });
+        Ok(OpenPbr {
+            subsurface_weight: 1.0.into(),
+            subsurface_color: colour,
+            subsurface_radius_scale: distance,
+            subsurface_scatter_anisotropy: anisotropy.into(),
+            specular_ior,
+            specular_roughness,
+            ..OpenPbr::default()
+        }
+        .into())
     }
 
     /// Inverts the fit from colour to absorption of Chiang et al. 2016, at the default roughness.

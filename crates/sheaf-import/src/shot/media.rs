@@ -15,7 +15,7 @@ use crate::spectrum::blackbody;
 use crate::term::build;
 use crate::{Context, media};
 
-const ANISOTROPY: Bounds = Bounds(-0.99..=0.99, "-0.99 to 0.99");
+pub const ANISOTROPY: Bounds = Bounds(-0.99..=0.99, "-0.99 to 0.99");
 
 table! {
     /// What fills a volume, a closed surface or the air.

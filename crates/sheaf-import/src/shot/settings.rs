@@ -25,6 +25,8 @@ table! {
         max_depth: u32,
         /// The most scattering events in media on a path; by default there is no limit.
         max_volume_depth: u32,
+        /// How light travels under the surfaces of materials that do not say.
+        subsurface_method: SubsurfaceMethod,
         /// The frame to render; by default, the first of the scene's animation.
         frame: f64,
         /// When the shutter opens and closes, in frames from the frame. One number is the length of a centred shutter.
@@ -85,6 +87,31 @@ table! {
     }
 }
 
+words!(SubsurfaceMethod { Walk, Diffusion, Snow });
+
+impl From<SubsurfaceMethod> for scene::SubsurfaceMethod {
+    fn from(method: SubsurfaceMethod) -> Self {
+        match method {
+            SubsurfaceMethod::Walk => Self::Walk,
+            SubsurfaceMethod::Diffusion => Self::Diffusion,
+            SubsurfaceMethod::Snow => Self::Snow,
+        }
+    }
+}
+
+words!(Connection { Inward, Outward, Relocation, Newton });
+
+/// Whether the engine chooses the connections, or a list of them.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected false, or a list of \"inward\", \"outward\", \"relocation\" and \"newton\""
+)]
+pub enum Connections {
+    Automatic(bool),
+    Only(Vec<Connection>),
+}
+
 words!(Simd { Portable, Avx2, Avx512 });
 words!(Class {
     LightSource,
@@ -125,6 +152,12 @@ table! {
         residual: bool,
         /// False lights thin media from their collisions alone.
         equiangular: bool,
+        /// False, or the only ways of connecting across refractive boundaries.
+        refractive_connections: Connections,
+        /// Whether walks under a surface cross empty shells in one step.
+        shells: bool,
+        /// False traces every step of those walks.
+        clearings: bool,
     }
 }
 
@@ -141,6 +174,7 @@ pub fn apply(stack: &Stack, shot: &Shot, settings: &mut scene::Settings) -> Resu
     set(stack, &keys.max_volume_depth, settings, |s, depth| {
         s.volume_depth = scene::VolumeDepth::Limited(depth)
     })?;
+    set(stack, &keys.subsurface_method, settings, |s, method| s.subsurface_method = method.into())?;
     set(stack, &keys.gain, settings, |s, gain| s.gain = gain)?;
     set(stack, &keys.clamp, settings, |s, clamp| s.clamp = Some(clamp))?;
     set(stack, &keys.reference, settings, |s, reference| s.reference = reference)?;
@@ -226,6 +260,22 @@ fn debug(stack: &Stack, keys: &Debug, debug: &mut scene::DebugSettings) {
         [&keys.octree, &keys.decomposition, &keys.residual, &keys.equiangular]
             .map(|key| stack.or(key, true));
     debug.tracking = scene::Tracking { octree, decomposition, residual, equiangular };
+    (debug.shells, debug.clearings) =
+        (stack.get(&keys.shells).copied(), stack.get(&keys.clearings).copied());
+    debug.connections = match stack.get(&keys.refractive_connections) {
+        None | Some(Connections::Automatic(true)) => None,
+        Some(Connections::Automatic(false)) => Some(scene::Connections::default()),
+        Some(Connections::Only(list)) => {
+            let [inward, outward, relocation, newton] = [
+                Connection::Inward,
+                Connection::Outward,
+                Connection::Relocation,
+                Connection::Newton,
+            ]
+            .map(|it| list.contains(&it));
+            Some(scene::Connections { inward, outward, relocation, newton })
+        }
+    };
     debug.page_faults = stack.or(&keys.page_faults, false);
     debug.pool = stack.get(&keys.pool).map(|bytes| bytes.0);
     debug.direct_io = stack.or(&keys.direct_io, false);

@@ -101,6 +101,7 @@ pub(super) fn look<'g>(given: &Given<'_, 'g>) -> Look<'g> {
         thin_film_thickness: (nanometres / 1000.0).value,
         thin_film_ior: given.value("thin_film_IOR"),
         thin_walled: given.choice("thin_walled") != 0,
+        subsurface_method: None,
         normal: given.optional("normal").map(Value::from),
         tangent: tangent("normal", "specular_rotation"),
         coat_normal: given.optional("coat_normal").map(Value::from),

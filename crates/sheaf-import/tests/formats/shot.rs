@@ -296,3 +296,34 @@ fn a_texture_on_a_mesh_without_coordinates_is_reported() {
     folder.load(&["a.toml", "b.toml"], &[]).unwrap();
     assert_mentions(folder.notes(), &["m.ply: the mesh has no texture coordinates"]);
 }
+
+#[test]
+fn subsurface_methods_and_connections_are_read() {
+    use sheaf_scene::{Connections, SubsurfaceMethod, Surface};
+    let text = "settings.subsurface_method = 'diffusion'
+        materials.drift = { type = 'snow', albedo = 0.99 }
+        objects.a = { type = 'sphere', material = 'drift' }";
+    let folder = Folder::with(&[("a.toml", text)]);
+    let connections = |value: &str| {
+        folder
+            .load(&["a.toml"], &[&format!("debug.refractive_connections={value}")])
+            .map(|scene| scene.settings.debug.connections)
+    };
+    assert_eq!(
+        (connections("true").unwrap(), connections("false").unwrap()),
+        (None, Some(Connections::default()))
+    );
+    assert_eq!(
+        connections("['newton']").unwrap(),
+        Some(Connections { newton: true, ..Connections::default() })
+    );
+    assert_mentions(connections("['newtn']").unwrap_err(), &["relocation"]);
+
+    let scene = folder.load(&["a.toml"], &[]).unwrap();
+    let Surface::OpenPbr(snow) = &scene.materials[0].surface else { panic!() };
+    assert_eq!(
+        (snow.subsurface_method, snow.subsurface_color),
+        (Some(SubsurfaceMethod::Snow), 0.99.into())
+    );
+    assert_eq!(scene.settings.subsurface_method, SubsurfaceMethod::Diffusion);
+}

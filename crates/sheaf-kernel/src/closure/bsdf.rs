@@ -3,12 +3,12 @@
 //! Invariant: a closure is picked in proportion to its estimated albedo, and a sample is weighed by
 //! every lobe of its group, which is the balance heuristic among them.
 
-use sheaf_math::{Mask, Real, Vec2, Vec3};
+use sheaf_math::{Mask, Real, Vec2, Vec3, select};
 
-use super::Closure;
 use super::part::Part;
 use super::scattering::{Response, Scatter, fraction, rescale};
 use super::site::Site;
+use super::{Closure, Subsurface};
 
 /// How a point on a surface scatters light towards one viewer.
 pub struct Bsdf<'a, F: Real = f32> {
@@ -76,6 +76,18 @@ impl<'a, F: Real> Bsdf<'a, F> {
             #[inline(always)]
             || self.sample_sum(pick * self.albedo, u),
         )
+    }
+
+    /// What lies under the closure that `pick` chooses, for a sample that [dives](Scatter::dives).
+    #[inline(always)]
+    pub fn subsurface(&self, pick: F) -> Subsurface<F> {
+        let (mut found, mut start) = (self.first.subsurface(self.site), self.first.albedo());
+        for closure in self.rest {
+            let part = Part::new(closure, self.site);
+            found = select((pick * self.albedo).ge(start), part.subsurface(self.site), found);
+            start += part.albedo();
+        }
+        found
     }
 
     /// Lays the albedos end to end, and samples the closure on which `target` falls.

@@ -126,6 +126,7 @@ impl<F: Real> Scattering<F> for ThinDielectric<F> {
             valid: F::Mask::splat(true),
             delta: F::Mask::splat(true),
             diffuse: F::Mask::splat(false),
+            dives: F::Mask::splat(false),
         }
     }
 }

@@ -52,6 +52,7 @@ impl<F: Real> Scattering<F> for Diffuse<F> {
             valid: self.wants_light(),
             delta: F::Mask::splat(false),
             diffuse: F::Mask::splat(true),
+            dives: F::Mask::splat(false),
         }
     }
 }

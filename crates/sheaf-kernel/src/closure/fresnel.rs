@@ -9,7 +9,7 @@ pub(super) const GRAZING: f32 = 1e-6;
 
 /// What a dielectric boundary does to light.
 #[derive(Clone, Copy)]
-pub(super) struct Split<F> {
+pub struct Split<F> {
     /// The share reflected.
     pub reflected: F,
     /// The cosine of the refracted ray; zero at total reflection.
@@ -18,7 +18,7 @@ pub(super) struct Split<F> {
 
 /// Fresnel's equations and Snell's law, on entering a medium of relative index `eta`.
 #[inline(always)]
-pub(super) fn dielectric<F: Real>(cosine: F, eta: F) -> Split<F> {
+pub fn dielectric<F: Real>(cosine: F, eta: F) -> Split<F> {
     let c = cosine.clamp(GRAZING, 1.0);
     let g = c.mul_add(c, eta.mul_add(eta, -1.0)).safe_sqrt();
     let scaled = eta.squared() * c;
@@ -57,13 +57,13 @@ fn complex<F: Real>(c: F, eta: F, k: F) -> F {
 
 /// The mirror image of `w` about `normal`.
 #[inline(always)]
-pub(super) fn reflect<F: Real>(w: Vec3<F>, normal: Vec3<F>) -> Vec3<F> {
+pub fn reflect<F: Real>(w: Vec3<F>, normal: Vec3<F>) -> Vec3<F> {
     normal.mul_add(w.dot(normal) * 2.0, -w)
 }
 
 /// Where `w` goes on through a boundary whose `normal` is on its side.
 #[inline(always)]
-pub(super) fn refract<F: Real>(w: Vec3<F>, normal: Vec3<F>, eta: F, split: Split<F>) -> Vec3<F> {
+pub fn refract<F: Real>(w: Vec3<F>, normal: Vec3<F>, eta: F, split: Split<F>) -> Vec3<F> {
     let inverse = eta.recip();
     normal.mul_add(w.dot(normal).mul_add(inverse, -split.cosine), -w * inverse)
 }

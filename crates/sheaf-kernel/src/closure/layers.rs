@@ -39,6 +39,8 @@ registers! {
         tint: [Register; 3],
         /// What lies under the opaque dielectric.
         diffuse: DiffuseLayer,
+        /// What takes the rest of the light there, in a solid.
+        subsurface: SubsurfaceLayer,
         /// The metal.
         metal: MetalLayer,
         /// The clear share of the dielectric, on a solid.
@@ -69,6 +71,20 @@ registers! {
         roughness: Register,
         /// The share of what is scattered that goes through.
         transmitted: [Register; 3],
+    }
+
+    /// Scattering under the surface.
+    SubsurfaceLayer {
+        /// Its share of what the opaque dielectric lets in.
+        share: Register,
+        /// The share of that which comes out again.
+        colour: [Register; 3],
+        /// How far each channel travels.
+        distance: [Register; 3],
+        /// The mean cosine of a collision.
+        anisotropy: Register,
+        /// Its [`method`](super::method).
+        method: Register,
     }
 
     /// Metal.

@@ -11,7 +11,7 @@ mod conductor;
 mod description;
 mod dielectric;
 mod diffuse;
-mod fresnel;
+pub mod fresnel;
 mod ggx;
 mod grid;
 pub mod layers;
@@ -20,13 +20,17 @@ mod part;
 mod quadrature;
 mod scattering;
 mod site;
+mod subsurface;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod window;
 
 pub use bsdf::Bsdf;
 pub use description::{Closure, Coat, MAX_CLOSURES, Model, Register};
 pub use part::Part;
 pub use scattering::{Lobes, Response, Scatter};
 pub use site::Site;
+pub use subsurface::{Subsurface, method};
 pub use tables::{Needs, Tables};
+pub use window::{Boundary, Window};

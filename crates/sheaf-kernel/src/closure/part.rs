@@ -4,7 +4,7 @@
 //! that it transmits crosses it, whatever the shading normal is.
 
 use bytemuck::Zeroable;
-use sheaf_math::{Frame, Real, Rgb, Vec2, Vec3, select};
+use sheaf_math::{Frame, Mask, Real, Rgb, Vec2, Vec3, select};
 
 use super::coated_conductor::CoatedConductor;
 use super::coated_diffuse::CoatedDiffuse;
@@ -12,11 +12,11 @@ use super::conductor::Conductor;
 use super::dielectric::{Dielectric, ThinDielectric};
 use super::diffuse::Diffuse;
 use super::ggx::Ggx;
-use super::layers::Layers;
+use super::layers::{ABSENT, Layers};
 use super::open_pbr::OpenPbr;
 use super::scattering::{Response, Scatter, Scattering};
 use super::site::Site;
-use super::{Closure, Model};
+use super::{Closure, Model, Subsurface, Window, fresnel};
 
 #[derive(Clone, Copy)]
 enum Kind<'a, F: Real> {
@@ -63,6 +63,58 @@ impl<'a, F: Real> Part<'a, F> {
     #[inline(always)]
     pub(super) fn new(closure: &'a Closure, site: &Site<'a, F>) -> Self {
         Self::or_black(Some(closure), site)
+    }
+
+    /// Where light comes out from under a surface with these `closures`: white, and Lambertian about
+    /// their normal.
+    #[inline(always)]
+    pub fn emerging(closures: &[Closure], site: &Site<'a, F>) -> Self {
+        let scatters = |closure: &&Closure| matches!(closure.model, Model::OpenPbr(layers) if layers.subsurface.share != ABSENT);
+        let normal = match closures.iter().find(scatters) {
+            Some(closure) => site.normal(closure.normal),
+            None => site.up,
+        };
+        Self {
+            weight: F::one(),
+            frame: Frame::about(normal),
+            kind: Kind::Diffuse(Diffuse { colour: Rgb::all(1.0), side: 1.0 }),
+        }
+    }
+
+    /// What lies under it.
+    #[inline(always)]
+    pub(super) fn subsurface(&self, site: &Site<F>) -> Subsurface<F> {
+        match &self.kind {
+            Kind::OpenPbr(surface) => surface.subsurface(site, self.frame.z),
+            _ => Subsurface::zeroed(),
+        }
+    }
+
+    /// What it does to light, where it is a smooth [`Boundary`](super::Boundary).
+    #[inline(always)]
+    pub fn window(&self, site: &Site<F>) -> Window<F> {
+        F::outlined(
+            #[inline(always)]
+            || {
+                let ([passed, reflected], is_pure) = match &self.kind {
+                    Kind::Dielectric(Dielectric { eta, facets }) => {
+                        let reflected = fresnel::dielectric(facets.wo.z, *eta).reflected;
+                        (
+                            [Rgb::all(reflected.complement() / eta.squared()), Rgb::all(reflected)],
+                            F::Mask::splat(true),
+                        )
+                    }
+                    Kind::OpenPbr(surface) => surface.window(site),
+                    _ => ([Rgb::all(0.0); 2], F::Mask::splat(false)),
+                };
+                Window {
+                    passed: passed * self.weight,
+                    reflected: reflected * self.weight,
+                    is_pure,
+                    normal: self.frame.z,
+                }
+            },
+        )
     }
 
     /// The first of `closures`; without any, one that absorbs everything.
@@ -203,7 +255,7 @@ impl<'a, F: Real> Part<'a, F> {
                     (local, local.direction.z)
                 }, surface => surface.sample(site, &self.frame, pick, u));
                 let direction = self.frame.to_world(local.direction);
-                let valid = local.valid & self.admits(site, direction, cosine);
+                let valid = local.valid & (local.dives | self.admits(site, direction, cosine));
                 let scatter =
                     Scatter { direction, weight: local.weight * self.weight, valid, ..local };
                 if matches!(self.kind, Kind::OpenPbr(_)) && scatter.needs_weighing() {

@@ -46,6 +46,8 @@ pub struct Scatter<F: Real = f32> {
     pub delta: F::Mask,
     /// Whether it comes from the diffuse group.
     pub diffuse: F::Mask,
+    /// Whether the light comes from under the surface. It then counts as a delta lobe's, with no direction.
+    pub dives: F::Mask,
 }
 
 /// A model with its parameters, seen from a direction above its horizon.
@@ -110,7 +112,16 @@ impl<F: Real> Scatter<F> {
     pub(super) fn reflection(direction: Vec3<F>, weight: Rgb<F>, pdf: F, delta: F::Mask) -> Self {
         let pdf = SolidAnglePdf::new(select(delta, F::zero(), pdf));
         let (valid, diffuse) = (direction.z.gt(0.0), F::Mask::splat(false));
-        Self { direction, weight, pdf, eta: F::one(), valid, delta, diffuse }
+        Self {
+            direction,
+            weight,
+            pdf,
+            eta: F::one(),
+            valid,
+            delta,
+            diffuse,
+            dives: F::Mask::splat(false),
+        }
     }
 
     /// `self` under the mask, else `other`.
@@ -124,6 +135,7 @@ impl<F: Real> Scatter<F> {
             valid: (mask & self.valid) | (!mask & other.valid),
             delta: (mask & self.delta) | (!mask & other.delta),
             diffuse: (mask & self.diffuse) | (!mask & other.diffuse),
+            dives: (mask & self.dives) | (!mask & other.dives),
         }
     }
 

@@ -138,6 +138,23 @@ pub struct LightSample<F: Real = f32> {
     pub exclusive: F::Mask,
 }
 
+impl<F: Real> LightSample<F> {
+    /// `self` under the mask, else `other`. The two are of one light.
+    #[inline(always)]
+    pub fn or(self, mask: F::Mask, other: Self) -> Self {
+        Self {
+            direction: select(mask, self.direction, other.direction),
+            pdf: select(mask, self.pdf, other.pdf),
+            radiance: select(mask, self.radiance, other.radiance),
+            point: select(mask, self.point, other.point),
+            local: select(mask, self.local, other.local),
+            material: select(mask, self.material, other.material),
+            valid: (mask & self.valid) | (!mask & other.valid),
+            ..self
+        }
+    }
+}
+
 record! {
     /// A sample of a light that has been chosen. Its density leaves the choice out.
     struct Draw<F> {

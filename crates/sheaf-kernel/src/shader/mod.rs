@@ -35,14 +35,18 @@ pub const VARIES: u32 = 16;
 pub const INTANGIBLE: u32 = 32;
 /// In [`Material::flags`]: it is clear all over, so nothing of it is left where it is outranked.
 pub const CLEAR: u32 = 64;
+/// In [`Material::flags`]: light travels under it, and it is not snow.
+pub const SKIN: u32 = 128;
+/// In [`Material::flags`]: it is snow.
+pub const SNOW: u32 = 256;
 
 record! {
     /// A compiled material.
     pub struct Material<F> {
         /// What it emits, before the pattern. It is never negative.
         pub radiance: Rgb<F>,
-        /// [`EMITS`], [`TWO_SIDED`], [`PATTERNED`], [`CUT_OUT`], [`VARIES`], [`INTANGIBLE`] and
-        /// [`CLEAR`];
+        /// [`EMITS`], [`TWO_SIDED`], [`PATTERNED`], [`CUT_OUT`], [`VARIES`], [`INTANGIBLE`],
+        /// [`CLEAR`], [`SKIN`] and [`SNOW`];
         /// and in the upper half, its place in [`Shaders::interiors`].
         pub flags: F::Uint,
         /// The program of its closures.
@@ -135,6 +139,14 @@ impl<'a> Shaders<'a> {
         let on = Invocation { point, footprint, constants: material.surface_constants, active };
         interpreter::run(self, program, &on, registers);
         program.closures.of(self.closures)
+    }
+
+    /// Whether a program has a closure that refracts.
+    #[inline(always)]
+    pub fn refracts(&self, program: u32) -> bool {
+        self.programs
+            .get(program as usize)
+            .is_some_and(|program| program.closures.of(self.closures).iter().any(Closure::refracts))
     }
 
     /// The fraction of rays that meet the surface, from 0 to 1. Lanes may differ in program.

@@ -143,14 +143,15 @@ impl Context<'_> {
 
     /// Compiles `material`, with its surface in `graph`.
     fn compile_in(&self, mut graph: Graph, material: &Material) -> Result<Compiled, Excess> {
-        let Lowered { closures, results, remarks } = surfaces::lower(&mut graph, self, material)?;
+        let Lowered { closures, results, remarks, flags } =
+            surfaces::lower(&mut graph, self, material)?;
         let mut compiled = Compiled {
             surface: self.bind(&graph, &results, closures)?,
             emission: None,
             opacity: None,
             radiance: Vec3::ZERO,
             mean_emission: Vec3::ZERO,
-            flags: if material.surface == Surface::Intangible { INTANGIBLE } else { 0 },
+            flags: if material.surface == Surface::Intangible { INTANGIBLE } else { flags },
             varyings: graph.varyings.clone(),
             remarks,
         };

@@ -25,12 +25,15 @@ pub struct Lowered {
     pub results: Vec<Wire>,
     /// What was approximated or left out, each once.
     pub remarks: Vec<&'static str>,
+    /// What they add to the material's flags.
+    pub flags: u32,
 }
 
 /// The closures of `material`.
 pub fn lower(graph: &mut Graph, context: &Context, material: &Material) -> Result<Lowered, Excess> {
     let textures = Textures::new(graph, context, true);
     let mut lowering = Lowering {
+        subsurface_method: context.scene.settings.subsurface_method,
         graph,
         textures,
         nests: material.priority.is_some(),
@@ -104,6 +107,8 @@ impl<'a> Part<'a> {
 }
 
 pub struct Lowering<'a> {
+    /// That of the surfaces that name none.
+    pub subsurface_method: sheaf_scene::SubsurfaceMethod,
     pub graph: &'a mut Graph,
     pub textures: Textures<'a>,
     /// Whether the material's index is relative to a vacuum, and not to what is around it.

@@ -3,8 +3,10 @@
 //! Invariant: the control is each medium's lower bound, so a uniform medium takes no random numbers,
 //! and within bounds a weight only ever falls.
 
+use bytemuck::Zeroable;
+use sheaf_kernel::interior::Nest;
 use sheaf_kernel::medium::{Course, flag};
-use sheaf_kernel::ray::{NONE, SHADOW, UNTRACED};
+use sheaf_kernel::ray::{NONE, Ray, SHADOW, UNTRACED};
 use sheaf_kernel::shader::{REGISTERS, await_nothing, awaited};
 use sheaf_math::hash::{combine, mix, unit_float};
 use sheaf_math::{Mask, Real, Rgb, Uint, record, select};
@@ -95,6 +97,50 @@ impl Integrator<'_> {
         };
         let (length, Shadow { weight, floor, noise, .. }) = (ray.direction.length(), *shadow);
         (Beam { course, end, length, weight, floor, noise, number }, active & start.lt(end))
+    }
+
+    /// An estimate of what the `media` leave of light along the `active` rays, which are of unit speed and
+    /// meet no surface, after so many `collisions`; and any page that is needed for it.
+    #[inline(always)]
+    pub(crate) fn dim_at_once<F: Real>(
+        &self,
+        ray: &Ray<F>,
+        (media, collisions): (Nest<F>, F::Uint),
+        noise: F::Uint,
+        active: F::Mask,
+        registers: &mut [F; REGISTERS],
+    ) -> (Rgb<F>, F::Uint) {
+        if !self.has_media() {
+            return (Rgb::all(1.0), NONE.into());
+        }
+        F::outlined(
+            #[inline(always)]
+            || {
+                let (ray, noise) = (
+                    Ray { kind: SHADOW.into(), ..*ray },
+                    noise & !COLLISIONS | collisions.least(COLLISIONS),
+                );
+                let shadow = Shadow {
+                    ray,
+                    weight: Rgb::all(1.0),
+                    media,
+                    floor: FAINT.into(),
+                    noise,
+                    ..Shadow::zeroed()
+                };
+                let (mut beam, mut flies) = self.shine(&shadow, (0.into(), ray.t_max), active);
+                let (mut lit, mut awaits) = (!flies, F::Uint::from(NONE));
+                while flies.any() {
+                    let dimmed = self.dim(&mut beam, flies, registers);
+                    (flies, lit, awaits) = (
+                        dimmed.flies,
+                        lit | dimmed.arrives,
+                        select(dimmed.waits, dimmed.awaits, awaits),
+                    );
+                }
+                (select(lit, beam.weight, Rgb::all(0.0)), awaits)
+            },
+        )
     }
 
     /// Takes the `active` beams one step on.

@@ -218,6 +218,7 @@ impl Integrator<'_> {
             t,
             weight: select(stops, aimed, after),
             medium: part.medium,
+            rate: total,
             share: select(stops, share, share.complement()),
             flags: select(
                 stops,

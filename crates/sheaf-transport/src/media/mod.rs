@@ -10,6 +10,8 @@
 mod beam;
 mod equiangular;
 mod flight;
+#[cfg(feature = "claimed-connections")]
+mod spot;
 mod vertex;
 
 use bytemuck::Zeroable;
@@ -21,6 +23,7 @@ use sheaf_math::{Lanes, Mask, Math, Real, Rgb, Uint, select};
 
 pub use self::beam::{Beam, Dimmed};
 pub use self::flight::{Flight, Flown};
+pub(crate) use self::vertex::endurance;
 pub use self::vertex::{Event, Scattered};
 use crate::{Integrator, Path};
 
@@ -38,7 +41,7 @@ impl Integrator<'_> {
 
     /// The share of anisotropy that is gone after so many collisions.
     #[inline(always)]
-    fn fade<F: Real>(&self, collisions: F::Uint) -> F {
+    pub(crate) fn fade<F: Real>(&self, collisions: F::Uint) -> F {
         match self.rules.similarity {
             true => {
                 ((F::from_int(collisions) - FADING[0]) / (FADING[1] - FADING[0])).clamp(0.0, 1.0)
@@ -99,13 +102,13 @@ impl<F: Real> Lottery<F> {
 
 /// An optical depth from the exponential distribution, which is never zero.
 #[inline(always)]
-fn exponential<F: Real>(u: F) -> F {
+pub(crate) fn exponential<F: Real>(u: F) -> F {
     (-ln(u.complement())).max(f32::MIN_POSITIVE)
 }
 
 /// Beer's law. A depth that is not a number is none times an endless length.
 #[inline(always)]
-fn left_after<F: Real>(depth: Rgb<F>) -> Rgb<F> {
+pub(crate) fn left_after<F: Real>(depth: Rgb<F>) -> Rgb<F> {
     let depth = depth.max(Rgb::all(0.0));
     Rgb::new(exp(-depth.r), exp(-depth.g), exp(-depth.b))
 }

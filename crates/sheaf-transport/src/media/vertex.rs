@@ -5,9 +5,10 @@
 
 use core::f32::consts::PI;
 
-use sheaf_kernel::ray::{DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW, UNTRACED};
+use sheaf_kernel::ray::{DIFFUSE, GLANCE, INDIRECT, LAUNCHED, NONE, Ray, SHADOW, SOLVED, UNTRACED};
 use sheaf_kernel::shader::{REGISTERS, await_nothing, awaited};
 use sheaf_math::bytemuck::Zeroable;
+use sheaf_math::hash::{combine, unit_float};
 use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, record, select};
 
 use crate::departure::Start;
@@ -37,7 +38,9 @@ record! {
         pub t: F,
         /// What light that is scattered there is worth at the pixel, before the phase function.
         pub weight: Rgb<F>,
-        pub(super) medium: F::Uint,
+        pub(crate) medium: F::Uint,
+        /// The rate of tentative collisions there.
+        pub(crate) rate: F,
         /// The share of the direct light there that it answers for.
         pub(super) share: F,
         pub(super) flags: F::Uint,
@@ -75,6 +78,10 @@ pub struct Scattered<F: Real> {
     pub continues: F::Mask,
     /// The lanes whose paths end here.
     pub ends: F::Mask,
+    /// The lanes that [connect](Integrator::probe) to a light by way of another collision.
+    pub launches: F::Mask,
+    /// The lanes that [solve](Integrator::aim_from_medium) for a way out to one.
+    pub solves: F::Mask,
     /// Unless it is [`NONE`], a page of a light's texels that the event has to wait for. No mask has that lane.
     pub awaits: F::Uint,
 }
@@ -82,7 +89,7 @@ pub struct Scattered<F: Real> {
 impl Integrator<'_> {
     /// Whether a path may scatter in a medium.
     #[inline(always)]
-    pub(super) fn may_collide<F: Real>(&self, path: &Path<F>) -> F::Mask {
+    pub(crate) fn may_collide<F: Real>(&self, path: &Path<F>) -> F::Mask {
         self.may_scatter(path)
             & path.collisions.below(self.rules.max_collisions)
             & !path.ray.kind.has(GLANCE)
@@ -90,7 +97,12 @@ impl Integrator<'_> {
 
     /// An event's weight, less what clear objects have absorbed on the way.
     #[inline(always)]
-    fn reaching<F: Real>(&self, path: &Path<F>, event: &Event<F>, active: F::Mask) -> Rgb<F> {
+    pub(crate) fn reaching<F: Real>(
+        &self,
+        path: &Path<F>,
+        event: &Event<F>,
+        active: F::Mask,
+    ) -> Rgb<F> {
         match (active & path.nest.is_inside()).any() {
             true => event.weight * self.transmittance(path.nest, event.t)[0],
             false => event.weight,
@@ -130,7 +142,10 @@ impl Integrator<'_> {
             path.sampler.point(Purpose::Direction.at::<F>(path.depth)),
         );
         let (pdf, kind) = (SolidAnglePdf::new(density), F::Uint::from(INDIRECT | SHADOW | DIFFUSE));
-        let kind = select(event.flags.has(WALKS), kind | UNTRACED, kind);
+        let mut kind = select(event.flags.has(WALKS), kind | UNTRACED, kind);
+        if self.rules.connections != 0 {
+            kind = kind | self.sharing(path, event, density);
+        }
         let throughput = self.reaching(path, event, active);
         let mut next = Path {
             ray: Ray { time: path.ray.time, kind, ..Ray::new(origin, direction, INDIRECT) },
@@ -164,8 +179,16 @@ impl Integrator<'_> {
             if self.lights.has_controls() {
                 worth = worth * self.lights.control(sample.light, sample.direction)[1];
             }
-            let within = Surroundings { nest: path.nest, media: path.media };
-            let offer = Offer { valid: lit & sample.valid, sample, worth };
+            let (within, hope) = (
+                Surroundings { nest: path.nest, media: path.media },
+                self.hope(path, origin, &sample),
+            );
+            let luck: F = unit_float(combine(combine(bits[0], bits[1]), event.t.to_bits()));
+            let offer = Offer {
+                valid: lit & sample.valid & luck.lt(hope),
+                sample,
+                worth: worth * hope.recip(),
+            };
             (shadow, casts) = self.accept(
                 &next,
                 Start { origin, after: next.ray.after, within },
@@ -178,9 +201,7 @@ impl Integrator<'_> {
             shadow.floor = select(event.flags.has(WALKS), floor, shadow.floor);
         }
 
-        let length = F::from_int(collisions);
-        let survival = survival(&next)
-            * select(length.gt(LONG_WALK), (F::from(2.0) / length).complement(), F::one());
+        let survival = survival(&next) * endurance::<F>(collisions);
         next.throughput = throughput * survival.recip();
         let awaits = select(active, awaited(registers), NONE.into());
         let done = active & awaits.equals(NONE);
@@ -192,7 +213,16 @@ impl Integrator<'_> {
             next,
             continues,
             ends: collides & !continues,
+            launches: collides & scatters & kind.has(LAUNCHED),
+            solves: collides & scatters & kind.has(SOLVED),
             awaits,
         }
     }
+}
+
+/// The chance that a walk of so many steps survives for its length alone.
+#[inline(always)]
+pub(crate) fn endurance<F: Real>(steps: F::Uint) -> F {
+    let length = F::from_int(steps);
+    select(length.gt(LONG_WALK), (F::from(2.0) / length).complement(), F::one())
 }

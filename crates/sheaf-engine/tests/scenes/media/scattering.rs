@@ -6,7 +6,7 @@ use glam::{DAffine3, DVec3};
 use sheaf_scene::{Atmosphere, LightKind, Medium, Phase, Rgb, Scene, Tracking, VolumeDepth};
 
 use super::*;
-use crate::{Estimate, Render, render};
+use crate::{Render, assert_agree, render};
 
 const TWO_LOBES: Phase = Phase { anisotropy: [0.8, -0.3], second_share: 0.25 };
 
@@ -125,11 +125,6 @@ fn a_lamp_in_haze_scatters_once_as_the_integral_says() {
         "{plain:?} and {:?}",
         aimed.mean(0)
     );
-}
-
-#[track_caller]
-fn assert_agree(a: Estimate, b: Estimate, what: &str) {
-    assert!((a.mean - b.mean).abs() < 4.5 * a.error.hypot(b.error), "{what}: {a:?} is not {b:?}");
 }
 
 fn cloud(extinction: Rgb) -> Scene {

@@ -124,7 +124,6 @@ fn whatever_is_approximated_gets_one_diagnostic() {
         (r#"Shape "curve" "float width" 1 Shape "curve""#, "curves"),
         (r#"Shape "trianglemesh" "point3 P" [0 0 0 1 0 0 0 1 0] "point2 uv" [0 0]"#, "uv"),
         (r#"MakeNamedMedium "m" "string type" "homogeneous" "string preset" "Tea""#, "Tea"),
-        (r#"Material "subsurface" "rgb mfp" [1 1 1]"#, "subsurface"),
         (r#"Material "hair" "float eumelanin" 2"#, "hair"),
         (r#"Material "measured" "string filename" "a.bsdf""#, "measured"),
         (r#"Material "coateddiffuse" "rgb albedo" [1 1 1]"#, "albedo"),
@@ -137,4 +136,18 @@ fn whatever_is_approximated_gets_one_diagnostic() {
     ] {
         noted(text, words);
     }
+}
+
+#[test]
+fn subsurface_coefficients_come_back_from_their_colour_and_distance() {
+    let scene = clean(
+        r#"Material "subsurface" "rgb sigma_a" [0.01 0.1 1] "rgb sigma_s" [4 5 6] "float g" 0.5 "float scale" 10 Shape "sphere""#,
+    );
+    let Surface::OpenPbr(surface) = &material(&scene, &scene.objects[0]).surface else { panic!() };
+    let [colour, distance] = [surface.subsurface_color, surface.subsurface_radius_scale]
+        .map(|value| value.constant().unwrap().to_array().into());
+    let [extinction, albedo] = sheaf_kernel::subsurface::medium_of::<f32>(colour, distance, 0.5)
+        .map(|it| Rgb::from(it.to_array()));
+    assert!(extinction.abs_diff_eq(Rgb::new(40.1, 51.0, 70.0), 0.01), "{extinction}");
+    assert!((extinction * albedo).abs_diff_eq(Rgb::new(40.0, 50.0, 60.0), 0.01), "{albedo}");
 }

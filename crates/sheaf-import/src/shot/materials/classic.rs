@@ -9,6 +9,7 @@ use sheaf_scene::{self as scene, Metal, OpenPbr, Result, Roughness, Surface, Val
 use super::{Builder, Material, MaterialType, Table};
 use crate::defaults;
 use crate::shot::key::{Key, table};
+use crate::shot::media::ANISOTROPY;
 use crate::shot::stack::{FRACTION, NOT_NEGATIVE, POSITIVE};
 use crate::shot::textures::{Parameter, Role, Textures};
 
@@ -38,6 +39,7 @@ impl Builder<'_, '_, '_> {
         let surface = match kind {
             MaterialType::Mix => return self.mix(name, table, keys),
             MaterialType::Glass => return self.glass(name, keys),
+            MaterialType::Snow => snow(textures, keys)?,
             MaterialType::ThinGlass => Surface::ThinDielectric { ior: ior(textures, &keys.ior)? },
             MaterialType::Translucent => translucent(textures, keys)?,
             MaterialType::Metal => Surface::Conductor {
@@ -125,4 +127,25 @@ fn coat(
         roughness: roughness(textures, roughness_key, default_roughness)?,
         optical_depth: 0.0.into(),
     })
+}
+
+fn snow(textures: &mut Textures, keys: &Material) -> Result<Surface> {
+    Ok(OpenPbr {
+        subsurface_weight: 1.0.into(),
+        subsurface_method: Some(scene::SubsurfaceMethod::Snow),
+        subsurface_color: textures.value(&keys.albedo, 0.999, &Role::REFLECTANCE)?,
+        subsurface_radius_scale: textures.value(
+            &keys.distance,
+            0.005,
+            &Role::data(NOT_NEGATIVE),
+        )?,
+        subsurface_scatter_anisotropy: textures.value(
+            &keys.anisotropy,
+            0.0,
+            &Role::data(ANISOTROPY),
+        )?,
+        specular_weight: 0.0.into(),
+        ..OpenPbr::default()
+    }
+    .into())
 }

@@ -112,7 +112,11 @@ fn mixed(scene: &mut Scene, mut a: OpenPbr, mut b: OpenPbr, amount: Value) -> Op
     let amount = scene.mean(amount);
     let amount = formula(scene, [amount], |[amount]| amount.saturate());
     blend(scene, &mut a, &b, amount);
-    OpenPbr { thin_walled: a.thin_walled || b.thin_walled, ..a }
+    OpenPbr {
+        thin_walled: a.thin_walled || b.thin_walled,
+        subsurface_method: a.subsurface_method.or(b.subsurface_method),
+        ..a
+    }
 }
 
 /// Gives `surface` the parameters of `other` that do not show in it, so that a blend of the two

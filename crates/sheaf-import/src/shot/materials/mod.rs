@@ -21,6 +21,7 @@ pub use self::look::Look;
 use super::key::{Key, Short, table, words};
 use super::media::Media;
 use super::parameters::{self, COMMON, WithParameters};
+use super::settings::SubsurfaceMethod;
 use super::stack::Stack;
 use super::textures::{Parameter, Role, Textures};
 use super::{Shot, entries, named};
@@ -40,6 +41,7 @@ words!(MaterialType {
     Disney,
     StandardSurface,
     Layered,
+    Snow,
 });
 
 table! {
@@ -80,6 +82,14 @@ table! {
         two_sided: bool,
         /// OpenPBR and the types that become it: a sheet with no inside.
         thin_walled: bool,
+        /// How light travels under its surface.
+        subsurface_method: SubsurfaceMethod,
+        /// For snow: the share of light that one collision scatters.
+        albedo: Parameter,
+        /// For snow: the mean distance between collisions.
+        distance: Parameter,
+        /// For snow: the mean cosine of a collision.
+        anisotropy: Parameter,
         /// Where clear solids overlap, the one of higher priority fills the space.
         priority: i32,
         /// The name of one of the `[media]`, which fills closed surfaces of this material.
@@ -198,6 +208,12 @@ impl Builder<'_, '_, '_> {
         let mut material = look.material;
         if let Surface::OpenPbr(surface) = &mut material.surface {
             surface.thin_walled = stack.or(&keys.thin_walled, surface.thin_walled);
+            if surface.subsurface_weight != 0.0.into() && !surface.thin_walled {
+                surface.subsurface_method = stack
+                    .get(&keys.subsurface_method)
+                    .map(|&method| method.into())
+                    .or(surface.subsurface_method);
+            }
         }
         if material.priority.is_some() || matches!(material.surface, Surface::OpenPbr(_)) {
             material.priority = stack.get(&keys.priority).copied().or(material.priority);

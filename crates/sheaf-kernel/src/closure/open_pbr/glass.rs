@@ -116,6 +116,16 @@ impl<'a, F: Real> Glass<'a, F> {
         (select(reflects, reflected, refracted), select(reflects, chance, chance.complement()))
     }
 
+    /// What a level facet passes, and what it reflects.
+    #[inline(always)]
+    pub fn outcomes(&self) -> [Rgb<F>; 2] {
+        let reflectance = self.reflectance(self.boundary.facets.wo.z);
+        [
+            self.outcome(reflectance, F::Mask::splat(false)).0,
+            self.outcome(reflectance, F::Mask::splat(true)).0,
+        ]
+    }
+
     #[inline(always)]
     pub fn evaluate(&self, wi: Vec3<F>) -> Lobes<F> {
         let (facets, reflects) = (&self.boundary.facets, wi.z.gt(0.0));

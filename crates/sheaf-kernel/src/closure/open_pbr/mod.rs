@@ -18,6 +18,7 @@ use super::ggx::Ggx;
 use super::layers::{ABSENT, Facets, Layers};
 use super::quadrature::Rule;
 use super::site::Site;
+use super::subsurface::Subsurface;
 use coat::Coat;
 use fuzz::Fuzz;
 use glass::{Glass, Pane};
@@ -35,6 +36,8 @@ const GLOSS: usize = 2;
 const CLEAR: usize = 3;
 const COAT: usize = 4;
 const FUZZ: usize = 5;
+const SUBSURFACE: usize = 6;
+const LOBES: usize = 7;
 
 /// How much each lobe gives one viewer. What is cheap to read again stays in the registers.
 #[derive(Clone, Copy)]
@@ -51,14 +54,14 @@ pub(super) struct OpenPbr<'a, F: Real> {
     coat: F,
     fuzz: F,
     /// Each lobe's estimated albedo, by which it is picked.
-    albedos: [F; 6],
+    albedos: [F; LOBES],
     pub albedo: F,
     pub wants_light: F::Mask,
 }
 
 /// The facets that `description` describes, within the widths that the tables cover.
 #[inline(always)]
-fn facets<F: Real>(description: &Facets, site: &Site<F>, wo: Vec3<F>) -> Ggx<F> {
+pub(super) fn facets<F: Real>(description: &Facets, site: &Site<F>, wo: Vec3<F>) -> Ggx<F> {
     let Vec2 { x, y } = site.pair(description.alpha);
     let along = x.clamp(0.0, core::f32::consts::SQRT_2);
     let alpha = Vec2::new(along, y.clamp(0.0, along));
@@ -82,18 +85,24 @@ impl<'a, F: Real> OpenPbr<'a, F> {
             clear: black,
             coat: zero,
             fuzz: zero,
-            albedos: [zero; 6],
+            albedos: [zero; LOBES],
             albedo: zero,
             wants_light: F::Mask::splat(false),
         };
         let mut base = surface.share_base(site);
-        let mut rough = [F::Mask::splat(true); 6];
+        let mut rough = [F::Mask::splat(true); LOBES];
+        rough[SUBSURFACE] = F::Mask::splat(false);
         (rough[GLOSS], rough[CLEAR]) = (!surface.facets.smooth, surface.is_frosted(site));
         if surface.is_covered() {
             rough[COAT] = surface.cover(site, frame, &mut base);
         }
         for (lobe, albedo) in base.into_iter().enumerate() {
             surface.albedos[lobe] = albedo.mean();
+        }
+        if layers.subsurface.share != ABSENT {
+            // A thin part lets light through whatever its colour is.
+            let colour = site.tint(layers.subsurface.colour).max(Rgb::all(LEAST_ALBEDO));
+            surface.albedos[SUBSURFACE] = (surface.sunk(site) * colour).mean();
         }
         if layers.metal.share != ABSENT {
             let least = surface.metal.mean() * site.unit(layers.metal.weight) * LEAST_ALBEDO;
@@ -110,6 +119,25 @@ impl<'a, F: Real> OpenPbr<'a, F> {
     #[inline(always)]
     pub fn is_covered(&self) -> bool {
         self.layers.coat.share != ABSENT || self.layers.fuzz.share != ABSENT
+    }
+
+    /// The share of light that goes under the surface.
+    #[inline(always)]
+    fn sunk(&self, site: &Site<F>) -> Rgb<F> {
+        self.diffuse * site.unit(self.layers.subsurface.share)
+    }
+
+    /// What lies there, under this `normal`.
+    #[inline(always)]
+    pub fn subsurface(&self, site: &Site<F>, normal: Vec3<F>) -> Subsurface<F> {
+        Subsurface::read(&self.layers.subsurface, site, normal)
+    }
+
+    /// What its smooth glass passes and reflects, and whether it has nothing else.
+    #[inline(always)]
+    pub fn window(&self, site: &Site<F>) -> ([Rgb<F>; 2], F::Mask) {
+        let [passed, reflected] = Glass::new(self.layers, site, &self.facets).outcomes();
+        ([passed * self.clear, reflected * self.clear], self.albedos[CLEAR].ge(self.albedo))
     }
 
     /// Where [`CLEAR`] is not a delta lobe.
@@ -218,7 +246,11 @@ impl<'a, F: Real> OpenPbr<'a, F> {
         }
         if self.layers.coat.share != ABSENT {
             let coat = Coat::new(&self.layers.coat, site, frame);
-            let effect = coat.over(&self.layers.coat, site, base[0] + base[1] + base[2] + base[3]);
+            let mut below = base[0] + base[1] + base[2] + base[3];
+            if self.layers.subsurface.share != ABSENT {
+                below += self.sunk(site) * site.tint(self.layers.subsurface.colour);
+            }
+            let effect = coat.over(&self.layers.coat, site, below);
             (self.coat, self.albedos[COAT]) = (effect.factor * covered, effect.albedo * covered);
             (passed, rough) = (passed * effect.passed, !coat.facets.smooth);
         }

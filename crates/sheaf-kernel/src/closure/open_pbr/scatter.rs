@@ -10,7 +10,9 @@ use super::coat::Coat;
 use super::fuzz::Fuzz;
 use super::glass::{Glass, Pane};
 use super::reflectance::{self, Reflectance};
-use super::{CLEAR, COAT, DIFFUSE, FUZZ, GLOSS, OpenPbr, TRANSLUCENT, rough_diffuse};
+use super::{
+    CLEAR, COAT, DIFFUSE, FUZZ, GLOSS, LOBES, OpenPbr, SUBSURFACE, TRANSLUCENT, rough_diffuse,
+};
 use crate::closure::diffuse::lambert;
 use crate::closure::fresnel::reflect;
 use crate::closure::layers::ABSENT;
@@ -78,8 +80,8 @@ impl<F: Real> OpenPbr<'_, F> {
     #[inline(always)]
     fn choose(&self, site: &Site<F>, frame: &Frame<F>, target: F, u: Vec2<F>) -> (Scatter<F>, F) {
         let (mut chosen, mut starts, mut end) =
-            ([F::Mask::splat(false); 6], self.albedos, F::zero());
-        for lobe in 0..6 {
+            ([F::Mask::splat(false); LOBES], self.albedos, F::zero());
+        for lobe in 0..LOBES {
             (starts[lobe], end) = (end, end + self.albedos[lobe]);
             chosen[lobe] = target.ge(starts[lobe]) & target.lt(end);
         }
@@ -98,6 +100,16 @@ impl<F: Real> OpenPbr<'_, F> {
             let pick = rescale(target - starts[CLEAR], self.albedos[CLEAR]);
             scatter = self.sample_clear(site, pick, u).or(chosen[CLEAR], scatter);
             albedo = select(chosen[CLEAR], self.albedos[CLEAR], albedo);
+        }
+        if chosen[SUBSURFACE].any() {
+            let (down, all) = (Vec3::new(F::zero(), F::zero(), -F::one()), F::Mask::splat(true));
+            let sunk = Scatter {
+                valid: all,
+                dives: all,
+                ..Scatter::reflection(down, self.sunk(site), F::zero(), all)
+            };
+            scatter = sunk.or(chosen[SUBSURFACE], scatter);
+            albedo = select(chosen[SUBSURFACE], self.albedos[SUBSURFACE], albedo);
         }
         let mut cosine = scatter.direction.z;
         if chosen[COAT].any() {

@@ -6,16 +6,17 @@
 mod covers;
 mod formulas;
 
-use sheaf_kernel::closure::Model;
-use sheaf_kernel::closure::layers::{ClearLayer, Facets, FuzzLayer, Layers, MetalLayer};
-use sheaf_kernel::shader::{Math, Op};
-use sheaf_scene::{OpenPbr, Value};
+use sheaf_kernel::closure::layers::{
+    ClearLayer, Facets, FuzzLayer, Layers, MetalLayer, SubsurfaceLayer,
+};
+use sheaf_kernel::closure::{Model, method};
+use sheaf_kernel::shader::{Math, Op, SKIN, SNOW};
+use sheaf_scene::{OpenPbr, SubsurfaceMethod, Value};
 
 use super::Excess;
 use super::graph::{Node, Wire};
 use super::surfaces::Lowering;
 
-const SUBSURFACE: &str = "subsurface scattering is shown as diffuse reflection of subsurface_color";
 const DISPERSION: &str = "dispersion is left out: every colour refracts by specular_ior";
 
 /// A weight from 0 to 1; `None` if it is 0 everywhere.
@@ -112,8 +113,8 @@ impl Lowering<'_> {
         if let Some(share) = self.share(parameters.subsurface_weight)? {
             let scattered = self.unit_colour(parameters.subsurface_color)?;
             colour = colour.map(|channel| self.graph.clamp(channel, 0.0, 1.0));
-            colour = self.graph.lerp(colour, scattered, share);
             if parameters.thin_walled {
+                colour = self.graph.lerp(colour, scattered, share);
                 let anisotropy = self.wire(parameters.subsurface_scatter_anisotropy)?;
                 let forward = self.graph.affine(anisotropy, 0.5, 0.5);
                 let forward = self.graph.clamp(forward, 0.0, 1.0);
@@ -124,7 +125,9 @@ impl Lowering<'_> {
                     self.keep(part)
                 });
             } else {
-                self.remark(SUBSURFACE);
+                let left = self.graph.affine(share, -1.0, 1.0);
+                colour = colour.map(|channel| self.graph.multiply(channel, left));
+                layers.subsurface = self.subsurface(parameters, share, scattered)?;
             }
         }
         layers.diffuse.colour = colour.map(|channel| self.keep(channel));
@@ -132,6 +135,31 @@ impl Lowering<'_> {
             layers.diffuse.roughness = self.keep(roughness);
         }
         Ok(())
+    }
+
+    fn subsurface(
+        &mut self,
+        parameters: &OpenPbr,
+        share: Wire,
+        colour: [Wire; 3],
+    ) -> Result<SubsurfaceLayer, Excess> {
+        let (method, flag) = match parameters.subsurface_method.unwrap_or(self.subsurface_method) {
+            SubsurfaceMethod::Walk => (method::WALK, SKIN),
+            SubsurfaceMethod::Diffusion => (method::DIFFUSION, SKIN),
+            SubsurfaceMethod::Snow => (method::SNOW, SNOW),
+        };
+        self.lowered.flags |= flag;
+        let (radius, method) =
+            (self.wire(parameters.subsurface_radius)?, self.graph.literal(method));
+        let scales = self.textures.colour(self.graph, parameters.subsurface_radius_scale)?;
+        let distance = scales.map(|scale| self.graph.multiply(scale, radius));
+        Ok(SubsurfaceLayer {
+            share: self.keep(share),
+            colour: colour.map(|channel| self.keep(channel)),
+            distance: distance.map(|channel| self.keep(channel)),
+            anisotropy: self.number(parameters.subsurface_scatter_anisotropy)?,
+            method: self.keep(method),
+        })
     }
 
     /// The base's facets and their tint. Returns their roughness, before the coat adds to it.

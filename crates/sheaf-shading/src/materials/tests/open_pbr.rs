@@ -237,7 +237,7 @@ fn what_is_approximated_is_reported_in_order() {
     }
     compile_at(&scene, &diagnostics, DVec3::ZERO).unwrap();
     let reported = diagnostics.take();
-    let expected = [("prism", "dispersion", 1), ("skin", "subsurface", 2)];
+    let expected = [("prism", "dispersion", 1)];
     assert_eq!(reported.len(), expected.len(), "{reported:?}");
     for (got, (place, subject, count)) in reported.iter().zip(expected) {
         assert!(

@@ -1,0 +1,68 @@
+//! Smooth refracting surfaces, as light that is aimed through them needs to know them.
+//!
+//! Invariant: what a window passes and reflects is what sampling its closure gives, on average.
+
+use sheaf_math::{Real, Rgb, Vec3, select};
+
+use super::dielectric::Dielectric;
+use super::layers::ABSENT;
+use super::site::Site;
+use super::{Closure, Model, open_pbr};
+
+/// What a surface does to directions. Only the viewer's side matters to it, and not the direction.
+#[derive(Clone, Copy)]
+pub struct Boundary<F: Real> {
+    /// The shading normal, on the viewer's side.
+    pub normal: Vec3<F>,
+    /// The far side's index over the viewer's.
+    pub eta: F,
+    /// Its lobes are delta lobes.
+    pub is_smooth: F::Mask,
+}
+
+/// What such a surface does to the light that reaches one viewer.
+#[derive(Clone, Copy)]
+pub struct Window<F: Real> {
+    /// The share of radiance that comes through.
+    pub passed: Rgb<F>,
+    /// The share that its clear part reflects.
+    pub reflected: Rgb<F>,
+    /// It has no other part.
+    pub is_pure: F::Mask,
+    /// The normal that it uses, which at a grazing view is not the [`Boundary`]'s.
+    pub normal: Vec3<F>,
+}
+
+impl Closure {
+    /// Whether it is the boundary of a clear solid.
+    pub fn refracts(&self) -> bool {
+        match &self.model {
+            Model::Dielectric { .. } => true,
+            Model::OpenPbr(layers) => layers.glass.share != ABSENT,
+            _ => false,
+        }
+    }
+}
+
+impl<F: Real> Boundary<F> {
+    /// That of a surface with one closure, which refracts.
+    #[inline(always)]
+    pub fn of(closures: &[Closure], site: &Site<F>) -> Option<Self> {
+        let ([closure], straight) = (closures, Vec3::new(F::zero(), F::zero(), F::one())) else {
+            return None;
+        };
+        let (ior, alpha) = match &closure.model {
+            &Model::Dielectric { ior, alpha } => (ior, site.pair(alpha)),
+            Model::OpenPbr(layers) if closure.refracts() => {
+                (layers.glass.ior, open_pbr::facets(&layers.facets, site, straight).alpha)
+            }
+            _ => return None,
+        };
+        let eta = select(site.is_front(), site.ior(ior), site.ior(ior).recip());
+        Some(Self {
+            normal: site.normal(closure.normal),
+            eta,
+            is_smooth: Dielectric::new(eta, alpha, straight).facets.smooth,
+        })
+    }
+}
