@@ -282,6 +282,7 @@ impl Worker {
                 );
                 divers.probes.append(&probe, met.passes);
                 self.emerge(shared, divers, (&met, probe.number), numbers);
+                self.end::<F>(divers, probe.number, F::Mask::first(numbers.len()) & !met.passes);
             }
             self.outcomes = outcomes;
         }

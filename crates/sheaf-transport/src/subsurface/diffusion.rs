@@ -1,6 +1,6 @@
 //! Normalized diffusion (Burley 2015), sampled by chords along three axes (King et al. 2013).
 //!
-//! Invariant: light comes out at every surface that a chord crosses, weighed against every axis and
+//! Invariant: light comes out at every surface that a camera ray's chord crosses, weighed against every axis and
 //! channel that could have found it.
 
 use sheaf_kernel::closure::Subsurface;
@@ -8,7 +8,7 @@ use sheaf_kernel::ray::{Cursor, Ray};
 use sheaf_kernel::surface::{Facet, SurfacePoint};
 use sheaf_math::hash::{combine, unit_float};
 use sheaf_math::transcendental::sin_cos_turns;
-use sheaf_math::{Frame, Mask, Real, Rgb, Vec3, record, select};
+use sheaf_math::{Frame, Mask, Real, Rgb, Uint, Vec3, record, select};
 
 use super::{KIND, Met, channel};
 use crate::media::{exponential, left_after};
@@ -20,6 +20,9 @@ use crate::{Integrator, Path};
 const REACH: f32 = 20.0;
 /// The chance of a chord along each tangent, and along the normal.
 const AXES: [f32; 3] = [0.25, 0.25, 0.5];
+/// In [`Scan::state`]: light comes out once at most, and not at the far side. A thin or folded part gives back
+/// more than it takes, which must not compound from one bounce to the next.
+const ONCE: u32 = 1 << 1;
 
 record! {
     /// The profile around a point of entry.
@@ -82,7 +85,7 @@ pub(super) fn set_out<F: Real>(
             rates: Rgb::all(1.0) / below.distance,
             entry: point.position,
             normal: below.normal,
-            state,
+            state: select(path.depth.equals(0), state, state | ONCE),
         },
     )
 }
@@ -117,9 +120,10 @@ impl Integrator<'_> {
         let survival = survival_of(weight.abs().max_component());
         let luck: F = unit_float(combine(at.t.to_bits(), probe.ray.origin.sum().to_bits()));
         probe.ray.after = at;
-        let emerges = active & is_own & weight.sum().is_finite() & luck.lt(survival);
+        let is_own = active & is_own & !(state.has(ONCE) & outward.dot(normal).lt(-0.5));
+        let emerges = is_own & weight.sum().is_finite() & luck.lt(survival);
         Met {
-            passes: active,
+            passes: active & !(emerges & state.has(ONCE)),
             crosses: F::Mask::splat(false),
             goes_on: F::Mask::splat(false),
             emerges,

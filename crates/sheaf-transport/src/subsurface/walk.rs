@@ -44,7 +44,7 @@ const WIDEST: f32 = 65_536.0;
 /// The radius that is searched around a cell, over its side.
 const REACH: f32 = 2.0;
 /// The mean free paths that a shell keeps from any surface, and its least radius in those.
-const SHELL: [f32; 2] = [1.0, 1.5];
+const SHELL: [f32; 2] = [0.5, 1.5];
 
 record! {
     /// The medium of a walk, and how far that has come.
