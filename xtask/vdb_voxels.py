@@ -56,7 +56,8 @@ def as_sheaf_has_them(dump: bytes) -> Iterator[Grid]:
 
 def is_same(found: Any, expected: Any) -> bool:
     """A number is the same as a vector that it fills."""
-    return bool(np.array_equal(*np.broadcast_arrays(found, np.float32(expected)), equal_nan=True))
+    own, other = np.broadcast_arrays(found, np.float32(expected))
+    return bool(np.array_equal(own, other, equal_nan=True))
 
 
 def differences(found: Grid, expected: Any) -> Iterator[str]:
