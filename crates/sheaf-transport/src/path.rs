@@ -99,6 +99,10 @@ record! {
 
 /// What a pair of random numbers is for.
 #[derive(Clone, Copy)]
+#[cfg_attr(
+    not(feature = "claimed-connections"),
+    expect(dead_code, reason = "the others keep their numbers")
+)]
 pub(crate) enum Purpose {
     Filter,
     Lens,

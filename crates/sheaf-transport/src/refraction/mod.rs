@@ -226,7 +226,7 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn sharing<F: Real>(&self, path: &Path<F>, event: &Event<F>, density: F) -> F::Uint {
         let launches = self.is_submerged(path)
-            & F::Mask::splat(self.rules.connections & strategy::CLAIMED != 0);
+            & F::Mask::splat(self.rules.connections & !strategy::NEWTON != 0);
         let shared = select(self.solves(path), F::Uint::from(SOLVED), 0.into());
         let shared = select(
             path.ray.kind.has(LAUNCHED),
