@@ -17,8 +17,8 @@ use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::Rgb;
 use sheaf_transport::{
-    Attenuated, Audit, Beam, Clearing, Dimmed, Event, Flight, Flown, Integrator, Link, Linked, Met,
-    Path, Probe, Scattered, Seed, Shaded, Shadow, Strode, Walk,
+    Asides, Attenuated, Audit, Beam, Clearing, Dimmed, Event, Flight, Flown, Integrator, Link,
+    Linked, Met, Path, Probe, Scattered, Seed, Shaded, Shadow, Strode, Walk,
 };
 
 #[panic_handler]
@@ -66,17 +66,20 @@ pub unsafe extern "ptx-kernel" fn shade(
     integrator: &Integrator<'_>,
     program: u32,
     hits: *const (Path, Hit),
-    results: *mut Shaded<f32>,
+    results: *mut (Shaded<f32>, Asides<f32>),
     count: u32,
 ) {
     let stage = |(path, hit): &(Path, Hit)| {
-        integrator.shade(
-            (program, path.ray.kind & EMERGES != 0),
+        let (mut asides, emerges) =
+            (Asides { dive: None, audit: None }, path.ray.kind & EMERGES != 0);
+        let shaded = integrator.shade(
+            (program, emerges),
             path,
             (hit.at, &hit.facet),
             true,
-            &mut [0.0; REGISTERS],
-        )
+            (&mut [0.0; REGISTERS], &mut asides),
+        );
+        (shaded, asides)
     };
     // SAFETY: the caller's promise.
     unsafe { each(hits, results, count, stage) }

@@ -28,7 +28,7 @@ use sheaf_kernel::shader::Shaders;
 pub use media::{Beam, Dimmed, Event, Flight, Flown, Scattered};
 pub use path::{Path, Seed, Shadow};
 pub use refraction::{Audit, Link, Linked, strategy};
-pub use stages::{Attenuated, Shaded};
+pub use stages::{Asides, Attenuated, Shaded};
 pub use subsurface::{Clearing, Dive, Flesh, Met, Probe, Scan, Strode, Walk};
 pub use surroundings::Surroundings;
 

@@ -45,14 +45,18 @@ pub struct Shaded<F: Real> {
     pub glances: F::Mask,
     /// The media that a glance goes on in.
     pub media_of_glance: Nest<F>,
-    /// The paths that go on under the surface, and not as `next`.
-    pub dive: Option<Dive<F>>,
     /// The lanes that [solve](Integrator::aim_from_surface) for a way out to a light.
     pub solves: F::Mask,
-    /// The lanes of `continues` that need an [audit](Integrator::audit) first, and what it needs.
-    pub audit: Option<(Audit<F>, F::Mask)>,
     /// Unless it is [`NONE`], a page of texels that the hit has to wait for. No mask has that lane.
     pub awaits: F::Uint,
+}
+
+/// What few hits give. It is large, so it stays in one place: shading only fills it, and the caller empties it.
+pub struct Asides<F: Real> {
+    /// The paths that go on under the surface, and not as [`Shaded::next`].
+    pub dive: Option<Dive<F>>,
+    /// What an [audit](Integrator::audit) needs, and the lanes of [`Shaded::continues`] that need one first.
+    pub audit: Option<(Audit<F>, F::Mask)>,
 }
 
 /// What became of shadow rays at cut-outs.
@@ -116,7 +120,7 @@ impl Integrator<'_> {
         path: &Path<F>,
         (at, facet): (Cursor<F>, &Facet<F>),
         active: F::Mask,
-        registers: &mut [F; REGISTERS],
+        (registers, asides): (&mut [F; REGISTERS], &mut Asides<F>),
     ) -> Shaded<F> {
         await_nothing(registers);
         let (point, wo) = (facet.point(), -path.ray.direction);
@@ -175,7 +179,7 @@ impl Integrator<'_> {
             bsdf.sample(choices.x, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
         let (lit, dives) =
             (scatters & bsdf.wants_light(), scatters & scatter.valid & scatter.dives);
-        let mut dive = None;
+
         if dives.any() {
             let entry = Path {
                 throughput: throughput * scatter.weight,
@@ -184,13 +188,13 @@ impl Integrator<'_> {
                 media: near.media,
                 ..*path
             };
-            dive = Some(F::outlined(
+            asides.dive = Some(F::outlined(
                 #[inline(always)]
                 || self.dive(&entry, (at, &point, front), &bsdf.subsurface(choices.x), dives),
             ));
         }
         let mut next = Path { cone_width, ..advance((path, throughput), &departure, &scatter) };
-        let (mut solves, mut audit) = (F::Mask::splat(false), None);
+        let mut solves = F::Mask::splat(false);
         if self.rules.connections != 0 {
             let shares = scatters
                 & path.ray.kind.has(CONNECTED | SOLVED)
@@ -209,7 +213,7 @@ impl Integrator<'_> {
                 );
             } else if shares.any() {
                 let open = shares & !front & refraction::admits(facet, &material, &crossing);
-                audit = F::outlined(
+                asides.audit = F::outlined(
                     #[inline(always)]
                     || {
                         refraction::leave(
@@ -246,18 +250,18 @@ impl Integrator<'_> {
         }
         let awaits = select(active, awaited(registers), NONE.into());
         let done = awaits.equals(NONE);
+        if let Some(dive) = &mut asides.dive {
+            (dive.walks, dive.probes) = (dive.walks & done, dive.probes & done);
+        }
+        if let Some((_, lanes)) = &mut asides.audit {
+            *lanes &= done & survives;
+        }
         Shaded {
             emitted,
             emits: done & emits,
-            dive: dive.map(
-                #[inline(always)]
-                |dive| dive.only(done),
-            ),
+
             solves: done & solves,
-            audit: audit.map(
-                #[inline(always)]
-                |(audit, lanes)| (audit, lanes & done & survives),
-            ),
+
             covers: done
                 & arrives
                 & meeting.stops

@@ -8,7 +8,7 @@ use sheaf_kernel::shader::REGISTERS;
 
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Lanes, Mask, Real, Uint};
-use sheaf_transport::{Path, Shadow};
+use sheaf_transport::{Asides, Path, Shadow};
 
 use super::parking::is_ready;
 use super::staging::Staging;
@@ -217,7 +217,7 @@ impl Worker {
     ) {
         self.counts.shaded_hits += numbers.len() as u64;
         self.counts.shading_lanes += numbers.len().next_multiple_of(F::WIDTH) as u64;
-        let mut staging = Staging::zeroed();
+        let (mut staging, mut asides) = (Staging::zeroed(), Asides { dive: None, audit: None });
         for numbers in numbers.chunks(F::WIDTH) {
             let at = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
                 self.paths[at].ray.time
@@ -231,24 +231,30 @@ impl Worker {
             let facet = Facet::<F>::load(&staging.facets);
             let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
-            let shaded =
-                shared.integrator.shade((program, emerges), &path, (at, &facet), active, registers);
-
+            let shaded = shared.integrator.shade(
+                (program, emerges),
+                &path,
+                (at, &facet),
+                active,
+                (registers, &mut asides),
+            );
             let (mut continues, mut lives) = (shaded.continues, shaded.continues);
-            if let Some(dive) = &shaded.dive {
+            if let Some(dive) = &asides.dive {
                 lives |= dive.walks | dive.probes;
                 F::outlined(
                     #[inline(always)]
                     || self.divers.add(dive),
                 );
             }
-            if let Some((audit, audits)) = &shaded.audit {
+            if let Some((audit, audits)) = &asides.audit {
                 continues &= !*audits;
                 F::outlined(
                     #[inline(always)]
                     || self.connector.audits.append(&shaded.next, audit, *audits),
                 );
             }
+            asides.dive = None;
+            asides.audit = None;
             for lane in shaded.solves.lanes() {
                 let at = numbers[lane] as usize;
                 self.connector.hits.push(self.paths[at], self.hits[at], 0);

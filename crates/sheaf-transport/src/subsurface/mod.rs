@@ -40,13 +40,6 @@ pub struct Dive<F: Real> {
     pub probes: F::Mask,
 }
 
-impl<F: Real> Dive<F> {
-    #[inline(always)]
-    pub(crate) fn only(self, lanes: F::Mask) -> Self {
-        Self { walks: self.walks & lanes, probes: self.probes & lanes, ..self }
-    }
-}
-
 /// What became of walks or probes at the ends of their rays. They end in lanes that are in neither
 /// `passes` nor `goes_on`.
 pub struct Met<F: Real> {
