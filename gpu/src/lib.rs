@@ -71,7 +71,7 @@ pub unsafe extern "ptx-kernel" fn shade(
 ) {
     let stage = |(path, hit): &(Path, Hit)| {
         let (mut asides, emerges) =
-            (Asides { dive: None, audit: None }, path.ray.kind & EMERGES != 0);
+            (Asides::default(), path.ray.kind & EMERGES != 0);
         let shaded = integrator.shade(
             (program, emerges),
             path,

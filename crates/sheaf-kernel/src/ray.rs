@@ -25,10 +25,15 @@ pub const LAUNCHED: u32 = 1 << 11;
 pub const CONNECTED: u32 = 1 << 12;
 /// Beside [`INDIRECT`]: the same, where a solver may find the ray's own direction.
 pub const SOLVED: u32 = 1 << 13;
-/// Beside [`INDIRECT`]: the ray has made that refraction.
+/// Beside [`INDIRECT`]: the ray has made that refraction, and shares the light that it finds.
 pub const REFRACTED: u32 = 1 << 14;
 /// Beside any kind: the ray stands for light that comes out from under the surface that it has hit.
 pub const EMERGES: u32 = 1 << 15;
+
+/// Beside [`INDIRECT`]: the ray has met only smooth surfaces since it scattered within glass.
+pub const SUNKEN: u32 = 1 << 16;
+/// The bits that hold a density, beside [`CONNECTED`] or [`REFRACTED`].
+pub const RIVAL: u32 = !0 << 20;
 
 /// An index that names nothing.
 pub const NONE: u32 = u32::MAX;

@@ -12,6 +12,7 @@ use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
 
 use crate::departure::{Departure, Start};
 use crate::path::Purpose;
+use crate::refraction::density_in;
 use crate::{Integrator, Path, Shadow, class};
 
 /// The power heuristic (Veach 1997, chapter 9). It divides first, because the
@@ -70,8 +71,14 @@ impl Integrator<'_> {
     /// The share that a path takes of light that it has found, and that is also sampled with the density `other`.
     #[inline(always)]
     fn found_share<F: Real>(&self, path: &Path<F>, other: SolidAnglePdf<F>) -> F {
-        let is_alone = path.ray.kind.has(REFRACTED) & !other.per_steradian.gt(self.rules.sharpness);
-        select(is_alone, F::one(), mis_weight(path.pdf, other))
+        let share = mis_weight(path.pdf, other);
+        let is_connected =
+            path.ray.kind.has(REFRACTED) & other.per_steradian.gt(self.rules.sharpness);
+        if !is_connected.any() {
+            return share;
+        }
+        let ratio = other.per_steradian / density_in::<F>(path.ray.kind);
+        select(is_connected, ratio.mul_add(ratio, share.recip()).recip(), share)
     }
 
     /// The `radiance` that a path has found on a `light`, under that light's controls.

@@ -15,6 +15,7 @@ mod media;
 mod meeting;
 mod path;
 mod refraction;
+mod spray;
 mod stages;
 mod subsurface;
 mod surroundings;

@@ -57,7 +57,7 @@ impl<F: Real> Meeting<F> {
         let alone = select(self.crosses, F::from(f32::INFINITY), F::zero());
         let pdf = select(self.parts, SolidAnglePdf::new(alone), path.pdf);
         // A connection passes no surface, so it cannot find the way that this ray goes.
-        let kind = select(self.parts, path.ray.kind & !SHADOW, path.ray.kind)
+        let kind = select(self.parts, path.ray.kind & !(SHADOW | REFRACTED), path.ray.kind)
             & !(LAUNCHED | CONNECTED | SOLVED);
         Path {
             ray: Ray { after: at, kind, ..path.ray },

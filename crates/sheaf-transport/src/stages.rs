@@ -2,9 +2,7 @@
 
 use sheaf_kernel::closure::{Bsdf, Closure, Part, Scatter, Site};
 use sheaf_kernel::interior::{Nest, SHADOWLESS};
-use sheaf_kernel::ray::{
-    CAMERA, CONNECTED, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW, SOLVED,
-};
+use sheaf_kernel::ray::{CAMERA, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW};
 use sheaf_kernel::shader::given::{OUTER_INDEX, VIEW};
 use sheaf_kernel::shader::{CUT_OUT, INTANGIBLE, Material, REGISTERS, await_nothing, awaited};
 use sheaf_kernel::surface::{Facet, SHEER, SMOOTH, SurfacePoint};
@@ -57,6 +55,15 @@ pub struct Asides<F: Real> {
     pub dive: Option<Dive<F>>,
     /// What an [audit](Integrator::audit) needs, and the lanes of [`Shaded::continues`] that need one first.
     pub audit: Option<(Audit<F>, F::Mask)>,
+    /// The same for shadow rays, which wait as paths until they are [released](Integrator::release).
+    pub held: Option<(Path<F>, Audit<F>, F::Mask)>,
+}
+
+impl<F: Real> Default for Asides<F> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { dive: None, audit: None, held: None }
+    }
 }
 
 /// What became of shadow rays at cut-outs.
@@ -194,44 +201,49 @@ impl Integrator<'_> {
             ));
         }
         let mut next = Path { cone_width, ..advance((path, throughput), &departure, &scatter) };
-        let mut solves = F::Mask::splat(false);
+        let mut exit = None;
         if self.rules.connections != 0 {
-            let shares = scatters
-                & path.ray.kind.has(CONNECTED | SOLVED)
-                & scatter.valid
-                & scatter.delta
-                & !scatter.dives;
-            if emerges || !closures.iter().any(Closure::refracts) {
-                solves = lit & self.solves(path);
-                let is_above = (point.geometric_normal.dot(scatter.direction)
-                    * point.geometric_normal.dot(wo))
-                .gt(0.0);
-                next.ray.kind = select(
-                    solves & !scatter.delta & is_above,
-                    next.ray.kind | SOLVED,
-                    next.ray.kind,
-                );
-            } else if shares.any() {
-                let open = shares & !front & refraction::admits(facet, &material, &crossing);
-                asides.audit = F::outlined(
+            exit = Some(F::outlined(
+                #[inline(always)]
+                || {
+                    let open = !front & refraction::admits(facet, &material, &crossing);
+                    let surface = (if emerges { &[] } else { closures }, &first, &site, &bsdf);
+                    let exit = self.leave(
+                        (path, &mut next),
+                        surface,
+                        (&point, &scatter),
+                        [scatters, open],
+                    );
+                    asides.audit = exit.audits.any().then_some((Audit::of(path), exit.audits));
+                    exit
+                },
+            ));
+        }
+        let contest = exit.as_ref().filter(|exit| (exit.glints | exit.frosted).any());
+        let (mut shadow, mut casts) = (Shadow::zeroed(), lit);
+        if lit.any() || contest.is_some() {
+            let mut offer = self.offer((path, throughput), &departure, &bsdf, lit);
+            let (ordinary, mut contested) = (offer.valid, None);
+            if let Some(exit) = contest {
+                contested = Some(F::outlined(
                     #[inline(always)]
-                    || {
-                        refraction::leave(
-                            (path, &mut next),
-                            (closures, &first, &site),
-                            &point,
-                            open,
-                        )
-                    },
-                );
+                    || self.contend((&next, exit), (&point, &bsdf), &mut offer),
+                ));
+            }
+            (shadow, casts) =
+                self.accept(path, departure.start(offer.sample.direction), &offer, registers);
+            if let Some((lanes, lobe)) = contested {
+                refraction::as_refracted(&mut shadow, !ordinary);
+                if (lanes & casts).any() {
+                    let held = F::outlined(
+                        #[inline(always)]
+                        || self.hold(path, (&shadow, &offer), lobe),
+                    );
+                    asides.held = Some((held, Audit::of(path), lanes & casts));
+                    casts &= !lanes;
+                }
             }
         }
-        let (shadow, casts) = if lit.any() {
-            let offer = self.offer((path, throughput), &departure, &bsdf, lit);
-            self.accept(path, departure.start(offer.sample.direction), &offer, registers)
-        } else {
-            (Shadow::zeroed(), lit)
-        };
 
         let survival = survival(&next);
         next.throughput = next.throughput * survival.recip();
@@ -256,11 +268,14 @@ impl Integrator<'_> {
         if let Some((_, lanes)) = &mut asides.audit {
             *lanes &= done & survives;
         }
+        if let Some((.., lanes)) = &mut asides.held {
+            *lanes &= done;
+        }
         Shaded {
             emitted,
             emits: done & emits,
 
-            solves: done & solves,
+            solves: exit.map_or(F::Mask::splat(false), |exit| done & exit.solves),
 
             covers: done
                 & arrives

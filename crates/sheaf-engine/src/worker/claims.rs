@@ -2,8 +2,8 @@
 
 use bytemuck::Zeroable;
 use sheaf_kernel::shader::REGISTERS;
-use sheaf_math::{Lanes, Mask, Real, Uint};
-use sheaf_transport::{Audit, Event, Linked, Path, Shadow};
+use sheaf_math::{Lanes, Mask, Real};
+use sheaf_transport::{Audit, Event, Linked, Shadow};
 
 use super::refraction::{Chain, Seeds};
 use super::{Shared, Worker};
@@ -17,16 +17,10 @@ impl Worker {
         chain: &mut Chain,
         registers: &mut [F; REGISTERS],
     ) {
-        let (integrator, Seeds { paths, parts: events, .. }) = (&shared.integrator, seeds);
+        let (integrator, paths) = (&shared.integrator, &seeds.paths);
         for first in (0..paths.len()).step_by(F::WIDTH) {
-            let (path, event) =
-                (Path::<F>::load(&paths[first..]), Event::<F>::load(&events[first..]));
-            let (link, tries) = integrator.probe(
-                &path,
-                &event,
-                F::Uint::iota().plus(first as u32),
-                F::Mask::first(paths.len() - first),
-            );
+            let (path, event, number, active) = seeds.at::<F, Event<F>>(first);
+            let (link, tries) = integrator.probe(&path, &event, number, active);
             chain.done.append(&link, tries);
         }
         self.counts.claimed_attempts += chain.done.len() as u64;
@@ -38,8 +32,7 @@ impl Worker {
             #[inline(always)]
             |chain, mut link, hit, active, registers| {
                 let Some((program, at, facet)) = hit else { return };
-                let (path, event) =
-                    (Path::gather(paths, link.number), Event::gather(events, link.number));
+                let (path, event) = seeds.gather::<F, Event<F>>(link.number);
                 let linked = integrator.place(
                     program,
                     (&mut link, &path, &event),
@@ -57,8 +50,7 @@ impl Worker {
             registers,
             #[inline(always)]
             |chain, mut link, hit, active, registers| {
-                let (path, event) =
-                    (Path::gather(paths, link.number), Event::gather(events, link.number));
+                let (path, event) = seeds.gather::<F, Event<F>>(link.number);
                 let linked = match hit {
                     Some((program, at, facet)) => integrator.rebound(
                         program,
@@ -81,8 +73,7 @@ impl Worker {
             #[inline(always)]
             |chain, mut link, hit, active, registers| {
                 if hit.is_none() {
-                    let (path, event) =
-                        (Path::gather(paths, link.number), Event::gather(events, link.number));
+                    let (path, event) = seeds.gather::<F, Event<F>>(link.number);
                     let shadow = Shadow::gather(&chain.shadows, link.number);
                     let linked = integrator.join_across(
                         (&mut link, &path, &event),

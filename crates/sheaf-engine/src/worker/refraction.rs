@@ -48,6 +48,23 @@ impl<T: Pod> Seeds<T> {
         self.tries.push(tries);
     }
 
+    /// A vector of them from the `first` on, their numbers, and the lanes that have one.
+    #[inline(always)]
+    pub fn at<F: Real, L: Lanes<Real = F, Plain = T>>(
+        &self,
+        first: usize,
+    ) -> (Path<F>, L, F::Uint, F::Mask) {
+        let (number, active) =
+            (F::Uint::iota().plus(first as u32), F::Mask::first(self.paths.len() - first));
+        (Path::load(&self.paths[first..]), L::load(&self.parts[first..]), number, active)
+    }
+
+    /// Those with these numbers.
+    #[inline(always)]
+    pub fn gather<F: Real, L: Lanes<Real = F, Plain = T>>(&self, number: F::Uint) -> (Path<F>, L) {
+        (Path::gather(&self.paths, number), L::gather(&self.parts, number))
+    }
+
     fn clear(&mut self) {
         self.paths.clear();
         self.parts.clear();
@@ -62,6 +79,8 @@ pub struct Chain {
     pub traced: Buffer<Link>,
     onward: Buffer<Link>,
     pub done: Buffer<Link>,
+    /// Those that skip the stage.
+    later: Buffer<Link>,
     /// By the number of the seed.
     pub shadows: Vec<Shadow>,
     /// The seeds that have to wait.
@@ -289,21 +308,14 @@ impl Worker {
         registers: &mut [F; REGISTERS],
     ) {
         for first in (0..seeds.paths.len()).step_by(F::WIDTH) {
-            let (path, event) =
-                (Path::<F>::load(&seeds.paths[first..]), Event::<F>::load(&seeds.parts[first..]));
-            let (link, tries) = shared.integrator.aim_from_medium(
-                &path,
-                &event,
-                F::Uint::iota().plus(first as u32),
-                F::Mask::first(seeds.paths.len() - first),
-            );
+            let (path, event, number, active) = seeds.at::<F, Event<F>>(first);
+            let (link, tries) = shared.integrator.aim_from_medium(&path, &event, number, active);
             chain.done.append(&link, tries);
         }
         self.solve(shared, &seeds.paths, chain, registers);
         for links in chain.done.chunks(F::WIDTH) {
             let link = Link::<F>::load(links);
-            let (path, event) =
-                (Path::gather(&seeds.paths, link.number), Event::gather(&seeds.parts, link.number));
+            let (path, event) = seeds.gather::<F, Event<F>>(link.number);
             let (shadow, lit) = shared.integrator.join_medium(
                 &path,
                 &event,
@@ -322,7 +334,7 @@ impl Worker {
         chain: &mut Chain,
         registers: &mut [F; REGISTERS],
     ) {
-        let blank = |(number, path): (u32, &Path)| shared.integrator.audit(path, number);
+        let blank = |(number, path): (u32, &Path)| Link::of(path, number);
         let blanks: Vec<Link> = (0..).zip(seeds.paths.iter()).map(blank).collect();
         self.revisit(shared, seeds, &blanks);
         self.deal(
@@ -391,19 +403,14 @@ impl Worker {
         // Without emitters, what a ray hits does not matter: only a light at infinity can be shared.
         let has_emitters = shared.prepared.world.emitter_count() > 0;
         for first in (0..count).step_by(F::WIDTH) {
-            let (mut link, mut active) = (
-                integrator.audit(
-                    &Path::<F>::load(&seeds.paths[first..]),
-                    F::Uint::iota().plus(first as u32),
-                ),
-                F::Mask::first(count - first),
-            );
-            if !has_emitters {
-                active = integrator
-                    .audit_light((&mut link, &Audit::load(&seeds.parts[first..])), None, active)
-                    .done;
+            let (path, audit, number, active) = seeds.at::<F, Audit<F>>(first);
+            let (mut link, [looks, mut knows]) = integrator.audit((&path, &audit), number, active);
+            if has_emitters {
+                chain.done.append(&link, looks);
+            } else {
+                knows |= integrator.audit_light((&mut link, &audit), None, looks).done;
             }
-            chain.done.append(&link, active);
+            chain.later.append(&link, knows);
         }
         if has_emitters {
             self.stage(
@@ -422,6 +429,8 @@ impl Worker {
                 },
             );
         }
+        chain.later.iter().for_each(|link| chain.done.push(*link));
+        chain.later.clear();
         self.audit_roots(shared, &seeds.parts, chain, registers);
         for link in chain.done.iter() {
             seeds.paths[link.number as usize] = link.audited(&seeds.paths[link.number as usize]);
@@ -430,10 +439,15 @@ impl Worker {
         let is_free = |&(at, _): &(u32, &Path)| {
             chain.waiting.binary_search_by_key(&at, |&(at, _)| at).is_err()
         };
-        (0..)
-            .zip(seeds.paths.iter())
-            .filter(is_free)
-            .for_each(|(_, path)| self.survivors.push(*path));
+        for (_, path) in (0..).zip(seeds.paths.iter()).filter(is_free) {
+            match integrator.release(path) {
+                Some(shadow) => {
+                    self.shadows.push(shadow);
+                    self.ledger.count(shadow.slot, -1);
+                }
+                None => self.survivors.push(*path),
+            }
+        }
     }
 
     /// Runs the solver for `audits`. The links that are then done have found the directions of those.

@@ -217,7 +217,7 @@ impl Worker {
     ) {
         self.counts.shaded_hits += numbers.len() as u64;
         self.counts.shading_lanes += numbers.len().next_multiple_of(F::WIDTH) as u64;
-        let (mut staging, mut asides) = (Staging::zeroed(), Asides { dive: None, audit: None });
+        let (mut staging, mut asides) = (Staging::zeroed(), Asides::default());
         for numbers in numbers.chunks(F::WIDTH) {
             let at = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
                 self.paths[at].ray.time
@@ -253,6 +253,14 @@ impl Worker {
                     || self.connector.audits.append(&shaded.next, audit, *audits),
                 );
             }
+            if let Some((held, audit, lanes)) = &asides.held {
+                F::outlined(
+                    #[inline(always)]
+                    || self.connector.audits.append(held, audit, *lanes),
+                );
+                lanes.lanes().for_each(|lane| self.ledger.count(held.slot.lane(lane), 1));
+            }
+            asides.held = None;
             asides.dive = None;
             asides.audit = None;
             for lane in shaded.solves.lanes() {

@@ -4,8 +4,8 @@ use std::f64::consts::{FRAC_PI_4, PI};
 
 use glam::{DAffine3, DVec3, Vec3};
 use sheaf_scene::{
-    Connections, LightKind, Material, Medium, Mesh, OpenPbr, Phase, Rgb, Roughness, Scene, Shape,
-    SubsurfaceMethod, Surface,
+    Connections, LightKind, Material, Medium, Mesh, Metal, OpenPbr, Phase, Relief, Rgb, Roughness,
+    Scene, Shape, SubsurfaceMethod, Surface,
 };
 
 use crate::build::*;
@@ -149,6 +149,65 @@ fn they_work_in_uneven_media_under_a_near_lamp_and_a_depth_limit() {
     add(&mut scene, sphere(0.6), lamp(), shift(2.2, 0.0, 0.5));
     light(&mut scene, DOME).colour *= 0.002;
     assert_unbiased(&scene, &[ALL, NEWTON], "a cloud in a ball");
+}
+
+#[test]
+fn they_work_through_rough_glass() {
+    let frosted = |alpha| {
+        material(Surface::Dielectric { ior: 1.4.into(), roughness: Roughness::alpha(alpha) })
+    };
+    let production = OpenPbr {
+        transmission_weight: 1.0.into(),
+        specular_roughness: 0.25.into(),
+        ..OpenPbr::default()
+    };
+    for (surface, radius, what) in [
+        (frosted(0.02), 12.0, "a disc"),
+        (frosted(0.2), 0.0, "a point"),
+        (material(production.into()), 10.0, "OpenPBR"),
+    ] {
+        let mut scene = murky(sphere(1.0), surface, murk(2.0, 0.3));
+        (scene.settings.spp, scene.settings.max_depth, scene.settings.volume_depth) =
+            (512, 6, sheaf_scene::VolumeDepth::Shared);
+        light(
+            &mut scene,
+            LightKind::Distant { direction: DVec3::new(-1.0, 0.0, 1.0), angle: 2.0 * radius },
+        );
+        assert_unbiased(&scene, &[CLAIMED, ALL], what);
+    }
+}
+
+#[test]
+fn through_slightly_rough_glass_they_beat_luck() {
+    let mut scene = murky(
+        sphere(1.0),
+        material(Surface::Dielectric { ior: 1.4.into(), roughness: Roughness::alpha(0.01) }),
+        murk(3.0, 0.0),
+    );
+    scene.settings.debug.class = Some(sheaf_scene::PathClass::IndirectSpecular);
+    scene.objects[0].transform = stretch(3.0, 3.0, 2.0);
+    sun(&mut scene, 1.0);
+    let [on, off] = [render(&scene), with(NONE, &scene)].map(|render| mean(&render, 0).error);
+    assert!(8.0 * on * on < off * off, "{on} and {off}");
+}
+
+#[test]
+fn a_light_of_no_size_is_counted_once_whatever_finds_it() {
+    let mut scene = pool();
+    let metal = Surface::Conductor {
+        metal: Metal::Reflectance(0.9.into()),
+        roughness: Roughness::alpha(0.07),
+        coat: None,
+    };
+    (scene.materials[0], scene.settings.spp) = (material(metal), 2048);
+    light(&mut scene, LightKind::Distant { direction: DVec3::NEG_Z, angle: 0.0 });
+    // GGX's peak, under light that spreads no further, and whose irradiance the surface has cut by 4%.
+    let expected = 0.9 * 0.96 / (4.0 * PI * 0.07 * 0.07);
+    with(NEWTON, &scene).assert_grey(expected, "by the solver");
+    // The solver refuses a bump, so this is all luck. The light's size rounds the peak off by half a hundredth.
+    let tilt = Relief::NormalMap(Rgb::new(0.5005, 0.5, 1.0).into());
+    scene.materials[1].surface = Surface::Relief(tilt, scene.materials[1].surface.clone().into());
+    with(NEWTON, &scene).assert_grey(0.995 * expected, "by luck");
 }
 
 /// A floor under water of index 1.5, whose surface is 1 above it.

@@ -1,4 +1,4 @@
-//! Smooth refracting surfaces, as light that is aimed through them needs to know them.
+//! Refracting surfaces, as light that is aimed through them needs to know them.
 //!
 //! Invariant: what a window passes and reflects is what sampling its closure gives, on average.
 
@@ -16,11 +16,11 @@ pub struct Boundary<F: Real> {
     pub normal: Vec3<F>,
     /// The far side's index over the viewer's.
     pub eta: F,
-    /// Its lobes are delta lobes.
-    pub is_smooth: F::Mask,
+    /// The width of its facets, which is zero where its lobes are delta lobes.
+    pub alpha: F,
 }
 
-/// What such a surface does to the light that reaches one viewer.
+/// What a smooth one does to the light that reaches one viewer.
 #[derive(Clone, Copy)]
 pub struct Window<F: Real> {
     /// The share of radiance that comes through.
@@ -59,10 +59,17 @@ impl<F: Real> Boundary<F> {
             _ => return None,
         };
         let eta = select(site.is_front(), site.ior(ior), site.ior(ior).recip());
+        let facets = Dielectric::new(eta, alpha, straight).facets;
         Some(Self {
             normal: site.normal(closure.normal),
             eta,
-            is_smooth: Dielectric::new(eta, alpha, straight).facets.smooth,
+            alpha: select(facets.smooth, F::zero(), facets.mean_square().sqrt()),
         })
+    }
+
+    /// The lanes in which its lobes are delta lobes.
+    #[inline(always)]
+    pub fn is_smooth(&self) -> F::Mask {
+        self.alpha.equals(0.0)
     }
 }

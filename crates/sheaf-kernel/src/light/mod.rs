@@ -109,6 +109,8 @@ pub struct Lights<'a> {
     pub controls: &'a [Controls],
     /// The profiles of the controls.
     pub factors: &'a [f32],
+    /// Whether scattered rays cannot find some light.
+    pub has_points: bool,
 }
 
 /// A direction towards a light. Lanes that are not `valid` hold garbage.

@@ -47,6 +47,7 @@ pub struct Lights {
     controls: Vec<kernel::Controls>,
     factors: Vec<f32>,
     level: f64,
+    has_points: bool,
 }
 
 /// How strong a light is.
@@ -153,6 +154,7 @@ impl Lights {
             maps_and_keys: &self.maps_and_keys,
             controls: &self.controls,
             factors: &self.factors,
+            has_points: self.has_points,
         }
     }
 
@@ -199,6 +201,7 @@ impl Lights {
         if is_infinite(&entry) && flags & flag::EXCLUSIVE == 0 {
             self.escapes.push(self.entries.len() as u32);
         }
+        self.has_points |= flags & flag::EXCLUSIVE != 0;
         self.entries.push(entry);
     }
 }

@@ -13,13 +13,16 @@ use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, mix, unit_float};
-use sheaf_math::{Mask, Real, Rgb, Uint, Vec3, select};
+use sheaf_math::{Mask, Real, Rgb, Uint, Vec2, Vec3, select};
 
 use super::placing::{self, Fan};
-use super::{Audit, KIND, Link, Linked, density_in, either, refract_in, share, strategy};
+use super::{
+    Audit, KIND, Link, Linked, blur, blurred, density_in, either, refract_in, share, strategy,
+};
 use crate::direct::Offer;
 use crate::media::exponential;
 use crate::path::Purpose;
+use crate::spray::Spray;
 use crate::{Event, Integrator, Path, Shadow, class};
 
 /// How often each strategy is used, beside the others.
@@ -128,9 +131,22 @@ impl Integrator<'_> {
         }
 
         let sample = self.sample_light(path, pane.point.beside(plane), Purpose::Beyond);
-        let (outward, spread) =
+        let (mut outward, mut spread) =
             refract_in(sample.direction, pane.boundary.normal, pane.boundary.eta);
-        let (window, is_open) = self.window(&pane, outward, registers);
+        let (faces, is_rough) =
+            (plane.dot(sample.direction).gt(0.0) & spread.gt(0.0), !pane.boundary.is_smooth());
+        if (stops & is_rough).any() {
+            let spray =
+                Spray { axis: outward, width: blur(&pane.boundary, outward, sample.direction) };
+            let drawn = spray.sample(Vec2::new(
+                unit_float(mix(link.noise.plus(1))),
+                unit_float(mix(link.noise.plus(2))),
+            ));
+            (outward, spread) =
+                (select(is_rough, drawn, outward), select(is_rough, spray.density(drawn), spread));
+        }
+        let (through, lobe, is_open) = self.passage(&pane, [outward, sample.direction], registers);
+        let spread = select(is_rough, spread / lobe, spread);
         let (along, phase) = (
             path.ray.direction,
             self.media.phase::<F>(event.medium, self.fade(path.collisions), active),
@@ -154,9 +170,8 @@ impl Integrator<'_> {
             .mul_add(shares[0], by_phase * shares[1])
             .mul_add(link.density, relocated * phase.value(along, probe) * shares[2]);
         let density = mixture * stopping * plane.dot(probe).abs() / at.t.squared();
-        let worth =
-            window.passed * (plane.dot(outward) / (spread * density * sample.pdf.per_steradian));
-        let faces = plane.dot(sample.direction).gt(0.0) & spread.gt(0.0);
+        let worth = through * (plane.dot(outward) / (spread * density * sample.pdf.per_steradian));
+
         let valid = stops
             & is_open
             & faces
@@ -172,8 +187,8 @@ impl Integrator<'_> {
             after: Cursor { t: F::zero(), ..at },
             ..Ray::new(pane.point.beside(-plane), -outward, KIND)
         };
-        let density = select(sample.exclusive, f32::INFINITY.into(), sample.pdf.per_steradian);
-        *link = select(stops, Link { ray, density, ..*link }, passed);
+        let density = blurred(&sample, sample.pdf.per_steradian, lobe);
+        *link = select(stops, Link { ray, density, lobe, ..*link }, passed);
         Linked::new(passes, (shadow, lit), either::<F>(pane.awaits, awaits))
     }
 
@@ -303,14 +318,9 @@ impl Integrator<'_> {
             (link.ray.direction.mul_add(link.ray.t_max, link.ray.origin), link.ray.time);
         let audit = Audit { from, direction: link.target, density: F::one(), within: link.within };
         let sample = self.sample_light(path, shadow.ray.origin, Purpose::Beyond);
-        let density = self
-            .lights
-            .emitter_pdf(sample.light, (from, time), &sample.point, active & sample.emitter)
-            .per_steradian;
-        let is_tried = !sample.emitter
-            | density.gt(select(sample.exclusive, F::zero(), self.rules.sharpness.into()));
-        let ray = Ray { time, ..Ray::new(from, link.target, KIND) };
-        *link = Link { ray, ..*link }.towards(
+        let is_tried = self.is_tried(&sample, (from, time), active);
+        *link = link.auditing(
+            &audit,
             select(sample.infinite, sample.direction, sample.point.position),
             sample.infinite,
         );

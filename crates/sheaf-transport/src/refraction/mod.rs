@@ -1,4 +1,4 @@
-//! Connections to a light through a smooth refractive boundary, a *window*.
+//! Connections to a light through a refractive boundary, a *window*.
 //!
 //! A path that scatters at `y`, refracts out at `s` and meets a small light is found only by luck. Newton's
 //! method looks for `s` from `y`. Where it fails, and `y` follows a collision at `x` with nothing between,
@@ -7,25 +7,28 @@
 //! Invariant: a path belongs to at most one of the two, and shares its light with that one by the power
 //! heuristic. Its ray says which it may belong to, and carries the density that stands for its own side.
 
+mod audit;
 #[cfg(feature = "claimed-connections")]
 mod claims;
+mod exit;
 mod newton;
 #[cfg(feature = "claimed-connections")]
 mod placing;
 
-use sheaf_kernel::closure::{Boundary, Closure, Part, Site, Window};
+use sheaf_kernel::closure::{Boundary, Bsdf, Closure, Part, Response, Site, Window};
 use sheaf_kernel::interior::Crossing;
 use sheaf_kernel::light::LightSample;
 use sheaf_kernel::medium::Medium;
 use sheaf_kernel::ray::{
-    CONNECTED, Cursor, INDIRECT, LAUNCHED, NONE, REFRACTED, Ray, SHADOW, SOLVED,
+    CONNECTED, Cursor, INDIRECT, LAUNCHED, NONE, RIVAL, Ray, SHADOW, SOLVED, SUNKEN,
 };
 use sheaf_kernel::shader::{CUT_OUT, Material, REGISTERS, await_nothing, awaited};
 use sheaf_kernel::surface::{Facet, SHEER, SurfacePoint};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, record, select};
 
-pub use self::newton::Audit;
+pub use self::audit::Audit;
+pub(crate) use self::exit::as_refracted;
 use crate::departure::Start;
 use crate::direct::{Offer, mis_weight};
 use crate::path::Purpose;
@@ -52,6 +55,9 @@ const KIND: u32 = INDIRECT | SHADOW;
 const EFFICIENCY: f32 = 0.25;
 /// The mean free paths between two collisions below which the walk is the better at finding the second.
 const CLOSE: f32 = 0.125;
+/// The density, per steradian, of a narrow lobe; and the width of facets that can have none.
+const NARROW: f32 = 8.0;
+const FROSTED: f32 = 0.3;
 /// The share of shadow rays that are traced although glass is nearly sure to block them.
 const HOPE: f32 = 1.0 / 16.0;
 
@@ -76,7 +82,11 @@ record! {
         is_far: F::Uint,
         /// The density of its probe; then that of the light's sample, as it competes with the path's own ray.
         density: F,
-        noise: F::Uint,
+/// For the solver, the solid angle outside for each within. Before that is known it is zero or, once the ray has been drawn from
+/// about a rough window's root, the density of that.
+spread: F,
+/// The density of the window's lobe, on the way that is built or audited; infinite if it is smooth.
+lobe: F, noise: F::Uint,
     }
 }
 
@@ -100,16 +110,29 @@ impl<F: Real> Linked<F> {
     }
 }
 
-/// The bits of a ray's kind that say it is [`CONNECTED`], and in their upper half this `density`.
+/// The [`RIVAL`] bits of a ray's kind for this `density`: its exponent, and four bits more.
 #[inline(always)]
 fn rival<F: Real>(density: F) -> F::Uint {
-    density.min(f32::MAX).to_bits() & 0xffff_0000 | CONNECTED
+    density.min(1e38).to_bits().plus(1 << 18) << 1 & RIVAL
 }
 
 /// The density that such a kind holds.
 #[inline(always)]
-fn density_in<F: Real>(kind: F::Uint) -> F {
-    F::from_bits(kind & 0xffff_0000).max(f32::MIN_POSITIVE)
+pub(crate) fn density_in<F: Real>(kind: F::Uint) -> F {
+    F::from_bits((kind & RIVAL) >> 1).max(f32::MIN_POSITIVE)
+}
+
+/// The density of a light's `sample`, which is `own` unless the light has no size, once a window's `lobe` has blurred it.
+#[inline(always)]
+fn blurred<F: Real>(sample: &LightSample<F>, own: F, lobe: F) -> F {
+    let [light, lobe] = [select(sample.exclusive, F::zero(), own.recip()), lobe.recip()];
+    light.mul_add(light, lobe.squared()).sqrt().recip()
+}
+
+/// The lanes in which light passes a rough window by a lobe so narrow that luck is a poor way to find it.
+#[inline(always)]
+fn narrow<F: Real>(response: &Response<F>) -> F::Mask {
+    response.specular.pdf.per_steradian.gt(NARROW) & response.diffuse.value.sum().equals(0.0)
 }
 
 /// The share that a connection takes of a light that it samples with the density `own`, where the path's
@@ -129,53 +152,15 @@ pub(crate) fn admits<F: Real>(
     (facet.flags & (KIND | SHEER)).equals(KIND) & !material.flags.has(CUT_OUT) & !crossing.is_false
 }
 
-/// The lanes in which a boundary is one: it is smooth, and leads to no denser medium.
+/// The lanes in which a boundary is one: it is not too rough, and leads to no denser medium.
 #[inline(always)]
 fn opens<F: Real>(boundary: &Boundary<F>) -> F::Mask {
-    boundary.is_smooth & boundary.eta.le(1.0)
+    boundary.alpha.lt(FROSTED) & boundary.eta.le(1.0)
 }
 
 #[inline(always)]
 fn are_alike<F: Real>(a: Vec3<F>, b: Vec3<F>) -> F::Mask {
     (a - b).dot(a - b).lt(1e-10)
-}
-
-/// Marks the `next` rays of the `active` paths, which have scattered at the back of a surface by a delta
-/// lobe, with what they share. Returns what an audit needs, and the lanes that need one.
-#[inline(always)]
-pub(crate) fn leave<F: Real>(
-    (path, next): (&Path<F>, &mut Path<F>),
-    (closures, part, site): (&[Closure], &Part<F>, &Site<F>),
-    point: &SurfacePoint<F>,
-    active: F::Mask,
-) -> Option<(Audit<F>, F::Mask)> {
-    let (boundary, window, kind) =
-        (Boundary::of(closures, site)?, part.window(site), path.ray.kind);
-    let (is_window, refracts) = (
-        active & opens(&boundary) & are_alike(window.normal, boundary.normal),
-        point.geometric_normal.dot(next.ray.direction).gt(0.0),
-    );
-    let is_connected = is_window & kind.has(CONNECTED);
-    next.ray.kind = select(
-        is_connected & window.is_pure & !refracts,
-        next.ray.kind | rival(density_in::<F>(kind)),
-        next.ray.kind,
-    );
-    *next = select(is_connected & refracts, refracted(next, density_in::<F>(kind)), *next);
-    let (from, within) = (path.ray.origin, Surroundings { nest: path.nest, media: path.media });
-    let audit =
-        Audit { from, direction: path.ray.direction, density: path.pdf.per_steradian, within };
-    Some((audit, is_window & refracts & kind.has(SOLVED)))
-}
-
-/// A path that has left a window, once it shares the light beyond as a ray of this `density` would.
-#[inline(always)]
-fn refracted<F: Real>(path: &Path<F>, density: F) -> Path<F> {
-    Path {
-        ray: Ray { kind: path.ray.kind | REFRACTED, ..path.ray },
-        pdf: SolidAnglePdf::new(density),
-        ..*path
-    }
 }
 
 /// A surface that a link has hit, seen from behind. Its program has been run.
@@ -234,6 +219,7 @@ impl Integrator<'_> {
             shared,
         );
         select(launches, shared | LAUNCHED, shared)
+            | select(self.is_submerged(path), F::Uint::from(SUNKEN), 0.into())
     }
 
     /// The same, for one that the claimed strategies share, this `distance` after the collision before.
@@ -242,7 +228,7 @@ impl Integrator<'_> {
         let medium = Medium::<F>::gather_alike(self.media.media, medium);
         let closeness =
             (medium.tint.max_component() * medium.scale * distance / CLOSE).squared().min(1.0);
-        rival(density / (closeness * EFFICIENCY))
+        rival(density / (closeness * EFFICIENCY)) | CONNECTED
     }
 
     /// A sample of the lights from a point, by the numbers that a path has for this `purpose`.
@@ -280,7 +266,7 @@ impl Integrator<'_> {
             #[inline(always)]
             || {
                 let (point, none) = (facet.point(), F::Mask::splat(false));
-                let boundary = Boundary { normal: -point.normal, eta: F::one(), is_smooth: none };
+                let boundary = Boundary { normal: -point.normal, eta: F::one(), alpha: F::zero() };
                 let shut = Pane {
                     point,
                     closures: &[],
@@ -324,7 +310,7 @@ impl Integrator<'_> {
         )
     }
 
-    /// What a pane does to the light that reaches a ray along `direction`, and the lanes in which that is
+    /// What a smooth pane does to the light that reaches a ray along `direction`, and the lanes in which that is
     /// what its boundary says. The registers have to be as its program left them.
     #[inline(always)]
     fn window<F: Real>(
@@ -337,7 +323,66 @@ impl Integrator<'_> {
         let window = Part::first(pane.closures, &site).window(&site);
         let is_behind = pane.point.geometric_normal.dot(direction).gt(0.0)
             & pane.boundary.normal.dot(direction).lt(0.0);
-        (window, pane.is_open & is_behind & are_alike(window.normal, pane.boundary.normal))
+        (
+            window,
+            pane.is_open
+                & pane.boundary.is_smooth()
+                & is_behind
+                & are_alike(window.normal, pane.boundary.normal),
+        )
+    }
+
+    /// What any pane passes to a ray along `direction` of light from `outer`, over the density of its lobe; that density;
+    /// and the lanes in which a connection answers for the light. For a smooth one, the ray has to refract to `outer`.
+    #[inline(always)]
+    fn passage<F: Real>(
+        &self,
+        pane: &Pane<F>,
+        [direction, outer]: [Vec3<F>; 2],
+        registers: &[F; REGISTERS],
+    ) -> (Rgb<F>, F, F::Mask) {
+        let ((window, is_open), is_rough) =
+            (self.window(pane, direction, registers), pane.is_open & !pane.boundary.is_smooth());
+        if !is_rough.any() {
+            return (window.passed, f32::INFINITY.into(), is_open);
+        }
+        F::outlined(
+            #[inline(always)]
+            || {
+                let (site, plane) = (
+                    Site::new(registers, self.tables, &pane.point, -direction),
+                    pane.point.geometric_normal,
+                );
+                let response = Bsdf::new(pane.closures, &Part::first(pane.closures, &site), &site)
+                    .evaluate(outer);
+                let (lobe, crosses) = (
+                    response.specular.pdf.per_steradian,
+                    plane.dot(direction).min(plane.dot(outer)).gt(0.0),
+                );
+                (
+                    select(is_rough, response.specular.value * lobe.recip(), window.passed),
+                    select(is_rough, lobe, f32::INFINITY.into()),
+                    is_open | (is_rough & crosses & narrow(&response)),
+                )
+            },
+        )
+    }
+
+    /// The `active` lanes in which the solver, run `from` a vertex, is tried for a `sample` that is sharp at the window.
+    #[inline(always)]
+    fn is_tried<F: Real>(
+        &self,
+        sample: &LightSample<F>,
+        from: (Vec3<F>, F),
+        active: F::Mask,
+    ) -> F::Mask {
+        let density = self
+            .lights
+            .emitter_pdf(sample.light, from, &sample.point, active & sample.emitter)
+            .per_steradian;
+        active
+            & (!sample.emitter
+                | density.gt(select(sample.exclusive, F::zero(), self.rules.sharpness.into())))
     }
 
     /// The shadow ray from a pane at `at` for an offer, whose worth is yet to be multiplied; and any page that is needed.
@@ -363,8 +408,7 @@ impl Integrator<'_> {
                     within: pane.beyond,
                 };
                 let (mut shadow, lit) = self.draft(path, start, &offer, registers);
-                // It stands for a refracted ray, so what blocks it is what blocks those.
-                shadow.ray.kind = shadow.ray.kind & !SHADOW | INDIRECT;
+                as_refracted(&mut shadow, pane.boundary.is_smooth());
                 (shadow, lit, select(offer.valid, awaited(registers), NONE.into()))
             },
         )
@@ -407,6 +451,12 @@ impl Integrator<'_> {
 }
 
 impl<F: Real> Link<F> {
+    /// One that only stands for the path with this `number`.
+    #[inline(always)]
+    pub fn of(path: &Path<F>, number: F::Uint) -> Self {
+        Self { ray: path.ray, ..Self::new(path, F::zero(), [path.ray.origin; 2], number) }
+    }
+
     /// One that leaves a vertex at the distance `t` along a path's ray.
     #[inline(always)]
     fn new(path: &Path<F>, t: F, [origin, direction]: [Vec3<F>; 2], number: F::Uint) -> Self {
@@ -431,6 +481,13 @@ fn refract_in<F: Real>(outer: Vec3<F>, inward_normal: Vec3<F>, eta: F) -> (Vec3<
     let (normal, ior) = (-inward_normal, eta.recip());
     let split = dielectric(outer.dot(normal), ior);
     (-refract(outer, normal, ior, split), ior.squared() * split.cosine / outer.dot(normal))
+}
+
+/// The angle by which the facets of a `boundary` spread the direction `inner`, which refracts to `outer`.
+#[inline(always)]
+fn blur<F: Real>(boundary: &Boundary<F>, inner: Vec3<F>, outer: Vec3<F>) -> F {
+    // That is the difference across the plane of incidence. Within it, it is up to a third more.
+    outer.mul_add(-boundary.eta, inner).length() * boundary.alpha * 1.15
 }
 
 /// The first of two pages that is not [`NONE`].

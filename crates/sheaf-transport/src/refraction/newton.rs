@@ -1,5 +1,7 @@
 //! Newton's method for the direction in which a vertex sees a light through a window.
 //!
+//! At a rough window, the direction is then drawn from a lobe about that.
+//!
 //! Invariant: the solver is a function of the vertex and the point on the light. So a path that finds the
 //! light by luck can be audited: it shares that light only if the solver finds the path's own direction.
 
@@ -7,17 +9,18 @@ use core::f32::consts::PI;
 
 use sheaf_kernel::closure::{Bsdf, Part, Site};
 use sheaf_kernel::ray::{Cursor, EMERGES, NONE, Ray};
-use sheaf_kernel::shader::{
-    CUT_OUT, EMITS, INTANGIBLE, Material, REGISTERS, await_nothing, awaited,
-};
+use sheaf_kernel::shader::{Material, REGISTERS, await_nothing, awaited};
 use sheaf_kernel::surface::Facet;
 use sheaf_math::bytemuck::Zeroable;
-use sheaf_math::{Frame, Lanes, Mask, Real, Rgb, Uint, Vec3, record, select};
+use sheaf_math::hash::{mix, unit_float};
+use sheaf_math::{Frame, Lanes, Mask, Real, Rgb, Uint, Vec2, Vec3, select};
 
-use super::{KIND, Link, Linked, Pane, are_alike, either, refract_in, refracted, share};
+use super::{
+    Link, Linked, Pane, are_alike, blur, blurred, density_in, either, refract_in, rival, share,
+};
 use crate::direct::Offer;
 use crate::path::Purpose;
-use crate::{Event, Integrator, Path, Shadow, Surroundings, class};
+use crate::{Event, Integrator, Path, Shadow, class, spray};
 
 /// The most rays that the solver traces.
 const RAYS: u32 = 6;
@@ -25,22 +28,10 @@ const RAYS: u32 = 6;
 const NUDGE: f32 = 1.0 / 1024.0;
 /// The angle of a step below which the solver is done, and the most that a step turns.
 const STEP: [f32; 2] = [1e-3, 0.5];
-/// The angle within which a path's direction is the solver's.
-const SAME: f32 = 4e-3;
+/// The widths of a rough window's lobe within which the solver answers for it.
+const CORE: f32 = 6.0;
 /// The chance that it is tried from a collision that scatters evenly.
 const EAGERNESS: f32 = 0.5;
-
-record! {
-    /// How a path came to a window that it has left.
-    pub struct Audit<F> {
-        /// The vertex before.
-        pub(super) from: Vec3<F>,
-        /// The direction from there, and its density.
-        pub(super) direction: Vec3<F>,
-        pub(super) density: F,
-        pub(super) within: Surroundings<F>,
-    }
-}
 
 impl<F: Real> Link<F> {
     /// The unit direction to its target from a point.
@@ -49,36 +40,94 @@ impl<F: Real> Link<F> {
         select(self.is_far.equals(0), (self.target - from).rescaled().normalized(), self.target)
     }
 
+    /// Its share of the light once it is solved, if a path goes its way with this `density`.
+    #[inline(always)]
+    fn share(&self, density: F) -> F {
+        share(self.density, density_in::<F>(rival(density / self.spread)))
+    }
+
     /// The same link, about to solve for a `target`: a point or, if it is `far`, a direction. Its density
     /// counts its rays.
     #[inline(always)]
     pub(super) fn towards(self, target: Vec3<F>, far: F::Mask) -> Self {
-        let aimed =
-            Self { target, is_far: select(far, 1.into(), 0.into()), density: F::zero(), ..self };
+        let aimed = Self {
+            target,
+            is_far: select(far, 1.into(), 0.into()),
+            density: F::zero(),
+            spread: F::zero(),
+            ..self
+        };
         Self { ray: Ray { direction: aimed.bearing(self.ray.origin), ..self.ray }, ..aimed }
     }
 }
 
 /// A step of the solver.
-struct Step<F: Real> {
+pub(super) struct Step<F: Real> {
     /// The lanes that have found a direction, and those that have a better one to try.
-    found: F::Mask,
-    goes_on: F::Mask,
+    pub found: F::Mask,
+    pub goes_on: F::Mask,
     /// The solid angle by which a ray misses the target, over that by which its direction is off.
-    spread: F,
+    pub spread: F,
+    /// The frame about the ray's direction, and the rows of the residual's derivative in that.
+    frame: Frame<F>,
+    slopes: [Vec2<F>; 2],
+    /// The width of the lobe of directions that a rough window passes the light into.
+    width: F,
 }
 
-/// Turns the `active` links, which have hit a pane at the distance `t`, towards their roots.
+impl<F: Real> Step<F> {
+    /// The residual of a `direction` that is near the root.
+    #[inline(always)]
+    pub fn residual(&self, direction: Vec3<F>) -> Vec2<F> {
+        let local = self.frame.to_local(direction);
+        let turn = Vec2::new(local.x, local.y) / local.z.max(0.0);
+        Vec2::new(self.slopes[0].dot(turn), self.slopes[1].dot(turn))
+    }
+
+    /// The turn that changes the residual by so much.
+    #[inline(always)]
+    fn turn(&self, Vec2 { x: p, y: q }: Vec2<F>) -> Vec3<F> {
+        let [Vec2 { x: a, y: b }, Vec2 { x: c, y: d }] = self.slopes;
+        self.frame.x.mul_add(d * p - b * q, self.frame.y * (a * q - c * p))
+            * self.determinant().recip()
+    }
+
+    #[inline(always)]
+    fn determinant(&self) -> F {
+        self.slopes[0].x * self.slopes[1].y - self.slopes[0].y * self.slopes[1].x
+    }
+
+    /// The density with which a `direction` is drawn about the root at a rough window, and the lanes in which it is kept.
+    #[inline(always)]
+    pub fn density(&self, direction: Vec3<F>) -> (F, F::Mask) {
+        let (residual, cosine) = (self.residual(direction), direction.dot(self.frame.z));
+        let density = spray::planar_density(residual, self.width) * self.determinant().abs()
+            / (cosine.squared() * cosine);
+        (
+            density,
+            residual.dot(residual).lt((self.width * CORE).squared())
+                & density.gt(0.0)
+                & density.is_finite(),
+        )
+    }
+}
+
+/// Turns links, which have hit a pane at the distance `t`, towards their roots.
 #[inline(always)]
-fn step<F: Real>(link: &mut Link<F>, (t, facet, pane): (F, &Facet<F>, &Pane<F>)) -> Step<F> {
+pub(super) fn step<F: Real>(
+    link: &mut Link<F>,
+    (t, facet, pane): (F, &Facet<F>, &Pane<F>),
+) -> Step<F> {
     let (Pane { point, boundary, .. }, v) = (pane, link.ray.direction);
-    let (Frame { x, y, .. }, plane) = (Frame::about(v), point.geometric_normal);
+    let (frame @ Frame { x, y, .. }, plane) = (Frame::about(v), point.geometric_normal);
+    // A rough window's root is only a guide, so it may ignore a bump.
+    let normal = select(boundary.is_smooth(), boundary.normal, -point.normal);
     // Where the ray would hit the facet's plane if it were turned a little, each way.
     let mut offsets = [Vec3::all(0.0), x, y];
     for offset in &mut offsets[1..] {
         *offset = v.mul_add(-plane.dot(*offset) / plane.dot(v), *offset) * (t * NUDGE);
     }
-    let (normals, mut wanted) = (facet.normals_near(boundary.normal, offsets), offsets);
+    let (normals, mut wanted) = (facet.normals_near(normal, offsets), offsets);
     let (outer, to_target) = (link.bearing(point.position), link.target - point.position);
     for (wanted, normal) in wanted.iter_mut().zip(normals) {
         let outer =
@@ -90,26 +139,38 @@ fn step<F: Real>(link: &mut Link<F>, (t, facet, pane): (F, &Facet<F>, &Pane<F>))
         x - (wanted[1] - wanted[0]) / F::from(NUDGE),
         y - (wanted[2] - wanted[0]) / F::from(NUDGE),
     );
-    let [a, b, c, d] = [along_x.dot(x), along_y.dot(x), along_x.dot(y), along_y.dot(y)];
-    let (determinant, [p, q]) = (a * d - b * c, [wanted[0].dot(x), wanted[0].dot(y)]);
-    let turn = x.mul_add(d * p - b * q, y * (a * q - c * p)) * determinant.recip();
+    let (slopes, none) = (
+        [Vec2::new(along_x.dot(x), along_y.dot(x)), Vec2::new(along_x.dot(y), along_y.dot(y))],
+        F::Mask::splat(false),
+    );
+    let step = Step {
+        found: none,
+        goes_on: none,
+        spread: F::zero(),
+        frame,
+        slopes,
+        width: blur(boundary, wanted[0], outer),
+    };
+    let turn = step.turn(Vec2::new(wanted[0].dot(x), wanted[0].dot(y)));
     let angle = turn.length();
 
     // A bump has no derivative here, and a wrong one would bias the light.
     let is_usable = pane.is_open
+        & link.spread.equals(0.0)
         & plane.dot(v).gt(0.0)
-        & are_alike(boundary.normal, -point.normal)
+        & are_alike(normal, -point.normal)
         & angle.is_finite();
     let is_root = angle.lt(STEP[0]) & wanted[0].dot(v).gt(0.0);
     let goes_on = is_usable & !is_root & link.density.lt((RAYS - 1) as f32);
     link.ray.direction =
         select(goes_on, turn.mul_add((F::from(STEP[1]) / angle).min(1.0), v).normalized(), v);
     link.density += F::one();
-    let spread = determinant.abs() * refract_in(outer, boundary.normal, boundary.eta).1;
+    let spread = step.determinant().abs() * refract_in(outer, normal, boundary.eta).1;
     Step {
         found: is_usable & is_root & plane.dot(outer).gt(0.0) & spread.gt(0.0) & spread.is_finite(),
         goes_on,
         spread,
+        ..step
     }
 }
 
@@ -176,14 +237,25 @@ impl Integrator<'_> {
         registers: &mut [F; REGISTERS],
     ) -> Linked<F> {
         let pane = self.pane(program, link, (at.t, facet), active, registers);
-        let Step { found, goes_on, spread } = step(link, (at.t, facet, &pane));
+        let (step, is_smooth) = (step(link, (at.t, facet, &pane)), pane.boundary.is_smooth());
+        let found = (step.found & is_smooth) | (pane.is_open & !is_smooth & link.spread.gt(0.0));
+        let (mut goes_on, sprays) = (step.goes_on, step.found & !is_smooth);
+        if sprays.any() {
+            let u =
+                Vec2::new(unit_float(mix(link.noise.plus(1))), unit_float(mix(link.noise.plus(2))));
+            let direction =
+                (link.ray.direction + step.turn(spray::offset(u) * step.width)).normalized();
+            let (density, is_kept) = step.density(direction);
+            (link.ray.direction, link.spread) = (
+                select(sprays, direction, link.ray.direction),
+                select(sprays, density, link.spread),
+            );
+            goes_on |= sprays & is_kept;
+        }
         if !found.any() {
             return Linked::new(goes_on, (Shadow::zeroed(), found), pane.awaits);
         }
-        let (path, (window, is_open)) = (
-            &Path::<F>::gather(paths, link.number),
-            self.window(&pane, link.ray.direction, registers),
-        );
+        let path = &Path::<F>::gather(paths, link.number);
         let (from, exit) = (link.ray.origin, pane.point.beside(pane.point.geometric_normal));
 
         // A lamp or a far light is sampled again from the window. A point on an emitter stays, and only its density changes.
@@ -191,7 +263,7 @@ impl Integrator<'_> {
             self.sample_light(path, from, Purpose::Solution),
             self.sample_light(path, exit, Purpose::Solution),
         );
-        let mut rival = sample.pdf.per_steradian;
+        let mut own = sample.pdf.per_steradian;
         let emitter = found & first.emitter;
         if emitter.any() {
             let (direction, normal) = (link.bearing(exit), first.point.geometric_normal);
@@ -206,25 +278,22 @@ impl Integrator<'_> {
                 .emitter_pdf(first.light, (exit, path.ray.time), &first.point, emitter)
                 .per_steradian;
             moved.valid &= there.gt(0.0) & moved.pdf.per_steradian.gt(0.0);
-            (sample, rival) = (moved.or(emitter, sample), select(emitter, there, rival));
+            (sample, own) = (moved.or(emitter, sample), select(emitter, there, own));
         }
+        let (passed, lobe, is_open) =
+            self.passage(&pane, [link.ray.direction, sample.direction], registers);
+        let spread = select(is_smooth, step.spread, link.spread / lobe);
         let valid =
-            found & is_open & sample.valid & (sample.exclusive | rival.gt(self.rules.sharpness));
-        let offer = Offer {
-            sample,
-            worth: window.passed * (sample.pdf.per_steradian * spread).recip(),
-            valid,
-        };
+            found & is_open & sample.valid & (sample.exclusive | own.gt(self.rules.sharpness));
+        let offer =
+            Offer { sample, worth: passed * (sample.pdf.per_steradian * spread).recip(), valid };
         let (shadow, lit, awaits) = self.look_out(path, (at, &pane), offer, registers);
         let awaits = either::<F>(
             either::<F>(pane.awaits, awaits),
             self.absorb(link, (path, at.t), lit, registers),
         );
-        link.density = select(
-            found,
-            select(sample.exclusive, f32::INFINITY.into(), rival * spread),
-            link.density,
-        );
+        [link.density, link.spread] =
+            select(found, [blurred(&sample, own, lobe), spread], [link.density, link.spread]);
         Linked::new(goes_on, (shadow, lit), awaits)
     }
 
@@ -241,7 +310,7 @@ impl Integrator<'_> {
             .media
             .phase::<F>(event.medium, self.fade(path.collisions), active)
             .value(path.ray.direction, link.ray.direction);
-        let worth = self.reaching(path, event, active) * (value * share(link.density, value));
+        let worth = self.reaching(path, event, active) * (value * link.share(value));
         let class = class::after::<F>(class::after_medium::<F>(path.class), F::Mask::splat(false));
         self.finish(
             path,
@@ -286,7 +355,7 @@ impl Integrator<'_> {
                 class::after::<F>(path.class, F::Mask::splat(is_diffuse)),
                 F::Mask::splat(false),
             );
-            let share = share(link.density, lobes.pdf.per_steradian);
+            let share = link.share(lobes.pdf.per_steradian);
             worth = select(
                 class::is_among::<F>(class, self.rules.classes),
                 lobes.value.mul_add(share, worth),
@@ -305,83 +374,5 @@ impl Integrator<'_> {
             self.finish(path, Shadow { weight, ..shadow }, active & is_above),
             awaits,
         )
-    }
-
-    /// The links that look for what the rays of `paths` will find, now that those have left a window.
-    #[inline(always)]
-    pub fn audit<F: Real>(&self, path: &Path<F>, number: F::Uint) -> Link<F> {
-        Link { ray: path.ray, ..Link::new(path, F::zero(), [path.ray.origin; 2], number) }
-    }
-
-    /// Takes the `active` such links to their hits, or else to infinity. One that is done has found a light
-    /// that the solver is tried for, and is ready to try it.
-    #[inline(always)]
-    pub fn audit_light<F: Real>(
-        &self,
-        (link, audit): (&mut Link<F>, &Audit<F>),
-        hit: Option<(Cursor<F>, &Facet<F>)>,
-        active: F::Mask,
-    ) -> Linked<F> {
-        let (mut done, mut goes_on, mut target) =
-            (F::Mask::splat(false), F::Mask::splat(false), link.ray.direction);
-        if let Some((at, facet)) = hit {
-            let (point, flags) = (
-                facet.point(),
-                Material::<F>::gather(self.shaders.materials, facet.material).flags,
-            );
-            let density = self
-                .lights
-                .emitter_pdf(
-                    facet.light,
-                    (audit.from, link.ray.time),
-                    &point,
-                    active & flags.has(EMITS),
-                )
-                .per_steradian;
-            let blocks = !flags.has(CUT_OUT | INTANGIBLE);
-            (done, target, link.ray.after) =
-                (density.gt(self.rules.sharpness) & density.is_finite(), point.position, at);
-            goes_on = active & !done & !blocks;
-        } else {
-            for which in 0..self.lights.infinite_count() {
-                done |=
-                    self.lights.infinite(which, target).1.per_steradian.gt(self.rules.sharpness);
-            }
-        }
-        let ray = Ray { time: link.ray.time, ..Ray::new(audit.from, audit.direction, KIND) };
-        *link = select(
-            done,
-            Link { ray, within: audit.within, ..*link }
-                .towards(target, F::Mask::splat(hit.is_none())),
-            *link,
-        );
-        Linked::new(goes_on, (Shadow::zeroed(), active & done), NONE.into())
-    }
-
-    /// Takes those a step on from their hits. One that is done has found the direction of its path.
-    #[inline(always)]
-    pub fn audit_root<F: Real>(
-        &self,
-        program: u32,
-        (link, audit): (&mut Link<F>, &Audit<F>),
-        (at, facet): (Cursor<F>, &Facet<F>),
-        active: F::Mask,
-        registers: &mut [F; REGISTERS],
-    ) -> Linked<F> {
-        let pane = self.pane(program, link, (at.t, facet), active, registers);
-        let Step { found, goes_on, spread } = step(link, (at.t, facet, &pane));
-        link.density = select(found, audit.density / spread, link.density);
-        Linked::new(
-            goes_on,
-            (Shadow::zeroed(), found & (link.ray.direction - audit.direction).length().lt(SAME)),
-            pane.awaits,
-        )
-    }
-}
-
-impl Link {
-    /// The path that it has audited, and found to share its light.
-    pub fn audited(&self, path: &Path) -> Path {
-        refracted(path, self.density)
     }
 }
