@@ -109,9 +109,10 @@ fn each_strategy_meets_the_reference_values() {
 
 #[test]
 fn the_jacobian_has_its_index_and_its_shading_normal() {
+    // They lean towards the light: the errors of a sideways tilt cancel.
     let mut tilted = ball(32);
     tilted.normals.iter_mut().for_each(|normal| {
-        *normal = (Vec3::from(*normal) + Vec3::new(0.0, 0.3, 0.3)).normalize().into()
+        *normal = (Vec3::from(*normal) + Vec3::new(0.4, 0.0, 0.1)).normalize().into()
     });
     let mut scene = murky(mesh(tilted), glass(1.4), murk(3.0, 0.5));
     scene.settings.spp = 512;
