@@ -7,6 +7,7 @@ use sheaf_shading::Lights;
 use sheaf_store::Store;
 
 use crate::depot::Waiter;
+use crate::learning::Learning;
 use crate::units::UNIT_BYTES;
 
 /// A worker's stream, its stack and its least share of the rays that wait.
@@ -61,7 +62,15 @@ impl Budget {
     fn needs(&self, scene: &Scene, emitters: u64) -> [u64; 2] {
         let [lights, lighting] = Lights::needs(scene, emitters);
         let geometry = scene.objects.len() as u64 * OBJECT_BYTES + emitters * EMITTER_BYTES;
-        [self.lasting + lights + geometry, self.picture.max(lighting).max(linking_bytes(scene))]
+        let learning = if emitters > 2 || scene.lights.len() > 2 {
+            Learning::bytes(&scene.settings)
+        } else {
+            0
+        };
+        [
+            self.lasting + lights + geometry + learning,
+            self.picture.max(lighting).max(linking_bytes(scene)),
+        ]
     }
 
     /// Refuses a budget in which the frame cannot be finished, and returns what geometry, textures

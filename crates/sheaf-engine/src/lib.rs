@@ -10,9 +10,11 @@ mod batches;
 mod budget;
 mod buffer;
 mod columns;
+mod crew;
 mod depot;
 mod emitters;
 mod enclosures;
+mod learning;
 mod plan;
 mod prepared;
 mod primvars;
@@ -25,21 +27,19 @@ mod worker;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 use sheaf_film::{Film, FixedPoint, Picture};
-use sheaf_scene::{Diagnostics, Error, Result, Scene};
+use sheaf_scene::{Diagnostics, Result, Scene};
 
-use sheaf_store::{lock, on_each_thread};
+use sheaf_store::lock;
 
-use crate::batches::Batches;
 use crate::budget::Budget;
-use crate::depot::Depot;
+use crate::crew::{Crew, Pass};
+use crate::learning::Learning;
 use crate::plan::Plan;
 pub use crate::prepared::Leftovers;
 use crate::prepared::Prepared;
-pub use crate::statistics::{Counts, Iteration, Statistics};
-use crate::units::Units;
-use crate::worker::{Shared, Worker};
+pub use crate::statistics::{Counts, Iteration, Lighting, Statistics};
 
 /// The most samples a pixel in one iteration.
 const LONGEST_ITERATION: u32 = 256;
@@ -50,16 +50,12 @@ const LARGE_FRAME: u64 = 1 << 18;
 /// Scenes of this many triangles, or pages of texels, start with 16 too: if they do not fit, each
 /// iteration reads them anew. The budget has no say, since iterations may affect pixels.
 const LARGE_SCENE: [u64; 2] = [1 << 24, 1 << 15];
-/// The bytes of a thread's stack.
-const STACK: usize = 16 << 20;
 
 /// A render in progress.
 pub struct Engine {
     prepared: Prepared,
-    plan: Plan,
-    pool: Arc<ThreadPool>,
-    workers: Vec<Mutex<Worker>>,
-    budget: Budget,
+    learning: Learning,
+    crew: Crew,
     film: Film,
     pixels: u64,
     spp: u32,
@@ -81,29 +77,25 @@ impl Engine {
         let isa = plan::instruction_set(settings)?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = settings.threads.map_or(cores, |threads| threads as usize);
-        let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build();
-        let pool = pool.map_err(|cause| Error::at(format!("starting {threads} threads"), cause))?;
-
+        let pool = crew::pool(threads)?;
         let budget = Budget::new(settings, threads);
         let prepared =
             pool.install(|| Prepared::new(earlier, scene, (isa, &budget), diagnostics))?;
         let plan = Plan::new(settings, isa, &prepared);
         let fixed_point = FixedPoint::for_level(prepared.lights.level());
         let (region, pixels) = (settings.region(), plan::pixels(settings));
-        let is_quick = pixels >= LARGE_FRAME
-            && prepared.world.declared_triangles() < LARGE_SCENE[0]
-            && prepared.texel_pages < LARGE_SCENE[1];
+        let is_large = prepared.world.declared_triangles() >= LARGE_SCENE[0]
+            || prepared.texel_pages >= LARGE_SCENE[1];
+        let workers = (0..threads).map(|_| Mutex::default()).collect();
         Ok(Self {
             film: Film::new(settings.resolution, region, fixed_point, settings.gain)?,
-            workers: (0..threads).map(|_| Mutex::default()).collect(),
-            budget,
+            learning: Learning::new(settings, &prepared, is_large),
+            crew: Crew { pool: Arc::new(pool), workers, plan, budget, is_fresh: true },
             pixels,
             spp: settings.spp,
-            stride: if is_quick { 4 } else { 16 },
+            stride: if pixels >= LARGE_FRAME && !is_large { 4 } else { 16 },
             iterations: Vec::new(),
             prepared,
-            plan,
-            pool: Arc::new(pool),
         })
     }
 
@@ -134,51 +126,37 @@ impl Engine {
             .last()
             .is_some_and(|last| last.wall_seconds > 2.0 * self.prepared.world.linking_seconds())
         {
-            self.pool.install(|| self.prepared.world.tighten(self.pixels * u64::from(spp)))?;
+            self.crew.pool.install(|| self.prepared.world.tighten(self.pixels * u64::from(spp)))?;
         }
-        let (prepared, plan) = (&self.prepared, &self.plan);
-        let (world, store) = (&prepared.world, prepared.world.store());
-        if store.pages_everything() {
-            store.clear();
+        self.learning.prepare(&self.crew, &mut self.prepared, first + spp)?;
+        let mut done = first;
+        while done < first + spp {
+            let end = done
+                .saturating_add(self.learning.throw(&self.crew, &self.prepared, done)?)
+                .min(first + spp);
+            self.crew.run(
+                (&self.prepared, self.learning.integrator(&self.prepared)),
+                (&self.film, done..end),
+                Pass::Film,
+                progress,
+            )?;
+            (done, self.crew.is_fresh) = (end, false);
         }
-        let shares = self.budget.shares(store, first == 0);
-        let can_wait = world.can_wait() || store.traffic().pages > 0;
-        let depot = can_wait.then(|| Depot::new(world, plan.capacity(shares, store)));
-        let flight =
-            (plan.open_units(shares, self.workers.len()), can_wait || plan.sorted_batch.is_some());
-        let units = Units::new(&self.film, first..first + spp, flight, progress);
-        let batches = plan.sorted_batch.map(|size| Batches::new(size, plan.stream));
-        let integrator = prepared.integrator();
-        run(
-            &self.pool,
-            &self.workers,
-            &Shared {
-                prepared,
-                integrator,
-                plan,
-                units: &units,
-                batches: batches.as_ref(),
-                depot: depot.as_ref(),
-            },
-        );
-        depot.map_or(Ok(()), Depot::into_result)?;
-        drop((units, batches));
-        store.tidy();
 
         self.stride = (2 * self.stride).min(LONGEST_ITERATION);
         self.iterations.push(Iteration {
             spp,
             total_spp: first + spp,
             wall_seconds: started.elapsed().as_secs_f64(),
-            relative_variance: self.pool.install(|| self.film.mean_relative_variance()),
+            relative_variance: self.crew.pool.install(|| self.film.mean_relative_variance()),
         });
         Ok(())
     }
 
     /// The picture so far. Pages make room for it, and for writing it.
     pub fn picture(&self) -> Picture {
-        let _claim = self.prepared.world.store().make_room(self.budget.picture);
-        self.pool.install(|| self.film.picture())
+        let _claim = self.prepared.world.store().make_room(self.crew.budget.picture);
+        self.crew.pool.install(|| self.film.picture())
     }
 
     /// Reports the faults that shading has met since this was last called.
@@ -193,22 +171,25 @@ impl Engine {
 
     /// The workers' threads, which are free between iterations to read the film and write it.
     pub fn pool(&self) -> &Arc<ThreadPool> {
-        &self.pool
+        &self.crew.pool
     }
 
     /// What the scene holds, and the work done so far.
     pub fn statistics(&self) -> Statistics {
         let mut counts = Counts::default();
-        self.workers.iter().for_each(|worker| counts.add(&lock(worker).counts()));
+        self.crew.workers.iter().for_each(|worker| counts.add(&lock(worker).counts()));
+        let [kept, removed] = [0, 1].map(|which| {
+            self.crew.workers.iter().map(|worker| lock(worker).light()[which]).sum::<i128>()
+        });
         let Prepared { world, images, materials, lights, media, .. } = &self.prepared;
         let (size, [parts, expanded_parts, kept_shapes]) =
             (world.size(), world.parts().map(|count| count as u64));
         let [geometry_pages, geometry_pages_reached] = world.pages();
         Statistics {
-            simd: self.plan.isa.name(),
-            threads: self.workers.len(),
-            sorted: self.plan.sorted_batch.is_some(),
-            batch: self.plan.sorted_batch.unwrap_or(self.plan.stream),
+            simd: self.crew.plan.isa.name(),
+            threads: self.crew.workers.len(),
+            sorted: self.crew.plan.sorted_batch.is_some(),
+            batch: self.crew.plan.sorted_batch.unwrap_or(self.crew.plan.stream),
             declared_triangles: world.declared_triangles(),
             triangles: size.triangles,
             micro_triangles: size.micro_triangles,
@@ -221,6 +202,15 @@ impl Engine {
             lights: lights.len() as u64,
             geometry_bytes: size.bytes,
             micro_bytes: size.micro_bytes,
+            lighting: Lighting {
+                leaves: lights.view().choice.leaves.len() as u64,
+                clamped_share: if removed > 0 {
+                    removed as f64 / (kept + removed) as f64
+                } else {
+                    0.0
+                },
+                ..self.learning.report()
+            },
             shading_bytes: materials.bytes() + lights.bytes() + media.bytes(),
             volumes: media.volumes() as u64,
             kept_shapes,
@@ -230,36 +220,4 @@ impl Engine {
             iterations: self.iterations.clone(),
         }
     }
-}
-
-/// Stops an iteration if what it guards ends in a panic, so that no other thread waits for ever.
-struct Vigil<'a>(&'a Units<'a>);
-
-impl Drop for Vigil<'_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            self.0.abandon();
-        }
-    }
-}
-
-/// Runs the workers, and any readers, until the units are done or one of them fails.
-fn run(pool: &ThreadPool, workers: &[Mutex<Worker>], shared: &Shared) {
-    let attend = |task: &dyn Fn() -> Result<()>| {
-        let _vigil = Vigil(shared.units);
-        if let (Err(error), Some(depot)) = (task(), shared.depot) {
-            depot.fail(error);
-            shared.units.abandon();
-        }
-    };
-    std::thread::scope(|scope| {
-        let _closing = shared.depot.map(Depot::closing);
-        for depot in shared.depot.into_iter().cycle().take(Plan::readers(workers.len())) {
-            let reader = std::thread::Builder::new().name("reader".into()).stack_size(STACK);
-            if let Err(cause) = reader.spawn_scoped(scope, || attend(&|| depot.serve())) {
-                return attend(&|| Err(Error::at("starting a thread", &cause)));
-            }
-        }
-        pool.install(|| on_each_thread(|thread| attend(&|| lock(&workers[thread]).work(shared))));
-    });
 }

@@ -9,25 +9,28 @@ use sheaf_kernel::shader::{SKIN, SNOW};
 use sheaf_math::hash::combine;
 use sheaf_math::{Isa, Real, Task};
 use sheaf_scene::{
-    Connections, Corners, Diagnostics, LightKind, Material, PathClass, Result, Scene, Shape,
-    VolumeDepth,
+    Connections, Corners, Diagnostics, LightKind, PathClass, Result, Scene, Shape, VolumeDepth,
 };
 use sheaf_shading::{
     Camera, ImagePool, Lights, Materials, Media, Setting, Stage, Volumes, dressings, framing_camera,
 };
 use sheaf_store::Store;
-use sheaf_transport::{Integrator, Rules, Surroundings, class, strategy};
+use sheaf_transport::{Integrator, Photons, Rules, Surroundings, Target, class, strategy};
 
 use crate::budget::Budget;
 use crate::plan::pixels;
 use crate::survey::{lamp_distance, scout};
-use crate::{emitters, enclosures};
+use crate::{emitters, enclosures, learning};
 
 /// The upper levels of the BVH are first built for at least so many camera samples, which is quick.
 const LEAST_SAMPLES: u64 = 1 << 21;
 /// The density of a light's samples, per steradian, above which luck is a worse way to find it than a
 /// connection through glass. A disc of radius 11 degrees has it.
 const SHARPNESS: f32 = 8.0;
+
+/// The most that indirect light adds to a pixel at once, over white. White is what shows as 1 or, if that is less,
+/// a white surface under all the lights: a picture that will be exposed later must not be dimmed.
+const INDIRECT_CLAMP: f32 = 16.0;
 
 /// What one frame of a sequence leaves for the next, beside what is in the cache. The default starts
 /// a sequence.
@@ -61,6 +64,10 @@ pub struct Prepared {
     pub has_subsurface: bool,
     /// Whether walks there look for the surfaces around them, and do not trace every step.
     pub finds_clearings: bool,
+    /// The places of the first cache points.
+    pub seeds: Vec<sheaf_math::Vec3>,
+    /// What photons are thrown at, if anything is marked for them.
+    pub target: Option<Target>,
     /// The camera that was made up for a scene that has none.
     framing: Option<sheaf_scene::Camera>,
     /// The memory that geometry, textures and rays share.
@@ -102,17 +109,35 @@ impl Prepared {
             ),
         );
         let materials = Materials::compile(scene, &images, diagnostics, anchor)?;
-        let (enclosed, insides) = enclosures::find(scene, &library);
+        let ((enclosed, insides), hull) =
+            (enclosures::find(scene, &library), bounds(scene, &library, &volumes));
         let stage = Stage {
             anchor,
             isa,
-            air: enclosures::air(scene, bounds(scene, &library, &volumes), eye, diagnostics),
+            air: enclosures::air(scene, hull, eye, diagnostics),
             enclosures: enclosed.clone(),
             obstacles: &|within| enclosures::obstacles(scene, &library, within),
         };
         let media = Media::build(volumes, scene, &materials, &stage, diagnostics)?;
         let vessels = enclosures::vessels(scene, &library)
             .map(|corner| (corner - anchor).as_vec3().to_array());
+        let seeds =
+            learning::seeds(library.boxes(scene, &scene.objects), scene.objects.len(), anchor);
+        let target = learning::marked(scene, &library).map(|[low, high]| {
+            let (all, plain) = (
+                scene
+                    .objects
+                    .iter()
+                    .filter_map(|object| library.hull(scene, object))
+                    .fold(hull, Corners::union),
+                |point: DVec3| (point - anchor).as_vec3().to_array(),
+            );
+            let (centre, corners) = (
+                plain(low.midpoint(high)),
+                all.widened(DVec3::splat(1e-3 * all[0].distance(all[1]))).map(plain),
+            );
+            Target { centre, radius: (0.501 * low.distance(high)) as f32, focus: centre, corners }
+        });
         let room = budget.room(store, (scene, &library), lights.bytes())?;
         let samples =
             (pixels(&scene.settings) * u64::from(scene.settings.spp.min(16))).max(LEAST_SAMPLES);
@@ -138,7 +163,7 @@ impl Prepared {
         let lamps = emitters.iter().map(emitters::middle).chain(sources);
         let lamp_distance =
             lamp_distance((&world, isa), &camera.view(), scene.settings.resolution, lamps)?;
-        let setting = Setting { anchor, lamp_distance };
+        let setting = Setting { anchor, lamp_distance, programs: Some((&materials, &media, isa)) };
         let lights = Lights::following(lights, scene, diagnostics, &emitters, &setting)?;
         drop((emitters, claim));
         let records = materials.view().materials;
@@ -149,6 +174,8 @@ impl Prepared {
         }
         let mut prepared = Self {
             varies,
+            seeds,
+            target,
             has_subsurface: records.iter().any(|record| record.flags & (SKIN | SNOW) != 0),
             finds_clearings: scene.settings.debug.clearings.unwrap_or(true),
             media,
@@ -162,6 +189,13 @@ impl Prepared {
             _tenancy: tenancy,
             rules: Rules {
                 connections: connections(scene, &world, &materials),
+                gathers: target.is_some(),
+                indirect_clamp: INDIRECT_CLAMP
+                    * scene
+                        .settings
+                        .gain
+                        .recip()
+                        .max((lights.typical() / std::f64::consts::PI) as f32),
                 vessels,
                 shells: scene.settings.debug.shells.unwrap_or(!scene.settings.reference)
                     && !world.moves(),
@@ -205,6 +239,7 @@ impl Prepared {
             tables: self.tables.as_deref().map_or(Tables::EMPTY, Tables::new),
             lights: self.lights.view(),
             media: self.media.view(&self.materials),
+            photons: Photons::default(),
             around_camera: self.around_camera,
             rules: self.rules,
         }
@@ -284,7 +319,16 @@ fn rules(scene: &Scene, moves: bool) -> Rules {
         decomposition: tracking.decomposition,
         residual: tracking.residual,
         equiangular: tracking.equiangular,
-        has_boundaries: scene.materials.iter().any(Material::bounds_medium),
+        has_boundaries: scene.materials.iter().any(|material| {
+            material.bounds_medium()
+                || (scene.atmosphere.is_some() && material.is_crossed_straight(settings))
+        }),
+        is_local: settings.debug.lighting.light_tree,
+        learns: false,
+        simplifies: settings.simplifies(),
+        indirect_clamp: f32::INFINITY,
+        gathers: false,
+        throws: false,
         clamp: clamp.map_or(f32::INFINITY, |clamp| clamp / settings.gain),
         classes: class.map_or(class::ALL, |class| 1 << class),
         ray_cones: !settings.reference,

@@ -33,6 +33,8 @@ pub struct Statistics {
     pub entry_points: u64,
     /// Lights, counting each emitting triangle.
     pub lights: u64,
+    /// How they were found.
+    pub lighting: Lighting,
     /// Volumes, counting every instance.
     pub volumes: u64,
     /// The BVHs, vertices and attributes of what has been expanded, whether in memory or not.
@@ -53,6 +55,25 @@ pub struct Statistics {
     pub iterations: Vec<Iteration>,
 }
 
+/// How a render has found its light.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Lighting {
+    /// The leaves of the light tree.
+    pub leaves: u64,
+    /// The camera paths that were traced only to be learned from.
+    pub pilot_paths: u64,
+    /// The cache points of both half-buffers.
+    pub cache_points: u64,
+    /// The most memory that they have taken, with the samples that they learn from.
+    pub cache_bytes: u64,
+    /// How long pilots and learning took.
+    pub learning_seconds: f64,
+    /// The photons thrown.
+    pub photons: u64,
+    /// The share of the picture's light that the clamp on indirect light has removed.
+    pub clamped_share: f64,
+}
+
 /// One finished iteration.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Iteration {
@@ -68,7 +89,7 @@ pub struct Iteration {
 
 macro_rules! counts {
     ($($(#[$doc:meta])* $name:ident,)+) => {
-        /// Tallies of work. Most of them depend on scheduling.
+        /// Tallies of the work for the picture's own samples. Most of them depend on scheduling.
         #[derive(Clone, Copy, Debug, Default, Serialize)]
         pub struct Counts {
             $($(#[$doc])* pub $name: u64,)+

@@ -143,7 +143,8 @@ impl Assembly<'_> {
             Content::Surface { material: id, flipped, .. } => {
                 let material = &self.scene[id];
                 let is_sheer = !object.visibility.shadow && material.bounds_medium();
-                let opaque = bit(material.opacity == 1.0.into() && !is_sheer, OPAQUE);
+                let is_passed = is_sheer || material.is_crossed_straight(&self.scene.settings);
+                let opaque = bit(material.opacity == 1.0.into() && !is_passed, OPAQUE);
                 (id.0, seen | opaque | bit(is_sheer, SHADOW | SHEER) | bit(flipped, FLIPPED))
             }
         }

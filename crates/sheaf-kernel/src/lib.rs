@@ -12,6 +12,7 @@ pub mod closure;
 pub mod cloud;
 pub mod filter;
 pub mod interior;
+pub mod kd;
 pub mod lattice;
 pub mod light;
 pub mod medium;

@@ -225,6 +225,21 @@ impl<F: Real> Quadric<F> {
         let v = ((profile - start) / (end - start)).clamp(0.0, 1.0);
         Vec2::new(u.x, select(self.kind.equals(CYLINDER), u.y, v))
     }
+
+    /// The reverse of [`Self::uniform_uv`].
+    #[inline(always)]
+    pub fn uniform_numbers(&self, uv: Vec2<F>) -> Vec2<F> {
+        let ([start, end], Vec3 { x, y, z }) = (self.profile, self.patch(uv).position);
+        let flat = (x.mul_add(x, y * y) - start.squared()) / (end.squared() - start.squared());
+        Vec2::new(
+            uv.x,
+            select(
+                self.kind.equals(SPHERE) | self.kind.equals(CYLINDER),
+                (z - self.z_min) / (self.z_max - self.z_min),
+                flat,
+            ),
+        )
+    }
 }
 
 /// The `uv` at which a whole sphere has this normal.

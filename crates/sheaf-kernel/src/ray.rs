@@ -11,6 +11,11 @@ pub const CAMERA: u32 = 1;
 pub const INDIRECT: u32 = 2;
 /// Rays towards lights. Any opaque hit ends one, so it may not be the first.
 pub const SHADOW: u32 = 4;
+/// Those three, which are all that traversal reads.
+pub const SEEN: u32 = CAMERA | INDIRECT | SHADOW;
+
+/// Beside any kind: the ray comes from where a wide ray has scattered, so its light is indirect.
+pub const LATE: u32 = 1 << 3;
 
 /// Beside [`INDIRECT`] and [`SHADOW`]: the ray only looks for emission, and never scatters.
 pub const GLANCE: u32 = 1 << 5;
@@ -32,6 +37,12 @@ pub const EMERGES: u32 = 1 << 15;
 
 /// Beside [`INDIRECT`]: the ray has met only smooth surfaces since it scattered within glass.
 pub const SUNKEN: u32 = 1 << 16;
+/// Beside any kind: the ray is wide, and crosses smooth glass without bending.
+pub const STRAIGHT: u32 = 1 << 17;
+/// Beside [`INDIRECT`]: the ray leaves a point that has gathered photons.
+pub const GATHERED: u32 = 1 << 18;
+/// Beside that: it has since gone a way that photons come, so the light that they carry has been counted.
+pub const SPENT: u32 = 1 << 19;
 /// The bits that hold a density, beside [`CONNECTED`] or [`REFRACTED`].
 pub const RIVAL: u32 = !0 << 20;
 

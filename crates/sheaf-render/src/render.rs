@@ -11,6 +11,9 @@ use sheaf_scene::{Diagnostics, Settings};
 use crate::statistics::{self, Moment};
 use crate::{Diagnostic, Error, Picture, Scene};
 
+/// The share of the light whose loss to the clamp is worth a warning.
+const NOTICEABLE: f64 = 0.03;
+
 /// A frame that advances by iterations, each of which adds samples to every pixel.
 pub struct Render {
     pub(crate) engine: Engine,
@@ -116,7 +119,18 @@ impl Render {
     /// All that has been ignored, approximated or repaired, beginning with [`Scene::diagnostics`].
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let log = Diagnostics::default();
-        let counts = self.engine.statistics().counts;
+        let sheaf_engine::Statistics { counts, lighting, .. } = self.engine.statistics();
+        if lighting.clamped_share > NOTICEABLE {
+            let advice =
+                "mark what casts bright caustics with `caustics = true`, or render a reference";
+            log.warn(
+                "film",
+                format!(
+                    "the clamp on indirect light has removed {:.0}% of the light: {advice}",
+                    100.0 * lighting.clamped_share
+                ),
+            );
+        }
         for (count, fate) in [
             (counts.nan_samples, "were not numbers, and count as black"),
             (counts.saturated_samples, "were too bright for the film, and are clipped"),

@@ -37,6 +37,7 @@ struct Report<'a> {
     spp_done: u32,
     digest: String,
     mean_relative_variance: Option<f64>,
+    clamped_share: f64,
     cpu_seconds: Phases,
     wall_seconds: Phases,
     diagnostics: Vec<Note<'a>>,
@@ -73,6 +74,7 @@ pub(crate) fn json(render: &Render) -> String {
         spp_done: render.spp_done(),
         digest: engine.pool().install(|| film.digest()),
         mean_relative_variance: work.iterations.last().and_then(|last| last.relative_variance),
+        clamped_share: work.lighting.clamped_share,
         diagnostics: notes
             .map(|note| Note { place: &note.place, message: &note.message, count: note.count })
             .collect(),

@@ -52,8 +52,8 @@ pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Vi
 pub use open_pbr::{Meaning, OpenPbr, Parameter, SubsurfaceMethod};
 pub use ptex::{Ptex, PtexFace};
 pub use settings::{
-    CacheSettings, Connections, DebugSettings, Dicing, Filter, FilterKind, PathClass, Settings,
-    Simd, Tracking, VolumeDepth,
+    CacheSettings, Connections, DebugSettings, Dicing, Filter, FilterKind, Lighting, PathClass,
+    Settings, Simd, Tracking, VolumeDepth,
 };
 pub use sheaf_math::Math;
 pub use texture::{

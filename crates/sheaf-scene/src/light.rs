@@ -110,6 +110,13 @@ pub enum LightKind {
         /// The disc's diameter in degrees. Zero casts sharp shadows.
         angle: f64,
     },
+    /// The glow around a distant light. `colour` is irradiance on a surface that faces it.
+    Halo {
+        /// The unit direction in which its light travels.
+        direction: DVec3,
+        /// The diameter, in degrees, at which its radiance has fallen to a quarter.
+        angle: f64,
+    },
     /// `colour` is radiance, and multiplies the image if there is one.
     Dome {
         /// What varies with direction.

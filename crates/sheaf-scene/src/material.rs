@@ -1,8 +1,9 @@
 //! Materials.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::{Displacement, LightControls, MediumId, OpenPbr, Rgb, Value};
+use crate::{Displacement, LightControls, MediumId, OpenPbr, Rgb, Settings, Value};
 
 /// Everything about how a surface looks.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +25,8 @@ pub struct Material {
     pub medium: Option<MediumId>,
     /// One that lies before it, and ends at it.
     pub outer_medium: Option<MediumId>,
+    /// Photons carry the light that it reflects and refracts.
+    pub caustics: bool,
 }
 
 impl Material {
@@ -39,12 +42,36 @@ impl Material {
             displacement: None,
             medium: None,
             outer_medium: None,
+            caustics: false,
         }
     }
 
     /// A surface that is only the edge of a medium.
     pub fn boundary(name: impl Into<Arc<str>>, medium: Option<MediumId>) -> Self {
         Self { opacity: 0.0.into(), medium, ..Self::new(name, Surface::diffuse(0.0)) }
+    }
+
+    /// Whether photons carry its light, under these `settings`.
+    pub fn throws_photons(&self, settings: &Settings) -> bool {
+        self.caustics && !settings.reference
+    }
+
+    /// Whether it has glass that wide rays cross without bending, under these `settings`.
+    pub fn is_crossed_straight(&self, settings: &Settings) -> bool {
+        let (mut pending, mut seen) = (vec![&self.surface], HashSet::new());
+        while let Some(surface) = pending.pop().filter(|_| settings.simplifies() && !self.caustics)
+        {
+            match surface {
+                Surface::Dielectric { .. } | Surface::ThinDielectric { .. } => return true,
+                Surface::OpenPbr(own) if own.transmission_weight != 0.0.into() => return true,
+                Surface::Mix { surfaces, .. } => pending.extend(
+                    surfaces.iter().filter(|part| seen.insert(Arc::as_ptr(part))).map(Arc::as_ref),
+                ),
+                Surface::Relief(_, inner) => pending.push(inner),
+                _ => {}
+            }
+        }
+        false
     }
 
     /// Whether a medium begins or ends at it, counting glass that scatters.

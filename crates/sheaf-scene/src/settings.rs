@@ -86,6 +86,11 @@ impl Settings {
         self.crop.unwrap_or([0, 0, self.resolution[0], self.resolution[1]])
     }
 
+    /// Whether paths are simplified.
+    pub fn simplifies(&self) -> bool {
+        !self.reference && self.debug.lighting.simplification
+    }
+
     /// Refuses values that make no sense or pass a limit.
     pub fn validate(&self) -> Result<()> {
         let within = |name: &str, value: u32, least: u32, most: u32| {
@@ -189,7 +194,7 @@ pub enum FilterKind {
 }
 
 /// Switches for tests and benchmarks. `None` lets the engine choose. Only `class`, `trilinear`,
-/// `tracking`, `connections` and `shells` change pixels.
+/// `tracking`, `lighting`, `connections` and `shells` change pixels.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DebugSettings {
     /// Gathers rays into large batches and sorts them.
@@ -212,6 +217,8 @@ pub struct DebugSettings {
     pub class: Option<PathClass>,
     /// How media are sampled.
     pub tracking: Tracking,
+    /// How light is found.
+    pub lighting: Lighting,
     /// The only ways of connecting through refractive boundaries, which are then tried for every light.
     pub connections: Option<Connections>,
     /// Whether walks under a surface cross empty shells in one step.
@@ -249,6 +256,33 @@ pub struct Tracking {
 impl Default for Tracking {
     fn default() -> Self {
         Self { octree: true, decomposition: true, residual: true, equiangular: true }
+    }
+}
+
+/// The techniques by which light is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lighting {
+    /// Learns which lights matter where. By default the engine decides whether that is worth it.
+    pub cache_points: Option<bool>,
+    /// Chooses a light by where it is, and not by its power alone.
+    pub light_tree: bool,
+    /// Samples emitting surfaces and volumes, and does not leave them to chance.
+    pub emitters: bool,
+    /// Roughens what wide rays meet, takes them straight through glass, and clamps their light.
+    pub simplification: bool,
+    /// Sends photons where the camera sees them.
+    pub photon_guiding: bool,
+}
+
+impl Default for Lighting {
+    fn default() -> Self {
+        Self {
+            cache_points: None,
+            light_tree: true,
+            emitters: true,
+            simplification: true,
+            photon_guiding: true,
+        }
     }
 }
 

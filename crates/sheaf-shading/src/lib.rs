@@ -4,11 +4,12 @@
 
 mod camera;
 mod filter;
+pub mod kd;
 mod lights;
 mod materials;
 mod media;
 
 pub use camera::{Camera, framing_camera};
-pub use lights::{Emitter, EmitterShape, Lights, Setting, widen};
+pub use lights::{CachePoints, Emitter, EmitterShape, Lights, Setting, Trial, widen};
 pub use materials::{ImagePool, Materials, Wanted, dressings};
 pub use media::{Media, Stage, Volumes};

@@ -37,6 +37,18 @@ const NEXT: [u32; 16] = {
     next
 };
 
+/// A class with an [outlook](sheaf_kernel::light::Vantage::outlook) above it, which the functions here ignore.
+#[inline(always)]
+pub(crate) fn with<F: Real>(class: F::Uint, outlook: F::Uint) -> F::Uint {
+    outlook << 4 | class
+}
+
+/// The outlook in such a word.
+#[inline(always)]
+pub(crate) fn outlook<F: Real>(class: F::Uint) -> F::Uint {
+    class >> 4
+}
+
 /// The class after scattering at a surface.
 #[inline(always)]
 pub fn after<F: Real>(class: F::Uint, diffuse: F::Mask) -> F::Uint {
@@ -46,7 +58,7 @@ pub fn after<F: Real>(class: F::Uint, diffuse: F::Mask) -> F::Uint {
 /// The class after scattering in a medium. Unless that comes first, it counts as diffuse.
 #[inline(always)]
 pub fn after_medium<F: Real>(class: F::Uint) -> F::Uint {
-    select(class.equals(LIGHT_SOURCE), VOLUMETRIC.into(), (class | 8).lookup(&NEXT))
+    select((class & 7).equals(LIGHT_SOURCE), VOLUMETRIC.into(), (class | 8).lookup(&NEXT))
 }
 
 /// Whether `classes` has the class's bit.

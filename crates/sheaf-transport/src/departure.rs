@@ -19,7 +19,7 @@ pub(crate) struct Departure<'a, F: Real> {
     pub point: &'a SurfacePoint<F>,
     at: Cursor<F>,
     /// The normal of the true surface, on the viewer's side.
-    up: Vec3<F>,
+    pub up: Vec3<F>,
     /// That of the smooth surface, where it stands above the true one.
     pub horizon: Vec3<F>,
     /// How far above.

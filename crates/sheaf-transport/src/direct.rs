@@ -3,17 +3,24 @@
 //! Invariant: both see the same emission and opacity, and their weights for a direction sum to one
 //! within each group of lobes. What casts shadows blocks both, and nothing else blocks either.
 
-use sheaf_kernel::closure::{Bsdf, Lobes};
-use sheaf_kernel::light::LightSample;
-use sheaf_kernel::ray::{CAMERA, DIFFUSE, REFRACTED, Ray, SHADOW, UNTRACED};
+use sheaf_kernel::closure::{Bsdf, Closure, Lobes};
+use sheaf_kernel::light::{ALL_SIDES, LightSample, Sky, Vantage, facing, tally, way};
+use sheaf_kernel::ray::{
+    CAMERA, CONNECTED, DIFFUSE, GATHERED, NONE, REFRACTED, Ray, SHADOW, SOLVED, SPENT, UNTRACED,
+};
 use sheaf_kernel::shader::{EMITS, Material, REGISTERS, TWO_SIDED, VARIES};
 use sheaf_kernel::surface::{ROUNDING, SurfacePoint};
-use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
+use sheaf_math::hash::mix;
+use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, select};
 
 use crate::departure::{Departure, Start};
 use crate::path::Purpose;
 use crate::refraction::density_in;
-use crate::{Integrator, Path, Shadow, class};
+use crate::simplify::Gleam;
+use crate::{Integrator, Path, Shadow, Surroundings, class, photons};
+
+/// The vertices of a pilot path whose light samples are learned from.
+const TALLIED: u32 = 6;
 
 /// The power heuristic (Veach 1997, chapter 9). It divides first, because the
 /// square of an extreme density overflows.
@@ -30,6 +37,14 @@ pub(crate) struct Offer<F: Real> {
     /// What a unit of its radiance is worth at the pixel.
     pub worth: Rgb<F>,
     pub valid: F::Mask,
+    /// What it adds to the kind of its shadow ray.
+    pub kind: F::Uint,
+}
+
+/// The lanes in which a light sample may have found what a path does.
+#[inline(always)]
+fn competes<F: Real>(path: &Path<F>) -> F::Mask {
+    path.pdf.per_steradian.is_finite() | path.ray.kind.has(REFRACTED)
 }
 
 impl Integrator<'_> {
@@ -49,7 +64,8 @@ impl Integrator<'_> {
         }
         let radiance =
             self.controlled(self.shaders.emission(material, point, lit, registers), light, path);
-        let other = self.lights.emitter_pdf(light, (path.ray.origin, path.ray.time), point, lit);
+        let other = self.lights.emitter_pdf(light, &path.vantage(), point, lit & competes(path));
+        let lit = lit & !path.ray.kind.has(SPENT);
         let gain = self.limited(radiance * throughput * self.found_share(path, other));
         (gain, lit & class::is_among::<F>(path.class, self.rules.classes))
     }
@@ -59,7 +75,10 @@ impl Integrator<'_> {
     pub fn escape<F: Real>(&self, path: &Path<F>) -> (Rgb<F>, F::Mask) {
         let mut radiance = Rgb::all(0.0);
         for which in 0..self.lights.infinite_count() {
-            let (more, other) = self.lights.infinite(which, path.ray.direction);
+            let Sky { radiance: more, own, pdf: other } =
+                self.lights.infinite(which, (&path.vantage(), path.ray.direction), competes(path));
+            let more =
+                select(path.ray.kind.has(SPENT) & photons::carry_far(own), Rgb::all(0.0), more);
             let more = self.controlled(more, u32::gather(self.lights.escapes, which).into(), path);
             radiance = more.mul_add(self.found_share(path, other), radiance);
         }
@@ -92,27 +111,141 @@ impl Integrator<'_> {
         radiance * select(kind.has(CAMERA), camera, select(kind.has(DIFFUSE), diffuse, specular))
     }
 
-    /// Samples a light, and weighs it by the surface's response.
+    /// How the `active` paths choose lights at a surface with these `closures` and this shading `normal`.
+    #[inline(always)]
+    pub(crate) fn vantage<F: Real>(
+        &self,
+        (path, closures): (&Path<F>, &[Closure]),
+        departure: &Departure<F>,
+        normal: Vec3<F>,
+        active: F::Mask,
+    ) -> Vantage<F> {
+        let (from, time) = (departure.near_side(), path.ray.time);
+        if !(self.rules.is_local && active.any()) {
+            return Vantage::fixed(from, time);
+        }
+        let facing =
+            if closures.iter().any(Closure::transmits) { ALL_SIDES.into() } else { facing(normal) };
+        // A connection has to know the density of the light that it competes for.
+        let is_shared = path.ray.kind.has(CONNECTED | SOLVED)
+            & F::Mask::splat(closures.iter().any(Closure::refracts));
+        Vantage::new(
+            from,
+            time,
+            select(is_shared, way::FIXED.into(), self.lights.choice.way(from, path.slot)),
+            facing,
+        )
+    }
+
+    /// A sample of the lights, for stages that take few.
+    #[inline(always)]
+    pub(crate) fn sample_outlined<F: Real>(
+        &self,
+        vantage: &Vantage<F>,
+        bits: [F::Uint; 2],
+    ) -> LightSample<F> {
+        F::outlined(
+            #[inline(always)]
+            || self.lights.sample(vantage, bits),
+        )
+    }
+
+    /// Samples a light for the `active` lanes, and weighs it by the response of a surface that is `marked` for photons in some.
     #[inline(always)]
     pub(crate) fn offer<F: Real>(
         &self,
         (path, throughput): (&Path<F>, Rgb<F>),
-        departure: &Departure<F>,
-        bsdf: &Bsdf<F>,
-        active: F::Mask,
+        vantage: &Vantage<F>,
+        (bsdf, gleam): (&Bsdf<F>, Option<&Gleam<F>>),
+        [active, marked]: [F::Mask; 2],
     ) -> Offer<F> {
-        let bits = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
-        let sample = self.lights.sample(departure.near_side(), path.ray.time, bits);
+        let sample =
+            self.lights.sample(vantage, path.sampler.bits(Purpose::Light.at::<F>(path.depth)));
         let response = bsdf.evaluate(sample.direction);
         let mut diffuse = self.share(path, &sample, &response.diffuse, true);
         let mut specular = self.share(path, &sample, &response.specular, false);
+        if let Some(gleam) = gleam {
+            specular += self.share(path, &sample, &gleam.evaluate(sample.direction), false);
+        }
+        if self.rules.gathers {
+            specular = select(
+                marked & path.ray.kind.has(GATHERED) & photons::carry(&sample),
+                Rgb::all(0.0),
+                specular,
+            );
+        }
         if self.lights.has_controls() {
             let factors = self.lights.control(sample.light, sample.direction);
             (diffuse, specular) = (diffuse * factors[1], specular * factors[2]);
         }
-        let scattered = diffuse + specular;
-        let worth = scattered * throughput * sample.pdf.per_steradian.recip();
-        Offer { valid: active & sample.valid & !worth.abs().sum().le(0.0), sample, worth }
+        let worth = (diffuse + specular) * throughput * sample.pdf.per_steradian.recip();
+        let kind = if self.rules.simplifies {
+            self.simplified_shadow(path, &sample, response.specular.pdf)
+        } else {
+            0.into()
+        };
+        Offer { valid: active & sample.valid & !worth.abs().sum().le(0.0), sample, worth, kind }
+    }
+
+    /// Has cache points learn from the `shadow` rays of a `sample`, in those `active` lanes in which that says anything of
+    /// the light. Returns those.
+    #[inline(always)]
+    pub(crate) fn tally<F: Real>(
+        &self,
+        path: &Path<F>,
+        (vantage, sample): (&Vantage<F>, &LightSample<F>),
+        shadow: &mut Shadow<F>,
+        active: F::Mask,
+    ) -> F::Mask {
+        let tries = active
+            & path.depth.below(TALLIED)
+            & !vantage.normal().dot(sample.direction).lt(0.0)
+            & shadow.ray.origin.sum().is_finite();
+        shadow.tally = select(tries, tally(vantage, sample.leaf), NONE.into());
+        tries
+    }
+
+    /// The radiance of the `active` samples, once their own programs have run.
+    #[inline(always)]
+    pub(crate) fn radiance<F: Real>(
+        &self,
+        sample: &LightSample<F>,
+        time: F,
+        active: F::Mask,
+        registers: &mut [F; REGISTERS],
+    ) -> Rgb<F> {
+        let (mut radiance, emitter, ember) =
+            (sample.radiance, active & sample.emitter, active & sample.ember);
+        if emitter.any() {
+            let material = Material::<F>::gather(self.shaders.materials, sample.material);
+            let varies = emitter & material.flags.has(VARIES);
+            if varies.any() {
+                F::outlined(
+                    #[inline(always)]
+                    || self.lights.give_varyings(sample, varies, registers),
+                );
+            }
+            let emission = self.shaders.emission(&material, &sample.point, emitter, registers);
+            let opacity = self.shaders.opacity(&material, &sample.point, emitter, registers);
+            radiance = select(emitter, emission * opacity, radiance);
+        }
+        if ember.any() {
+            let (position, noise) =
+                (sample.point.position, mix(sample.point.position.sum().to_bits()));
+            radiance = select(
+                ember,
+                radiance
+                    * self.media.emission(
+                        &self.shaders,
+                        (sample.material, position, time),
+                        noise,
+                        ember,
+                        registers,
+                    ),
+                radiance,
+            );
+        }
+        radiance
     }
 
     /// The shadow ray for an offer from this start, and the lanes in which it carries light.
@@ -149,27 +282,13 @@ impl Integrator<'_> {
         &self,
         path: &Path<F>,
         Start { origin, after, within }: Start<F>,
-        &Offer { ref sample, worth, valid }: &Offer<F>,
+        &Offer { ref sample, worth, valid, kind }: &Offer<F>,
         registers: &mut [F; REGISTERS],
     ) -> (Shadow<F>, F::Mask) {
-        let mut radiance = sample.radiance;
-        let emitter = valid & sample.emitter;
-        if emitter.any() {
-            let material = Material::<F>::gather(self.shaders.materials, sample.material);
-            let varies = emitter & material.flags.has(VARIES);
-            if varies.any() {
-                F::outlined(
-                    #[inline(always)]
-                    || self.lights.give_varyings(sample, varies, registers),
-                );
-            }
-            let emission = self.shaders.emission(&material, &sample.point, emitter, registers);
-            let opacity = self.shaders.opacity(&material, &sample.point, emitter, registers);
-            radiance = select(emitter, emission * opacity, radiance);
-        }
+        let radiance = self.radiance(sample, path.ray.time, valid, registers);
 
         // The ray stops short of the light by the light's own error, and by that of its direction.
-        let nest = within.nest;
+
         let span = (sample.point.position - origin).abs().sum();
         let target =
             SurfacePoint { error: span.mul_add(ROUNDING, sample.point.error), ..sample.point };
@@ -180,21 +299,25 @@ impl Integrator<'_> {
             direction: select(sample.infinite, sample.direction, to_target),
             time: path.ray.time,
             after,
-            kind: if self.has_media() { SHADOW | UNTRACED } else { SHADOW }.into(),
+            kind: kind | if self.has_media() { SHADOW | UNTRACED } else { SHADOW },
         };
-        // Light from infinity can only have come into an open shell, whose depth means nothing.
-        let immersed = valid & nest.is_inside() & !sample.infinite;
-        if immersed.any() {
-            radiance = select(
-                immersed,
-                radiance * self.transmittance(nest, to_target.length())[1],
-                radiance,
-            );
-        }
         let size = ray.direction.abs().sum();
         let (weight, lit) = (worth * radiance, valid & size.gt(0.0) & size.is_finite());
-        let (slot, light, media, zero) = (path.slot, sample.light, within.media, F::zero());
-        (Shadow { ray, weight, slot, light, media, flown: zero, floor: zero, noise: 0.into() }, lit)
+        let (Surroundings { nest, media }, slot, zero) = (within, path.slot, F::zero());
+        (
+            Shadow {
+                ray,
+                weight,
+                slot,
+                tally: NONE.into(),
+                nest,
+                media,
+                flown: zero,
+                floor: zero,
+                noise: 0.into(),
+            },
+            lit,
+        )
     }
 
     /// The part of one group of lobes that light sampling answers for.

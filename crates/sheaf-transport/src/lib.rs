@@ -14,7 +14,10 @@ mod direct;
 mod media;
 mod meeting;
 mod path;
+mod photons;
 mod refraction;
+mod shadows;
+mod simplify;
 mod spray;
 mod stages;
 mod subsurface;
@@ -28,8 +31,10 @@ use sheaf_kernel::shader::Shaders;
 
 pub use media::{Beam, Dimmed, Event, Flight, Flown, Scattered};
 pub use path::{Path, Seed, Shadow};
+pub use photons::{BUCKET, Photon, Photons, Target, Turn};
 pub use refraction::{Audit, Link, Linked, strategy};
-pub use stages::{Asides, Attenuated, Shaded};
+pub use shadows::Attenuated;
+pub use stages::{Asides, Shaded};
 pub use subsurface::{Clearing, Dive, Flesh, Met, Probe, Scan, Strode, Walk};
 pub use surroundings::Surroundings;
 
@@ -46,6 +51,8 @@ pub struct Integrator<'a> {
     pub lights: Lights<'a>,
     /// The media.
     pub media: Media<'a>,
+    /// The photons.
+    pub photons: Photons<'a>,
     /// What the camera is in.
     pub around_camera: Surroundings,
     /// The settings.
@@ -88,6 +95,18 @@ pub struct Rules {
     pub connections: u32,
     /// The least density, per steradian, of a light sample that those are tried for.
     pub sharpness: f32,
+    /// Lights are chosen by where a point is.
+    pub is_local: bool,
+    /// Paths are a pilot's, whose light samples are [tallied](Shadow::tally).
+    pub learns: bool,
+    /// Wide rays meet simplified surfaces.
+    pub simplifies: bool,
+    /// The most that their light may add to a channel at once.
+    pub indirect_clamp: f32,
+    /// Paths gather photons.
+    pub gathers: bool,
+    /// Paths are photons.
+    pub throws: bool,
     /// Walks under a surface cross empty shells in one step.
     pub shells: bool,
     /// The corners of a box around the glass that holds media and casts shadows.

@@ -5,9 +5,9 @@
 //! the blocker is only a false boundary within glass, all of it.
 
 use sheaf_kernel::ray::{
-    CAMERA, CONNECTED, Cursor, GLANCE, INDIRECT, LAUNCHED, REFRACTED, Ray, SHADOW, SOLVED,
+    CAMERA, CONNECTED, Cursor, GLANCE, INDIRECT, LAUNCHED, REFRACTED, Ray, SHADOW, SOLVED, STRAIGHT,
 };
-use sheaf_kernel::shader::{INTANGIBLE, Material};
+use sheaf_kernel::shader::{GLAZED, INTANGIBLE, Material};
 use sheaf_kernel::surface::{Facet, SHEER};
 use sheaf_math::{Real, SolidAnglePdf, Uint, select};
 
@@ -21,7 +21,7 @@ pub(crate) struct Meeting<F: Real> {
     pub collects: F::Mask,
     /// The lanes that stop where their shadow ray would not.
     pub glances: F::Mask,
-    /// The lanes that go on where their shadow ray is blocked.
+    /// The lanes that, if they go on, no longer share light with a shadow ray: that is blocked, or a glance does.
     parts: F::Mask,
     /// The lanes that go on through a false boundary.
     pub crosses: F::Mask,
@@ -38,15 +38,20 @@ impl<F: Real> Meeting<F> {
     ) -> Self {
         let kind = path.ray.kind;
         let seen = met & facet.flags.has(kind & (CAMERA | INDIRECT));
-        let blocks = met & kind.has(SHADOW) & facet.flags.has(SHADOW) & !facet.flags.has(SHEER);
+        let is_passed = facet.flags.has(SHEER)
+            | (seen & is_false & kind.has(STRAIGHT) & material.flags.has(GLAZED));
+        let blocks = met & kind.has(SHADOW) & facet.flags.has(SHADOW) & !is_passed;
         let intangible = material.flags.has(INTANGIBLE) & !kind.has(CAMERA);
         // A glance is a shadow ray in all but name, so it ends where one would.
         let stops = (seen & !intangible & !is_false) | (blocks & kind.has(GLANCE));
+        let glances = stops & kind.has(SHADOW) & !blocks;
         Self {
             stops,
             collects: seen,
-            glances: stops & kind.has(SHADOW) & !blocks,
-            parts: (blocks & !stops) | (seen & is_false & kind.has(REFRACTED)),
+            glances,
+            parts: (blocks & !stops)
+                | glances
+                | (seen & is_false & kind.has(REFRACTED) & !kind.has(STRAIGHT)),
             crosses: seen & is_false,
         }
     }

@@ -3,7 +3,8 @@
 use core::mem::offset_of;
 
 use sheaf_kernel::interior::Nest;
-use sheaf_kernel::ray::{Cursor, GLANCE, Ray};
+use sheaf_kernel::light::Vantage;
+use sheaf_kernel::ray::Ray;
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Real, Rgb, SolidAnglePdf, Uint, record};
 
@@ -14,7 +15,7 @@ record! {
         pub pixel: [F::Uint; 2],
         /// Its number in the pixel. The lowest bit is its half-buffer.
         pub sample: F::Uint,
-        /// Where its light goes. The integrator only passes this on.
+        /// Where its light goes. The lowest bit is its half-buffer, and the integrator only passes the rest on.
         pub slot: F::Uint,
     }
 }
@@ -35,7 +36,7 @@ record! {
         pub slot: F::Uint,
         /// Its scattering events so far.
         pub depth: F::Uint,
-        /// Its [`class`](crate::class).
+        /// Its [`class`](crate::class), and above that the outlook of its last vertex.
         pub class: F::Uint,
         /// What refraction has taken from the throughput, and will give back on the way out.
         pub eta_squared: F,
@@ -59,14 +60,13 @@ record! {
 }
 
 impl<F: Real> Path<F> {
-    /// A ray that goes on from the hit `at` into `media`, only to find the light that a shadow ray would.
+    /// Where its ray comes from, as lights were sampled there.
     #[inline(always)]
-    pub fn glance(&self, at: Cursor<F>, media: Nest<F>) -> Self {
-        Self {
-            ray: Ray { after: at, kind: self.ray.kind | GLANCE, ..self.ray },
-            media,
-            flown: at.t,
-            ..*self
+    pub(crate) fn vantage(&self) -> Vantage<F> {
+        Vantage {
+            from: self.ray.origin,
+            time: self.ray.time,
+            outlook: crate::class::outlook::<F>(self.class),
         }
     }
 }
@@ -84,8 +84,10 @@ record! {
         pub weight: Rgb<F>,
         /// [`Seed::slot`].
         pub slot: F::Uint,
-        /// The light that it aims at.
-        pub light: F::Uint,
+        /// In a pilot, its [`tally`](sheaf_kernel::light::tally); or else `NONE`.
+pub tally: F::Uint,
+/// As [`Path::nest`].
+pub nest: Nest<F>,
         /// As [`Path::media`].
         pub media: Nest<F>,
         /// As [`Path::flown`].
@@ -122,6 +124,7 @@ pub(crate) enum Purpose {
     Beyond,
     Solution,
     Solving,
+    Gathering,
 }
 
 impl Purpose {

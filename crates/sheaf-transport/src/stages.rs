@@ -2,10 +2,10 @@
 
 use sheaf_kernel::closure::{Bsdf, Closure, Part, Scatter, Site};
 use sheaf_kernel::interior::{Nest, SHADOWLESS};
-use sheaf_kernel::ray::{CAMERA, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW};
+use sheaf_kernel::ray::{CAMERA, Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW, STRAIGHT};
 use sheaf_kernel::shader::given::{OUTER_INDEX, VIEW};
-use sheaf_kernel::shader::{CUT_OUT, INTANGIBLE, Material, REGISTERS, await_nothing, awaited};
-use sheaf_kernel::surface::{Facet, SHEER, SMOOTH, SurfacePoint};
+use sheaf_kernel::shader::{CAUSTIC, CUT_OUT, GLAZED, Material, REGISTERS, await_nothing, awaited};
+use sheaf_kernel::surface::{Facet, SMOOTH, SurfacePoint};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, mix, unit_float};
 use sheaf_math::sampler::Sampler;
@@ -14,9 +14,10 @@ use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, Vec3, select
 use crate::departure::{Departure, Start};
 use crate::meeting::Meeting;
 use crate::path::Purpose;
-use crate::refraction;
+use crate::simplify::{Gleam, straightened, widens};
 use crate::surroundings::{change, changed};
 use crate::{Audit, Dive, Integrator, Path, Seed, Shadow, Surroundings, class};
+use crate::{Photon, photons, refraction};
 
 /// Textures are filtered over this much of a ray's cone. The samples of a pixel, or of a lobe,
 /// already average over the rest, and filtering by the whole would blur twice.
@@ -35,11 +36,13 @@ pub struct Shaded<F: Real> {
     pub shadow: Shadow<F>,
     /// The lanes that sampled a light.
     pub casts: F::Mask,
+    /// The lanes whose samples are [tallied](Shadow::tally), whether or not they cast anything.
+    pub tries: F::Mask,
     /// The path's next segment, in the lanes of `continues`.
     pub next: Path<F>,
     /// The lanes whose paths go on.
     pub continues: F::Mask,
-    /// The lanes that also send a [glance](Path::glance) past a surface that casts no shadow.
+    /// The lanes that also send a [glance](Integrator::glance) past a surface that casts no shadow.
     pub glances: F::Mask,
     /// The media that a glance goes on in.
     pub media_of_glance: Nest<F>,
@@ -57,23 +60,15 @@ pub struct Asides<F: Real> {
     pub audit: Option<(Audit<F>, F::Mask)>,
     /// The same for shadow rays, which wait as paths until they are [released](Integrator::release).
     pub held: Option<(Path<F>, Audit<F>, F::Mask)>,
+    /// Photons, and the lanes in which they have landed.
+    pub photon: Option<(Photon<F>, F::Mask)>,
 }
 
 impl<F: Real> Default for Asides<F> {
     #[inline(always)]
     fn default() -> Self {
-        Self { dive: None, audit: None, held: None }
+        Self { dive: None, audit: None, held: None, photon: None }
     }
-}
-
-/// What became of shadow rays at cut-outs.
-pub struct Attenuated<F: Real> {
-    /// The rays, behind their hits.
-    pub shadow: Shadow<F>,
-    /// The lanes that still carry light.
-    pub lit: F::Mask,
-    /// As [`Shaded::awaits`].
-    pub awaits: F::Uint,
 }
 
 impl Integrator<'_> {
@@ -147,15 +142,14 @@ impl Integrator<'_> {
         let meeting =
             Meeting::new(path, (facet, &material), crossing.is_false & arrives, active & !slips);
 
-        // A ray that goes on keeps its origin, so only one that ends here pays for its way.
         let (mut throughput, mut worth) = (path.throughput, path.throughput);
         if (active & path.nest.is_inside()).any() {
-            let [left, direct] = self.transmittance(path.nest, at.t);
+            let [left, direct] = self.transmittance(path.nest, at.t - path.ray.after.t);
             (throughput, worth) =
                 (throughput * left, worth * select(path.ray.kind.has(SHADOW), direct, left));
         }
         let emitter = (&point, &material, facet.light);
-        let (emitted, emits) =
+        let (mut emitted, mut emits) =
             self.emitted((path, worth), emitter, meeting.collects & arrives, registers);
 
         let cone_width = path.cone_spread.mul_add(at.t, path.cone_width);
@@ -176,17 +170,52 @@ impl Integrator<'_> {
             departure.round(facet);
             site.horizon = departure.horizon;
         }
+        if self.rules.simplifies {
+            self.simplify(path, (&material, closures), &mut site);
+        }
         let first =
             if emerges { Part::emerging(closures, &site) } else { Part::first(closures, &site) };
-        let bsdf = Bsdf::new(if emerges { &[] } else { closures }, &first, &site);
-        let scatters = meeting.stops & !path.ray.kind.has(GLANCE) & self.may_scatter(path);
-
+        let closures = if emerges { &[] } else { closures };
+        let (bsdf, is_marked) =
+            (Bsdf::new(closures, &first, &site), arrives & material.flags.has(CAUSTIC));
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
-        let scatter =
-            bsdf.sample(choices.x, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
-        let (lit, dives) =
+        let u = path.sampler.point(Purpose::Direction.at::<F>(path.depth));
+        let mut scatter = bsdf.sample(choices.x, u);
+        let mut scatters = meeting.stops & !path.ray.kind.has(GLANCE) & self.may_scatter(path);
+        let (mut lit, dives) =
             (scatters & bsdf.wants_light(), scatters & scatter.valid & scatter.dives);
 
+        let mut kind = F::Uint::from(0);
+        if self.rules.gathers {
+            kind = photons::gathered(path, &scatter, is_marked);
+            if lit.any() {
+                let caustic = F::outlined(
+                    #[inline(always)]
+                    || self.gather((path, throughput), (&point, &bsdf), is_marked, lit),
+                );
+                (emitted, emits) = (
+                    select(emits, emitted + caustic, caustic),
+                    emits | caustic.abs().sum().gt(0.0),
+                );
+            }
+        }
+        let (mut goes_straight, mut gleam) = (F::Mask::splat(false), None);
+        if self.rules.simplifies {
+            let is_mirrored =
+                meeting.stops & site.straight & scatter.valid & scatter.delta & !scatter.dives;
+            goes_straight = is_mirrored & departure.up.dot(scatter.direction).lt(0.0);
+            let gleams = is_mirrored & scatters & !goes_straight;
+            if gleams.any() {
+                gleam = Some(F::outlined(
+                    #[inline(always)]
+                    || Gleam::new(path, (&mut scatter, departure.up), u, gleams),
+                ));
+                lit |= gleams;
+            }
+            let is_straight = (scatter.delta & path.ray.kind.has(STRAIGHT))
+                | (!scatter.delta & widens(scatter.pdf));
+            kind = kind | self.simplified(path, is_straight, !scatter.delta);
+        }
         if dives.any() {
             let entry = Path {
                 throughput: throughput * scatter.weight,
@@ -200,19 +229,39 @@ impl Integrator<'_> {
                 || self.dive(&entry, (at, &point, front), &bsdf.subsurface(choices.x), dives),
             ));
         }
+        let vantage = self.vantage((path, closures), &departure, first.normal(), lit);
         let mut next = Path { cone_width, ..advance((path, throughput), &departure, &scatter) };
+        (next.ray.kind, next.class) =
+            (next.ray.kind | kind, class::with::<F>(next.class, vantage.outlook));
+        if self.rules.throws {
+            scatters =
+                meeting.stops & is_marked & !scatter.diffuse & path.depth.below(photons::BOUNCES);
+            let lands = meeting.stops
+                & !path.depth.equals(0)
+                & (bsdf.wants_light() | !material.flags.has(GLAZED | CAUSTIC));
+            F::outlined(
+                #[inline(always)]
+                || {
+                    asides.photon = Some((Self::land((path, throughput), &point), lands));
+                    self.bounce(
+                        (path, &mut next),
+                        &scatter,
+                        [point.geometric_normal, first.normal()],
+                    );
+                },
+            );
+        }
         let mut exit = None;
         if self.rules.connections != 0 {
             exit = Some(F::outlined(
                 #[inline(always)]
                 || {
                     let open = !front & refraction::admits(facet, &material, &crossing);
-                    let surface = (if emerges { &[] } else { closures }, &first, &site, &bsdf);
                     let exit = self.leave(
                         (path, &mut next),
-                        surface,
+                        (closures, &first, &site, &bsdf),
                         (&point, &scatter),
-                        [scatters, open],
+                        [scatters & !goes_straight, open],
                     );
                     asides.audit = exit.audits.any().then_some((Audit::of(path), exit.audits));
                     exit
@@ -220,9 +269,10 @@ impl Integrator<'_> {
             ));
         }
         let contest = exit.as_ref().filter(|exit| (exit.glints | exit.frosted).any());
-        let (mut shadow, mut casts) = (Shadow::zeroed(), lit);
+        let (mut shadow, mut casts, mut tries) = (Shadow::zeroed(), lit, F::Mask::splat(false));
         if lit.any() || contest.is_some() {
-            let mut offer = self.offer((path, throughput), &departure, &bsdf, lit);
+            let mut offer =
+                self.offer((path, throughput), &vantage, (&bsdf, gleam.as_ref()), [lit, is_marked]);
             let (ordinary, mut contested) = (offer.valid, None);
             if let Some(exit) = contest {
                 contested = Some(F::outlined(
@@ -232,6 +282,9 @@ impl Integrator<'_> {
             }
             (shadow, casts) =
                 self.accept(path, departure.start(offer.sample.direction), &offer, registers);
+            if self.rules.learns {
+                tries = self.tally(path, (&vantage, &offer.sample), &mut shadow, lit);
+            }
             if let Some((lanes, lobe)) = contested {
                 refraction::as_refracted(&mut shadow, !ordinary);
                 if (lanes & casts).any() {
@@ -248,13 +301,30 @@ impl Integrator<'_> {
         let survival = survival(&next);
         next.throughput = next.throughput * survival.recip();
         let survives = scatters & scatter.valid & !scatter.dives & choices.y.lt(survival);
-        let passes = active & !meeting.stops;
+        let passes = (active & !meeting.stops) | goes_straight;
         if passes.any() {
-            let nest = select(meeting.crosses | (slips & !front), crossing.beyond, path.nest);
-            let before = Surroundings { media: path.media, ..near };
-            let (crossed, media) = self.media_beyond(before, nest, &material, front);
-            let onward = meeting.onward(path, at, Surroundings { nest, media });
-            next = select(passes, Path { crossed, ..onward }, next);
+            F::outlined(
+                #[inline(always)]
+                || {
+                    let nest = select(
+                        meeting.crosses | goes_straight | (slips & !front),
+                        crossing.beyond,
+                        path.nest,
+                    );
+                    let before = Surroundings { media: path.media, ..near };
+                    let (crossed, media) = self.media_beyond(before, nest, &material, front);
+                    let onward = Path {
+                        crossed,
+                        throughput,
+                        ..meeting.onward(path, at, Surroundings { nest, media })
+                    };
+                    next = select(
+                        passes,
+                        select(goes_straight, straightened(&onward, &scatter, front), onward),
+                        next,
+                    );
+                },
+            );
         }
         let mut media_of_glance = path.media;
         if meeting.glances.any() {
@@ -271,6 +341,9 @@ impl Integrator<'_> {
         if let Some((.., lanes)) = &mut asides.held {
             *lanes &= done;
         }
+        if let Some((_, lanes)) = &mut asides.photon {
+            *lanes &= done;
+        }
         Shaded {
             emitted,
             emits: done & emits,
@@ -285,6 +358,7 @@ impl Integrator<'_> {
             media_of_glance,
             shadow,
             casts: done & casts,
+            tries: done & tries,
             next,
             continues: done & (survives | passes),
             glances: done & meeting.glances,
@@ -312,12 +386,26 @@ impl Integrator<'_> {
     /// Whether a path has room for another event.
     #[inline(always)]
     pub(crate) fn may_scatter<F: Real>(&self, path: &Path<F>) -> F::Mask {
-        let counted = if self.rules.counts_collisions {
-            path.depth
-        } else {
-            path.depth.minus(path.collisions)
-        };
-        counted.below(self.rules.max_depth)
+        self.events(path).below(self.rules.max_depth)
+    }
+
+    /// Those of a path's events that count towards its limit.
+    #[inline(always)]
+    pub(crate) fn events<F: Real>(&self, path: &Path<F>) -> F::Uint {
+        if self.rules.counts_collisions { path.depth } else { path.depth.minus(path.collisions) }
+    }
+
+    /// The ray that a `path` sends on from the hit `at` into `media`, only to find the light that a shadow ray would.
+    pub fn glance(&self, path: &Path, at: Cursor, media: Nest) -> Path {
+        let throughput =
+            path.throughput * self.transmittance(path.nest, at.t - path.ray.after.t)[1];
+        Path {
+            ray: Ray { after: at, kind: path.ray.kind | GLANCE, ..path.ray },
+            throughput,
+            media,
+            flown: at.t,
+            ..*path
+        }
     }
 
     /// What is left of light after this `distance` within `nest`, and what is left of light that
@@ -332,37 +420,6 @@ impl Integrator<'_> {
                 [left, select(number.has(SHADOWLESS), Rgb::all(1.0), left)]
             },
         )
-    }
-
-    /// Takes the `active` shadow rays through the cut-outs, and the edges of media, that they hit at `at`.
-    #[inline(always)]
-    pub fn attenuate<F: Real>(
-        &self,
-        shadow: &Shadow<F>,
-        (at, facet): (Cursor<F>, &Facet<F>),
-        active: F::Mask,
-        registers: &mut [F; REGISTERS],
-    ) -> Attenuated<F> {
-        await_nothing(registers);
-        let material = Material::<F>::gather(self.shaders.materials, facet.material);
-        let (point, is_direct) = (facet.point(), shadow.ray.kind.has(SHADOW));
-        let is_sheer =
-            (is_direct & facet.flags.has(SHEER)) | (!is_direct & material.flags.has(INTANGIBLE));
-        let opacity = self.shaders.opacity(&material, &point, active & !is_sheer, registers);
-        let through = select(is_sheer, F::one(), opacity.complement());
-        let entering = point.geometric_normal.dot(shadow.ray.direction).lt(0.0);
-        let media = changed(shadow.media, change(shadow.media, &material, entering));
-        let ray = Ray { after: at, ..shadow.ray };
-        let shadow = Shadow {
-            ray,
-            weight: shadow.weight * through,
-            floor: shadow.floor * through,
-            media,
-            flown: at.t,
-            ..*shadow
-        };
-        let awaits = select(active, awaited(registers), NONE.into());
-        Attenuated { shadow, lit: active & awaits.equals(NONE) & through.gt(0.0), awaits }
     }
 }
 

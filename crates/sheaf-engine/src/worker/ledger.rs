@@ -1,8 +1,10 @@
 //! A worker's dealings with work units: the light that it adds, and the records that it ends.
 
 use sheaf_film::{Fault, quantize_alpha};
+use sheaf_kernel::ray::LATE;
 use sheaf_math::Rgb;
 
+use super::Shared;
 use crate::units::Units;
 
 #[derive(Default)]
@@ -11,16 +13,43 @@ pub struct Ledger {
     changes: Vec<i32>,
     /// The accounts that may have one.
     touched: Vec<usize>,
+    pub sums: Sums,
+}
+
+/// What has become of all the light.
+#[derive(Clone, Copy, Default)]
+pub struct Sums {
     pub nans: u64,
     pub saturations: u64,
+    /// The quanta of all channels that were kept, and that the clamp removed.
+    pub light: [i128; 2],
 }
 
 impl Ledger {
+    /// Adds the light that a ray of this `kind` has found.
     #[inline(always)]
-    pub fn add_light(&mut self, units: &Units, slot: u32, light: Rgb) {
+    pub fn add_light(
+        &mut self,
+        Shared { units, integrator, .. }: &Shared,
+        (slot, kind): (u32, u32),
+        mut light: Rgb,
+    ) {
+        if kind & LATE != 0
+            && let Some(kept) = integrator.clamped(light)
+        {
+            self.sums.light[1] += units
+                .fixed_point()
+                .quantize((light - kept).to_array())
+                .0
+                .map(i128::from)
+                .iter()
+                .sum::<i128>();
+            light = kept;
+        }
         let (quanta, fault) = units.fixed_point().quantize(light.to_array());
-        self.nans += u64::from(fault == Fault::Nan);
-        self.saturations += u64::from(fault == Fault::Saturated);
+        self.sums.light[0] += i128::from(quanta[0] + quanta[1] + quanta[2]);
+        self.sums.nans += u64::from(fault == Fault::Nan);
+        self.sums.saturations += u64::from(fault == Fault::Saturated);
         units.add(slot, 0, quanta);
     }
 

@@ -39,7 +39,7 @@ impl Worker {
         let (integrator, count) = (&shared.integrator, self.paths.len());
         self.tracker.walks.reset::<Flight>(count);
         self.tracker.events.reset::<Event>(count + EVENTS + self.parking.events.len());
-        self.tracker.glows.reset::<Event>(count + EVENTS);
+        self.tracker.glows.reset::<Event>(2 * count + EVENTS);
         for first in (0..count).step_by(F::WIDTH) {
             let (hit, active) = distances::<F>(&self.hits[first..count]);
             let number = F::Uint::iota().plus(first as u32);
@@ -91,7 +91,12 @@ impl Worker {
             self.tracker.walks.push(&flight, flown.flies);
             self.tracker.events.push(&flown.event, flown.collides | flown.stops);
             if flown.glows.any() {
-                self.tracker.glows.push(&flown.event.weighing(flown.glow), flown.glows);
+                self.tracker.glows.push(&flown.event.glowing(flown.glow, NONE.into()), flown.glows);
+            }
+            if flown.flames.any() {
+                self.tracker
+                    .glows
+                    .push(&flown.event.glowing(flown.flame, flown.ember), flown.flames);
             }
             let gone = &mut self.tracker.gone;
             let mut filled = gone.len();
@@ -152,7 +157,11 @@ impl Worker {
             let path = Path::<F>::gather(&self.paths, event.number);
             let (light, lit) = shared.integrator.glow(&path, &event, F::Mask::first(glows - first));
             for lane in lit.lanes() {
-                self.ledger.add_light(shared.units, path.slot.lane(lane), light.lane(lane));
+                self.ledger.add_light(
+                    shared,
+                    (path.slot.lane(lane), path.ray.kind.lane(lane)),
+                    light.lane(lane),
+                );
             }
         }
         let events = self.tracker.events.rewind();
@@ -170,6 +179,7 @@ impl Worker {
                 }
             }
             self.shadows.append(&scattered.shadow, scattered.casts);
+            self.note_trials(&scattered.shadow, scattered.tries);
             for (list, mask) in [
                 (&mut self.connector.launches, scattered.launches),
                 (&mut self.connector.collisions, scattered.solves),

@@ -12,6 +12,7 @@ mod parking;
 mod refraction;
 mod stages;
 mod staging;
+mod starts;
 mod subsurface;
 
 use std::time::{Duration, Instant};
@@ -20,10 +21,10 @@ use bytemuck::Zeroable;
 use sheaf_geometry::Tracer;
 use sheaf_kernel::ray::Hit;
 use sheaf_kernel::shader::REGISTERS;
-use sheaf_math::{Lanes, Mask, Real, Task};
+use sheaf_math::{Real, Task};
 use sheaf_scene::Result;
-use sheaf_shading::Wanted;
-use sheaf_transport::{Integrator, Path, Seed, Shadow};
+use sheaf_shading::{Trial, Wanted};
+use sheaf_transport::{Integrator, Path, Photon, Seed, Shadow};
 
 use self::errands::Outcomes;
 use self::ledger::Ledger;
@@ -33,6 +34,7 @@ use self::refraction::Connector;
 use self::subsurface::Divers;
 use crate::batches::{Batches, Landing, Scratch};
 use crate::buffer::Buffer;
+use crate::crew::Pass;
 use crate::depot::Depot;
 use crate::plan::Plan;
 use crate::prepared::Prepared;
@@ -46,6 +48,7 @@ pub struct Shared<'a> {
     pub prepared: &'a Prepared,
     pub integrator: Integrator<'a>,
     pub plan: &'a Plan,
+    pub pass: Pass,
     pub units: &'a Units<'a>,
     pub batches: Option<&'a Batches>,
     /// Unless nothing can be absent.
@@ -93,6 +96,9 @@ pub struct Worker {
     scratch: Scratch,
     ledger: Ledger,
     counts: Counts,
+    /// What it has found in a pilot, or of photons, until that is collected.
+    pub trials: Vec<Trial>,
+    pub photons: Vec<Photon>,
 }
 
 impl Worker {
@@ -103,42 +109,53 @@ impl Worker {
             node_visits: traversal.nodes,
             leaf_visits: traversal.leaves,
             object_entries: traversal.entries,
-            nan_samples: self.ledger.nans,
-            saturated_samples: self.ledger.saturations,
+            nan_samples: self.ledger.sums.nans,
+            saturated_samples: self.ledger.sums.saturations,
             ..self.counts
         }
+    }
+
+    /// The quanta of light that it has added to the film, and that the clamp has removed.
+    pub fn light(&self) -> [i128; 2] {
+        self.ledger.sums.light
     }
 
     /// Works until the iteration has nothing more for it.
     pub fn work(&mut self, shared: &Shared) -> Result<()> {
         let (wanted, mut shared) = (Wanted::new(shared.plan.stream.max(256)), *shared);
         shared.integrator.shaders.images.wanted = wanted.list();
+        let before = (self.counts, self.tracer.counters, self.ledger.sums);
         let result = shared.plan.isa.run(Shift { worker: self, shared: &shared, wanted: &wanted });
+        if shared.pass != Pass::Film {
+            (self.counts, self.tracer.counters, self.ledger.sums) = before;
+        }
         self.parking = Parking::default();
         result
     }
 
     /// Fills the stream: from a ready batch, else from the camera, else from a part-filled bin.
     #[inline(always)]
-    fn fill<F: Real>(&mut self, shared: &Shared) {
+    fn fill<F: Real>(&mut self, shared: &Shared, registers: &mut [F; REGISTERS]) -> Result<()> {
         self.coherent_from = self.paths.len();
-        let Some(batches) = shared.batches else { return self.start_paths::<F>(shared) };
-        if !self.paths.is_empty()
-            || !self.landings.is_empty()
-            || self.parking.has_resumed()
-            || self.walkers.len() >= shared.plan.stream
-        {
-            return;
+        if let Some(batches) = shared.batches {
+            if !self.paths.is_empty()
+                || !self.landings.is_empty()
+                || self.parking.has_resumed()
+                || self.walkers.len() >= shared.plan.stream
+            {
+                return Ok(());
+            }
+            self.straggling = false;
+            if self.take(batches) {
+                return Ok(());
+            }
         }
-        self.straggling = false;
-        if self.take(batches) {
-            return;
-        }
-        self.start_paths::<F>(shared);
-        if self.paths.is_empty() {
+        self.start_paths(shared, registers)?;
+        if let Some(batches) = shared.batches.filter(|_| self.paths.is_empty()) {
             self.straggling = batches.flush() <= shared.plan.stream;
             self.take(batches);
         }
+        Ok(())
     }
 
     fn take(&mut self, batches: &Batches) -> bool {
@@ -147,38 +164,6 @@ impl Worker {
         self.counts.sorted_rays += self.paths.len() as u64;
         self.counts.sorted_hits += self.landings.len() as u64;
         found
-    }
-
-    #[inline(always)]
-    fn start_paths<F: Real>(&mut self, shared: &Shared) {
-        if self.parking.is_burdened() || shared.depot.is_some_and(Depot::is_full) {
-            return;
-        }
-        while self.paths.len() + self.walkers.len() + self.landings.len() + self.parking.paths.len()
-            < shared.plan.stream
-        {
-            if self.started == self.seeds.len() {
-                self.is_starved = !shared.units.open(&mut self.seeds);
-                if self.is_starved {
-                    return;
-                }
-                self.started = 0;
-            }
-            let seeds = &self.seeds[self.started..];
-            let count = seeds.len().min(F::WIDTH);
-            let paths = shared.integrator.start(&Seed::<F>::load(seeds));
-            self.paths.append(&paths, F::Mask::first(count));
-            for lane in (paths.throughput.r.lt(0.0) & F::Mask::first(count)).lanes() {
-                shared.units.count_negative(seeds[lane].slot);
-            }
-            if shared.integrator.has_media() {
-                for (lane, seed) in seeds[..count].iter().enumerate() {
-                    self.ledger.add_alpha(shared.units, seed.slot, paths.throughput.r.lane(lane));
-                }
-            }
-            self.started += count;
-            self.counts.camera_samples += count as u64;
-        }
     }
 
     /// Makes the survivors the next stream, or hands them and the new hits to the bins.
@@ -237,13 +222,15 @@ impl Task for Shift<'_> {
             if let Some(depot) = shared.depot {
                 worker.prepare(shared, depot, step)?;
             }
-            worker.fill::<F>(shared);
+            worker.fill(shared, &mut registers)?;
             if worker.paths.is_empty()
                 && worker.walkers.is_empty()
                 && worker.landings.is_empty()
                 && worker.divers.is_empty()
                 && !worker.parking.has_resumed()
             {
+                // Photons that carry nothing end as they start.
+                worker.ledger.settle(shared.units);
                 if !shared.units.expect_more() {
                     break;
                 }

@@ -3,8 +3,10 @@
 use bytemuck::Zeroable;
 use sheaf_geometry::World;
 use sheaf_kernel::interior::Nest;
+use sheaf_kernel::light::ARRIVED;
 use sheaf_kernel::ray::{EMERGES, Hit, NONE};
 use sheaf_kernel::shader::REGISTERS;
+use sheaf_shading::Trial;
 
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Lanes, Mask, Real, Uint};
@@ -195,7 +197,11 @@ impl Worker {
             let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let (light, lit) = shared.integrator.escape(&path);
             for lane in (lit & F::Mask::first(numbers.len())).lanes() {
-                self.ledger.add_light(shared.units, path.slot.lane(lane), light.lane(lane));
+                self.ledger.add_light(
+                    shared,
+                    (path.slot.lane(lane), path.ray.kind.lane(lane)),
+                    light.lane(lane),
+                );
             }
             if shared.integrator.has_media() {
                 let (weight, is_seen) = shared.integrator.uncovered(&path);
@@ -260,6 +266,10 @@ impl Worker {
                 );
                 lanes.lanes().for_each(|lane| self.ledger.count(held.slot.lane(lane), 1));
             }
+            if let Some((photon, lanes)) = &asides.photon {
+                self.photons.extend(lanes.lanes().map(|lane| photon.lane(lane)));
+            }
+            asides.photon = None;
             asides.held = None;
             asides.dive = None;
             asides.audit = None;
@@ -269,9 +279,14 @@ impl Worker {
             }
             self.survivors.append(&shaded.next, continues);
             self.shadows.append(&shaded.shadow, shaded.casts);
+            self.note_trials(&shaded.shadow, shaded.tries);
             let slot = path.slot;
             for lane in shaded.emits.lanes() {
-                self.ledger.add_light(shared.units, slot.lane(lane), shaded.emitted.lane(lane));
+                self.ledger.add_light(
+                    shared,
+                    (slot.lane(lane), path.ray.kind.lane(lane)),
+                    shaded.emitted.lane(lane),
+                );
             }
             for lane in shaded.covers.lanes() {
                 self.ledger.add_alpha(shared.units, slot.lane(lane), path.throughput.r.lane(lane));
@@ -282,7 +297,7 @@ impl Worker {
             }
             for lane in (shaded.glances | waits).lanes() {
                 self.branch(
-                    &shared.prepared.world,
+                    shared,
                     numbers[lane] as usize,
                     shaded.awaits.lane(lane),
                     shaded.media_of_glance.lane(lane),
@@ -291,15 +306,24 @@ impl Worker {
         }
     }
 
+    /// Keeps the light samples of these `lanes`, for cache points to learn from.
+    #[inline(always)]
+    pub(super) fn note_trials<F: Real>(&mut self, shadow: &Shadow<F>, lanes: F::Mask) {
+        self.trials.extend(lanes.lanes().map(|lane| Trial {
+            from: shadow.ray.origin.lane(lane),
+            tally: shadow.tally.lane(lane),
+        }));
+    }
+
     /// The rare outcomes of shading: a hit waits for the page `awaits`, or else sends a glance into `media`.
     #[cold]
-    fn branch(&mut self, world: &World, at: usize, awaits: u32, media: Nest) {
+    fn branch(&mut self, shared: &Shared, at: usize, awaits: u32, media: Nest) {
         let (path, hit) = (self.paths[at], self.hits[at]);
         if awaits == NONE {
-            self.survivors.push(path.glance(hit.at, media));
+            self.survivors.push(shared.integrator.glance(&path, hit.at, media));
             self.ledger.count(path.slot, 1);
         } else {
-            world.detach(&mut self.hits[at]);
+            shared.prepared.world.detach(&mut self.hits[at]);
             self.parking.add_for_texels(awaits, self.path_waiter(at));
             self.counts.parked_hits += 1;
             self.counts.shaded_hits -= 1;
@@ -338,7 +362,15 @@ impl Worker {
                 if hit.at.t == 0.0 {
                     // Blocked.
                 } else if hit.awaits == NONE && hit.missed() {
-                    self.ledger.add_light(shared.units, shadow.slot, shadow.weight);
+                    self.ledger.add_light(
+                        shared,
+                        (shadow.slot, shadow.ray.kind),
+                        shared.integrator.arrive(shadow),
+                    );
+                    if shadow.tally != NONE {
+                        self.trials
+                            .push(Trial { from: shadow.ray.origin, tally: shadow.tally | ARRIVED });
+                    }
                 } else if is_ready(world, hit) {
                     self.order.push(at as u32);
                 } else {
@@ -358,7 +390,7 @@ impl Worker {
         }
     }
 
-    /// Takes the shadow rays named in `order` through the cut-outs that they hit.
+    /// Takes the shadow rays named in `order` through the surfaces that they hit.
     #[inline(always)]
     fn attenuate<F: Real>(&mut self, shared: &Shared, registers: &mut [F; REGISTERS]) {
         let (mut staging, order) = (Staging::zeroed(), std::mem::take(&mut self.order));

@@ -65,7 +65,8 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
 
     #[inline(always)]
     pub fn trace(&mut self, root: Link, ray: &Ray<F>) -> &Hit<F> {
-        (self.after, self.kind, self.hit) = (ray.after, ray.kind, Hit::splat(Hit::MISS));
+        (self.after, self.kind, self.hit) =
+            (ray.after, ray.kind & sheaf_kernel::ray::SEEN, Hit::splat(Hit::MISS));
         (self.hit.at.t, self.time) = (ray.t_max.max(0.0), ray.time);
         let space = Space::new(ray.origin, ray.direction);
         self.visit(root, &space, &Owner::WORLD, F::Mask::splat(true));

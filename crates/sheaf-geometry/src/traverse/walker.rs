@@ -98,7 +98,8 @@ impl Walker {
     #[inline(always)]
     pub fn start(&mut self, index: usize, ray: &Ray, space: &Space) {
         (self.space, self.time) = (*space, ray.time);
-        (self.index, self.after, self.kind, self.hit) = (index, ray.after, ray.kind, Hit::MISS);
+        (self.index, self.after, self.kind, self.hit) =
+            (index, ray.after, ray.kind & sheaf_kernel::ray::SEEN, Hit::MISS);
         self.hit.at.t = Real::max(ray.t_max, 0.0);
         (self.t_min, self.passed, self.awaited) = (ray.after.t, Halt::FIRST, Halt::NEVER);
     }

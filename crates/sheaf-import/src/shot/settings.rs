@@ -124,7 +124,7 @@ words!(Class {
 });
 
 table! {
-    /// Switches for tests and benchmarks. Only `class` and `trilinear` change pixels.
+    /// Switches for tests and benchmarks.
     Debug {
         /// Gathers rays into large batches and sorts them.
         sort: bool,
@@ -157,7 +157,17 @@ table! {
         /// Whether walks under a surface cross empty shells in one step.
         shells: bool,
         /// False traces every step of those walks.
-        clearings: bool,
+clearings: bool,
+/// Whether cache points are learned.
+cache_points: bool,
+/// False chooses lights by their power alone.
+light_tree: bool,
+/// False leaves emitting surfaces and volumes to chance.
+emitters: bool,
+/// False turns off path simplification and the clamp on indirect light.
+simplification: bool,
+/// False throws photons evenly.
+photon_guiding: bool,
     }
 }
 
@@ -276,6 +286,12 @@ fn debug(stack: &Stack, keys: &Debug, debug: &mut scene::DebugSettings) {
             Some(scene::Connections { inward, outward, relocation, newton })
         }
     };
+    let [light_tree, emitters, simplification, photon_guiding] =
+        [&keys.light_tree, &keys.emitters, &keys.simplification, &keys.photon_guiding]
+            .map(|key| stack.or(key, true));
+    let cache_points = stack.get(&keys.cache_points).copied();
+    debug.lighting =
+        scene::Lighting { cache_points, light_tree, emitters, simplification, photon_guiding };
     debug.page_faults = stack.or(&keys.page_faults, false);
     debug.pool = stack.get(&keys.pool).map(|bytes| bytes.0);
     debug.direct_io = stack.or(&keys.direct_io, false);

@@ -37,6 +37,18 @@ impl<'a, F: Real> Bsdf<'a, F> {
         Self { site, first, rest, albedo, wants_light }
     }
 
+    /// The share of light that smooth glass among `closures` lets through, where that goes [straight](Site::straight).
+    #[inline(always)]
+    pub fn straight(closures: &'a [Closure], site: &Site<'a, F>) -> sheaf_math::Rgb<F> {
+        let mut sum = sheaf_math::Rgb::all(0.0);
+        for closure in closures {
+            if closure.is_glazed() {
+                sum += Part::new(closure, site).straight(site);
+            }
+        }
+        sum
+    }
+
     /// Whether some lobe is neither delta nor black, so that sampling a light can be of use.
     #[inline(always)]
     pub fn wants_light(&self) -> F::Mask {

@@ -96,6 +96,15 @@ pub(super) struct ThinDielectric<F: Real> {
     pub wo: Vec3<F>,
 }
 
+impl<F: Real> ThinDielectric<F> {
+    /// The bounces between the two faces sum to 2 R / (1 + R).
+    #[inline(always)]
+    pub fn reflectance(&self) -> F {
+        let face = fresnel::dielectric(self.wo.z, self.ior).reflected;
+        face * 2.0 / (face + 1.0)
+    }
+}
+
 impl<F: Real> Scattering<F> for ThinDielectric<F> {
     #[inline(always)]
     fn albedo(&self) -> F {
@@ -115,9 +124,7 @@ impl<F: Real> Scattering<F> for ThinDielectric<F> {
     #[inline(always)]
     fn sample(&self, pick: F, _: Vec2<F>) -> Scatter<F> {
         let Vec3 { x, y, z } = self.wo;
-        // The bounces between the two faces sum to 2 R / (1 + R).
-        let face = fresnel::dielectric(z, self.ior).reflected;
-        let reflects = (pick * (face + 1.0)).lt(face * 2.0);
+        let reflects = pick.lt(self.reflectance());
         Scatter {
             direction: Vec3::new(-x, -y, select(reflects, z, -z)),
             weight: Rgb::all(1.0),

@@ -13,7 +13,7 @@ use super::fresnel::GRAZING;
 use super::scattering::Lobes;
 
 /// Below this width along both axes a surface is a mirror, as in pbrt.
-const SMOOTH: f32 = 1e-3;
+pub(super) const SMOOTH: f32 = 1e-3;
 /// The least width along one axis, as in pbrt.
 const NARROWEST: f32 = 1e-4;
 /// The greatest width.

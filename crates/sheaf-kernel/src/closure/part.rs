@@ -117,6 +117,28 @@ impl<'a, F: Real> Part<'a, F> {
         )
     }
 
+    /// The share of light that its smooth glass lets through, if that goes [straight](Site::straight).
+    #[inline(always)]
+    pub(super) fn straight(&self, site: &Site<F>) -> Rgb<F> {
+        let passed = match &self.kind {
+            Kind::Dielectric(Dielectric { eta, facets }) => Rgb::all(select(
+                facets.smooth,
+                fresnel::dielectric(facets.wo.z, *eta).reflected.complement(),
+                F::zero(),
+            )),
+            Kind::ThinDielectric(pane) => Rgb::all(pane.reflectance().complement()),
+            Kind::OpenPbr(surface) => surface.straight(site),
+            _ => Rgb::all(0.0),
+        };
+        passed * self.weight
+    }
+
+    /// Its shading normal, on the viewer's side.
+    #[inline(always)]
+    pub fn normal(&self) -> Vec3<F> {
+        self.frame.z
+    }
+
     /// The first of `closures`; without any, one that absorbs everything.
     #[inline(always)]
     pub fn first(closures: &'a [Closure], site: &Site<'a, F>) -> Self {
@@ -154,7 +176,7 @@ impl<'a, F: Real> Part<'a, F> {
             Model::Diffuse { .. } | Model::DiffuseTransmission { .. } => Frame::about(normal),
             _ => Site::frame(site.lifted(normal), site.dpdu),
         };
-        let wo = site.viewer_in(&frame);
+        let (wo, opaque) = (site.viewer_in(&frame), F::Mask::splat(false));
         let kind = match closure.model {
             Model::Diffuse { reflectance } => {
                 Kind::Diffuse(Diffuse { colour: site.tint(reflectance), side: 1.0 })
@@ -163,13 +185,12 @@ impl<'a, F: Real> Part<'a, F> {
                 Kind::Diffuse(Diffuse { colour: site.tint(transmittance), side: -1.0 })
             }
             Model::Conductor { eta, k, alpha } => {
-                let facets = Ggx::new(site.pair(alpha), wo);
+                let facets = Ggx::new(site.alpha(alpha, opaque), wo);
                 Kind::Conductor(Conductor { metal: site.metal(eta, k), facets })
             }
             Model::Dielectric { ior, alpha } => {
-                let ior = site.ior(ior);
-                let eta = select(site.is_front(), ior, ior.recip());
-                Kind::Dielectric(Dielectric::new(eta, site.pair(alpha), wo))
+                let alpha = site.alpha(alpha, !opaque);
+                Kind::Dielectric(Dielectric::new(site.eta(ior, alpha), alpha, wo))
             }
             Model::ThinDielectric { ior } => {
                 Kind::ThinDielectric(ThinDielectric { ior: site.ior(ior), wo })
@@ -180,7 +201,7 @@ impl<'a, F: Real> Part<'a, F> {
             }
             Model::CoatedConductor { eta, k, alpha, coat } => {
                 let (metal, coat) = (site.metal(eta, k), site.coat(coat, wo));
-                Kind::CoatedConductor(CoatedConductor::new(metal, site.pair(alpha), coat))
+                Kind::CoatedConductor(CoatedConductor::new(metal, site.alpha(alpha, opaque), coat))
             }
             Model::OpenPbr(_) => Self::black().kind,
         };

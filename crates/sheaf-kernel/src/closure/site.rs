@@ -19,6 +19,9 @@ const METAL: [f32; 2] = [1e-3, 1e4];
 /// The range of the cosine to which a mirror's reflection is lifted off the true surface.
 const CLEARANCE: [f32; 2] = [1e-4, 0.01];
 
+/// The width of facets below which a wide ray takes glass for smooth.
+const POLISHED: f32 = 0.01;
+
 /// What the closures at a point share.
 #[derive(Clone, Copy)]
 pub struct Site<'a, F: Real> {
@@ -31,6 +34,10 @@ pub struct Site<'a, F: Real> {
     /// A second normal on that side: what lies above either is on the viewer's side, although it
     /// may be below the true surface.
     pub horizon: Vec3<F>,
+    /// The least width of facets, other than those of smooth glass.
+    pub least_alpha: F,
+    /// The lanes in which light crosses smooth glass without bending, and so is never totally reflected.
+    pub straight: F::Mask,
     /// The viewer's cosine with the true surface, which is negative behind it.
     facing: F,
 }
@@ -46,7 +53,17 @@ impl<'a, F: Real> Site<'a, F> {
     ) -> Self {
         let facing = point.geometric_normal.dot(wo);
         let up = point.geometric_normal.times_sign(facing);
-        Self { registers, tables, wo, dpdu: point.dpdu, up, horizon: up, facing }
+        Self {
+            registers,
+            tables,
+            wo,
+            dpdu: point.dpdu,
+            up,
+            horizon: up,
+            least_alpha: F::zero(),
+            straight: F::Mask::splat(false),
+            facing,
+        }
     }
 
     #[inline(always)]
@@ -60,6 +77,27 @@ impl<'a, F: Real> Site<'a, F> {
     #[inline(always)]
     pub(super) fn pair(&self, [x, y]: [Register; 2]) -> Vec2<F> {
         Vec2::new(self.number(x), self.number(y))
+    }
+
+    /// The widths of facets, which in the lanes of `clear` are those of glass.
+    #[inline(always)]
+    pub(super) fn alpha(&self, registers: [Register; 2], clear: F::Mask) -> Vec2<F> {
+        let alpha = self.pair(registers);
+        let is_polished = clear & alpha.max_component().lt(POLISHED);
+        select(
+            is_polished,
+            select(self.straight, Vec2::all(0.0), alpha),
+            alpha.max(Vec2::all(self.least_alpha)),
+        )
+    }
+
+    /// The far side's index over the viewer's, at glass with these facets. A ray that goes straight is reflected as it
+    /// would have been on entering, which is how much its bent self would be now.
+    #[inline(always)]
+    pub(super) fn eta(&self, ior: Register, alpha: Vec2<F>) -> F {
+        let ior = self.ior(ior);
+        let is_straight = self.straight & alpha.max_component().lt(super::ggx::SMOOTH);
+        select((is_straight & ior.gt(1.0)) | (!is_straight & self.is_front()), ior, ior.recip())
     }
 
     #[inline(always)]
@@ -122,7 +160,7 @@ impl<'a, F: Real> Site<'a, F> {
     #[inline(always)]
     pub(super) fn coat(&self, coat: Coat, wo: Vec3<F>) -> Layer<'a, F> {
         let (ior, depth) = (self.number(coat.ior), self.number(coat.optical_depth));
-        Layer::new(self.tables, ior, self.pair(coat.alpha), depth, wo)
+        Layer::new(self.tables, ior, self.alpha(coat.alpha, F::Mask::splat(false)), depth, wo)
     }
 
     /// Turns a normal just enough that its mirror reflection clears the true surface, which also

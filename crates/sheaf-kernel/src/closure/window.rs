@@ -34,6 +34,21 @@ pub struct Window<F: Real> {
 }
 
 impl Closure {
+    /// Whether it has glass, solid or thin.
+    pub fn is_glazed(&self) -> bool {
+        match &self.model {
+            Model::OpenPbr(layers) if layers.pane.share != ABSENT => true,
+            model => self.refracts() || matches!(model, Model::ThinDielectric { .. }),
+        }
+    }
+
+    /// Whether light from behind can reach the viewer, other than from under the surface.
+    pub fn transmits(&self) -> bool {
+        match &self.model {
+            Model::OpenPbr(layers) if layers.diffuse.transmitted[0] != ABSENT => true,
+            model => self.is_glazed() || matches!(model, Model::DiffuseTransmission { .. }),
+        }
+    }
     /// Whether it is the boundary of a clear solid.
     pub fn refracts(&self) -> bool {
         match &self.model {
@@ -53,12 +68,14 @@ impl<F: Real> Boundary<F> {
         };
         let (ior, alpha) = match &closure.model {
             &Model::Dielectric { ior, alpha } => (ior, site.pair(alpha)),
-            Model::OpenPbr(layers) if closure.refracts() => {
-                (layers.glass.ior, open_pbr::facets(&layers.facets, site, straight).alpha)
-            }
+            Model::OpenPbr(layers) if closure.refracts() => (
+                layers.glass.ior,
+                open_pbr::facets(&layers.facets, site, straight, sheaf_math::Mask::splat(true))
+                    .alpha,
+            ),
             _ => return None,
         };
-        let eta = select(site.is_front(), site.ior(ior), site.ior(ior).recip());
+        let eta = site.eta(ior, alpha);
         let facets = Dielectric::new(eta, alpha, straight).facets;
         Some(Self {
             normal: site.normal(closure.normal),

@@ -10,7 +10,10 @@ use sheaf_math::transcendental::{atan2, sin_cos_turns};
 use sheaf_math::warp::{sphere_to_square, square_to_sphere};
 use sheaf_math::{Affine, Lanes, Real, Rgb, Uint, Vec2, Vec3, record, select};
 
-use super::distribution::pick;
+use super::distribution::{TOTAL, fraction, pick, whole};
+
+/// The most parts of a dome from top to bottom. Each is a leaf of the light tree.
+pub const PARTS: u32 = 16;
 
 record! {
     /// One pixel of a dome.
@@ -29,7 +32,7 @@ pub struct DomeMaps<'a> {
     pub texels: &'a [Texel],
     /// For each texel, where its interval starts within its row's distribution.
     pub columns: &'a [u32],
-    /// For each row, where its interval starts within its image's distribution.
+    /// For each strip of parts and each row, where the row's interval starts within its part's distribution.
     pub rows: &'a [u32],
 }
 
@@ -47,26 +50,68 @@ pub struct Dome {
     pub first_texel: u32,
     /// Where it starts in [`DomeMaps::rows`].
     pub first_row: u32,
+    /// Its parts across and down, which are powers of two.
+    pub parts: [u32; 2],
     /// Whether it is an equal-area square, read at the nearest texel, and not a map of latitude and
     /// longitude, read bilinearly.
     pub equal_area: bool,
 }
 
 impl Dome {
-    /// Samples a direction: a row by `down`, from 0 up to 1, and a column by the fraction `across`.
+    /// The first column, or row, of the parts at this `place` among so many `parts` of a `size`.
+    #[inline(always)]
+    pub fn edge<F: Real>(place: F::Uint, parts: u32, size: u32) -> F::Uint {
+        place.times(size).plus(parts - 1) >> parts.ilog2()
+    }
+
+    /// The direction at a point of the unit square that is its image.
+    pub fn towards(&self, at: Vec2) -> Vec3 {
+        let ((sin, cos), (across, up)) = (sin_cos_turns(at.x - 0.5), sin_cos_turns(at.y * 0.5));
+        self.orientation.vector(if self.equal_area {
+            square_to_sphere(at)
+        } else {
+            Vec3::new(across * sin, up, -across * cos)
+        })
+    }
+
+    /// Samples a direction in a `part`: a row by `down`, from 0 up to 1, and a column by the fraction `across`.
     #[inline(always)]
     pub(super) fn direction<F: Real>(
         &self,
         maps: &DomeMaps,
+        part: F::Uint,
         down: F,
         across: F::Uint,
         noise: F::Uint,
     ) -> Vec3<F> {
-        let noise = mix(noise);
-        let down = (down * (1 << 24) as f32).to_int() << 8 | noise & 0xff;
-        let (row, v) = pick::<F>(maps.rows, self.first_row.into(), self.height, down, noise);
+        let (noise, [strips, bands]) = (mix(noise), self.parts);
+        let (strip, band) = (part & (strips - 1), part >> strips.ilog2() & (bands - 1));
+        let [top, bottom] = [
+            Self::edge::<F>(band, bands, self.height),
+            Self::edge::<F>(band.plus(1), bands, self.height),
+        ];
+        let [left, right] = [
+            Self::edge::<F>(strip, strips, self.width),
+            Self::edge::<F>(strip.plus(1), strips, self.width),
+        ];
+        let rows = (strip.times(self.height).plus(top).plus(self.first_row), bottom.minus(top));
+        let (row, v) = pick::<F>(maps.rows, rows, whole::<F>(), fraction(down, noise), noise);
+        let row = row.plus(top);
         let first = row.times(self.width).plus(self.first_texel);
-        let (column, u) = pick::<F>(maps.columns, first, self.width, across, mix(noise));
+        let end = select(
+            right.equals(self.width),
+            TOTAL.into(),
+            F::Uint::gather(maps.columns, first.plus(right)),
+        );
+        let span = [F::Uint::gather(maps.columns, first.plus(left)), end];
+        let (column, u) = pick::<F>(
+            maps.columns,
+            (first.plus(left), right.minus(left)),
+            span,
+            across,
+            mix(noise),
+        );
+        let column = column.plus(left);
         let (x, row) = ((F::from_int(column) + u) / self.width as f32, F::from_int(row));
         let height = self.height as f32;
         let local = if self.equal_area {
@@ -84,21 +129,33 @@ impl Dome {
         Affine::<F>::splat(self.orientation).vector(local).normalized()
     }
 
-    /// The radiance and density along a unit direction.
+    /// The radiance and density along a unit direction, and the part that holds that.
     #[inline(always)]
-    pub(super) fn look<F: Real>(&self, maps: &DomeMaps, direction: Vec3<F>) -> (Rgb<F>, F) {
+    pub(super) fn look<F: Real>(
+        &self,
+        maps: &DomeMaps,
+        direction: Vec3<F>,
+    ) -> (Rgb<F>, F, F::Uint) {
         F::outlined(
             #[inline(always)]
             || {
                 let local = Affine::<F>::splat(self.orientation).transposed_vector(direction);
                 let size = Vec2::new((self.width as f32).into(), (self.height as f32).into());
+                let at = if self.equal_area {
+                    sphere_to_square(local)
+                } else {
+                    sphere_to_lat_long(local)
+                } * size;
                 let texel = if self.equal_area {
-                    let at = sphere_to_square(local) * size;
                     self.texel(maps, at.x, at.y)
                 } else {
-                    self.bilinear(maps, sphere_to_lat_long(local) * size)
+                    self.bilinear(maps, at)
                 };
-                (texel.radiance, texel.density)
+                let [strips, bands] = self.parts;
+                let strip =
+                    (at.x.floor().clamp(0.0, size.x - 1.0) * strips as f32 / size.x).to_int();
+                let band = (at.y.floor().clamp(0.0, size.y - 1.0) * bands as f32 / size.y).to_int();
+                (texel.radiance, texel.density, band.times(strips).plus(strip))
             },
         )
     }

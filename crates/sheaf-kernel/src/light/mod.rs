@@ -3,35 +3,47 @@
 //! Invariant: a density is worked out by one function, whether the point or direction was sampled
 //! here or found by a scattered ray. Positions are relative to the anchor.
 
+mod cache;
 mod choice;
+mod cluster;
 mod controls;
+mod density;
 mod distant;
 pub mod distribution;
 mod dome;
+mod glow;
 mod lamp;
 mod placed_quadric;
+mod sampling;
 mod triangle;
+mod vantage;
 
 use bytemuck::Zeroable;
-use sheaf_math::hash::{combine, unit_float};
+
 use sheaf_math::{
-    Affine, AreaPdf, Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, Vec3, record, select,
+    Affine, AreaPdf, Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, record, select,
 };
 
-pub use choice::Choice;
+pub use cache::{ARRIVED, Cache, NEAR, Near, Point, RECEIVERS, TALLY_LEAF, tally};
+pub use choice::{Choice, Fork, Leaf};
+pub use cluster::{Arrival, Cluster};
 pub use controls::Controls;
+pub use density::Sky;
 pub use distant::Distant;
-pub use dome::{Dome, DomeMaps, Texel};
+use distribution::Alias;
+pub use dome::{Dome, DomeMaps, PARTS, Texel};
+pub use glow::{Ember, Hearth};
 pub use lamp::Lamp;
 pub use placed_quadric::PlacedQuadric;
 pub use triangle::Triangle;
+pub use vantage::{ALL_SIDES, Vantage, facing, way};
 
 use crate::motion::Track;
 use crate::shader::REGISTERS;
 use crate::shader::given::Varying;
 use crate::surface::SurfacePoint;
 
-/// The bits of [`Entry::flags`]. Exactly one of the first five is set.
+/// The bits of [`Entry::flags`]. Exactly one of the first five, or [`EMBER`](flag::EMBER), is set.
 pub mod flag {
     /// A [`Triangle`](super::Triangle).
     pub const TRIANGLE: u32 = 1;
@@ -49,6 +61,12 @@ pub mod flag {
     pub const EXCLUSIVE: u32 = 1 << 6;
     /// It moves along its [`Extra::track`](super::Extra::track).
     pub const MOVES: u32 = 1 << 7;
+    /// An [`Ember`](super::Ember).
+    pub const EMBER: u32 = 1 << 8;
+    /// It is sampled by its [`Extra::pattern`](super::Extra::pattern).
+    pub const PATTERNED: u32 = 1 << 9;
+    /// It is a dome that is cut into parts.
+    pub const PARTED: u32 = 1 << 10;
 }
 
 record! {
@@ -58,10 +76,12 @@ record! {
         pub flags: F::Uint,
         /// Its place in the table of its kind.
         pub slot: F::Uint,
-        /// The probability that it is chosen.
-        pub probability: F,
+        /// Its leaf or, if it is cut into parts, where theirs start in [`Choice::parts`].
+pub leaf: F::Uint,
+/// The probability that it is chosen, once its leaf has been.
+pub probability: F,
         /// One over a triangle's area, or over a quadric's own area times its transform's volume.
-        /// If it moves, without what its keys give.
+        /// If it moves, without what its keys give. For an ember, its length over its volume.
         pub per_area: F,
     }
 }
@@ -77,6 +97,8 @@ record! {
         /// Its part of [`Lights::maps_and_keys`] that takes [`LightSample::local`] to each of its
         /// material's varyings.
         pub varyings: Track<F>,
+/// Where the square grid over its samples starts in [`Lights::patterns`], and the grid's side.
+pub pattern: [F::Uint; 2],
     }
 }
 
@@ -101,6 +123,14 @@ pub struct Lights<'a> {
     pub domes: &'a [Dome],
     /// Their images.
     pub maps: DomeMaps<'a>,
+    /// Cells of volumes.
+    pub embers: &'a [Ember],
+    /// One for each volume, or none if no volume is a light.
+    pub hearths: &'a [Hearth],
+    /// The light of each of their cells, or [`NONE`](crate::ray::NONE).
+    pub hearth_lights: &'a [u32],
+    /// The alias tables of textured emitters.
+    pub patterns: &'a [Alias],
     /// One for each light, or none if no light needs one.
     pub extras: &'a [Extra],
     /// What the extras refer to.
@@ -126,10 +156,18 @@ pub struct LightSample<F: Real = f32> {
     pub point: SurfacePoint<F>,
     /// The point's weights on a triangle, or its place in a quadric's own space.
     pub local: Vec3<F>,
-    /// An emitter's material, which gives its radiance.
+    /// An emitter's material, or an ember's volume, which gives its radiance.
     pub material: F::Uint,
     /// Which light it is.
     pub light: F::Uint,
+    /// Its leaf, and the probability of the light or, for a dome, of its part over that part's share of it.
+    pub leaf: F::Uint,
+    /// See `leaf`.
+    pub chance: F,
+    /// The density of the point on an emitter, by area. It leaves the choice out.
+    pub per_area: F,
+    /// The light is in a volume.
+    pub ember: F::Mask,
     /// Light may arrive this way, and the density is positive and finite.
     pub valid: F::Mask,
     /// The light is a surface.
@@ -164,9 +202,7 @@ record! {
         density: F,
         radiance: Rgb<F>,
         point: SurfacePoint<F>,
-        local: Vec3<F>,
-        material: F::Uint,
-    }
+        local: Vec3<F>, material: F::Uint, per_area: F, }
 }
 
 impl<F: Real> Draw<F> {
@@ -217,85 +253,7 @@ impl Lights<'_> {
     /// Whether nothing gives light.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.choice.is_empty()
-    }
-
-    /// Chooses a light, and a direction to it, from two 32-bit fractions. What the choice leaves of
-    /// the first is used again, so stratification spans all the lights.
-    #[inline(always)]
-    pub fn sample<F: Real>(&self, from: Vec3<F>, time: F, bits: [F::Uint; 2]) -> LightSample<F> {
-        let noise = combine(bits[0], bits[1]);
-        let (light, rest) = self.choice.choose::<F>(bits[0], noise);
-        let u = Vec2::new(rest, unit_float(bits[1]));
-        let entry = Entry::<F>::gather(self.entries, light);
-
-        let triangle = entry.flags.has(flag::TRIANGLE);
-        let mut draw = Draw::zeroed();
-        if triangle.any() {
-            draw = Triangle::<F>::gather(self.triangles, entry.slot).draw(&entry, from, u);
-        }
-        if !(triangle & !entry.flags.has(flag::MOVES)).all() {
-            let other = F::outlined(
-                #[inline(always)]
-                || self.draw_other((light, entry), (from, time), u, [bits[1], noise]),
-            );
-            draw = select(triangle & !entry.flags.has(flag::MOVES), draw, other);
-        }
-
-        let density = draw.density * entry.probability;
-        LightSample {
-            direction: draw.direction,
-            pdf: SolidAnglePdf::new(density),
-            radiance: draw.radiance,
-            point: draw.point,
-            local: draw.local,
-            material: draw.material,
-            light,
-            valid: density.gt(0.0) & density.lt(f32::INFINITY),
-            emitter: entry.flags.has(flag::TRIANGLE | flag::QUADRIC),
-            infinite: entry.flags.has(flag::DISTANT | flag::DOME),
-            exclusive: entry.flags.has(flag::EXCLUSIVE),
-        }
-    }
-
-    /// Samples the lights that are not still triangles. `across` is `u.y` with all its bits.
-    #[inline(always)]
-    fn draw_other<F: Real>(
-        &self,
-        (light, mut entry): (F::Uint, Entry<F>),
-        (from, time): (Vec3<F>, F),
-        u: Vec2<F>,
-        [across, noise]: [F::Uint; 2],
-    ) -> Draw<F> {
-        let (mut draw, moves) = (Draw::zeroed(), entry.flags.has(flag::MOVES));
-        let key = self.key(light, &mut entry, time);
-        let entry = &entry;
-        if (moves & entry.flags.has(flag::TRIANGLE)).any() {
-            draw = Triangle::<F>::gather(self.triangles, entry.slot).at(&key).draw(entry, from, u);
-        }
-        let quadric = entry.flags.has(flag::QUADRIC);
-        if quadric.any() {
-            let placed = PlacedQuadric::<F>::gather(self.quadrics, entry.slot).at(&key, moves);
-            draw = select(quadric, placed.draw(entry, from, u), draw);
-        }
-        let lamp = entry.flags.has(flag::LAMP);
-        if lamp.any() {
-            let placed = Lamp::<F>::gather(self.lamps, entry.slot).at(&key, moves);
-            draw = select(lamp, placed.draw(from), draw);
-        }
-        let distant = entry.flags.has(flag::DISTANT);
-        if distant.any() {
-            draw = select(distant, Distant::<F>::gather(self.distants, entry.slot).draw(u), draw);
-        }
-        for (slot, dome) in self.domes.iter().enumerate() {
-            let chosen = entry.flags.has(flag::DOME) & entry.slot.equals(slot as u32);
-            if chosen.any() {
-                let direction = dome.direction(&self.maps, u.x, across, noise);
-                let (radiance, density) = dome.look(&self.maps, direction);
-                draw = select(chosen, Draw::infinite(direction, radiance, density), draw);
-            }
-        }
-        draw
+        self.choice.leaves.is_empty()
     }
 
     /// Where the lights that move are at `time`. Their entries become those of that time.
@@ -376,58 +334,5 @@ impl Lights<'_> {
                 Affine::<F>::gather(self.maps_and_keys, run.first.plus(slot)).point(sample.local);
             Varying { value, ..Varying::zeroed() }.give(slot as usize, registers);
         }
-    }
-
-    /// The density with which [`Self::sample`] at `from` gives this point of this emitter. It is
-    /// zero in lanes that are not active, and infinite where the emitter is seen edge-on.
-    #[inline(always)]
-    pub fn emitter_pdf<F: Real>(
-        &self,
-        light: F::Uint,
-        (from, time): (Vec3<F>, F),
-        point: &SurfacePoint<F>,
-        active: F::Mask,
-    ) -> SolidAnglePdf<F> {
-        let entry = Entry::<F>::gather(self.entries, light);
-        let (sight, normal) = (Sight::new(from, point.position), point.geometric_normal);
-        let mut density = sight.density(entry.per_area, normal, entry.flags);
-        let quadric = active & entry.flags.has(flag::QUADRIC);
-        let moves = active & entry.flags.has(flag::MOVES);
-        if (quadric | moves).any() {
-            let other = F::outlined(
-                #[inline(always)]
-                || {
-                    let mut entry = entry;
-                    let key = self.key(light, &mut entry, time);
-                    let placed =
-                        PlacedQuadric::<F>::gather(self.quadrics, entry.slot).at(&key, moves);
-                    let flat = sight.density(entry.per_area, normal, entry.flags);
-                    select(quadric, placed.density(&entry, from, &sight, normal), flat)
-                },
-            );
-            density = select(quadric | moves, other, density);
-        }
-        // A light that is never chosen may have no area, which makes this NaN.
-        let density = (density * entry.probability).max(0.0);
-        SolidAnglePdf::new(select(active, density, F::zero()))
-    }
-
-    /// How many lights an escaping ray can find: the domes, and the distant lights that have a size.
-    #[inline(always)]
-    pub fn infinite_count(&self) -> u32 {
-        self.escapes.len() as u32
-    }
-
-    /// The radiance of one of those along a unit direction, and the density with which
-    /// [`Self::sample`] gives that light and direction.
-    #[inline(always)]
-    pub fn infinite<F: Real>(&self, which: u32, direction: Vec3<F>) -> (Rgb<F>, SolidAnglePdf<F>) {
-        let entry = Entry::<f32>::gather(self.entries, u32::gather(self.escapes, which));
-        let (radiance, density) = match self.domes.get(entry.slot as usize) {
-            Some(dome) if entry.flags.has(flag::DOME) => dome.look(&self.maps, direction),
-            _ => Distant::<F>::splat(Distant::<f32>::gather(self.distants, entry.slot))
-                .look(direction),
-        };
-        (radiance, SolidAnglePdf::new(density * entry.probability))
     }
 }

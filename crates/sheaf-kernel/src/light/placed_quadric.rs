@@ -106,9 +106,17 @@ impl<F: Real> PlacedQuadric<F> {
             density: self.density(entry, from, &sight, normal),
             radiance: Rgb::all(0.0),
             point,
+            per_area: self.per_area(entry, normal),
             local: patch.position,
             material: self.material,
         }
+    }
+
+    /// The density, by area, of the point that has this normal.
+    #[inline(always)]
+    fn per_area(&self, entry: &Entry<F>, normal: Vec3<F>) -> F {
+        // By Nanson's formula, M stretches areas by |det M| / |Mᵀ n|, where n is the new normal.
+        entry.per_area * self.transform.transposed_vector(normal).length()
     }
 
     /// The density, per steradian, of the point that has this normal.
@@ -120,9 +128,7 @@ impl<F: Real> PlacedQuadric<F> {
         sight: &Sight<F>,
         normal: Vec3<F>,
     ) -> F {
-        // By Nanson's formula, M stretches areas by |det M| / |Mᵀ n|, where n is the new normal.
-        let per_area = entry.per_area * self.transform.transposed_vector(normal).length();
-        let by_area = sight.density(per_area, normal, entry.flags);
+        let by_area = sight.density(self.per_area(entry, normal), normal, entry.flags);
         let cone = self.cone(from);
         let near_side = (sight.direction.dot(normal) * self.facing).lt(0.0);
         let by_cone = select(near_side & by_area.gt(0.0), (cone.height * TAU).recip(), F::zero());

@@ -43,6 +43,18 @@ impl<F: Real> Triangle<F> {
         Self { corner: key.translation, edges: [key.x, key.y], normal, ..self }
     }
 
+    /// The numbers that [`Self::draw`] turns into this `position`.
+    #[inline(always)]
+    pub(super) fn numbers(&self, position: Vec3<F>) -> Vec2<F> {
+        let ([e1, e2], offset) = (self.edges, position - self.corner);
+        let (by_first, by_second) = (e2.cross(self.normal), e1.cross(self.normal));
+        let weights = Vec2::new(
+            offset.dot(by_first) / e1.dot(by_first),
+            offset.dot(by_second) / e2.dot(by_second),
+        );
+        weights + weights.x.min(weights.y)
+    }
+
     #[inline(always)]
     pub(super) fn draw(&self, entry: &Entry<F>, from: Vec3<F>, u: Vec2<F>) -> Draw<F> {
         let ([e1, e2], [t1, t2], normal) = (self.edges, self.uv_edges, self.normal);
@@ -65,6 +77,7 @@ impl<F: Real> Triangle<F> {
                 dpdv,
                 uv,
             },
+            per_area: entry.per_area,
             local: Vec3::new(weights.x, weights.y, F::zero()),
             material: self.material,
         }

@@ -9,6 +9,7 @@ use super::{CLEAR, Contents, Media, Medium, REGION, Region, Split, Volume, fetch
 use crate::interior::Nest;
 use crate::motion::unmapped;
 use crate::ray::{CAMERA, INDIRECT, NONE, SHADOW};
+use crate::shader::{REGISTERS, Shaders};
 
 record! {
     /// A ray on its way through media.
@@ -139,6 +140,45 @@ impl Media<'_> {
         }
         stretch.end = stretch.end.max(F::from_bits(course.t.to_bits().plus(1)));
         stretch
+    }
+
+    /// The emission of a `volume` at a point, in the `active` lanes. A lane that meets an absent page awaits it.
+    #[inline(always)]
+    pub fn emission<F: Real>(
+        &self,
+        shaders: &Shaders,
+        (volume, position, time): (F::Uint, Vec3<F>, F),
+        noise: F::Uint,
+        active: F::Mask,
+        registers: &mut [F; REGISTERS],
+    ) -> Rgb<F> {
+        F::outlined(
+            #[inline(always)]
+            || {
+                let course = Course {
+                    origin: position,
+                    direction: Vec3::all(1.0),
+                    time,
+                    kind: INDIRECT.into(),
+                    ..bytemuck::Zeroable::zeroed()
+                };
+                let (part, inside) = self.enter(&course, volume, active, &mut F::zero());
+                if !inside.any() {
+                    return Rgb::all(0.0);
+                }
+                select(
+                    inside,
+                    self.coefficients(
+                        shaders,
+                        (&part, position, F::zero(), time),
+                        (noise, true),
+                        inside,
+                        registers,
+                    )[2],
+                    Rgb::all(0.0),
+                )
+            },
+        )
     }
 
     /// The distances between which a ray is in the box around the volumes. The first is not the

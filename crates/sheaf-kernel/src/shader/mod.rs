@@ -39,6 +39,10 @@ pub const CLEAR: u32 = 64;
 pub const SKIN: u32 = 128;
 /// In [`Material::flags`]: it is snow.
 pub const SNOW: u32 = 256;
+/// In [`Material::flags`]: it has glass that wide rays and their shadow rays may cross straight.
+pub const GLAZED: u32 = 512;
+/// In [`Material::flags`]: photons carry the light that it reflects and refracts.
+pub const CAUSTIC: u32 = 1024;
 
 record! {
     /// A compiled material.
@@ -46,7 +50,7 @@ record! {
         /// What it emits, before the pattern. It is never negative.
         pub radiance: Rgb<F>,
         /// [`EMITS`], [`TWO_SIDED`], [`PATTERNED`], [`CUT_OUT`], [`VARIES`], [`INTANGIBLE`],
-        /// [`CLEAR`], [`SKIN`] and [`SNOW`];
+        /// [`CLEAR`], [`SKIN`], [`SNOW`], [`GLAZED`] and [`CAUSTIC`];
         /// and in the upper half, its place in [`Shaders::interiors`].
         pub flags: F::Uint,
         /// The program of its closures.

@@ -1,8 +1,8 @@
-//! Turns weights into the whole-number intervals that the kernels search.
+//! Turns weights into the whole-number intervals that the kernels search, and into alias tables.
 //!
 //! Invariant: an item has some width exactly when its weight is positive.
 
-use sheaf_kernel::light::distribution::TOTAL;
+use sheaf_kernel::light::distribution::{Alias, TOTAL};
 
 /// Writes where each item's interval starts. Weights are finite, and at least one is positive.
 pub(super) fn fill(starts: &mut [u32], weights: &[f64]) {
@@ -19,4 +19,25 @@ pub(super) fn fill(starts: &mut [u32], weights: &[f64]) {
 /// The exact probability that an item is picked.
 pub(super) fn probability(starts: &[u32], item: usize) -> f64 {
     f64::from(starts.get(item + 1).unwrap_or(&TOTAL) - starts[item]) / f64::from(TOTAL)
+}
+
+/// Appends the alias table (Vose 1991) for `items`, each with a positive weight.
+pub(super) fn alias(table: &mut Vec<Alias>, items: impl Iterator<Item = (u32, f64)> + Clone) {
+    let (count, total) =
+        items.clone().fold((0.0, 0.0), |(count, total), (_, weight)| (count + 1.0, total + weight));
+    let (first, mut left): (_, Vec<f64>) =
+        (table.len(), items.clone().map(|(_, weight)| weight * count / total).collect());
+    table.extend(items.zip(&left).map(|((own, _), &density)| Alias {
+        threshold: 1.0,
+        own,
+        other: own,
+        density: density as f32,
+    }));
+    let rows = &mut table[first..];
+    let (mut short, mut long): (Vec<_>, Vec<_>) = (0..rows.len()).partition(|&row| left[row] < 1.0);
+    while let (Some(row), Some(&donor)) = (short.pop(), long.last()) {
+        (rows[row].threshold, rows[row].other) = (left[row] as f32, rows[donor].own);
+        left[donor] -= 1.0 - left[row];
+        short.extend(long.pop_if(|_| left[donor] < 1.0));
+    }
 }

@@ -6,7 +6,8 @@ use std::f64::consts::PI;
 
 use glam::{DAffine3, Vec3};
 use rayon::prelude::*;
-use sheaf_kernel::light::{Dome, DomeMaps, Texel};
+use sheaf_kernel::light::distribution::TOTAL;
+use sheaf_kernel::light::{Dome, DomeMaps, PARTS, Texel};
 use sheaf_math::Affine;
 use sheaf_math::transcendental::sin_cos_turns;
 use sheaf_scene::{Asset, Diagnostics, DomeImage, DomeLayout, Error, Image, Result};
@@ -23,6 +24,8 @@ pub(super) struct Maps {
     texels: Vec<Texel>,
     columns: Vec<u32>,
     rows: Vec<u32>,
+    /// For each dome, each part's share of its distribution.
+    shares: Vec<Vec<f32>>,
     added: Vec<(Option<Identity>, Dome, Strength)>,
 }
 
@@ -42,6 +45,12 @@ impl Maps {
             self.rows.truncate(dome.first_row as usize);
         }
         self.added.truncate(count);
+        self.shares.truncate(count);
+    }
+
+    /// The share of each part of the dome with this `number`.
+    pub(super) fn shares(&self, number: usize) -> &[f32] {
+        &self.shares[number]
     }
 
     /// The dome with this `number`, which an earlier frame may have added, however it was turned.
@@ -87,6 +96,15 @@ impl Maps {
             height: image.height,
             first_texel: first as u32,
             first_row: self.rows.len() as u32,
+            parts: [
+                image.width.min(if map.layout == DomeLayout::EqualArea {
+                    PARTS
+                } else {
+                    2 * PARTS
+                }),
+                image.height.min(PARTS),
+            ]
+            .map(|most| 1 << most.max(1).ilog2()),
             equal_area: map.layout == DomeLayout::EqualArea,
         };
         let pixel = |index| Vec3::from_slice(&image.linear(index));
@@ -106,10 +124,10 @@ impl Maps {
     fn distribute(&mut self, dome: &Dome) -> Strength {
         let (width, height) = (dome.width as usize, dome.height as usize);
         self.columns.resize(self.texels.len(), 0);
-        self.rows.resize(self.rows.len() + height, 0);
+
         let texels = &mut self.texels[dome.first_texel as usize..];
         let columns = &mut self.columns[dome.first_texel as usize..];
-        let rows = &mut self.rows[dome.first_row as usize..];
+        let rows = &mut vec![0; height];
 
         let sum = |row| luminances(dome, texels, row).iter().sum::<f64>();
         let sums: Vec<f64> = (0..height).into_par_iter().map(sum).collect();
@@ -132,7 +150,38 @@ impl Maps {
             },
         );
         let peak = texels.par_iter().map(|texel| texel.radiance.max_component());
-        Strength { output: total / 4.0, peak: peak.reduce(|| 0.0, f32::max).into() }
+        let strength = Strength { output: total / 4.0, peak: peak.reduce(|| 0.0, f32::max).into() };
+        self.add_parts(dome, rows);
+        strength
+    }
+
+    /// Adds the distribution of the rows of each part of the last image, given that of its whole `rows`.
+    fn add_parts(&mut self, dome: &Dome, rows: &[u32]) {
+        let ([strips, bands], first) = (dome.parts, self.rows.len());
+        self.rows.resize(first + (strips * dome.height) as usize, 0);
+        let share = |part: u32| {
+            let (strip, band) = (part % strips, part / strips);
+            let [left, right] =
+                [strip, strip + 1].map(|at| Dome::edge::<f32>(at, strips, dome.width) as usize);
+            let [top, bottom] =
+                [band, band + 1].map(|at| Dome::edge::<f32>(at, bands, dome.height) as usize);
+            let weight = |row: usize| {
+                let columns = &self.columns
+                    [dome.first_texel as usize + row * dome.width as usize..]
+                    [..dome.width as usize];
+                distribution::probability(rows, row)
+                    * f64::from(columns.get(right).unwrap_or(&TOTAL) - columns[left])
+                    / f64::from(TOTAL)
+            };
+            let weights: Vec<f64> = (top..bottom).map(weight).collect();
+            distribution::fill(
+                &mut self.rows[first + (strip * dome.height) as usize..][top..bottom],
+                &weights,
+            );
+            weights.iter().sum::<f64>() as f32
+        };
+        let shares = (0..strips * bands).map(share).collect();
+        self.shares.push(shares);
     }
 }
 

@@ -1,39 +1,54 @@
 //! Builds the tables that lights are sampled from.
 //!
 //! Invariant: emitter `i` is light `i`, and the scene's lights follow, whether or not they give any
-//! light. The tables do not depend on the number of threads.
+//! light. The cells of volumes come last. The tables do not depend on the number of threads.
 
+mod bound;
+mod cache;
 mod choice;
 mod distribution;
 mod dome;
+mod embers;
 mod emitter;
 mod extras;
+mod outline;
+mod patterns;
 mod source;
 #[cfg(test)]
 mod tests;
+mod tree;
 
 use std::collections::HashMap;
 
 use glam::{DVec3, Vec3};
+use sheaf_kernel::light::distribution::Alias;
 use sheaf_kernel::light::{self as kernel, Entry, Extra, flag};
-use sheaf_math::Affine;
+use sheaf_math::{Affine, Isa};
 use sheaf_scene::{Asset, Diagnostics, Error, LightKind, Result, Scene, limits};
 
-pub use emitter::{Emitter, EmitterShape};
+pub use self::cache::{CachePoints, Trial};
+use self::choice::Choice;
+pub use self::emitter::{Emitter, EmitterShape};
+use self::extras::Known;
+use crate::{Materials, Media};
 
 /// Where the scene is, and how large.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Setting {
+#[derive(Clone, Copy, Debug)]
+pub struct Setting<'a> {
     /// The kernels' positions are the world's less this.
     pub anchor: DVec3,
     /// The typical distance from the lamps to what they light in view, at which lights are compared.
     pub lamp_distance: f64,
+    /// What it takes to measure patterns and volumes. Without it, each pattern counts as even, and no volume is a light.
+    pub programs: Option<(&'a Materials, &'a Media, Isa)>,
 }
 
 /// A scene's lights, ready for sampling.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lights {
-    starts: Vec<u32>,
+    choice: Choice,
+    /// If all are at infinity, what that would be built from without cutting domes of one colour.
+    whole: Option<Vec<tree::Source>>,
     entries: Vec<Entry>,
     escapes: Vec<u32>,
     triangles: Vec<kernel::Triangle>,
@@ -45,7 +60,14 @@ pub struct Lights {
     extras: Vec<Extra>,
     maps_and_keys: Vec<Affine>,
     controls: Vec<kernel::Controls>,
+    /// One for each of the controls.
+    shapes: Vec<extras::Shape>,
     factors: Vec<f32>,
+    patterns: Vec<Alias>,
+    embers: Vec<kernel::Ember>,
+    hearths: Vec<kernel::Hearth>,
+    hearth_lights: Vec<u32>,
+    typical: f64,
     level: f64,
     has_points: bool,
 }
@@ -70,8 +92,13 @@ impl Lights {
         let texels = images.clone().map(Asset::pixels).sum::<u64>()
             * (size_of::<kernel::Texel>() + size_of::<u32>()) as u64;
         let emitters = emitters.min(limits::EMITTERS as u64);
-        let lasting = size_of::<kernel::Triangle>() + size_of::<Entry>() + size_of::<u32>();
-        let passing = size_of::<Emitter>() + 2 * size_of::<Strength>();
+        let lasting = size_of::<kernel::Triangle>()
+            + size_of::<Entry>()
+            + size_of::<kernel::Fork>()
+            + size_of::<kernel::Leaf>()
+            + 3 * size_of::<u32>();
+        let passing =
+            size_of::<Emitter>() + 3 * size_of::<Strength>() + 2 * size_of::<tree::Source>();
         [
             texels + emitters * lasting as u64,
             images.map(Asset::weight).max().unwrap_or(0) + emitters * passing as u64,
@@ -107,41 +134,67 @@ impl Lights {
             Self { entries: Vec::with_capacity(count), maps: earlier.maps, ..Self::default() };
         let mut strengths = Vec::with_capacity(count);
         let mut by_material = HashMap::new();
+        let mut known = Known::default();
         for emitter in emitters {
             let controls = *by_material.entry(emitter.material).or_insert_with(|| {
                 let material = scene.materials.get(emitter.material as usize)?;
-                lights.add_controls(&material.emission.as_ref()?.controls)
+                lights.add_controls(&material.emission.as_ref()?.controls, &mut known)
             });
             let strength = lights.add_emitter(emitter, diagnostics);
             strengths.push(lights.control(strength, controls));
         }
         for light in &scene.lights {
             let strength = lights.add_source(light, scene, setting.anchor, diagnostics)?;
-            let controls = lights.add_controls(&light.controls);
+            let controls = lights.add_controls(&light.controls, &mut known);
             strengths.push(lights.control(strength, controls));
         }
         lights.maps.keep(lights.domes.len());
-        if !lights.extras.is_empty() {
-            lights.extras.resize(count, bytemuck::Zeroable::zeroed());
-        }
-
-        // From here on, each output is an irradiance.
-        let distance_squared = setting.lamp_distance * setting.lamp_distance;
-        let distance_squared = if distance_squared.is_normal() { distance_squared } else { 1.0 };
-        for (strength, entry) in strengths.iter_mut().zip(&lights.entries) {
-            if !is_infinite(entry) {
-                strength.output /= distance_squared;
+        let samples_emitters = scene.settings.debug.lighting.emitters;
+        if let Some((materials, media, isa)) = setting.programs {
+            lights.measure(emitters, &mut strengths, (materials, isa))?;
+            if samples_emitters {
+                lights.add_embers(media.view(materials), (materials, isa), &mut strengths)?;
             }
         }
-        lights.starts = choice::assign(&mut lights.entries, &strengths);
-        lights.level = level(&strengths, emitters.len());
+        if !lights.extras.is_empty() {
+            lights.extras.resize(lights.entries.len(), bytemuck::Zeroable::zeroed());
+        }
+
+        let distance_squared = setting.lamp_distance * setting.lamp_distance;
+        let distance_squared = if distance_squared.is_normal() { distance_squared } else { 1.0 };
+        let lit = |(strength, entry): (&Strength, _)| Strength {
+            output: strength.output / if is_infinite(entry) { 1.0 } else { distance_squared },
+            ..*strength
+        };
+        let mut irradiances: Vec<_> = strengths.iter().zip(&lights.entries).map(lit).collect();
+        [lights.typical, lights.level] = levels(&irradiances, emitters.len());
+        if !samples_emitters {
+            irradiances[..emitters.len()].iter_mut().for_each(|strength| strength.output = 0.0);
+        }
+        let outputs =
+            strengths.iter().map(|strength| (strength.output / lights.typical).min(1e30) as f32);
+        let sources =
+            lights.sources(emitters, outputs, &choice::weights(&lights.entries, &irradiances));
+        lights.whole = sources
+            .iter()
+            .all(|source| source.bound.kind != bound::Kind::Finite)
+            .then(|| sources.clone());
+        let has_even_dome = lights.distants.iter().any(|cap| cap.height >= 2.0);
+        lights.choice = Choice::new(
+            if has_even_dome { Self::with_parts(&sources) } else { sources },
+            &mut lights.entries,
+        );
         Ok(lights)
     }
 
     /// What the kernels read.
     pub fn view(&self) -> kernel::Lights<'_> {
         kernel::Lights {
-            choice: kernel::Choice { starts: &self.starts },
+            choice: self.choice.view(),
+            embers: &self.embers,
+            hearths: &self.hearths,
+            hearth_lights: &self.hearth_lights,
+            patterns: &self.patterns,
             entries: &self.entries,
             escapes: &self.escapes,
             triangles: &self.triangles,
@@ -172,7 +225,9 @@ impl Lights {
     pub fn bytes(&self) -> u64 {
         let view = self.view();
         let sizes = [
-            size_of_val(view.choice.starts),
+            self.choice.bytes(),
+            size_of_val(view.patterns),
+            size_of_val(view.embers),
             size_of_val(view.entries),
             size_of_val(view.escapes),
             size_of_val(view.triangles),
@@ -195,9 +250,32 @@ impl Lights {
         self.level
     }
 
+    /// The irradiance that the lights typically give what is in view, were nothing in their way.
+    pub fn typical(&self) -> f64 {
+        self.typical
+    }
+
+    /// Whether there is more than one leaf to choose from.
+    pub fn has_choice(&self) -> bool {
+        self.choice.leaves.len() > 1
+    }
+
+    /// Whether all the lights are at infinity.
+    pub fn are_all_far(&self) -> bool {
+        self.whole.is_some()
+    }
+
+    /// If they are, makes each dome of one colour one leaf, which is quicker where nothing is learned of its parts.
+    pub fn join_parts(&mut self) {
+        if let Some(sources) = self.whole.clone() {
+            self.entries.iter_mut().for_each(|entry| entry.flags &= !flag::PARTED);
+            self.choice = Choice::new(sources, &mut self.entries);
+        }
+    }
+
     /// Numbers a light whose record is at `slot` in the table of its kind.
     fn add_entry(&mut self, flags: u32, slot: usize, per_area: f32) {
-        let entry = Entry { flags, slot: slot as u32, probability: 0.0, per_area };
+        let entry = Entry { flags, slot: slot as u32, leaf: 0, probability: 0.0, per_area };
         if is_infinite(&entry) && flags & flag::EXCLUSIVE == 0 {
             self.escapes.push(self.entries.len() as u32);
         }
@@ -210,15 +288,35 @@ fn is_infinite(entry: &Entry) -> bool {
     entry.flags & (flag::DISTANT | flag::DOME) != 0
 }
 
-/// The typical irradiance, raised by up to 2^10 to leave room for the brightest thing in view.
-fn level(strengths: &[Strength], emitter_count: usize) -> f64 {
+/// The typical irradiance; and that, raised by up to 2^10 to leave room for the brightest thing in view.
+fn levels(strengths: &[Strength], emitter_count: usize) -> [f64; 2] {
     let sum = |some: &[Strength]| some.iter().map(|strength| strength.output).sum::<f64>();
     let peak = |some: &[Strength]| some.iter().map(|strength| strength.peak).fold(0.0, f64::max);
     let (emitters, others) = strengths.split_at(emitter_count);
     // However large surfaces are, they can do no more than fill the hemisphere.
     let typical = sum(emitters).min(std::f64::consts::PI * peak(emitters)) + sum(others);
     let level = typical.max(peak(strengths).min(typical * f64::from(1 << 20)) / 1024.0);
-    if level > 0.0 { level } else { 1.0 }
+    if level > 0.0 { [typical, level] } else { [1.0; 2] }
+}
+
+/// A light's colour as it is rendered, and what is wrong with it. A channel may be a little negative just because
+/// the colour lies outside the working space.
+pub(crate) fn vetted(colour: Vec3) -> (Vec3, Option<&'static str>) {
+    let (least, most) = (colour.min_element(), colour.max_element());
+    match () {
+        _ if !colour.is_finite() => {
+            (Vec3::ZERO, Some("the light's colour is not finite, so it is left out"))
+        }
+        _ if least < -0.25 * most => {
+            (Vec3::ZERO, Some("the light's colour is negative, so it is left out"))
+        }
+        _ if least < 0.0 => (
+            colour.max(Vec3::ZERO),
+            Some("a channel of the light's colour is negative, and is taken as 0"),
+        ),
+        _ if most == 0.0 => (Vec3::ZERO, Some("the light has no power, so it is left out")),
+        _ => (colour, None),
+    }
 }
 
 /// The colour with zero for each channel that is negative or not finite, if it has any.

@@ -8,10 +8,10 @@ use std::f64::consts::PI;
 use glam::{DAffine3, DVec3, Vec3};
 use sheaf_kernel::light::{Distant, Lamp, flag};
 use sheaf_math::Affine;
-use sheaf_math::transcendental::sin_cos_turns;
+use sheaf_math::transcendental::{ln, sin_cos_turns};
 use sheaf_scene::{Diagnostics, Error, Light, LightKind, Result, Scene};
 
-use super::{Lights, Strength, mean, narrow, repaired, scaled};
+use super::{Lights, Strength, mean, narrow, scaled, vetted};
 
 /// The least diameter, in degrees, of a disc whose edge a float's directions can resolve.
 const NARROWEST: f64 = 0.001;
@@ -24,12 +24,8 @@ impl Lights {
         anchor: DVec3,
         diagnostics: &Diagnostics,
     ) -> Result<Strength> {
-        let repair = repaired(light.colour).inspect(|_| {
-            let message =
-                "a channel of the light's colour is negative or not finite, and is taken as 0";
-            diagnostics.warn(&light.name, message);
-        });
-        let colour = repair.unwrap_or(light.colour);
+        let (colour, fault) = vetted(light.colour);
+        fault.inspect(|fault| diagnostics.warn(&light.name, fault));
         let place = |position: DVec3| {
             let position = position - anchor;
             let fault = || Error::at(&light.name, "the light's position is out of range");
@@ -63,6 +59,14 @@ impl Lights {
                 }
                 self.add_cap(colour, 1.0, -aim(direction)?, 0.0);
                 Strength { output: mean(colour), peak: 0.0 }
+            }
+            LightKind::Halo { direction, angle } => {
+                // It ends at the horizon of a surface that faces it, whose irradiance is this integral.
+                let fall = versine((angle / 2.0).clamp(NARROWEST, 90.0)).recip();
+                let irradiance = 2.0 * PI * f64::from((1.0 - ln(1.0 + fall) / fall) / fall);
+                let peak = self.add_cap(colour, irradiance.recip(), -aim(direction)?, 1.0);
+                self.distants.last_mut().expect("it has been added").fall = fall;
+                Strength { output: mean(colour), peak }
             }
             LightKind::Dome { image: None } => Strength {
                 output: PI * mean(colour),
@@ -123,7 +127,7 @@ impl Lights {
         let reach = if height > 0.0 { 0 } else { flag::EXCLUSIVE };
         self.add_entry(flag::DISTANT | reach, self.distants.len(), 0.0);
         let radiance = scaled(colour, DVec3::splat(factor));
-        self.distants.push(Distant { axis: narrow(axis), height, radiance });
+        self.distants.push(Distant { axis: narrow(axis), height, radiance, fall: 0.0 });
         radiance.max_component().into()
     }
 }

@@ -29,8 +29,8 @@ use sheaf_kernel::closure::{Closure, MAX_CLOSURES, Needs};
 use sheaf_kernel::interior::Interior;
 use sheaf_kernel::shader::given::MAX_VARYINGS;
 use sheaf_kernel::shader::{
-    self, CUT_OUT, EMITS, INTANGIBLE, Instruction, OPERANDS, PATTERNED, Program, Shaders, Span,
-    TWO_SIDED, VARIES,
+    self, CAUSTIC, CUT_OUT, EMITS, GLAZED, INTANGIBLE, Instruction, OPERANDS, PATTERNED, Program,
+    Shaders, Span, TWO_SIDED, VARIES,
 };
 use sheaf_scene::{
     Diagnostics, Error, Material, MaterialId, Result, Scene, Surface, Value, Varying,
@@ -156,6 +156,9 @@ impl Context<'_> {
             remarks,
         };
 
+        compiled.flags |=
+            if material.is_crossed_straight(&self.scene.settings) { GLAZED } else { 0 };
+        compiled.flags |= if material.throws_photons(&self.scene.settings) { CAUSTIC } else { 0 };
         if material.opacity != Value::from(1.0) {
             graph = graph.next();
             let mut textures = Textures::new(&mut graph, self, false);
@@ -173,11 +176,15 @@ impl Context<'_> {
         let pattern =
             Textures::new(&mut graph, self, false).colour(&mut graph, emission.pattern)?;
         let program = self.bind(&graph, &pattern, Vec::new())?;
+        let (radiance, fault) = crate::lights::vetted(emission.radiance);
+        // Many formats give every surface an emission, which is no light unless the surface is nothing else.
+        let is_light = [Surface::Intangible, Surface::diffuse(0.0)].contains(&material.surface);
+        compiled.remarks.extend(fault.filter(|_| is_light || emission.radiance != Vec3::ZERO));
         if let [Some(r), Some(g), Some(b)] = pattern.map(|channel| graph.constant(channel)) {
-            compiled.radiance = (emission.radiance * Vec3::new(r, g, b)).max(Vec3::ZERO);
+            compiled.radiance = (radiance * Vec3::new(r, g, b)).max(Vec3::ZERO);
             compiled.mean_emission = compiled.radiance;
         } else {
-            compiled.radiance = emission.radiance.max(Vec3::ZERO);
+            compiled.radiance = radiance;
             compiled.mean_emission = compiled.radiance * self.positive_mean(emission.pattern);
             compiled.emission = Some(program).filter(|_| compiled.radiance != Vec3::ZERO);
         }

@@ -3,6 +3,7 @@
 //! Invariant: in a grey medium a null collision leaves the weight as it is, and a real one
 //! multiplies it by the albedo. In a coloured one, the sum of the weight's channels never grows.
 
+use sheaf_kernel::light::Vantage;
 use sheaf_kernel::medium::{Course, flag};
 use sheaf_kernel::ray::{CAMERA, GLANCE, INDIRECT, NONE, UNTRACED};
 use sheaf_kernel::shader::{REGISTERS, await_nothing, awaited};
@@ -51,10 +52,16 @@ pub struct Flown<F: Real> {
     pub event: Event<F>,
     /// The lanes that have come to the place that they aimed at.
     pub stops: F::Mask,
-    /// What the lanes of `glows` have found emitted, for an event's weight.
+    /// What the lanes of `glows` have found emitted by uniform media, for an event's weight.
     pub glow: Rgb<F>,
     /// The lanes that have found emission.
     pub glows: F::Mask,
+    /// The same for volumes.
+    pub flame: Rgb<F>,
+    /// The light that that is, or [`NONE`].
+    pub ember: F::Uint,
+    /// The lanes that have found any.
+    pub flames: F::Mask,
     /// The lanes that made a look-up.
     pub looks: F::Mask,
     /// The page that the lanes of `waits` need.
@@ -97,8 +104,10 @@ impl Integrator<'_> {
                 || {
                     let from = ray.direction.mul_add(span[0], ray.origin);
                     let bits = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
-                    let (line, light) =
-                        ([ray.origin, ray.direction], self.lights.sample(from, ray.time, bits));
+                    let (line, light) = (
+                        [ray.origin, ray.direction],
+                        self.lights.sample(&Vantage::fixed(from, ray.time), bits),
+                    );
                     Aim::new(line, self.lights.lit_span(light.light, line, span), &light, u.y)
                 },
             );
@@ -176,6 +185,7 @@ impl Integrator<'_> {
         let looks = ((tries & !is_certain) | stops) & !part.flags.has(flag::UNIFORM);
         let (mut extinction, mut scattering, mut awaits) =
             (part.extinction, part.scattering, NONE.into());
+        let (mut flame, mut ember) = (Rgb::all(0.0), F::Uint::from(NONE));
         if looks.any() {
             await_nothing(registers);
             let place = (part, course.direction.mul_add(t, course.origin), t, course.time);
@@ -190,11 +200,8 @@ impl Integrator<'_> {
                 (select(looks, found[0], extinction), select(looks, found[1], scattering));
             awaits = select(looks, awaited(registers), awaits);
             if (looks & part.flags.has(flag::EMITS)).any() {
-                glow = select(
-                    looks & tries,
-                    (weight * found[2]).mul_add(residual.recip(), glow),
-                    glow,
-                );
+                flame = select(looks & tries, weight * found[2] * residual.recip(), flame);
+                ember = self.lights.ember_at(part.volume, part.ray[1].mul_add(t, part.ray[0]));
             }
         }
         let waits = !F::Uint::equals(awaits, NONE);
@@ -226,7 +233,7 @@ impl Integrator<'_> {
                 select(walks, F::Uint::from(WALKS), 0.into()),
             ),
         };
-        // A glance is a shadow ray in all but name: it finds no light in media, and does not scatter.
+        // A glance is a shadow ray in all but name: it finds only the light that is sampled, and does not scatter.
         let is_glance = course.kind.has(GLANCE);
         let dies = moves & (!after.abs().sum().gt(0.0) | (scatters & is_glance));
         let (collides, goes_on) = (moves & scatters & !dies, moves & !scatters & !dies);
@@ -244,6 +251,9 @@ impl Integrator<'_> {
             stops: moves & stops & aimed.abs().sum().gt(0.0),
             glow,
             glows: moves & !is_glance & glow.abs().sum().gt(0.0),
+            flame,
+            ember,
+            flames: moves & !(is_glance & ember.equals(NONE)) & flame.abs().sum().gt(0.0),
             looks: looks & !waits,
             awaits,
             flies: goes_on & !arrives,

@@ -5,7 +5,10 @@
 
 use core::f32::consts::PI;
 
-use sheaf_kernel::ray::{DIFFUSE, GLANCE, INDIRECT, LAUNCHED, NONE, Ray, SHADOW, SOLVED, UNTRACED};
+use sheaf_kernel::light::{ALL_SIDES, Vantage};
+use sheaf_kernel::ray::{
+    DIFFUSE, GLANCE, INDIRECT, LATE, LAUNCHED, NONE, Ray, SHADOW, SOLVED, STRAIGHT, UNTRACED,
+};
 use sheaf_kernel::shader::{REGISTERS, await_nothing, awaited};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, unit_float};
@@ -38,7 +41,8 @@ record! {
         pub t: F,
         /// What light that is scattered there is worth at the pixel, before the phase function.
         pub weight: Rgb<F>,
-        pub(crate) medium: F::Uint,
+        /// Its medium or, where it [glows](Self::glowing), its light.
+pub(crate) medium: F::Uint,
         /// The rate of tentative collisions there.
         pub(crate) rate: F,
         /// The share of the direct light there that it answers for.
@@ -53,10 +57,10 @@ impl<F: Real> Event<F> {
         Self { number, ..self }
     }
 
-    /// The same, with this weight.
+    /// The same place, where this much light has been emitted by a `light`, or by [`NONE`].
     #[inline(always)]
-    pub fn weighing(self, weight: Rgb<F>) -> Self {
-        Self { weight, ..self }
+    pub fn glowing(self, weight: Rgb<F>, light: F::Uint) -> Self {
+        Self { weight, medium: light, ..self }
     }
 
     /// Whether its path goes on from it. Otherwise the path's flight does.
@@ -72,6 +76,8 @@ pub struct Scattered<F: Real> {
     pub shadow: Shadow<F>,
     /// The lanes that sampled a light.
     pub casts: F::Mask,
+    /// As [`Shaded::tries`](crate::Shaded::tries).
+    pub tries: F::Mask,
     /// The path's next segment, in the lanes of `continues`. It may be [`UNTRACED`].
     pub next: Path<F>,
     /// The lanes whose paths go on from here.
@@ -104,7 +110,7 @@ impl Integrator<'_> {
         active: F::Mask,
     ) -> Rgb<F> {
         match (active & path.nest.is_inside()).any() {
-            true => event.weight * self.transmittance(path.nest, event.t)[0],
+            true => event.weight * self.transmittance(path.nest, event.t - path.ray.after.t)[0],
             false => event.weight,
         }
     }
@@ -118,8 +124,22 @@ impl Integrator<'_> {
         event: &Event<F>,
         active: F::Mask,
     ) -> (Rgb<F>, F::Mask) {
-        let kept = class::is_among::<F>(path.class, self.rules.classes);
-        (self.limited(self.reaching(path, event, active)), active & kept)
+        let (mut light, is_shared) = (
+            self.reaching(path, event, active),
+            active & !event.medium.equals(NONE) & path.pdf.per_steradian.is_finite(),
+        );
+        if is_shared.any() {
+            light = select(
+                is_shared,
+                light
+                    * mis_weight(
+                        path.pdf,
+                        self.lights.ember_pdf(event.medium, &path.vantage(), event.t, is_shared),
+                    ),
+                light,
+            );
+        }
+        (self.limited(light), active & class::is_among::<F>(path.class, self.rules.classes))
     }
 
     /// Scatters the `active` paths at their events.
@@ -146,13 +166,39 @@ impl Integrator<'_> {
         if self.rules.connections != 0 {
             kind = kind | self.sharing(path, event, density);
         }
-        let throughput = self.reaching(path, event, active);
+        let mut vantage = Vantage::fixed(origin, path.ray.time);
+        // Deep in a cloud, one light at infinity is as dim as another.
+        let is_local =
+            active & !(event.flags.has(WALKS) & F::Mask::splat(self.lights.choice.finite == 0));
+        if self.rules.is_local && is_local.any() {
+            vantage = select(
+                is_local,
+                Vantage::new(
+                    origin,
+                    path.ray.time,
+                    self.lights.choice.way(origin, path.slot),
+                    ALL_SIDES.into(),
+                ),
+                vantage,
+            );
+        }
+        let mut simplified = F::Uint::from(0);
+        if self.rules.simplifies {
+            // Within glass, light is left to connections. Collisions alone do not make it indirect.
+            let follows_matt = class::is_among::<F>(
+                path.class,
+                1 << class::DIRECT_DIFFUSE | 1 << class::INDIRECT_DIFFUSE | 1 << class::CAUSTIC,
+            );
+            simplified = select(self.is_submerged(path), F::Uint::from(0), STRAIGHT.into())
+                | select(follows_matt, F::Uint::from(LATE), 0.into());
+        }
+        let (kind, throughput) = (kind | simplified, self.reaching(path, event, active));
         let mut next = Path {
             ray: Ray { time: path.ray.time, kind, ..Ray::new(origin, direction, INDIRECT) },
             throughput,
             pdf,
             depth: path.depth.plus(1),
-            class: class::after_medium::<F>(path.class),
+            class: class::with::<F>(class::after_medium::<F>(path.class), vantage.outlook),
             cone_width: path.cone_spread.mul_add(event.t, path.cone_width),
             cone_spread: path.cone_spread.max(lobe_width(pdf)),
             crossed: 0.into(),
@@ -164,10 +210,11 @@ impl Integrator<'_> {
 
         let scatters = active & self.may_collide(path);
         let lit = scatters & class::is_among::<F>(next.class, self.rules.classes);
-        let (mut shadow, mut casts) = (Shadow::zeroed(), F::Mask::splat(false));
+        let (mut shadow, mut casts, mut tries) =
+            (Shadow::zeroed(), F::Mask::splat(false), F::Mask::splat(false));
         if !self.lights.is_empty() && lit.any() {
             let bits = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
-            let sample = self.lights.sample(origin, path.ray.time, bits);
+            let sample = self.lights.sample(&vantage, bits);
             let value = phase.value(from, sample.direction);
             let share = select(
                 sample.exclusive,
@@ -188,6 +235,7 @@ impl Integrator<'_> {
                 valid: lit & sample.valid & luck.lt(hope),
                 sample,
                 worth: worth * hope.recip(),
+                kind: simplified,
             };
             (shadow, casts) = self.accept(
                 &next,
@@ -195,6 +243,14 @@ impl Integrator<'_> {
                 &offer,
                 registers,
             );
+            if self.rules.learns {
+                tries = self.tally(
+                    path,
+                    (&vantage, &offer.sample),
+                    &mut shadow,
+                    lit & is_local & hope.equals(1.0),
+                );
+            }
             let importance =
                 (scattered.abs().max_component() * path.eta_squared * (4.0 * PI)).max(FAINT);
             let floor = shadow.weight.abs().max_component() * FAINT / importance;
@@ -210,6 +266,7 @@ impl Integrator<'_> {
         Scattered {
             shadow,
             casts: casts & done,
+            tries: tries & done,
             next,
             continues,
             ends: collides & !continues,

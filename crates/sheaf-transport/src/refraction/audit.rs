@@ -2,8 +2,9 @@
 //!
 //! Invariant: the solver is run just as it would be from the vertex before the window, for the same point on the light.
 
+use sheaf_kernel::light::Vantage;
 use sheaf_kernel::ray::{Cursor, GLANCE, NONE, REFRACTED, RIVAL, Ray, SOLVED};
-use sheaf_kernel::shader::{CUT_OUT, EMITS, INTANGIBLE, Material, REGISTERS};
+use sheaf_kernel::shader::{CUT_OUT, EMITS, GLAZED, INTANGIBLE, Material, REGISTERS};
 use sheaf_kernel::surface::Facet;
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::{Lanes, Mask, Real, Uint, Vec3, record, select};
@@ -83,19 +84,23 @@ impl Integrator<'_> {
                 .lights
                 .emitter_pdf(
                     facet.light,
-                    (audit.from, link.ray.time),
+                    &Vantage::fixed(audit.from, link.ray.time),
                     &point,
                     active & flags.has(EMITS),
                 )
                 .per_steradian;
-            let blocks = !flags.has(CUT_OUT | INTANGIBLE);
+            let blocks = !flags.has(CUT_OUT | INTANGIBLE | GLAZED);
             (done, target, link.ray.after) =
                 (density.gt(self.rules.sharpness) & density.is_finite(), point.position, at);
             goes_on = active & !done & !blocks;
         } else {
             for which in 0..self.lights.infinite_count() {
-                done |=
-                    self.lights.infinite(which, target).1.per_steradian.gt(self.rules.sharpness);
+                done |= self
+                    .lights
+                    .infinite(which, (&Vantage::fixed(audit.from, link.ray.time), target), active)
+                    .pdf
+                    .per_steradian
+                    .gt(self.rules.sharpness);
             }
         }
         *link = select(

@@ -178,8 +178,12 @@ impl Integrator<'_> {
             & sample.valid
             & self.is_sharp(&sample)
             & worth.sum().is_finite();
-        let (shadow, lit, awaits) =
-            self.look_out(path, (at, &pane), Offer { sample, worth, valid }, registers);
+        let (shadow, lit, awaits) = self.look_out(
+            path,
+            (at, &pane),
+            Offer { sample, worth, valid, kind: 0.into() },
+            registers,
+        );
 
         let ray = Ray {
             t_max: t,

@@ -9,7 +9,7 @@ use core::f32::consts::TAU;
 
 use sheaf_kernel::closure::{Boundary, Bsdf, Closure, Part, Scatter, Site};
 use sheaf_kernel::ray::{
-    CONNECTED, GLANCE, INDIRECT, REFRACTED, RIVAL, Ray, SHADOW, SOLVED, SUNKEN,
+    CONNECTED, GLANCE, INDIRECT, REFRACTED, RIVAL, Ray, SHADOW, SOLVED, STRAIGHT, SUNKEN,
 };
 use sheaf_kernel::surface::SurfacePoint;
 use sheaf_math::bytemuck::Zeroable;
@@ -62,14 +62,20 @@ impl Integrator<'_> {
         let (kind, none, plane) = (path.ray.kind, F::Mask::splat(false), point.geometric_normal);
         let goes_on = scatters & scatter.valid & !scatter.dives;
         let crosses = (plane.dot(scatter.direction) * plane.dot(path.ray.direction)).gt(0.0);
-        let is_sunken =
-            (scatter.delta & kind.has(SUNKEN)) | (!scatter.delta & self.is_submerged(next));
-        next.ray.kind = select(is_sunken, next.ray.kind | SUNKEN, next.ray.kind);
+        // Unless the render is a reference, light on the surfaces under glass is left to simplification or to photons.
+        let (serves, simplifies) = (
+            F::Mask::splat(!self.rules.simplifies && !self.rules.gathers),
+            F::Mask::splat(self.rules.simplifies),
+        );
+        let is_sunken = (scatter.delta & kind.has(SUNKEN))
+            | (!scatter.delta & serves & self.is_submerged(next));
+        let onward = select(simplifies & crosses, F::Uint::from(STRAIGHT), SUNKEN.into());
+        next.ray.kind = select(is_sunken, next.ray.kind | onward, next.ray.kind);
         let glints =
             goes_on & scatter.delta & crosses & is_sunken & F::Mask::splat(self.lights.has_points);
         let mut exit = Exit { solves: none, audits: none, glints, frosted: none };
         if !closures.iter().any(Closure::refracts) {
-            exit.solves = scatters & bsdf.wants_light() & self.solves(path);
+            exit.solves = scatters & serves & bsdf.wants_light() & self.solves(path);
             next.ray.kind = select(
                 exit.solves & !scatter.delta & !crosses,
                 next.ray.kind | SOLVED,
@@ -170,6 +176,7 @@ impl Integrator<'_> {
             ray: Ray { kind: shadow.ray.kind | GLANCE | claimed | solved, ..shadow.ray },
             throughput: shadow.weight,
             pdf: SolidAnglePdf::new(lobe),
+            nest: shadow.nest,
             media: shadow.media,
             cone_spread: blurred(
                 sample,
@@ -196,6 +203,8 @@ impl Integrator<'_> {
                     ray,
                     weight: held.throughput * left,
                     slot: held.slot,
+                    tally: sheaf_kernel::ray::NONE,
+                    nest: held.nest,
                     media: held.media,
                     ..Shadow::zeroed()
                 },

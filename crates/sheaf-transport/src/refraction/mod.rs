@@ -17,10 +17,10 @@ mod placing;
 
 use sheaf_kernel::closure::{Boundary, Bsdf, Closure, Part, Response, Site, Window};
 use sheaf_kernel::interior::Crossing;
-use sheaf_kernel::light::LightSample;
+use sheaf_kernel::light::{LightSample, Vantage};
 use sheaf_kernel::medium::Medium;
 use sheaf_kernel::ray::{
-    CONNECTED, Cursor, INDIRECT, LAUNCHED, NONE, RIVAL, Ray, SHADOW, SOLVED, SUNKEN,
+    CONNECTED, Cursor, INDIRECT, LAUNCHED, NONE, RIVAL, Ray, SHADOW, SOLVED, STRAIGHT, SUNKEN,
 };
 use sheaf_kernel::shader::{CUT_OUT, Material, REGISTERS, await_nothing, awaited};
 use sheaf_kernel::surface::{Facet, SHEER, SurfacePoint};
@@ -177,7 +177,7 @@ struct Pane<'a, F: Real> {
 impl Integrator<'_> {
     /// The lanes in which a path is behind a refractive boundary, as far as it knows.
     #[inline(always)]
-    fn is_submerged<F: Real>(&self, path: &Path<F>) -> F::Mask {
+    pub(crate) fn is_submerged<F: Real>(&self, path: &Path<F>) -> F::Mask {
         path.nest.is_inside() | path.eta_squared.gt(1.001)
     }
 
@@ -240,16 +240,14 @@ impl Integrator<'_> {
         purpose: Purpose,
     ) -> LightSample<F> {
         let bits = path.sampler.bits(purpose.at::<F>(path.depth));
-        F::outlined(
-            #[inline(always)]
-            || self.lights.sample(from, path.ray.time, bits),
-        )
+        self.sample_outlined(&Vantage::fixed(from, path.ray.time), bits)
     }
 
     /// The lanes in which a light's sample is worth connecting to.
     #[inline(always)]
     fn is_sharp<F: Real>(&self, sample: &LightSample<F>) -> F::Mask {
-        sample.exclusive | (sample.valid & sample.pdf.per_steradian.gt(self.rules.sharpness))
+        sample.exclusive
+            | (sample.valid & !sample.ember & sample.pdf.per_steradian.gt(self.rules.sharpness))
     }
 
     /// Runs the program of the facets that the `active` links have hit at the distance `t`.
@@ -378,7 +376,12 @@ impl Integrator<'_> {
     ) -> F::Mask {
         let density = self
             .lights
-            .emitter_pdf(sample.light, from, &sample.point, active & sample.emitter)
+            .emitter_pdf(
+                sample.light,
+                &Vantage::fixed(from.0, from.1),
+                &sample.point,
+                active & sample.emitter,
+            )
             .per_steradian;
         active
             & (!sample.emitter
@@ -401,6 +404,7 @@ impl Integrator<'_> {
                     offer.worth = offer.worth
                         * self.lights.control(offer.sample.light, offer.sample.direction)[2];
                 }
+                offer.kind = if self.rules.simplifies { STRAIGHT } else { 0 }.into();
                 await_nothing(registers);
                 let start = Start {
                     origin: pane.point.beside(pane.point.geometric_normal),

@@ -275,7 +275,12 @@ impl Integrator<'_> {
             moved.pdf.per_steradian *= stretch;
             let there = self
                 .lights
-                .emitter_pdf(first.light, (exit, path.ray.time), &first.point, emitter)
+                .emitter_pdf(
+                    first.light,
+                    &sheaf_kernel::light::Vantage::fixed(exit, path.ray.time),
+                    &first.point,
+                    emitter,
+                )
                 .per_steradian;
             moved.valid &= there.gt(0.0) & moved.pdf.per_steradian.gt(0.0);
             (sample, own) = (moved.or(emitter, sample), select(emitter, there, own));
@@ -283,10 +288,17 @@ impl Integrator<'_> {
         let (passed, lobe, is_open) =
             self.passage(&pane, [link.ray.direction, sample.direction], registers);
         let spread = select(is_smooth, step.spread, link.spread / lobe);
-        let valid =
-            found & is_open & sample.valid & (sample.exclusive | own.gt(self.rules.sharpness));
-        let offer =
-            Offer { sample, worth: passed * (sample.pdf.per_steradian * spread).recip(), valid };
+        let valid = found
+            & is_open
+            & sample.valid
+            & !sample.ember
+            & (sample.exclusive | own.gt(self.rules.sharpness));
+        let offer = Offer {
+            kind: 0.into(),
+            sample,
+            worth: passed * (sample.pdf.per_steradian * spread).recip(),
+            valid,
+        };
         let (shadow, lit, awaits) = self.look_out(path, (at, &pane), offer, registers);
         let awaits = either::<F>(
             either::<F>(pane.awaits, awaits),
@@ -366,7 +378,7 @@ impl Integrator<'_> {
             * link.weight
             * worth
             * path.throughput
-            * self.transmittance(path.nest, at.t)[0];
+            * self.transmittance(path.nest, at.t - path.ray.after.t)[0];
         let is_above = (point.geometric_normal.dot(wi) * point.geometric_normal.dot(wo)).gt(0.0);
         let awaits = select(active, awaited(registers), NONE.into());
         Linked::new(

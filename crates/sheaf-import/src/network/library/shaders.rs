@@ -153,6 +153,7 @@ pub fn mix_shaders(call: &Call) -> Datum {
     let material = Material {
         medium: None,
         outer_medium: None,
+        caustics: false,
         name: bg.name,
         surface,
         emission: emission(from.lerp(to, share), two_sided),

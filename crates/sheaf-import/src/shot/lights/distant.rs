@@ -9,10 +9,11 @@ use super::{MULTIPLIER, Reader};
 use crate::Context;
 use crate::colour::Tag;
 use crate::shot::objects::rotation;
-use crate::shot::stack::{Bounds, FRACTION};
+use crate::shot::stack::{Bounds, FRACTION, NOT_NEGATIVE};
 use crate::sky::{SUN_DIAMETER, Sky};
 
 const DISC: Bounds = Bounds(0.0..=180.0, "an angle of 0 to 180");
+const HALO: Bounds = Bounds(0.01..=90.0, "an angle of 0.01 to 90");
 const ELEVATION: Bounds = Bounds(-90.0..=90.0, "an angle of -90 to 90");
 const TURBIDITY: Bounds = Bounds(1.0..=10.0, "1 to 10");
 const ALTITUDE: Bounds = Bounds(0.0..=50_000.0, "0 to 50000 metres");
@@ -21,6 +22,29 @@ impl Reader<'_> {
     pub(super) fn distant(&self) -> Result<LightKind> {
         let angle = self.stack.number(&self.keys.angle, 0.0, &DISC)?;
         Ok(LightKind::Distant { direction: self.direction()?, angle })
+    }
+
+    /// A `sun`, and the halo that takes a share of its light.
+    pub(super) fn with_halo(&self, sun: Light) -> Result<Vec<Light>> {
+        let Self { stack, keys, .. } = *self;
+        let (Some(_), LightKind::Distant { direction, .. }) = (keys.halo.peek(), &sun.kind) else {
+            return Ok(vec![sun]);
+        };
+        let kind = LightKind::Halo {
+            direction: *direction,
+            angle: stack.number(&keys.halo_angle, 10.0, &HALO)?,
+        };
+        let tint = DVec3::from(stack.numbers(&keys.halo_tint, 1.0, &NOT_NEGATIVE)?);
+        let share = (tint / tint.max_element().max(f64::MIN_POSITIVE)
+            * stack.number(&keys.halo, 0.0, &FRACTION)?)
+        .as_vec3();
+        let halo = Light::new(format!("{}/halo", sun.name), sun.colour * share, kind);
+        let disc = Light { colour: sun.colour - halo.colour, ..sun };
+        Ok(if halo.colour == Rgb::ZERO {
+            vec![disc]
+        } else {
+            [disc, halo].into_iter().filter(|light| light.colour != Rgb::ZERO).collect()
+        })
     }
 
     pub(super) fn dome(&self, scene: &mut Scene, context: &mut Context) -> Result<LightKind> {
@@ -42,7 +66,7 @@ impl Reader<'_> {
         Ok(LightKind::Dome { image })
     }
 
-    fn colour_space(&self) -> Result<Tag> {
+    pub(super) fn colour_space(&self) -> Result<Tag> {
         let key = &self.keys.colour_space;
         let Some(name) = self.stack.get(key) else { return Ok(Tag::Colour) };
         let cause = || format!("unknown colour space{}", suggestion(name, Tag::names()));
@@ -72,7 +96,8 @@ impl Reader<'_> {
         };
         let factor = stack.number(&keys.sun_intensity, 1.0, &MULTIPLIER)? as f32;
         let sun = self.finite(sky.sun() * colour * factor)?;
-        lights.extend((sun != Rgb::ZERO).then(|| Light::new(format!("{name}/sun"), sun, kind)));
+        let suns = self.with_halo(Light::new(format!("{name}/sun"), sun, kind))?;
+        lights.extend(suns.into_iter().filter(|_| sun != Rgb::ZERO));
         Ok(lights)
     }
 

@@ -3,7 +3,9 @@
 //! Invariant: a cone only takes light away, so narrowing one leaves its centre as bright as it was.
 
 use glam::{DAffine3, DMat3};
-use sheaf_scene::{LightKind, Result, Shaping};
+use sheaf_scene::{
+    Channel, Interpolation, LightKind, Mapping, Result, Scene, Shaping, Texture, Value, Wrap,
+};
 
 use super::{LightType, Normalise, Reader};
 use crate::shot::key::Key;
@@ -37,16 +39,47 @@ impl Reader<'_> {
             LightType::Disk => {
                 (primitives::disk(radius()?), facing(self.frame(false)?), 2.0 * radius()?)
             }
+            LightType::Cylinder => {
+                let [tube, ..] =
+                    primitives::cylinder(radius()?, stack.number(&keys.length, 1.0, &POSITIVE)?);
+                (tube, facing(self.frame(false)?), 0.0)
+            }
             _ => (primitives::sphere(radius()?), DMat3::IDENTITY, 0.0),
         };
         let position = self.position() + axes.y_axis * flat_size * CLEARANCE;
         Ok((shape, DAffine3::from_mat3_translation(axes, position) * upright))
     }
 
+    /// What multiplies an area light across its surface.
+    pub(super) fn pattern(&self, scene: &mut Scene, context: &mut Context) -> Result<Value> {
+        if self.keys.file.peek().is_none() {
+            return Ok(1.0.into());
+        }
+        let tag = self.colour_space()?;
+        Ok(self.file(&self.keys.file, context).map_or(1.0.into(), |file| {
+            let (image, mapping, wrap) =
+                (context.image_of(scene, file, tag), Mapping::UV, Wrap::Clamp);
+            let (interpolation, channel) = (Interpolation::Linear, Channel::Colour);
+            scene
+                .add_texture(Texture::Image {
+                    image,
+                    mapping,
+                    wrap,
+                    interpolation,
+                    channel,
+                    scale: 1.0,
+                    invert: false,
+                })
+                .into()
+        }))
+    }
+
     /// The key counts as used only if light could leave the back.
     pub(super) fn is_two_sided(&self, kind: LightType) -> bool {
         let reaches_back = self.keys.spread.peek().is_none_or(|&spread| spread > 180.0);
-        kind != LightType::Sphere && reaches_back && self.stack.or(&self.keys.two_sided, false)
+        matches!(kind, LightType::Rect | LightType::Disk)
+            && reaches_back
+            && self.stack.or(&self.keys.two_sided, false)
     }
 
     /// What `spread` and `ies` ask for.

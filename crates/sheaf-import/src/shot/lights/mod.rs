@@ -28,7 +28,7 @@ use crate::spectrum::Spectrum;
 const KELVIN: Bounds = Bounds(500.0..=100_000.0, "500 to 100000 kelvin");
 const MULTIPLIER: Bounds = Bounds(0.0..=f32::MAX as f64, "0 or more");
 
-words!(LightType { Point, Spot, Distant, Dome, Sky, Rect, Disk, Sphere });
+words!(LightType { Point, Spot, Distant, Dome, Sky, Rect, Disk, Sphere, Cylinder });
 words!(Normalise { Peak, Mean, None });
 
 table! {
@@ -50,7 +50,7 @@ table! {
         diffuse: f64,
         /// Multiplies what specular and glossy lobes receive from it.
         specular: f64,
-        /// Rect, disk, sphere: the rays that can meet it. Distant, dome, sky: only `camera`.
+        /// Area lights: the rays that can meet it. Distant, dome, sky: only `camera`.
         visibility: Visibility,
         /// Where it is.
         position: Vector,
@@ -62,19 +62,19 @@ table! {
         up: Vector,
         /// Spot: the whole angle of the cone. Distant, sky: the diameter of the sun's disc.
         angle: f64,
-        /// Rect, disk, sphere: the whole angle of the cone that it shines within.
+        /// Area lights: the whole angle of the cone that it shines within.
         spread: f64,
         /// The share of a spot's `angle`, or of a `spread`, over which the light fades.
         softness: f64,
-        /// Point, spot, rect, disk, sphere: an IES file that multiplies it, with its nadir along the aim.
+        /// Point, spot, area lights: an IES file that multiplies it, with its nadir along the aim.
         ies: String,
         /// What the IES file is divided by: its `peak`, its `mean` over the sphere, or `none` to keep candela.
         ies_normalise: Normalise,
         /// Widens the IES file's beam by this factor, about its nadir or, if negative, its zenith.
         ies_angle_scale: f64,
-        /// Dome: a latitude-longitude image.
+        /// Dome: a latitude-longitude image. Rect, disk, sphere, cylinder: an image that multiplies it.
         file: String,
-        /// Dome: the colour space of the image, in place of what the file says.
+        /// The colour space of the image, in place of what the file says.
         colour_space: String,
         /// Dome: turns the image by these degrees about X, then Y, then Z.
         rotate: Vector,
@@ -92,8 +92,16 @@ table! {
         sun_intensity: f64,
         /// Rect: width and height.
         size: Spread<2>,
-        /// Disk, sphere: the radius.
-        radius: f64,
+        /// Disk, sphere, cylinder: the radius.
+radius: f64,
+/// Cylinder: the length, along its aim.
+length: f64,
+/// Distant, sky: the share of the sun's light that is in a halo around it.
+halo: f64,
+/// The diameter of that, where it has fallen to a quarter.
+halo_angle: f64,
+/// Its colour. What it gains of a colour, the disc loses.
+halo_tint: Spread<3>,
         /// Rect, disk: shines from the back too.
         two_sided: bool,
     }
@@ -136,11 +144,12 @@ impl Reader<'_> {
         let lights = match kind {
             LightType::Point => vec![light(LightKind::Point { position: self.position() })],
             LightType::Spot => vec![light(self.spot()?)],
-            LightType::Distant => vec![light(self.distant()?)],
+            LightType::Distant => self.with_halo(light(self.distant()?))?,
             LightType::Dome => vec![light(self.dome(scene, context)?)],
             LightType::Sky => self.sky(colour, scene)?,
-            LightType::Rect | LightType::Disk | LightType::Sphere => {
-                let emission = Emission::new(colour, 1.0, self.is_two_sided(kind));
+            LightType::Rect | LightType::Disk | LightType::Sphere | LightType::Cylinder => {
+                let emission =
+                    Emission::new(colour, self.pattern(scene, context)?, self.is_two_sided(kind));
                 self.add_surface(self.surface(kind)?, Emission { controls, ..emission }, scene);
                 return Ok(());
             }

@@ -92,7 +92,9 @@ table! {
         anisotropy: Parameter,
         /// Where clear solids overlap, the one of higher priority fills the space.
         priority: i32,
-        /// The name of one of the `[media]`, which fills closed surfaces of this material.
+        /// Photons carry the light that it reflects and refracts.
+caustics: bool,
+/// The name of one of the `[media]`, which fills closed surfaces of this material.
         medium: String,
     }
 }
@@ -218,6 +220,7 @@ impl Builder<'_, '_, '_> {
         if material.priority.is_some() || matches!(material.surface, Surface::OpenPbr(_)) {
             material.priority = stack.get(&keys.priority).copied().or(material.priority);
         }
+        material.caustics = stack.or(&keys.caustics, material.caustics);
         if material.emission.is_some() || changes.contains_key("emission") {
             let two_sided = stack.get(&keys.two_sided);
             if let (Some(emission), Some(&two_sided)) = (&mut material.emission, two_sided) {

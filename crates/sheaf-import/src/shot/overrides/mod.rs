@@ -38,7 +38,9 @@ table! {
         medium: String,
         /// The rays that can meet them.
         visibility: Visibility,
-        /// `false` removes them.
+        /// Photons carry the light that they reflect and refract.
+caustics: bool,
+/// `false` removes them.
         enabled: bool,
         /// Makes them subdivision surfaces: a scheme, or a table.
         #[schemars(with = "Short<Scheme, Subdivision>")]
@@ -58,6 +60,7 @@ enum Step<'a> {
     Medium(&'a Key<String>),
     Visibility(&'a Key<Visibility>),
     Enabled(&'a Key<bool>),
+    Caustics(&'a Key<bool>),
     Subdivision(&'a Subdivision),
     Displacement(&'a Displacement),
     Parameters(Changes<'a>),
@@ -93,6 +96,9 @@ pub fn apply(
                 copies: HashMap::new(),
             }),
             Step::Enabled(key) => Box::new(Enable(stack.or(key, true))),
+            Step::Caustics(key) => {
+                Box::new(Modify::new(stack, Edit::Caustics(stack.or(key, false)), scene, context)?)
+            }
             Step::Visibility(key) => Box::new(Show::new(stack, key)),
             Step::Subdivision(keys) => {
                 Box::new(Refine(Subdivider::new(keys.refinement(stack)?), &mut context.origins))
@@ -123,7 +129,7 @@ fn steps(shot: &Shot) -> Vec<(&str, &Key<Table>, Step<'_>)> {
     let mut all = Vec::new();
     for (text, table, keys) in entries(&shot.overrides) {
         let (
-            Override { material, medium, visibility, enabled, subdivision, displacement },
+            Override { material, medium, visibility, caustics, enabled, subdivision, displacement },
             changes,
         ) = (&keys.own, keys.changes());
         let mut push =
@@ -135,6 +141,7 @@ fn steps(shot: &Shot) -> Vec<(&str, &Key<Table>, Step<'_>)> {
                 && material.order().or(medium.order()).is_none()
                 && enabled.peek().is_none()
         });
+        push(caustics.order(), Step::Caustics(caustics));
         push(
             rays.into_iter().flatten().flatten().max().or(unless_empty),
             Step::Visibility(visibility),

@@ -19,12 +19,17 @@ use crate::{Context, coordinates};
 pub enum Edit<'a> {
     Parameters(&'a Changes<'a>),
     Displacement(&'a Displacement),
+    Caustics(bool),
 }
 
 impl Edit<'_> {
     fn make(self, look: &mut Look, textures: &mut Textures) -> Result<()> {
         match self {
             Self::Parameters(changes) => look.change(textures, changes),
+            Self::Caustics(is_marked) => {
+                look.material.caustics = is_marked;
+                Ok(())
+            }
             Self::Displacement(keys) => {
                 let displacement = &mut look.material.displacement;
                 keys.change(textures, displacement.take()).map(|changed| *displacement = changed)

@@ -38,7 +38,12 @@ impl<F: Real> Coat<F> {
     pub fn new(layer: &CoatLayer, site: &Site<F>, base: &Frame<F>) -> Self {
         let own = layer.normal[0] != ABSENT;
         let frame = if own { site.frame_of(layer.normal, &layer.facets) } else { *base };
-        let facets = super::facets(&layer.facets, site, site.viewer_in(&frame));
+        let facets = super::facets(
+            &layer.facets,
+            site,
+            site.viewer_in(&frame),
+            sheaf_math::Mask::splat(false),
+        );
         Self { frame, facets, ior: site.ior(layer.ior) }
     }
 

@@ -72,8 +72,7 @@ pub(super) struct Glass<'a, F: Real> {
 impl<'a, F: Real> Glass<'a, F> {
     #[inline(always)]
     pub fn new(layers: &'a Layers, site: &'a Site<'a, F>, facets: &Ggx<F>) -> Self {
-        let ior = site.ior(layers.glass.ior);
-        let eta = select(site.is_front(), ior, ior.recip());
+        let eta = site.eta(layers.glass.ior, facets.alpha);
         Self { layers, site, boundary: Dielectric::new(eta, facets.alpha, facets.wo) }
     }
 
@@ -101,7 +100,10 @@ impl<'a, F: Real> Glass<'a, F> {
             let coated = fresnel::dielectric(cosine, base.ior).reflected;
             bare = select(front & eta.gt(1.0), coated, bare);
         }
-        let filmed = base.filmed(bare, select(front, cosine, split.cosine));
+        let filmed = base.filmed(
+            bare,
+            select(front | (self.site.straight & self.is_smooth()), cosine, split.cosine),
+        );
         select(split.cosine.gt(0.0), filmed, Rgb::all(1.0))
     }
 
@@ -124,6 +126,12 @@ impl<'a, F: Real> Glass<'a, F> {
             self.outcome(reflectance, F::Mask::splat(false)).0,
             self.outcome(reflectance, F::Mask::splat(true)).0,
         ]
+    }
+
+    /// The share of power that a level facet passes.
+    #[inline(always)]
+    pub fn passed(&self) -> Rgb<F> {
+        self.outcomes()[0] * self.boundary.eta.squared()
     }
 
     #[inline(always)]

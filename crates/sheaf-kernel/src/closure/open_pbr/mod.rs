@@ -59,10 +59,15 @@ pub(super) struct OpenPbr<'a, F: Real> {
     pub wants_light: F::Mask,
 }
 
-/// The facets that `description` describes, within the widths that the tables cover.
+/// The facets that `description` describes, within the widths that the tables cover. In the lanes of `clear` they are those of glass.
 #[inline(always)]
-pub(super) fn facets<F: Real>(description: &Facets, site: &Site<F>, wo: Vec3<F>) -> Ggx<F> {
-    let Vec2 { x, y } = site.pair(description.alpha);
+pub(super) fn facets<F: Real>(
+    description: &Facets,
+    site: &Site<F>,
+    wo: Vec3<F>,
+    clear: F::Mask,
+) -> Ggx<F> {
+    let Vec2 { x, y } = site.alpha(description.alpha, clear);
     let along = x.clamp(0.0, core::f32::consts::SQRT_2);
     let alpha = Vec2::new(along, y.clamp(0.0, along));
     let excess = (alpha.dot(alpha) * 0.5).max(1.0);
@@ -77,7 +82,12 @@ impl<'a, F: Real> OpenPbr<'a, F> {
         let (black, zero) = (Rgb::all(0.0), F::zero());
         let mut surface = Self {
             layers,
-            facets: facets(&layers.facets, site, wo),
+            facets: facets(
+                &layers.facets,
+                site,
+                wo,
+                (site.unit(layers.glass.share) + site.unit(layers.pane.share)).gt(0.0),
+            ),
             dielectric: black,
             metal: black,
             even: black,
@@ -138,6 +148,16 @@ impl<'a, F: Real> OpenPbr<'a, F> {
     pub fn window(&self, site: &Site<F>) -> ([Rgb<F>; 2], F::Mask) {
         let [passed, reflected] = Glass::new(self.layers, site, &self.facets).outcomes();
         ([passed * self.clear, reflected * self.clear], self.albedos[CLEAR].ge(self.albedo))
+    }
+
+    /// What its glass passes where that is smooth, but for the change of radiance that bending brings.
+    #[inline(always)]
+    pub fn straight(&self, site: &Site<F>) -> Rgb<F> {
+        let passed = match self.layers.glass.share {
+            ABSENT => self.clear,
+            _ => Glass::new(self.layers, site, &self.facets).passed() * self.clear,
+        };
+        select(self.is_frosted(site), Rgb::all(0.0), passed)
     }
 
     /// Where [`CLEAR`] is not a delta lobe.

@@ -1,0 +1,125 @@
+//! The threads, and one pass of theirs over some samples.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sheaf_film::Film;
+use sheaf_scene::{Error, Result};
+use sheaf_store::{lock, on_each_thread};
+use sheaf_transport::Integrator;
+
+use crate::batches::Batches;
+use crate::budget::Budget;
+use crate::depot::Depot;
+use crate::plan::Plan;
+use crate::prepared::Prepared;
+use crate::units::Units;
+use crate::worker::{Shared, Worker};
+
+/// The bytes of a thread's stack.
+const STACK: usize = 16 << 20;
+
+/// What the samples of a pass are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pass {
+    /// The picture's.
+    Film,
+    /// Camera paths that are spread over the whole of a frame of this size, only to be learned from.
+    Pilot([u32; 2]),
+    /// Photons.
+    Photons,
+}
+
+/// All that a pass needs, beside the scene.
+pub struct Crew {
+    pub pool: Arc<ThreadPool>,
+    pub workers: Vec<Mutex<Worker>>,
+    pub plan: Plan,
+    pub budget: Budget,
+    /// The film has yet to be filled.
+    pub is_fresh: bool,
+}
+
+pub fn pool(threads: usize) -> Result<ThreadPool> {
+    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build();
+    pool.map_err(|cause| Error::at(format!("starting {threads} threads"), cause))
+}
+
+impl Crew {
+    /// Adds some `samples` to each pixel of a `film`. Workers call `progress` with the number that they have just completed.
+    pub fn run(
+        &self,
+        (prepared, integrator): (&Prepared, Integrator),
+        (film, samples): (&Film, Range<u32>),
+        pass: Pass,
+        progress: &(dyn Fn(u64) + Sync),
+    ) -> Result<()> {
+        let (plan, world, store) = (&self.plan, &prepared.world, prepared.world.store());
+        if store.pages_everything() {
+            store.clear();
+        }
+        let shares = self.budget.shares(store, self.is_fresh);
+        let can_wait = world.can_wait() || store.traffic().pages > 0;
+        let depot = can_wait.then(|| Depot::new(world, plan.capacity(shares, store)));
+        let flight =
+            (plan.open_units(shares, self.workers.len()), can_wait || plan.sorted_batch.is_some());
+        let units = Units::new(film, samples, flight, progress);
+        let batches = plan.sorted_batch.map(|size| Batches::new(size, plan.stream));
+        self.work(&Shared {
+            prepared,
+            integrator,
+            plan,
+            pass,
+            units: &units,
+            batches: batches.as_ref(),
+            depot: depot.as_ref(),
+        });
+        depot.map_or(Ok(()), Depot::into_result)?;
+        drop((units, batches));
+        store.tidy();
+        Ok(())
+    }
+
+    /// Takes what the workers have put in one of their lists.
+    pub fn collect<T>(&self, list: impl Fn(&mut Worker) -> &mut Vec<T>) -> Vec<T> {
+        let mut lists = self.workers.iter().map(|worker| std::mem::take(list(&mut lock(worker))));
+        let mut all = lists.next().unwrap_or_default();
+        lists.for_each(|more| all.extend(more));
+        all
+    }
+
+    /// Runs the workers, and any readers, until the units are done or one of them fails.
+    fn work(&self, shared: &Shared) {
+        let attend = |task: &dyn Fn() -> Result<()>| {
+            let _vigil = Vigil(shared.units);
+            if let (Err(error), Some(depot)) = (task(), shared.depot) {
+                depot.fail(error);
+                shared.units.abandon();
+            }
+        };
+        std::thread::scope(|scope| {
+            let _closing = shared.depot.map(Depot::closing);
+            for depot in shared.depot.into_iter().cycle().take(Plan::readers(self.workers.len())) {
+                let reader = std::thread::Builder::new().name("reader".into()).stack_size(STACK);
+                if let Err(cause) = reader.spawn_scoped(scope, || attend(&|| depot.serve())) {
+                    return attend(&|| Err(Error::at("starting a thread", &cause)));
+                }
+            }
+            self.pool.install(|| {
+                on_each_thread(|thread| attend(&|| lock(&self.workers[thread]).work(shared)))
+            });
+        });
+    }
+}
+
+/// Stops a pass if what it guards ends in a panic, so that no other thread waits for ever.
+struct Vigil<'a>(&'a Units<'a>);
+
+impl Drop for Vigil<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.abandon();
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Throws photons: a few to learn where they are needed, and fresh ones for each round of the picture's samples.
+//!
+//! Invariant: the photons are put in order before anything reads them.
+
+use glam::DVec3;
+use rayon::prelude::*;
+use sheaf_geometry::Library;
+use sheaf_math::hash::combine;
+use sheaf_math::transcendental::pow;
+use sheaf_scene::{Content, Corners, Object, Result, Scene};
+use sheaf_shading::{Trial, kd};
+use sheaf_transport::{BUCKET, Integrator, Photon, Photons, Rules, Target, Turn};
+
+use super::guide::{Sights, grow};
+use super::{SIDE, stand_in};
+use crate::crew::{Crew, Pass};
+use crate::prepared::Prepared;
+
+/// The samples a pixel that one set of photons serves.
+pub const ROUND: u32 = 4;
+/// The least and the most photons of a round, which otherwise has one for each of its samples.
+const THROWN: [u64; 2] = [1 << 14, 1 << 20];
+/// The rounds in which the guide is learned, each closing in on what the last has found; and the photons of each.
+const LESSONS: (u32, u32) = (6, 1 << 14);
+/// The photons that a first round's sample would gather, were they spread evenly over the frame.
+const GATHERED: f32 = 10.0;
+/// The power of the number of rounds by which the radius shrinks (Knaus and Zwicker 2011, with alpha 2/3).
+const SHRINKING: f32 = -1.0 / 6.0;
+
+/// The box around the objects that have a surface which is marked for photons.
+pub fn marked(scene: &Scene, library: &Library) -> Option<[DVec3; 2]> {
+    let has_marks = |groups: &[bool], object: &Object| match object.content {
+        Content::Surface { material, .. } => scene[material].throws_photons(&scene.settings),
+        Content::Group(group) => groups[group.0 as usize],
+        Content::Volume { .. } => false,
+    };
+    scene.materials.iter().find(|material| material.throws_photons(&scene.settings))?;
+    // A group comes after those that it holds.
+    let mut groups = Vec::new();
+    scene.groups.iter().for_each(|group| {
+        groups.push(group.objects.iter().any(|object| has_marks(&groups, object)))
+    });
+    scene
+        .objects
+        .iter()
+        .filter(|object| has_marks(&groups, object))
+        .filter_map(|object| library.hull(scene, object))
+        .reduce(Corners::union)
+}
+
+pub struct Caustics {
+    target: Target,
+    is_guided: bool,
+    guide: Vec<Turn>,
+    /// The photons that a round throws, and the radius of the first in pixels.
+    thrown: u32,
+    first_radius: f32,
+    radius: f32,
+    landed: Vec<Photon>,
+    second: u32,
+    splits: Vec<u32>,
+}
+
+impl Caustics {
+    pub fn new(target: Target, pixels: u64, is_guided: bool) -> Self {
+        let thrown = ((pixels * u64::from(ROUND)).clamp(THROWN[0], THROWN[1]) as u32)
+            .next_multiple_of(2 * SIDE * SIDE);
+        let radius = (GATHERED * pixels as f32 / (std::f32::consts::PI * (thrown / 2) as f32))
+            .sqrt()
+            .max(1.0);
+        let (guide, landed, splits) = Default::default();
+        Self {
+            target,
+            is_guided,
+            guide,
+            thrown,
+            first_radius: radius,
+            radius,
+            landed,
+            second: 0,
+            splits,
+        }
+    }
+
+    pub fn view(&self) -> Photons<'_> {
+        let Self { target, ref guide, thrown, radius, ref landed, second, ref splits, .. } = *self;
+        Photons { landed, second, splits, thrown: (thrown / 2) as f32, radius, target, guide }
+    }
+
+    /// Learns which photons land near the `trials` of a pilot, and returns how many that has taken.
+    pub fn learn(&mut self, crew: &Crew, prepared: &Prepared, trials: &[Trial]) -> Result<u64> {
+        let Some(sights) = crew.pool.install(|| Sights::new(trials)).filter(|_| self.is_guided)
+        else {
+            return Ok(0);
+        };
+        self.target.focus = sights.focus;
+        let lights = prepared.lights.view();
+        let axes = if lights.choice.leaves.len() > 1 { &[1, 2, 0][..] } else { &[1, 2] };
+        for lesson in 0..LESSONS.0 {
+            let integrator = self.thrower(prepared, !lesson);
+            let landed = throw(crew, prepared, integrator, LESSONS.1)?;
+            let worth = |photon: &Photon| {
+                (
+                    integrator.guided::<f32>(photon.number).0.to_array(),
+                    f64::from(photon.power.abs().sum()) * sights.density(photon.position),
+                )
+            };
+            let guide = grow(
+                &mut crew.pool.install(|| landed.par_iter().map(worth).collect::<Vec<_>>()),
+                axes,
+            );
+            self.guide = if guide.is_empty() { std::mem::take(&mut self.guide) } else { guide };
+        }
+        Ok(u64::from(LESSONS.0 * LESSONS.1))
+    }
+
+    /// Replaces the photons with those of a `round`, and returns how many it has thrown.
+    pub fn refresh(&mut self, crew: &Crew, prepared: &Prepared, round: u32) -> Result<u64> {
+        (self.landed, self.splits) = Default::default();
+        let _claim = prepared
+            .world
+            .store()
+            .make_room(2 * u64::from(self.thrown) * size_of::<Photon>() as u64);
+        self.landed = throw(crew, prepared, self.thrower(prepared, round), self.thrown)?;
+        self.second = self.landed.partition_point(|photon| photon.number & 1 == 0) as u32;
+        for set in <[_; 2]>::from(self.landed.split_at_mut(self.second as usize)) {
+            crew.pool
+                .install(|| kd::arrange(set, BUCKET, &mut self.splits, |photon| photon.position));
+        }
+        self.radius = self.first_radius * pow((round + 1) as f32, SHRINKING);
+        Ok(self.thrown.into())
+    }
+
+    /// The integrator for the photons of a `round`.
+    fn thrower<'a>(&'a self, prepared: &'a Prepared, round: u32) -> Integrator<'a> {
+        let integrator = prepared.integrator();
+        let seed = combine(integrator.rules.seed ^ 0x7068_6f74, round);
+        let rules = Rules {
+            seed,
+            throws: true,
+            gathers: false,
+            is_local: false,
+            ray_cones: false,
+            classes: 0,
+            connections: 0,
+            ..integrator.rules
+        };
+        Integrator { photons: self.view(), rules, ..integrator }
+    }
+}
+
+/// Where so many photons land, by half-buffer and then by number.
+fn throw(
+    crew: &Crew,
+    prepared: &Prepared,
+    integrator: Integrator,
+    count: u32,
+) -> Result<Vec<Photon>> {
+    crew.run(
+        (prepared, integrator),
+        (&stand_in()?, 0..count / (SIDE * SIDE)),
+        Pass::Photons,
+        &|_| {},
+    )?;
+    let mut landed = crew.collect(|worker| &mut worker.photons);
+    landed.retain(|photon| (photon.position.sum() + photon.power.sum()).is_finite());
+    let key = |photon: &Photon| {
+        (
+            photon.number.rotate_right(1),
+            photon.bounces,
+            bytemuck::cast::<_, [u32; 6]>([photon.position.to_array(), photon.power.to_array()]),
+        )
+    };
+    crew.pool.install(|| {
+        landed.par_sort_unstable_by(|a, b| {
+            a.number
+                .rotate_right(1)
+                .cmp(&b.number.rotate_right(1))
+                .then_with(|| key(a).cmp(&key(b)))
+        })
+    });
+    Ok(landed)
+}

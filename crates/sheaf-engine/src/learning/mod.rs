@@ -1,0 +1,207 @@
+//! What is learned between iterations: cache points, and where photons are needed.
+//!
+//! Invariant: it is learned from pilot paths alone, which cover the whole frame and add nothing to the picture. So it
+//! does not depend on the crop, or on which of the picture's samples have been taken.
+
+mod caustics;
+mod guide;
+
+use std::time::Instant;
+
+use glam::DVec3;
+use sheaf_film::{Film, FixedPoint};
+use sheaf_kernel::light::ARRIVED;
+use sheaf_math::Vec3;
+use sheaf_math::hash::combine;
+use sheaf_scene::{Result, Settings};
+use sheaf_shading::{CachePoints, Trial};
+use sheaf_transport::{Integrator, Rules};
+
+use self::caustics::Caustics;
+pub use self::caustics::marked;
+use crate::crew::{Crew, Pass};
+use crate::prepared::Prepared;
+use crate::statistics::Lighting;
+
+/// The side of the film that stands in for the picture's in other passes.
+pub const SIDE: u32 = 32;
+/// The least and the most paths of the first pilot, which otherwise has one for each pixel.
+const PILOT: [u64; 2] = [1 << 12, 1 << 17];
+/// Later pilots double the paths so far, as long as the picture has this many times as many.
+const THRIFT: u64 = 16;
+/// The least and the most light samples after which learning stops. Between those, it is the pixels.
+const TRIALS: [u64; 2] = [1 << 19, 3 << 19];
+/// If all lights are at infinity, and more than this share of their samples arrives, nothing is worth learning.
+const OPEN: f64 = 0.25;
+/// The least distance between cache points, as a share of the frame's side.
+const SPACING: f32 = 1.0 / 128.0;
+
+pub struct Learning {
+    resolution: [u32; 2],
+    seed: u32,
+    /// Whether cache points are built, unless the first pilot has yet to say.
+    caches: Option<bool>,
+    /// The scene may not fit in memory, so that each pass over it is dear.
+    is_large: bool,
+    cache: CachePoints,
+    caustics: Option<Caustics>,
+    report: Lighting,
+}
+
+impl Learning {
+    /// About the most memory that it takes for a frame.
+    pub fn bytes(settings: &Settings) -> u64 {
+        40 * pixels(settings.resolution).clamp(TRIALS[0], TRIALS[1])
+    }
+
+    pub fn new(settings: &Settings, prepared: &Prepared, is_large: bool) -> Self {
+        let (lights, asked) = (&prepared.lights, settings.debug.lighting);
+        let caches = match asked.cache_points {
+            _ if !(lights.has_choice() && asked.light_tree) => Some(false),
+            None if lights.are_all_far() => is_large.then_some(false),
+            asked => Some(asked.unwrap_or(true)),
+        };
+        let caustics = prepared
+            .target
+            .map(|target| Caustics::new(target, pixels(settings.resolution), asked.photon_guiding));
+        Self {
+            resolution: settings.resolution,
+            seed: prepared.integrator().rules.seed,
+            caches,
+            is_large,
+            cache: CachePoints::default(),
+            caustics,
+            report: Lighting::default(),
+        }
+    }
+
+    /// The integrator, with all that has been learned.
+    pub fn integrator<'a>(&'a self, prepared: &'a Prepared) -> Integrator<'a> {
+        let mut integrator = prepared.integrator();
+        integrator.lights.choice.cache = self.cache.view();
+        integrator.rules.is_local &= integrator.lights.choice.is_local();
+        if let Some(caustics) = &self.caustics {
+            integrator.photons = caustics.view();
+        }
+        integrator
+    }
+
+    /// Runs the pilots that are due before an iteration, after which the picture will have `total` samples a pixel.
+    pub fn prepare(&mut self, crew: &Crew, prepared: &mut Prepared, total: u32) -> Result<()> {
+        let (started, pixels) = (Instant::now(), pixels(self.resolution));
+        let first = pixels.clamp(PILOT[0], PILOT[1]) >> if self.is_large { 2 } else { 0 };
+        if crew.is_fresh && (self.caches != Some(false) || self.caustics.is_some()) {
+            let trials = self.pilot(crew, prepared, first)?;
+            let arrived = trials.iter().filter(|trial| trial.tally & ARRIVED != 0).count();
+            self.caches.get_or_insert((arrived as f64) < OPEN * (trials.len() - arrived) as f64);
+            if self.caches == Some(false) {
+                prepared.lights.join_parts();
+            }
+            if let Some(caustics) = &mut self.caustics {
+                self.report.photons += caustics.learn(crew, prepared, &trials)?;
+            }
+            if self.caches == Some(true) {
+                self.cache.seed(prepared.seeds.iter().copied(), spacing(prepared, pixels));
+                self.learn(crew, prepared, trials);
+            }
+        } else if crew.is_fresh {
+            prepared.lights.join_parts();
+        }
+        let due = if self.is_large {
+            2 * first
+        } else {
+            (pixels * u64::from(total) / THRIFT).max(2 * first)
+        };
+        while self.caches == Some(true)
+            && self.cache.trials() > 0
+            && 2 * self.report.pilot_paths <= due
+        {
+            let (known, most) = (self.cache.trials() as u64, pixels.clamp(TRIALS[0], TRIALS[1]));
+            let room = self.report.pilot_paths * most.saturating_sub(known) / known;
+            if room < self.report.pilot_paths / 2 {
+                self.cache.settle();
+                break;
+            }
+            // A few rounds, each on what the last has found, and then few and long ones.
+            let paths = (due - self.report.pilot_paths).min(3 * self.report.pilot_paths).min(room);
+            let trials = self.pilot(crew, prepared, paths)?;
+            self.learn(crew, prepared, trials);
+        }
+        self.report.learning_seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    /// The light samples of about so many pilot `paths`.
+    fn pilot(&mut self, crew: &Crew, prepared: &Prepared, paths: u64) -> Result<Vec<Trial>> {
+        let (mut integrator, samples) = (
+            self.integrator(prepared),
+            (paths.div_ceil(u64::from(SIDE * SIDE)) as u32).next_multiple_of(2),
+        );
+        let seed = combine(self.seed ^ 0x7069_6c6f, self.report.pilot_paths as u32);
+        integrator.rules = Rules {
+            seed,
+            learns: true,
+            is_local: true,
+            gathers: false,
+            connections: 0,
+            ..integrator.rules
+        };
+        crew.run(
+            (prepared, integrator),
+            (&stand_in()?, 0..samples),
+            Pass::Pilot(self.resolution),
+            &|_| {},
+        )?;
+        self.report.pilot_paths += u64::from(samples * SIDE * SIDE);
+        Ok(crew.collect(|worker| &mut worker.trials))
+    }
+
+    fn learn(&mut self, crew: &Crew, prepared: &Prepared, trials: Vec<Trial>) {
+        let _claim = prepared.world.store().make_room(40 * trials.len() as u64);
+        crew.pool.install(|| {
+            self.cache.learn(
+                (&prepared.lights, crew.plan.isa),
+                trials,
+                spacing(prepared, pixels(self.resolution)),
+            )
+        });
+        self.report.cache_points = self.cache.view().points.len() as u64;
+        self.report.cache_bytes = self.report.cache_bytes.max(self.cache.bytes());
+    }
+
+    /// Throws fresh photons, if there are any, for the samples from `first` on. Returns how many samples they serve.
+    pub fn throw(&mut self, crew: &Crew, prepared: &Prepared, first: u32) -> Result<u32> {
+        let Some(caustics) = &mut self.caustics else { return Ok(u32::MAX) };
+        let served = if self.is_large { 4 * caustics::ROUND } else { caustics::ROUND };
+        self.report.photons += caustics.refresh(crew, prepared, first / served)?;
+        Ok(served)
+    }
+
+    pub fn report(&self) -> Lighting {
+        self.report
+    }
+}
+
+fn pixels([width, height]: [u32; 2]) -> u64 {
+    u64::from(width) * u64::from(height)
+}
+
+/// A film that nobody looks at.
+fn stand_in() -> Result<Film> {
+    Film::new([SIDE; 2], [0, 0, SIDE, SIDE], FixedPoint::for_level(1.0), 1.0)
+}
+
+/// The least distance between cache points at a place.
+fn spacing(prepared: &Prepared, pixels: u64) -> impl Fn(Vec3) -> f32 {
+    let (camera, width) =
+        (prepared.integrator().camera, ((pixels as f32).sqrt() * SPACING).max(2.0));
+    move |place| camera.footprint(place) * width
+}
+
+/// The places of the first cache points: the middles of some of the objects' `boxes`.
+pub fn seeds(boxes: impl Iterator<Item = [DVec3; 2]>, count: usize, anchor: DVec3) -> Vec<Vec3> {
+    boxes
+        .step_by(count / 64 + 1)
+        .map(|[low, high]| (low.midpoint(high) - anchor).as_vec3().to_array().into())
+        .collect()
+}

@@ -1,0 +1,86 @@
+//! Where lights are sampled from.
+//!
+//! Invariant: all that the choice of a light knows of a point, beside its place, is in 28 bits. A scattered ray
+//! carries those, so a light that it finds has the density that it would have been sampled with.
+
+use sheaf_math::{Real, Uint, Vec3, record, select};
+
+/// The bits of an outlook that hold a normal.
+const NORMAL: u32 = 10;
+/// The steps of each of its two coordinates to either side of zero. The axes are exact.
+const STEPS: f32 = 15.0;
+/// In place of a normal: light is taken from all sides.
+pub const ALL_SIDES: u32 = (1 << NORMAL) - 1;
+
+/// The ways of choosing. Each greater number is a cache point's.
+pub mod way {
+    /// By power, wherever the point is.
+    pub const FIXED: u32 = 0;
+    /// Down the light tree.
+    pub const TREE: u32 = 1;
+    /// By the first cache point.
+    pub const CACHED: u32 = 2;
+}
+
+record! {
+    /// A point that takes light.
+    pub struct Vantage<F> {
+        /// Where it is.
+        pub from: Vec3<F>,
+        /// Its moment in the shutter.
+        pub time: F,
+        /// Its [`way`] of choosing, above its normal.
+        pub outlook: F::Uint,
+    }
+}
+
+/// A unit normal, folded onto an octahedron.
+#[inline(always)]
+pub fn facing<F: Real>(normal: Vec3<F>) -> F::Uint {
+    let Vec3 { x, y, z } = normal * normal.abs().sum().recip();
+    let [u, v] = select(
+        z.lt(0.0),
+        [y.abs().complement().times_sign(x), x.abs().complement().times_sign(y)],
+        [x, y],
+    );
+    u.mul_add(STEPS, STEPS + 0.5).clamp(0.0, 2.0 * STEPS).to_int() << 5
+        | v.mul_add(STEPS, STEPS + 0.5).clamp(0.0, 2.0 * STEPS).to_int()
+}
+
+impl<F: Real> Vantage<F> {
+    /// One for which lights are chosen by their power alone.
+    #[inline(always)]
+    pub fn fixed(from: Vec3<F>, time: F) -> Self {
+        Self { from, time, outlook: way::FIXED.into() }
+    }
+
+    /// One with this [`way`], and a [`facing`] or [`ALL_SIDES`].
+    #[inline(always)]
+    pub fn new(from: Vec3<F>, time: F, way: F::Uint, facing: F::Uint) -> Self {
+        Self { from, time, outlook: way << NORMAL | facing }
+    }
+
+    /// Its [`way`].
+    #[inline(always)]
+    pub fn way(&self) -> F::Uint {
+        self.outlook >> NORMAL
+    }
+
+    /// Its unit normal, or zero if it takes light from all sides.
+    #[inline(always)]
+    pub fn normal(&self) -> Vec3<F> {
+        let (u, v) =
+            (F::from_int(self.outlook >> 5 & 31) - STEPS, F::from_int(self.outlook & 31) - STEPS);
+        let z = F::from(STEPS) - u.abs() - v.abs();
+        let [x, y] = select(
+            z.lt(0.0),
+            [(F::from(STEPS) - v.abs()).times_sign(u), (F::from(STEPS) - u.abs()).times_sign(v)],
+            [u, v],
+        );
+        select(
+            (self.outlook & ALL_SIDES).equals(ALL_SIDES),
+            Vec3::all(0.0),
+            Vec3::new(x, y, z).normalized(),
+        )
+    }
+}

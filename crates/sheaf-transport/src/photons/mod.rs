@@ -1,0 +1,235 @@
+//! Caustics by photons (Burley et al. 2018, section 4.3.1).
+//!
+//! A photon is a path that starts at a light, goes on only by the specular lobes of marked surfaces, and is left
+//! wherever it lands after at least one of those. Camera paths gather the photons near each hit.
+//!
+//! Invariant: a ray that leaves such a hit, and goes a way that photons come, finds none of the light that they carry.
+
+mod guide;
+mod throw;
+
+use core::f32::consts::PI;
+
+use sheaf_kernel::closure::{Bsdf, Scatter};
+use sheaf_kernel::kd;
+use sheaf_kernel::light::LightSample;
+use sheaf_kernel::ray::{GATHERED, GLANCE, INDIRECT, Ray, SPENT, STRAIGHT};
+use sheaf_kernel::surface::SurfacePoint;
+use sheaf_math::hash::unit_float;
+use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Rgb, Uint, Vec3, record, select};
+
+pub use self::guide::Turn;
+pub use self::throw::Target;
+use crate::path::Purpose;
+use crate::simplify::widens;
+use crate::{Integrator, Path, class};
+
+/// The photons in a cell of their k-d tree.
+pub const BUCKET: u32 = 12;
+/// The most marked surfaces that a photon bounces off.
+pub(crate) const BOUNCES: u32 = 16;
+/// The density, per steradian, above which a light at infinity throws photons. Scattered rays find the others well enough.
+const CONCENTRATED: f32 = 1.0;
+/// The least cosine between the normals of a photon's surface and of one that gathers it.
+const ALIKE: f32 = 0.7;
+
+record! {
+    /// Light that has landed.
+    pub struct Photon<F> {
+        /// Where.
+        pub position: Vec3<F>,
+        /// The true normal there.
+        normal: Vec3<F>,
+        /// The unit direction that it has come from.
+        direction: Vec3<F>,
+        /// Its power, were it the only one thrown.
+        pub power: Rgb<F>,
+        /// The marked surfaces that it has bounced off.
+        pub bounces: F::Uint,
+        /// Its number among those thrown. The lowest bit is its half-buffer.
+        pub number: F::Uint,
+    }
+}
+
+/// The photons of one round, and how they are thrown.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Photons<'a> {
+    /// Those of the first half-buffer, and then those of the second.
+    pub landed: &'a [Photon],
+    /// Where the second's start.
+    pub second: u32,
+    /// A [k-d tree](kd) over each set.
+    pub splits: &'a [u32],
+    /// How many were thrown for each.
+    pub thrown: f32,
+    /// The radius within which they are gathered, in pixels.
+    pub radius: f32,
+    /// What they are thrown at.
+    pub target: Target,
+    /// Which are thrown most often; empty if all are alike.
+    pub guide: &'a [Turn],
+}
+
+impl Photons<'_> {
+    /// The sum of a `half`'s photons within `radius` of a point that have bounced at `most` so often, and the direction of
+    /// one of them, which `luck` picks in proportion to its power.
+    #[inline(always)]
+    fn sum(
+        &self,
+        half: u32,
+        [position, normal]: [Vec3; 2],
+        (radius, most): (f32, u32),
+        mut luck: f32,
+    ) -> (Rgb, Vec3) {
+        let set = if half == 0 { 0..self.second } else { self.second..self.landed.len() as u32 };
+        let (mut sum, mut direction, inverse) = (Rgb::all(0.0), normal, (radius * radius).recip());
+        kd::near(self.splits, set, BUCKET, (position, radius), |cell| {
+            for photon in self.landed.get(cell).unwrap_or_default() {
+                let offset = photon.position - position;
+                let weight = 1.0 - offset.dot(offset) * inverse;
+                if weight > 0.0
+                    && Real::abs(photon.normal.dot(normal)) > ALIKE
+                    && photon.bounces <= most
+                {
+                    sum += photon.power * weight;
+                    let chance = Real::abs(photon.power.sum() * weight / sum.sum());
+                    (direction, luck) = if luck < chance {
+                        (photon.direction, luck / chance)
+                    } else {
+                        (direction, (luck - chance) / (1.0 - chance))
+                    };
+                }
+            }
+        });
+        // Epanechnikov's kernel.
+        (sum * (inverse * 2.0 / (PI * self.thrown)), direction)
+    }
+}
+
+/// The lanes in which photons carry the light of a `sample`.
+#[inline(always)]
+pub(crate) fn carry<F: Real>(sample: &LightSample<F>) -> F::Mask {
+    (!sample.infinite & !sample.ember)
+        | sample.exclusive
+        | (sample.infinite & carry_far(sample.pdf.per_steradian / sample.chance))
+}
+
+/// The same for a direction that a light at infinity, once chosen, gives with this density.
+#[inline(always)]
+pub(crate) fn carry_far<F: Real>(density: F) -> F::Mask {
+    density.gt(CONCENTRATED)
+}
+
+/// What a ray that has been `scatter`ed adds to its kind. The surface is `marked` in some lanes.
+#[inline(always)]
+pub(crate) fn gathered<F: Real>(path: &Path<F>, scatter: &Scatter<F>, marked: F::Mask) -> F::Uint {
+    let (follows, none) = (marked & !scatter.diffuse, F::Uint::from(0));
+    let spent = select(path.ray.kind.has(GATHERED), (GATHERED | SPENT).into(), none);
+    select(follows, spent, select(!scatter.delta & widens(scatter.pdf), GATHERED.into(), none))
+}
+
+impl Integrator<'_> {
+    /// The caustic light that the `active` paths, which reach their points with this `throughput`, gain there.
+    #[inline(always)]
+    pub(crate) fn gather<F: Real>(
+        &self,
+        (path, throughput): (&Path<F>, Rgb<F>),
+        (point, bsdf): (&SurfacePoint<F>, &Bsdf<F>),
+        marked: F::Mask,
+        active: F::Mask,
+    ) -> Rgb<F> {
+        let (radius, luck) = (
+            self.camera.footprint(point.position) * self.photons.radius,
+            unit_float::<F>(path.sampler.hash(Purpose::Gathering.at::<F>(path.depth))),
+        );
+        let (most, place) = (
+            F::Uint::from(self.rules.max_depth).minus(self.events(path)).minus(1),
+            [point.position, point.geometric_normal],
+        );
+        let (mut sums, mut directions) =
+            ([Rgb::all(0.0); MAX_WIDTH], [Vec3::new(0.0, 0.0, 1.0); MAX_WIDTH]);
+        for lane in active.lanes() {
+            (sums[lane], directions[lane]) = self.photons.sum(
+                path.slot.lane(lane) & 1,
+                place.lane(lane),
+                (radius.lane(lane), most.lane(lane)),
+                luck.lane(lane),
+            );
+        }
+        let (sum, direction) = (Rgb::<F>::load(&sums), Vec3::<F>::load(&directions));
+        let is_lit = sum.abs().sum().gt(0.0);
+        if !is_lit.any() {
+            return Rgb::all(0.0);
+        }
+        let (response, mut value) = (bsdf.evaluate(direction), Rgb::all(0.0));
+        for (lobes, is_diffuse) in [(response.diffuse, true), (response.specular, false)] {
+            let class = class::after::<F>(
+                class::after::<F>(path.class, F::Mask::splat(is_diffuse)),
+                F::Mask::splat(false),
+            );
+            let gathers = F::Mask::splat(is_diffuse) | (!marked & widens(lobes.pdf));
+            value = select(
+                gathers & class::is_among::<F>(class, self.rules.classes),
+                value + lobes.value,
+                value,
+            );
+        }
+        // A photon's power is for each unit of area, and so has its cosine already.
+        select(
+            is_lit,
+            self.limited(
+                value
+                    * sum
+                    * throughput
+                    * point.geometric_normal.dot(direction).abs().max(0.02).recip(),
+            ),
+            Rgb::all(0.0),
+        )
+    }
+
+    /// The photon that a path leaves at a point, which it reaches with this `throughput`.
+    #[inline(always)]
+    pub(crate) fn land<F: Real>(
+        (path, throughput): (&Path<F>, Rgb<F>),
+        point: &SurfacePoint<F>,
+    ) -> Photon<F> {
+        Photon {
+            position: point.position,
+            normal: point.geometric_normal,
+            direction: -path.ray.direction,
+            power: throughput * path.pdf.per_steradian,
+            bounces: path.depth,
+            number: path.sampler.index << 1 | path.slot & 1,
+        }
+    }
+
+    /// Makes a photon's `next` segment of what a camera path's would be. `normals` are the true one and the shading one.
+    #[inline(always)]
+    pub(crate) fn bounce<F: Real>(
+        &self,
+        (path, next): (&Path<F>, &mut Path<F>),
+        scatter: &Scatter<F>,
+        [plane, normal]: [Vec3<F>; 2],
+    ) {
+        // Power is not radiance: refraction does not change it, and a shading normal does (Veach 1997, chapter 5).
+        let (before, after) = (path.ray.direction, scatter.direction);
+        let lean = (normal.dot(before) * plane.dot(after)
+            / (plane.dot(before) * normal.dot(after)))
+        .abs()
+        .min(4.0);
+        *next = Path {
+            ray: Ray { kind: self.photon_kind().into(), ..next.ray },
+            throughput: next.throughput * (scatter.eta.squared() * lean),
+            pdf: path.pdf,
+            eta_squared: F::one(),
+            cone_spread: path.cone_spread,
+            ..*next
+        };
+    }
+
+    /// A photon meets what a scattered ray would, but never scatters in a medium.
+    #[inline(always)]
+    fn photon_kind(&self) -> u32 {
+        INDIRECT | GLANCE | if self.rules.simplifies { STRAIGHT } else { 0 }
+    }
+}
