@@ -21,7 +21,7 @@ pub const ROUND: u32 = 4;
 /// The least and the most photons of a round, which otherwise has one for each of its samples.
 const THROWN: [u64; 2] = [1 << 14, 1 << 20];
 /// The rounds in which the guide is learned, each closing in on what the last has found; and the photons of each.
-const LESSONS: (u32, u32) = (6, 1 << 14);
+const LESSONS: (u32, u32) = (8, 1 << 14);
 /// The photons that a first round's sample would gather, were they spread evenly over the frame.
 const GATHERED: f32 = 10.0;
 /// The power of the number of rounds by which the radius shrinks (Knaus and Zwicker 2011, with alpha 2/3).
@@ -105,10 +105,8 @@ impl Caustics {
                     f64::from(photon.power.abs().sum()) * sights.density(photon.position),
                 )
             };
-            let guide = grow(
-                &mut crew.pool.install(|| landed.par_iter().map(worth).collect::<Vec<_>>()),
-                axes,
-            );
+            let guide =
+                grow(crew.pool.install(|| landed.par_iter().map(worth).collect::<Vec<_>>()), axes);
             self.guide = if guide.is_empty() { std::mem::take(&mut self.guide) } else { guide };
         }
         Ok(u64::from(LESSONS.0 * LESSONS.1))

@@ -6,11 +6,17 @@
 use sheaf_kernel::kd::locate;
 use sheaf_kernel::light::ARRIVED;
 use sheaf_math::Vec3;
+use sheaf_math::hash::{combine, unit_float};
+use sheaf_math::transcendental::exp2;
 use sheaf_shading::{Trial, kd};
 use sheaf_transport::Turn;
 
 /// The vertices from which a density is taken.
 const NEIGHBOURS: u32 = 16;
+/// The photons that are worth most all count the same, so that no one decides.
+const LEADERS: usize = 64;
+/// What a scout is worth beside its photon.
+const SCOUTING: f64 = 0.5;
 /// The least chance of a half.
 const LEAST: f64 = 1.0 / 48.0;
 /// A box is halved if it has so many photons, and this share of their worth.
@@ -60,10 +66,47 @@ impl Sights {
 }
 
 /// The guide for photons that have these numbers and this worth. Boxes are halved along the `axes` in turn.
-pub fn grow(photons: &mut [([f32; 3], f64)], axes: &[usize]) -> Vec<Turn> {
-    let mut grower = Grower { turns: Vec::new(), axes, least: ENOUGH.1 * worth(photons) };
-    grower.halve(photons, [[0.0; 3], [1.0; 3]], 0);
+pub fn grow(mut photons: Vec<([f32; 3], f64)>, axes: &[usize]) -> Vec<Turn> {
+    if photons.len() > LEADERS {
+        let most = photons
+            .iter()
+            .map(|photon| photon.1)
+            .collect::<Vec<_>>()
+            .select_nth_unstable_by(LEADERS, |a, b| b.total_cmp(a))
+            .1
+            .to_owned();
+        photons.iter_mut().for_each(|photon| photon.1 = photon.1.min(most));
+        add_scouts(&mut photons);
+    }
+    let mut grower = Grower { turns: Vec::new(), axes, least: ENOUGH.1 * worth(&photons) };
+    grower.halve(&mut photons, [[0.0; 3], [1.0; 3]], 0);
     grower.turns
+}
+
+/// Copies each photon to a random place around it, on any scale up to a few times that of them all. A part of the view that
+/// few have reached is then tried, although what is known of it says nothing.
+fn add_scouts(photons: &mut Vec<([f32; 3], f64)>) {
+    let spread = |axis: usize| {
+        let mut places: Vec<_> = photons.iter().map(|photon| (photon.0[axis], photon.1)).collect();
+        places.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut sum, total) = (0.0, worth(photons));
+        places.retain(|place| {
+            sum += place.1;
+            (0.1 * total..=0.9 * total).contains(&sum)
+        });
+        places.last().zip(places.first()).map_or(0.0, |(last, first)| last.0 - first.0)
+    };
+    let spreads = [0, 1, 2].map(spread);
+    for number in 0..photons.len() {
+        let random = |purpose: usize| unit_float::<f32>(combine(number as u32, purpose as u32));
+        let (scale, (place, worth)) = (exp2(2.0 - 6.0 * random(3)), photons[number]);
+        photons.push((
+            [0, 1, 2].map(|axis| {
+                (place[axis] + (random(axis) - 0.5) * spreads[axis] * scale).clamp(0.0, 1.0)
+            }),
+            worth * SCOUTING,
+        ));
+    }
 }
 
 fn worth(photons: &[([f32; 3], f64)]) -> f64 {

@@ -114,6 +114,11 @@ pub fn diffuse(reflectance: impl Into<Value>) -> Material {
     material(Surface::diffuse(reflectance))
 }
 
+/// Smooth glass, which does not nest.
+pub fn glass(ior: f32) -> Material {
+    material(Surface::Dielectric { ior: ior.into(), roughness: sheaf_scene::Roughness::alpha(0.0) })
+}
+
 /// The material, with its front emitting a radiance of 1 times `pattern`.
 pub fn glowing(material: Material, pattern: impl Into<Value>) -> Material {
     let emission = Emission::new(Rgb::ONE, pattern, false);

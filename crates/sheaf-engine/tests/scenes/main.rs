@@ -3,6 +3,8 @@
 //! Invariant: a tolerance is five standard errors of the estimate at hand, plus rounding.
 
 mod build;
+mod caustics;
+mod choosing;
 mod classes;
 mod controls;
 mod displacement;
@@ -17,6 +19,7 @@ mod refraction;
 mod schedules;
 mod sequences;
 mod showcase;
+mod simplification;
 mod subsurface;
 mod terminator;
 mod transport;

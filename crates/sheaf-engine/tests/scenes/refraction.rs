@@ -20,10 +20,6 @@ const CLAIMED: Connections =
 const NEWTON: Connections = Connections { newton: true, ..NONE };
 const ALL: Connections = Connections { newton: true, ..CLAIMED };
 
-fn glass(ior: f32) -> Material {
-    material(Surface::Dielectric { ior: ior.into(), roughness: Roughness::alpha(0.0) })
-}
-
 /// A disc of this radius in degrees, to one side, whose irradiance is one.
 fn sun(scene: &mut Scene, radius: f64) {
     light(scene, LightKind::Distant { direction: DVec3::NEG_X, angle: 2.0 * radius });

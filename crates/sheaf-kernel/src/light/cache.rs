@@ -17,7 +17,7 @@ use crate::kd;
 /// The distributions of a point: for the planes that face +X, -X, +Y, -Y, +Z and -Z, and for all sides.
 pub const RECEIVERS: usize = 7;
 /// The most entries in its list of near ones.
-pub const NEAR: usize = 4;
+pub const NEAR: usize = 6;
 
 record! {
     /// A cache point.

@@ -125,7 +125,7 @@ impl Choice {
             );
         }
         self.leaves.push(Leaf { first: light, count: sources.len() as u32, part, share });
-        sources.iter().map(|source| f64::from(source.weight)).sum::<f64>().max(1e-300)
+        sources.iter().map(|source| f64::from(source.weight)).sum::<f64>().max(1e-100)
     }
 
     /// The two branches of a node, unless it is a leaf.

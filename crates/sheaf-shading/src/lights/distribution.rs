@@ -4,16 +4,17 @@
 
 use sheaf_kernel::light::distribution::{Alias, TOTAL};
 
-/// Writes where each item's interval starts. Weights are finite, and at least one is positive.
-pub(super) fn fill(starts: &mut [u32], weights: &[f64]) {
+/// Writes where each item's interval starts, and returns their sum. Weights are finite, and at least one is positive.
+pub(super) fn fill(starts: &mut [u32], weights: &[f64]) -> f64 {
     let total: f64 = weights.iter().sum();
     let reserved = weights.iter().filter(|&&weight| weight > 0.0).count() as u32;
-    let (mut sum, mut used) = (0.0, 0);
+    let (mut sum, mut used, scale) = (0.0, 0, f64::from(TOTAL - reserved) / total);
     for (start, &weight) in starts.iter_mut().zip(weights) {
-        *start = (sum / total * f64::from(TOTAL - reserved)) as u32 + used;
+        *start = (sum * scale) as u32 + used;
         sum += weight;
         used += u32::from(weight > 0.0);
     }
+    total
 }
 
 /// The exact probability that an item is picked.

@@ -13,6 +13,7 @@ use sheaf_math::warp::square_to_sphere;
 use sheaf_math::{Affine, Vec2};
 
 use super::bound::{Beam, Bound, Cone, Kind, between};
+use super::cache::Cell;
 use super::tree::Source;
 use super::{Emitter, EmitterShape, Lights};
 
@@ -180,13 +181,8 @@ impl Lights {
     }
 
     /// If a `leaf` has a profile or a cone among its controls: its `cluster`, made to shine evenly with the intensity
-    /// that it has towards these `points`.
-    pub(super) fn shaped(
-        &self,
-        leaf: u32,
-        cluster: &Cluster,
-        points: &[sheaf_math::Vec3],
-    ) -> Option<Cluster> {
+    /// that it has towards a `cell`.
+    pub(super) fn shaped(&self, leaf: u32, cluster: &Cluster, cell: &Cell) -> Option<Cluster> {
         let index = self.extras.get(self.choice.light(leaf) as usize)?.controls as usize;
         let shape =
             self.shapes.get(index).filter(|shape| shape.is_shaped && cluster.radius >= 0.0)?;
@@ -196,6 +192,7 @@ impl Lights {
                 .max_component()
                 .max(0.0)
         };
+        let points = cell.rim(0.7);
         let relative = points.iter().map(factor).sum::<f32>() / points.len() as f32 / shape.typical;
         // A little of the bound is kept, since the points may all miss a narrow beam.
         Some(Cluster {

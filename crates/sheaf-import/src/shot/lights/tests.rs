@@ -216,3 +216,29 @@ fn a_pattern_that_matches_nothing_names_the_nearest_light() {
     let error = apply("lights.fil.intensity = 2", stage()).unwrap_err().to_string();
     assert!(error.contains("`type`") && error.contains("did you mean \"/fill\""), "{error}");
 }
+
+#[test]
+fn a_halo_takes_its_light_from_the_disc() {
+    for sun in ["type = 'distant', colour = [3, 2, 1]", "type = 'sky'"] {
+        let whole = lit(sun, Up::Y).lights.pop().unwrap().colour;
+        let scene =
+            lit(&format!("{sun}, halo = 0.5, halo_angle = 7, halo_tint = [1, 2, 4]"), Up::Y);
+        let [.., disc, halo] = &scene.lights[..] else { panic!("{:?}", scene.lights) };
+        assert!(matches!(halo.kind, LightKind::Halo { angle: 7.0, .. }));
+        assert_eq!(halo.colour, whole * Rgb::new(0.125, 0.25, 0.5));
+        assert!((disc.colour + halo.colour).abs_diff_eq(whole, 1e-6));
+    }
+}
+
+#[test]
+fn a_cylinder_lies_along_its_aim_and_takes_an_image() {
+    let scene = lit(
+        "type = 'cylinder', length = 4, radius = 0.1, direction = [1, 0, 0], file = 'a.hdr'",
+        Up::Y,
+    );
+    let Shape::Quadric(Quadric::Cylinder { z_max: 2.0, .. }) = scene.shapes[0] else {
+        panic!("{:?}", scene.shapes)
+    };
+    assert!((scene.objects[0].transform.matrix3.z_axis.x.abs() - 1.0).abs() < 1e-12);
+    assert!(emission(&scene, &scene.objects[0]).pattern.texture().is_some());
+}

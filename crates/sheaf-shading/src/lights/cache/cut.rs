@@ -8,32 +8,38 @@ use std::ops::Range;
 
 use sheaf_kernel::light::distribution::TOTAL;
 use sheaf_kernel::light::{ARRIVED, Arrival, Cluster, NEAR, Near, RECEIVERS, TALLY_LEAF};
-use sheaf_math::Vec3;
-use sheaf_math::transcendental::pow;
+use sheaf_math::{Lanes, MAX_WIDTH, Real, Task, Vec3};
 
-use super::KNOBS;
 use crate::lights::choice::Node;
 use crate::lights::{Lights, distribution};
 
-/// The least and the most entries of a cut, and the share of the light that may be left in its subtrees.
+/// The least and the most entries of a cut.
 const ENTRIES: [usize; 2] = [4, 256];
-const UNRESOLVED: f32 = 0.03;
-/// The share of its weight that a near entry keeps in the distributions.
-const BACKING: f32 = 1.0 / 16.0;
-/// The normal of each distribution.
-const NORMALS: [Vec3; RECEIVERS] = [
-    Vec3::new(1.0, 0.0, 0.0),
-    Vec3::new(-1.0, 0.0, 0.0),
-    Vec3::new(0.0, 1.0, 0.0),
-    Vec3::new(0.0, -1.0, 0.0),
-    Vec3::new(0.0, 0.0, 1.0),
-    Vec3::new(0.0, 0.0, -1.0),
-    Vec3::new(0.0, 0.0, 0.0),
-];
+/// The share of the light that may be left in its subtrees.
+const UNRESOLVED: f64 = 0.03;
+/// The entries that it may have without evidence, and the tallies that earn it one more. A finer cut costs more than it gains.
+const FINENESS: [usize; 2] = [32, 16];
+/// How many of its neighbours' tallies one of a cell's own counts as, and how many the visibility of a node's parent does.
+const OWN: u32 = 4;
+const PRIOR: f32 = 8.0;
+/// The least visibility, since a light that no sample has reached may yet be seen from a corner of the cell.
+const FAINTEST: f32 = 0.01;
+/// The radii of the cell within which an entry is near, and the share of its weight that it then keeps in the distributions.
+const NEARNESS: f32 = 2.0;
+const BACKING: f32 = 0.125;
+/// Along each axis, the normal of each distribution, with room for a vector.
+const NORMALS: [[f32; RECEIVERS + MAX_WIDTH]; 3] = {
+    let (mut normals, mut axis) = ([[0.0; RECEIVERS + MAX_WIDTH]; 3], 0);
+    while axis < 3 {
+        (normals[axis][2 * axis], normals[axis][2 * axis + 1]) = (1.0, -1.0);
+        axis += 1;
+    }
+    normals
+};
 
 /// The place that a point serves.
 #[derive(Clone, Copy)]
-pub(super) struct Cell {
+pub struct Cell {
     pub centre: Vec3,
     pub radius: f32,
 }
@@ -56,12 +62,15 @@ impl Cell {
 
     /// Six points at so many radii from its centre.
     pub fn rim(&self, radii: f32) -> [Vec3; 6] {
-        std::array::from_fn(|side| NORMALS[side].mul_add(radii * self.radius, self.centre))
+        std::array::from_fn(|side| {
+            Vec3::from(NORMALS.map(|normals| normals[side]))
+                .mul_add(radii * self.radius, self.centre)
+        })
     }
 }
 
-/// A tally, and how much it counts.
-type Evidence = (u32, f32);
+/// A tally's leaf, above a bit for whether it is the cell's own, above one for whether it has arrived.
+type Evidence = u32;
 
 struct Entry {
     node: Node,
@@ -71,7 +80,8 @@ struct Entry {
     visibility: f32,
     /// What that multiplies its weight by.
     dimming: f32,
-    arrival: Arrival,
+    /// The most that it gives the cell, so dimmed.
+    amount: f32,
     /// The share of that which each receiver takes.
     shares: [f32; RECEIVERS],
     /// The light that it gives the surfaces in the cell, and how much is to be gained by opening it.
@@ -99,100 +109,6 @@ impl Ord for Entry {
     }
 }
 
-/// A point that is being built.
-struct Builder<'a> {
-    lights: &'a Lights,
-    cell: Cell,
-    evidence: &'a mut [Evidence],
-    /// The share of the cell's samples that each receiver took.
-    usage: [f32; RECEIVERS],
-}
-
-impl Builder<'_> {
-    /// Moves the evidence of the leaves before `leaf` to the front of a `range`, and returns where the rest starts.
-    fn part(&mut self, range: Range<usize>, leaf: u32) -> usize {
-        let mut middle = range.start;
-        for at in range {
-            let is_before = self.evidence[at].0 & TALLY_LEAF < leaf;
-            self.evidence.swap(middle, at);
-            middle += usize::from(is_before);
-        }
-        middle
-    }
-
-    /// The entry of a node, whose parent has the visibility `prior`.
-    fn entry(&self, node: Node, evidence: Range<usize>, prior: f32) -> Entry {
-        let mut counts = [0.0; 2];
-        self.evidence[evidence.clone()]
-            .iter()
-            .for_each(|&(tally, weight)| counts[usize::from(tally & ARRIVED != 0)] += weight);
-        let visibility = ((counts[1] + KNOBS[4] * prior) / (counts[0] + KNOBS[4])).min(1.0);
-        let (is_leaf, dimming) =
-            (node.leaves[1] - node.leaves[0] == 1, pow(visibility.max(KNOBS[6]), KNOBS[5]));
-        let shaped = if is_leaf {
-            self.lights.shaped(node.leaves[0], &node.cluster, &self.cell.rim(0.7))
-        } else {
-            None
-        };
-        let mut arrival =
-            shaped.unwrap_or(node.cluster).arrival(self.cell.centre, KNOBS[2] * self.cell.radius);
-        arrival.amount = sheaf_math::Real::clamp(arrival.amount, 1e-30, 1e30);
-        let shares = NORMALS.map(|normal| arrival.share(normal));
-        let light = arrival.amount
-            * dimming
-            * shares.iter().zip(self.usage).map(|(share, usage)| share * usage).sum::<f32>();
-        let width = if arrival.size[0] > 0.0 { arrival.size[1] } else { 1.0 };
-        Entry {
-            node,
-            evidence,
-            visibility,
-            dimming,
-            arrival,
-            shares,
-            light,
-            urgency: if is_leaf { -1.0 } else { light * (width + 0.25) },
-        }
-    }
-
-    /// The entries, in the order of their leaves.
-    fn open(&mut self, most: usize) -> Vec<Entry> {
-        let (mut entries, mut start, choice) =
-            (BinaryHeap::with_capacity(most + 1), 0, &self.lights.choice);
-        // The light of the subtrees, and of the leaves.
-        let mut sums = [0.0; 2];
-        let count = |sums: &mut [f64; 2], entry: &Entry, sign: f64| {
-            sums[usize::from(entry.urgency < 0.0)] += sign * f64::from(entry.light)
-        };
-        for &root in &choice.roots {
-            let end = self.part(start..self.evidence.len(), root.leaves[1]);
-            entries.push(self.entry(root, std::mem::replace(&mut start, end)..end, 0.5));
-        }
-        entries.iter().for_each(|entry| count(&mut sums, entry, 1.0));
-        while entries.len() < most
-            && (entries.len() < ENTRIES[0] || sums[0] > f64::from(UNRESOLVED) * (sums[0] + sums[1]))
-        {
-            let Some([first, second]) =
-                entries.peek().and_then(|entry| choice.branches(&entry.node))
-            else {
-                break;
-            };
-            let Some(parent) = entries.pop() else { break };
-            let middle = self.part(parent.evidence.clone(), second.leaves[0]);
-            count(&mut sums, &parent, -1.0);
-            for (node, evidence) in
-                [(first, parent.evidence.start..middle), (second, middle..parent.evidence.end)]
-            {
-                let entry = self.entry(node, evidence, parent.visibility);
-                count(&mut sums, &entry, 1.0);
-                entries.push(entry);
-            }
-        }
-        let mut entries = entries.into_vec();
-        entries.sort_unstable_by_key(|entry| entry.node.leaves[0]);
-        entries
-    }
-}
-
 /// A point's part of the cache's tables.
 pub(super) struct Cut {
     pub cell: Cell,
@@ -200,38 +116,152 @@ pub(super) struct Cut {
     pub near: Vec<Near>,
 }
 
-impl Cut {
+/// A point that is being built.
+pub(super) struct Builder<'a> {
+    lights: &'a Lights,
+    cell: Cell,
+    evidence: &'a mut [Evidence],
+    /// How many of the cell's samples each receiver took.
+    usage: [f32; RECEIVERS],
+    /// The most entries.
+    most: usize,
+}
+
+impl<'a> Builder<'a> {
     /// For a `cell` with its `own` tallies and its `neighbours`', with at `most` so many entries. `spare` is storage.
-    pub fn new<'a>(
-        lights: &Lights,
+    pub fn new<'b>(
+        lights: &'a Lights,
         cell: Cell,
-        (own, neighbours): (&[u32], impl Iterator<Item = &'a [u32]>),
+        (own, neighbours): (&[u32], impl Iterator<Item = &'b [u32]>),
         most: usize,
-        spare: &mut Vec<Evidence>,
+        spare: &'a mut Vec<Evidence>,
     ) -> Self {
+        let evidence = |tally: &u32| (tally & TALLY_LEAF) << 2 | u32::from(tally & ARRIVED != 0);
         spare.clear();
-        spare.extend(own.iter().map(|&tally| (tally, 1.0)));
-        neighbours.for_each(|tallies| spare.extend(tallies.iter().map(|&tally| (tally, KNOBS[3]))));
+        spare.extend(own.iter().map(|tally| evidence(tally) | 2));
+        neighbours.for_each(|tallies| spare.extend(tallies.iter().map(evidence)));
         let mut usage = [0.25; RECEIVERS];
         own.iter().for_each(|tally| {
-            usage[(tally >> TALLY_LEAF.count_ones()) as usize % 8 % RECEIVERS] += 1.0
+            usage[((tally & !ARRIVED) >> TALLY_LEAF.count_ones()) as usize] += 1.0
         });
-        // A cut that is much finer than its evidence costs more than it gains.
-        let most = (KNOBS[8] as usize + spare.len() / KNOBS[7] as usize)
-            .min(most)
-            .clamp(ENTRIES[0], ENTRIES[1]);
-        let entries = Builder { lights, cell, evidence: spare, usage }.open(most);
+        let most =
+            (FINENESS[0] + spare.len() / FINENESS[1]).min(most).clamp(ENTRIES[0], ENTRIES[1]);
+        Self { lights, cell, evidence: spare, usage, most }
+    }
 
-        let is_near = |entry: &Entry| {
-            let Cluster { centre, radius, .. } = entry.node.cluster;
-            (0.0..2.0 * cell.radius).contains(&radius)
-                && (centre - cell.centre).length() < KNOBS[9] * cell.radius
+    /// Moves the evidence of the leaves before `leaf` to the front of a `range`, and returns where the rest starts.
+    #[inline(always)]
+    fn part(&mut self, range: Range<usize>, leaf: u32) -> usize {
+        let (start, evidence, mut middle) = (range.start, &mut self.evidence[range], 0);
+        for at in 0..evidence.len() {
+            let is_before = evidence[at] >> 2 < leaf;
+            evidence.swap(middle, at);
+            middle += usize::from(is_before);
+        }
+        start + middle
+    }
+
+    /// The entry of a node, whose parent has the visibility `prior`.
+    #[inline(always)]
+    fn entry<F: Real>(&self, node: Node, evidence: Range<usize>, prior: f32) -> Entry {
+        let (mut all, mut arrived) = (0, 0);
+        for &evidence in &self.evidence[evidence.clone()] {
+            let weight = 1 + (OWN - 1) * (evidence >> 1 & 1);
+            (all, arrived) = (all + weight, arrived + weight * (evidence & 1));
+        }
+        let visibility =
+            ((arrived as f32 + PRIOR * prior) / ((all - arrived) as f32 + PRIOR)).min(1.0);
+        let (is_leaf, root) =
+            (node.leaves[1] - node.leaves[0] == 1, visibility.max(FAINTEST).sqrt());
+        // The variance is least with the root of the visibility, but then more samples are wasted.
+        let dimming = root * root.sqrt();
+        let shaped = if is_leaf {
+            self.lights.shaped(node.leaves[0], &node.cluster, &self.cell)
+        } else {
+            None
         };
-        let mut nearest: Vec<_> = (0..entries.len()).filter(|&at| is_near(&entries[at])).collect();
+        let mut arrival =
+            shaped.unwrap_or(node.cluster).arrival(self.cell.centre, self.cell.radius);
+        arrival.amount = Real::clamp(arrival.amount, 1e-30, 1e30);
+        let wide = Arrival::<F> {
+            direction: Lanes::splat(arrival.direction),
+            size: Lanes::splat(arrival.size),
+            amount: F::zero(),
+        };
+        let (mut shares, mut taken) = ([0.0; RECEIVERS], 0.0);
+        for first in (0..RECEIVERS).step_by(F::WIDTH) {
+            let along = |axis: usize| F::load(&NORMALS[axis][first..]);
+            let share = wide.share(Vec3::new(along(0), along(1), along(2)));
+            for receiver in first..RECEIVERS.min(first + F::WIDTH) {
+                shares[receiver] = share.lane(receiver - first);
+                taken += shares[receiver] * self.usage[receiver];
+            }
+        }
+        let (light, width) = (
+            arrival.amount * dimming * taken,
+            if arrival.size[0] > 0.0 { arrival.size[1] } else { 1.0 },
+        );
+        Entry {
+            node,
+            evidence,
+            visibility,
+            dimming,
+            amount: arrival.amount * dimming,
+            shares,
+            light,
+            urgency: if is_leaf { -1.0 } else { light * (width + 0.25) },
+        }
+    }
+
+    /// The entries, in the order of their leaves.
+    #[inline(always)]
+    fn open<F: Real>(&mut self) -> Vec<Entry> {
+        let (mut entries, choice) = (BinaryHeap::with_capacity(self.most + 1), &self.lights.choice);
+        // The light of the subtrees, and of the leaves.
+        let (mut sums, mut nodes) =
+            ([0.0; 2], [choice.roots.first().copied(), choice.roots.get(1).copied()]);
+        let (mut evidence, mut prior) = (0..self.evidence.len(), 0.5);
+        loop {
+            let middle = self.part(evidence.clone(), nodes[0].map_or(0, |first| first.leaves[1]));
+            for (node, evidence) in
+                nodes.into_iter().flatten().zip([evidence.start..middle, middle..evidence.end])
+            {
+                let entry = self.entry::<F>(node, evidence, prior);
+                sums[usize::from(entry.urgency < 0.0)] += f64::from(entry.light);
+                entries.push(entry);
+            }
+            let goes_on = entries.len() < ENTRIES[0]
+                || (entries.len() < self.most && sums[0] > UNRESOLVED * (sums[0] + sums[1]));
+            let Some(branches) =
+                entries.peek().filter(|_| goes_on).and_then(|entry| choice.branches(&entry.node))
+            else {
+                break;
+            };
+            let Some(parent) = entries.pop() else { break };
+            (nodes, evidence, prior, sums[0]) = (
+                branches.map(Some),
+                parent.evidence,
+                parent.visibility,
+                sums[0] - f64::from(parent.light),
+            );
+        }
+        let mut entries = entries.into_vec();
+        entries.sort_unstable_by_key(|entry| entry.node.leaves[0]);
+        entries
+    }
+
+    /// The brightest of the `entries` that are near, which then keep little of their amounts.
+    fn near(&self, entries: &mut [Entry]) -> Vec<Near> {
+        let Cell { centre, radius } = self.cell;
+        let is_near = |Cluster { centre: own, radius: size, .. }: Cluster| {
+            (0.0..2.0 * radius).contains(&size) && (own - centre).length() < NEARNESS * radius
+        };
+        let mut nearest: Vec<_> =
+            (0..entries.len()).filter(|&at| is_near(entries[at].node.cluster)).collect();
         nearest.sort_unstable_by(|&a, &b| entries[b].light.total_cmp(&entries[a].light));
-        nearest.truncate(NEAR);
-        let near = |&at: &usize| {
+        let take = |at: usize| {
             let Entry { node: Node { cluster, .. }, dimming, .. } = entries[at];
+            entries[at].amount *= BACKING;
             Near {
                 cluster: Cluster {
                     beam: cluster.beam * dimming,
@@ -241,28 +271,37 @@ impl Cut {
                 entry: at as u32,
             }
         };
+        nearest.into_iter().take(NEAR).map(take).collect()
+    }
 
-        let mut amounts: Vec<_> =
-            entries.iter().map(|entry| entry.arrival.amount * entry.dimming).collect();
-        nearest.iter().for_each(|&at| amounts[at] *= BACKING);
+    /// The rows of the point's table.
+    fn table(&self, entries: &[Entry]) -> Vec<u32> {
         let (row, mut weights) = (entries.len() + 2, Vec::with_capacity(entries.len()));
-        let mut table: Vec<u32> = entries
-            .iter()
-            .map(|entry| entry.node.leaves[0])
-            .chain([lights.choice.leaves.len() as u32, 0])
-            .collect();
-        table.resize(row * (1 + RECEIVERS), TOTAL);
+        let mut table = vec![TOTAL; row * (1 + RECEIVERS)];
+        table.iter_mut().zip(entries).for_each(|(first, entry)| *first = entry.node.leaves[0]);
+        table[entries.len()] = self.lights.choice.leaves.len() as u32;
         for (receiver, starts) in table.chunks_mut(row).skip(1).enumerate() {
             weights.clear();
             weights.extend(
                 entries
                     .iter()
-                    .zip(&amounts)
-                    .map(|(entry, &amount)| f64::from(amount) * f64::from(entry.shares[receiver])),
+                    .map(|entry| f64::from(entry.amount) * f64::from(entry.shares[receiver])),
             );
-            distribution::fill(&mut starts[..entries.len()], &weights);
-            starts[row - 1] = (weights.iter().sum::<f64>() as f32).max(1e-30).to_bits();
+            starts[row - 1] = (distribution::fill(&mut starts[..entries.len()], &weights) as f32)
+                .max(1e-30)
+                .to_bits();
         }
-        Self { cell, table, near: nearest.iter().map(near).collect() }
+        table
+    }
+}
+
+impl Task for Builder<'_> {
+    type Output = Cut;
+
+    #[inline(always)]
+    fn run<F: Real>(mut self) -> Cut {
+        let mut entries = self.open::<F>();
+        let near = self.near(&mut entries);
+        Cut { cell: self.cell, table: self.table(&entries), near }
     }
 }

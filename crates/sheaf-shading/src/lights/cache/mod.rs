@@ -13,28 +13,15 @@ use sheaf_kernel::light::{self as kernel, Near, Point};
 use sheaf_math::hash::combine;
 use sheaf_math::{Isa, Lanes, Real, Task, Vec3};
 
-use self::cut::{Cell, Cut};
+pub(super) use self::cut::Cell;
+use self::cut::{Builder, Cut};
 use super::Lights;
 use crate::kd;
 
-pub(super) fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
-}
-pub(super) static KNOBS: std::sync::LazyLock<[f32; 10]> = std::sync::LazyLock::new(|| {
-    [
-        knob("RATE", 96.0),
-        knob("RANGE", 3.0),
-        knob("REACH", 0.5),
-        knob("NEIGH", 0.25),
-        knob("PRIOR", 2.0),
-        knob("POWER", 0.75),
-        knob("FLOOR", 0.02),
-        knob("PER", 8.0),
-        knob("LEAST", 24.0),
-        knob("NEARNESS", 2.0),
-    ]
-});
-
+/// The light samples of which one is a candidate for each set.
+const SPARSITY: u32 = 128;
+/// The radii of its cell up to which a point is used. Beyond that, the light tree is.
+const RANGE: f32 = 4.0;
 /// The most points of a set.
 const POINTS: usize = 1 << 14;
 /// The most entries of all cuts together.
@@ -98,14 +85,22 @@ impl CachePoints {
         radius: impl Fn(Vec3) -> f32,
     ) {
         trials.par_sort_unstable_by_key(|trial| {
-            (trial.hash(), trial.tally, bytemuck::cast::<_, [u32; 3]>(trial.from))
+            bytemuck::cast::<_, u128>([
+                trial.tally,
+                trial.from.x.to_bits(),
+                trial.from.y.to_bits(),
+                trial.from.z.to_bits(),
+            ])
         });
-        for trial in trials.iter().filter(|trial| trial.tally & kernel::ARRIVED == 0) {
-            let set = trial.hash() as usize % KNOBS[0] as usize;
-            if set < 2 {
-                self.place(set, trial.from, radius(trial.from));
-            }
-        }
+        let cast = trials.iter().filter(|trial| trial.tally & kernel::ARRIVED == 0);
+        let mut candidates: Vec<_> = cast
+            .map(|trial| (trial.hash(), trial.from))
+            .filter(|(hash, _)| hash % SPARSITY < 2)
+            .collect();
+        candidates.sort_by_key(|&(hash, _)| hash);
+        candidates
+            .into_iter()
+            .for_each(|(hash, place)| self.place((hash % SPARSITY) as usize, place, radius(place)));
         self.trials.extend(trials);
         (self.points, self.splits, self.table, self.near) = Default::default();
         if self.sites.iter().all(|sites| !sites.is_empty()) {
@@ -149,13 +144,13 @@ impl CachePoints {
             neighbours.sort_unstable();
             neighbours.dedup();
             let of = |cell: usize| &tallies[starts[cell]..starts[cell + 1]];
-            Cut::new(
+            isa.run(Builder::new(
                 lights,
                 cell,
                 (of(number), neighbours.into_iter().filter(|&other| other != number).map(of)),
                 most,
                 spare,
-            )
+            ))
         };
         // A part at a time, so that the cuts are not all in memory twice.
         for part in (0..count).step_by(1024) {
@@ -167,7 +162,7 @@ impl CachePoints {
                 self.points.push(Point {
                     centre: cell.centre,
                     range: if lights.choice.finite > 1 {
-                        (KNOBS[1] * cell.radius).powi(2)
+                        (RANGE * cell.radius).powi(2)
                     } else {
                         f32::INFINITY
                     },

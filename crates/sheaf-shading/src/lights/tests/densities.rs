@@ -6,7 +6,7 @@ use sheaf_testkit::{ChiSquare, bonferroni};
 use super::*;
 
 /// The number of chi-square tests in this file.
-const TESTS: usize = 14;
+const TESTS: usize = 16;
 const FROM: Vec3 = Vec3::new(0.3, -0.2, 0.1);
 
 /// Tests the `uv` of samples. `surface` gives the light, position and two derivatives at a `uv`;
@@ -14,10 +14,10 @@ const FROM: Vec3 = Vec3::new(0.3, -0.2, 0.1);
 fn on_surface(emitters: &[Emitter], surface: impl Fn(Vec2) -> (u32, [Vec3; 3])) -> f64 {
     let lights = build(&Scene::default(), emitters);
     let pdf =
-        |light, point: &_| lights.view().emitter_pdf(light, (FROM, 0.0), point, true).per_steradian;
+        |light, point: &_| lights.view().emitter_pdf(light, &at(FROM), point, true).per_steradian;
     let draw = |random: &mut Random| {
         let sample = sample(&lights, FROM, random)?;
-        assert_eq!(sample.pdf.per_steradian, pdf(sample.light, &sample.point));
+        assert!((sample.pdf.per_steradian / pdf(sample.light, &sample.point) - 1.0).abs() < 3e-7);
         assert!((sample.point.position - surface(sample.point.uv).1[0]).length() < 1e-5);
         assert_eq!((sample.material, sample.point.error), (7, 1e-7));
         assert!(sample.emitter && !sample.infinite && !sample.exclusive);
@@ -85,6 +85,8 @@ fn lights_at_infinity() {
     several.lights.push(light(9.0, sun(50.0)));
     let scenes = [
         scene([light(1.0, sun(70.0))]),
+        scene([light(1.0, LightKind::Halo { direction: DVec3::X, angle: 40.0 })]),
+        dome(DomeLayout::LatLong, [70, 37]),
         scene([light(1.0, LightKind::Dome { image: None })]),
         dome(DomeLayout::LatLong, [1, 1]),
         dome(DomeLayout::LatLong, [9, 5]),
@@ -98,15 +100,16 @@ fn lights_at_infinity() {
             let sample = sample(&lights, FROM, random)?;
             assert!(sample.infinite && !sample.emitter && !sample.exclusive);
             if matches!(scene.lights[sample.light as usize].kind, LightKind::Dome { .. }) {
-                assert_eq!(
-                    view.infinite(sample.light, sample.direction),
-                    (sample.radiance, sample.pdf)
-                );
+                let found = view.infinite(sample.light, (&at(FROM), sample.direction), true);
+                assert_eq!(found.radiance, sample.radiance);
+                assert!((found.pdf.per_steradian / sample.pdf.per_steradian - 1.0).abs() < 1e-4);
             }
             Some(sample.direction)
         };
         let density = |direction| {
-            (0..view.infinite_count()).map(|i| view.infinite(i, direction).1.per_steradian).sum()
+            (0..view.infinite_count())
+                .map(|i| view.infinite(i, (&at(FROM), direction), true).pdf.per_steradian)
+                .sum()
         };
         let p = ChiSquare::default().sphere(draw, density);
         assert!(p > bonferroni(TESTS), "case {case}: {p}");

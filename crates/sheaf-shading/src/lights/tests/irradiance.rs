@@ -11,7 +11,7 @@ fn check(scene: &Scene, emitters: &[Emitter], want: f64) {
     let lights = build(scene, emitters);
     let estimate = |i: u32| {
         let sample =
-            lights.view().sample(ORIGIN, 0.0, [i << 16 | 1 << 15, i.wrapping_mul(0x9e37_79b9)]);
+            lights.view().sample(&at(ORIGIN), [i << 16 | 1 << 15, i.wrapping_mul(0x9e37_79b9)]);
         let radiance = if sample.emitter { 1.0 } else { sample.radiance.g };
         let value = radiance * sample.direction.z.max(0.0) / sample.pdf.per_steradian;
         if sample.valid { f64::from(value) } else { 0.0 }
@@ -107,4 +107,11 @@ fn lights_add() {
     let [a, b] = square(1.0);
     let emitters = [a, quadric(ball(), placed([1.0; 3], 2.0), false), b];
     check(&all, &emitters, 3.0 + 0.75 * PI + PI / 4.0 + under_square(1.0));
+}
+
+#[test]
+fn a_halo_gives_its_irradiance_whatever_its_width() {
+    for angle in [0.05, 2.0, 25.0, 90.0] {
+        check(&scene([light(3.0, LightKind::Halo { direction: DVec3::NEG_Z, angle })]), &[], 3.0);
+    }
 }

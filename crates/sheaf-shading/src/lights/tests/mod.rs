@@ -1,5 +1,6 @@
 //! Lights against analytic answers, and their samples against their densities.
 
+mod choices;
 mod densities;
 mod irradiance;
 mod tables;
@@ -7,7 +8,7 @@ mod tables;
 use std::f32::consts::TAU;
 
 use glam::{DAffine3, DMat3, DVec3};
-use sheaf_kernel::light::LightSample;
+use sheaf_kernel::light::{LightSample, Vantage};
 use sheaf_kernel::quadric::Quadric;
 use sheaf_math::{Vec2, Vec3};
 use sheaf_scene::{
@@ -20,7 +21,8 @@ use super::{Emitter, EmitterShape, Lights, Setting, narrow, widen};
 const ORIGIN: Vec3 = Vec3::new(0.0, 0.0, 0.0);
 const UP: Vec3 = Vec3::new(0.0, 0.0, 1.0);
 /// The tests' points are relative to this anchor.
-const SETTING: Setting = Setting { anchor: DVec3::new(1e9, 0.0, -5.0), lamp_distance: 2.0 };
+const SETTING: Setting =
+    Setting { anchor: DVec3::new(1e9, 0.0, -5.0), lamp_distance: 2.0, programs: None };
 
 fn build(scene: &Scene, emitters: &[Emitter]) -> Lights {
     let diagnostics = Diagnostics::default();
@@ -30,8 +32,12 @@ fn build(scene: &Scene, emitters: &[Emitter]) -> Lights {
 }
 
 fn sample(lights: &Lights, from: Vec3, random: &mut Random) -> Option<LightSample> {
-    let sample = lights.view().sample(from, 0.0, [bits(random), bits(random)]);
+    let sample = lights.view().sample(&at(from), [bits(random), bits(random)]);
     sample.valid.then_some(sample)
+}
+
+fn at(from: Vec3) -> Vantage {
+    Vantage::fixed(from, 0.0)
 }
 
 fn bits(random: &mut Random) -> u32 {

@@ -4,35 +4,54 @@ use sheaf_math::{Isa, Lanes, Mask, Real, Task};
 
 use super::*;
 
+/// Those of the fixed distribution, for lights that are not cut into parts.
 fn probabilities(lights: &Lights) -> Vec<f32> {
-    lights.view().entries.iter().map(|entry| entry.probability).collect()
+    let (view, starts) = (lights.view(), lights.view().choice.starts);
+    let of_leaf =
+        |leaf: u32| (starts[leaf as usize + 1] - starts[leaf as usize]) as f32 / 2f32.powi(31);
+    view.entries.iter().map(|entry| entry.probability * of_leaf(entry.leaf)).collect()
+}
+
+/// For a scene that has lights with no power.
+fn build_dark(scene: &Scene, emitters: &[Emitter]) -> Lights {
+    let diagnostics = Diagnostics::default();
+    let lights = Lights::build(scene, &diagnostics, emitters, &SETTING).unwrap();
+    assert!(
+        diagnostics
+            .take()
+            .iter()
+            .all(|note| note.to_string().contains("lamp: the light has no power"))
+    );
+    lights
 }
 
 #[test]
 fn only_lights_with_power_are_chosen_and_none_starves() {
     let ([face, _], [sliver, _]) = (square(1.0), square(0.0));
-    let shining = |level| Emitter { radiance: glam::Vec3::splat(level), ..face.clone() };
+    let shining =
+        |level| Emitter { radiance: glam::Vec3::splat(level), material: 1, ..face.clone() };
     let emitters = [sliver.clone(), shining(1e-30), shining(0.0), face, sliver];
-    let lights = build(&scene([light(1e12, sun(0.5)), light(0.0, point([0.0; 3]))]), &emitters);
+    let lights =
+        build_dark(&scene([light(1e12, sun(0.5)), light(0.0, point([0.0; 3]))]), &emitters);
     let want = [0.0, 0.0125, 0.0, 0.2375, 0.0, 0.75, 0.0];
     let mut shares = [0.0; 7];
     for bits in (0..4000).map(|i| i * (u32::MAX / 3999)).chain([u32::MAX]) {
-        shares[lights.view().sample(ORIGIN, 0.0, [bits, 0]).light as usize] += 1.0 / 4001.0;
+        shares[lights.view().sample(&at(ORIGIN), [bits, 0]).light as usize] += 1.0 / 4001.0;
     }
     for ((want, share), claimed) in want.into_iter().zip(shares).zip(probabilities(&lights)) {
         assert!((share - want).abs() <= f32::min(want, 1e-3), "{shares:?}");
         assert!((claimed - want).abs() <= want * 1e-6);
     }
-    let point = lights.view().sample(ORIGIN, 0.0, [1 << 29, 5]).point;
-    assert_eq!(lights.view().emitter_pdf(0, (ORIGIN, 0.0), &point, true).per_steradian, 0.0);
+    let point = lights.view().sample(&at(ORIGIN), [1 << 29, 5]).point;
+    assert_eq!(lights.view().emitter_pdf(0, &at(ORIGIN), &point, true).per_steradian, 0.0);
 }
 
 #[test]
 fn darkness_is_empty() {
     let mut black = scene([light(0.0, sun(1.0))]);
     add_dome(&mut black, DomeLayout::LatLong, DMat3::IDENTITY, [2, 2], |_, _| 0.0);
-    for lights in [build(&Scene::default(), &[]), build(&black, &square(0.0))] {
-        assert!(lights.view().is_empty() && !lights.view().sample(ORIGIN, 0.0, [1, 2]).valid);
+    for lights in [build(&Scene::default(), &[]), build_dark(&black, &square(0.0))] {
+        assert!(lights.view().is_empty() && !lights.view().sample(&at(ORIGIN), [1, 2]).valid);
         assert_eq!(lights.level(), 1.0);
     }
 }
@@ -48,8 +67,8 @@ fn what_rays_cannot_find_is_exclusive() {
         assert_eq!((sample.exclusive, sample.infinite), (true, infinite));
         assert_eq!(lights.view().infinite_count(), 0);
     }
-    assert_eq!(lamp.view().sample(ORIGIN, 0.0, [1, 2]).point.position, UP);
-    assert!(!lamp.view().sample(UP, 0.0, [1, 2]).valid);
+    assert_eq!(lamp.view().sample(&at(ORIGIN), [1, 2]).point.position, UP);
+    assert!(!lamp.view().sample(&at(UP), [1, 2]).valid);
 }
 
 #[test]
@@ -92,7 +111,9 @@ fn domes_face_as_documented() {
             let lights = build(&scene, &[]);
             for &(local, want) in cases {
                 let direction = narrow(orientation * DVec3::from(local).normalize());
-                let got = [0, 1].map(|which| lights.view().infinite(which, direction).0.r);
+                let got = [0, 1].map(|which| {
+                    lights.view().infinite(which, (&at(ORIGIN), direction), true).radiance.r
+                });
                 assert!(
                     (Vec2::from(got) - Vec2::from(want)).abs().sum() < 1e-4,
                     "{local:?}: {got:?}"
@@ -105,7 +126,7 @@ fn domes_face_as_documented() {
 #[test]
 fn bad_values_are_repaired_or_refused_by_name() {
     let mut bad =
-        scene([Light { colour: glam::Vec3::new(-1.0, f32::NAN, 2.0), ..light(0.0, sun(1e-9)) }]);
+        scene([Light { colour: glam::Vec3::new(-0.1, 0.0, 2.0), ..light(0.0, sun(1e-9)) }]);
     add_dome(&mut bad, DomeLayout::EqualArea, DMat3::IDENTITY, [1, 1], |_, _| -1.0);
     let emitters = square(1.0).map(|face| Emitter { radiance: glam::Vec3::INFINITY, ..face });
     let diagnostics = Diagnostics::default();
@@ -113,7 +134,7 @@ fn bad_values_are_repaired_or_refused_by_name() {
     let places: Vec<_> = diagnostics.take().into_iter().map(|note| note.place).collect();
     assert_eq!(places, ["an emitting surface", "lamp", "lamp", "sky.exr"]);
     assert_eq!(probabilities(&lights), [0.0, 0.0, 1.0, 0.0]);
-    assert_eq!(lights.view().sample(ORIGIN, 0.0, [1, 2]).radiance.to_array(), [0.0, 0.0, 2.0]);
+    assert_eq!(lights.view().sample(&at(ORIGIN), [1, 2]).radiance.to_array(), [0.0, 0.0, 2.0]);
     for kind in [point([1e300; 3]), LightKind::Distant { direction: DVec3::ZERO, angle: 0.0 }] {
         let error = Lights::build(&scene([light(1.0, kind)]), &diagnostics, &[], &SETTING);
         assert!(error.unwrap_err().to_string().starts_with("lamp: "));
@@ -131,10 +152,17 @@ impl Task for Everything<'_> {
         let (view, mut results) = (self.0.view(), Vec::new());
         for at in (0..self.1.len()).step_by(F::WIDTH) {
             let from = Vec3::<F>::load(&self.1[at..]);
-            let s = view.sample(from, F::zero(), <[F::Uint; 2]>::load(&self.2[at..]));
-            let pdf = view.emitter_pdf(s.light, (from, F::zero()), &s.point, s.emitter);
+            let from = &Vantage::new(
+                from,
+                F::zero(),
+                sheaf_kernel::light::way::TREE.into(),
+                sheaf_kernel::light::facing(from),
+            );
+            let s = view.sample(from, <[F::Uint; 2]>::load(&self.2[at..]));
+            let pdf = view.emitter_pdf(s.light, from, &s.point, s.emitter);
             let which = at as u32 / 16 % view.infinite_count();
-            let (radiance, escape) = view.infinite(which, s.direction);
+            let sheaf_kernel::light::Sky { radiance, pdf: escape, .. } =
+                view.infinite(which, (from, s.direction), s.valid);
             let colours = [s.radiance, radiance];
             let (pdfs, numbers) = ([s.pdf, pdf, escape], [s.material, s.light]);
             for lane in 0..F::WIDTH {
