@@ -70,8 +70,7 @@ pub unsafe extern "ptx-kernel" fn shade(
     count: u32,
 ) {
     let stage = |(path, hit): &(Path, Hit)| {
-        let (mut asides, emerges) =
-            (Asides::default(), path.ray.kind & EMERGES != 0);
+        let (mut asides, emerges) = (Asides::default(), path.ray.kind & EMERGES != 0);
         let shaded = integrator.shade(
             (program, emerges),
             path,
@@ -83,6 +82,19 @@ pub unsafe extern "ptx-kernel" fn shade(
     };
     // SAFETY: the caller's promise.
     unsafe { each(hits, results, count, stage) }
+}
+
+/// [`Integrator::throw`], for photons with these numbers and slots.
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn throw(
+    integrator: &Integrator<'_>,
+    seeds: *const [u32; 2],
+    results: *mut (Path, bool),
+    count: u32,
+) {
+    let stage = |&[number, slot]: &[u32; 2]| integrator.throw(number, slot, &mut [0.0; REGISTERS]);
+    // SAFETY: the caller's promise.
+    unsafe { each(seeds, results, count, stage) }
 }
 
 /// [`Integrator::escape`].

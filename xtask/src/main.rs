@@ -7,6 +7,7 @@ mod corpus;
 mod features;
 mod install_check;
 mod island;
+mod lighting;
 mod media;
 mod picture;
 mod ptx;
@@ -33,6 +34,9 @@ enum Command {
     /// Measure scenes larger than memory, on a generated island
     #[command(subcommand)]
     Island(island::Case),
+    /// Measure what each way of finding light gains, and what many lights cost
+    #[command(subcommand)]
+    Lighting(lighting::Case),
     /// Measure what each way of sampling media gains
     #[command(subcommand)]
     Media(media::Case),
@@ -53,6 +57,7 @@ fn main() -> ExitCode {
         Command::Features(arguments) => features::run(&arguments),
         Command::InstallCheck(arguments) => install_check::run(&arguments),
         Command::Island(case) => island::run(&case),
+        Command::Lighting(case) => lighting::run(&case),
         Command::Media(case) => media::run(&case),
         Command::Ptx => ptx::run(),
         Command::Refraction(case) => refraction::run(&case),

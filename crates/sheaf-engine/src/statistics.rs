@@ -89,7 +89,7 @@ pub struct Iteration {
 
 macro_rules! counts {
     ($($(#[$doc:meta])* $name:ident,)+) => {
-        /// Tallies of the work for the picture's own samples. Most of them depend on scheduling.
+        /// Tallies of the work for the picture's own samples, and of all waiting. Most of them depend on scheduling.
         #[derive(Clone, Copy, Debug, Default, Serialize)]
         pub struct Counts {
             $($(#[$doc])* pub $name: u64,)+

@@ -21,7 +21,9 @@ pub const ROUND: u32 = 4;
 /// The least and the most photons of a round, which otherwise has one for each of its samples.
 const THROWN: [u64; 2] = [1 << 14, 1 << 20];
 /// The rounds in which the guide is learned, each closing in on what the last has found; and the photons of each.
-const LESSONS: (u32, u32) = (8, 1 << 14);
+const LESSONS: (u32, u32) = (6, 1 << 14);
+/// The area over which a photon is taken to be seen then, over that which it lights.
+const BLUR: f64 = 8.0;
 /// The photons that a first round's sample would gather, were they spread evenly over the frame.
 const GATHERED: f32 = 10.0;
 /// The power of the number of rounds by which the radius shrinks (Knaus and Zwicker 2011, with alpha 2/3).
@@ -100,9 +102,11 @@ impl Caustics {
             let integrator = self.thrower(prepared, !lesson);
             let landed = throw(crew, prepared, integrator, LESSONS.1)?;
             let worth = |photon: &Photon| {
+                let power = f64::from(photon.power.abs().mean());
+                let area = power / (f64::from(LESSONS.1) * prepared.lights.typical());
                 (
                     integrator.guided::<f32>(photon.number).0.to_array(),
-                    f64::from(photon.power.abs().sum()) * sights.density(photon.position),
+                    power * sights.density(photon.position, (BLUR * area) as f32),
                 )
             };
             let guide =

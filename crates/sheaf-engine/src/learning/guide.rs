@@ -1,22 +1,18 @@
 //! Learns which photons the camera sees (Burley et al. 2018, section 4.3.1).
 //!
-//! A photon is worth its power times the density of the pilot's vertices where it lands. That density has long tails,
-//! so even if no photon lands in view, those that come nearest show where to throw the next.
+//! A photon is worth its power times the density of the pilot's vertices where it lands. That density is blurred over
+//! the area that the photon stands for. So even if none lands in view, those that come nearest show where to throw the next.
 
-use sheaf_kernel::kd::locate;
 use sheaf_kernel::light::ARRIVED;
 use sheaf_math::Vec3;
-use sheaf_math::hash::{combine, unit_float};
-use sheaf_math::transcendental::exp2;
-use sheaf_shading::{Trial, kd};
+use sheaf_math::hash::combine;
+use sheaf_shading::Trial;
 use sheaf_transport::Turn;
 
-/// The vertices from which a density is taken.
-const NEIGHBOURS: u32 = 16;
-/// The photons that are worth most all count the same, so that no one decides.
-const LEADERS: usize = 64;
-/// What a scout is worth beside its photon.
-const SCOUTING: f64 = 0.5;
+/// The vertices that stand for all, and the neighbours of one that its own blur reaches.
+const SIGHTS: (usize, usize) = (512, 3);
+/// The sums that are kept apart, so that they can be added at once.
+const SUMS: usize = 8;
 /// The least chance of a half.
 const LEAST: f64 = 1.0 / 48.0;
 /// A box is halved if it has so many photons, and this share of their worth.
@@ -26,8 +22,8 @@ const DEPTH: usize = 18;
 
 /// Where camera paths have been.
 pub struct Sights {
-    places: Vec<Vec3>,
-    splits: Vec<u32>,
+    /// The coordinates of a few at a time, and the squares of their blurs.
+    groups: Vec<[[f32; SUMS]; 4]>,
     /// Their median along each axis.
     pub focus: [f32; 3],
 }
@@ -39,74 +35,57 @@ impl Sights {
             .filter(|trial| trial.tally & ARRIVED == 0)
             .map(|trial| trial.from)
             .collect();
-        places.sort_unstable_by_key(|&place| bytemuck::cast::<_, [u32; 3]>(place));
+        places.sort_by_cached_key(|&place| {
+            let bits = place.to_array().map(f32::to_bits);
+            (bits.into_iter().fold(0u32, combine), bits)
+        });
+        places.truncate(SIGHTS.0);
         places.first()?;
-        let median = |axis: usize| {
-            *places
-                .iter()
-                .map(|place| place.to_array()[axis])
-                .collect::<Vec<_>>()
-                .select_nth_unstable_by(places.len() / 2, f32::total_cmp)
-                .1
+        let rank = |mut values: Vec<f32>, at: usize| {
+            *values.select_nth_unstable_by(at.min(places.len() - 1), f32::total_cmp).1
         };
-        let (focus, mut splits) = ([0, 1, 2].map(median), Vec::new());
-        kd::arrange(&mut places, NEIGHBOURS, &mut splits, |&place| place);
-        Some(Self { places, splits, focus })
+        let sight = |&place: &Vec3| {
+            [
+                place.x,
+                place.y,
+                place.z,
+                rank(
+                    places.iter().map(|&other| (other - place).dot(other - place)).collect(),
+                    SIGHTS.1,
+                ),
+            ]
+        };
+        let sights: Vec<_> = places.iter().map(sight).collect();
+        let group = |some: &[[f32; 4]]| {
+            [0, 1, 2, 3].map(|word| std::array::from_fn(|at| some[at % some.len()][word]))
+        };
+        let focus = [0, 1, 2]
+            .map(|axis| rank(sights.iter().map(|sight| sight[axis]).collect(), sights.len() / 2));
+        Some(Self { groups: sights.chunks(SUMS).map(group).collect(), focus })
     }
 
-    /// About how many there are on a unit of area at a `place`, but for a constant factor.
-    pub fn density(&self, place: Vec3) -> f64 {
-        let first = locate(&self.splits, [0, self.places.len() as u32], NEIGHBOURS, place) as usize;
-        let cell = self.places[first..].iter().take(NEIGHBOURS as usize / 2);
-        cell.map(|&other| f64::from((other - place).dot(other - place)))
-            .sum::<f64>()
-            .max(1e-60)
-            .recip()
+    /// About how many there are on a unit of area, over this `area` around a `place`, but for a constant factor.
+    pub fn density(&self, place: Vec3, area: f32) -> f64 {
+        let mut sums = [0.0; SUMS];
+        for [x, y, z, blurs] in &self.groups {
+            for (at, sum) in sums.iter_mut().enumerate() {
+                let (offset, blur) =
+                    ([x[at] - place.x, y[at] - place.y, z[at] - place.z], blurs[at] + area);
+                let inverse =
+                    (offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2] + blur)
+                        .recip();
+                *sum += blur * inverse * inverse;
+            }
+        }
+        sums.into_iter().map(f64::from).sum::<f64>().max(0.0)
     }
 }
 
 /// The guide for photons that have these numbers and this worth. Boxes are halved along the `axes` in turn.
 pub fn grow(mut photons: Vec<([f32; 3], f64)>, axes: &[usize]) -> Vec<Turn> {
-    if photons.len() > LEADERS {
-        let most = photons
-            .iter()
-            .map(|photon| photon.1)
-            .collect::<Vec<_>>()
-            .select_nth_unstable_by(LEADERS, |a, b| b.total_cmp(a))
-            .1
-            .to_owned();
-        photons.iter_mut().for_each(|photon| photon.1 = photon.1.min(most));
-        add_scouts(&mut photons);
-    }
     let mut grower = Grower { turns: Vec::new(), axes, least: ENOUGH.1 * worth(&photons) };
     grower.halve(&mut photons, [[0.0; 3], [1.0; 3]], 0);
     grower.turns
-}
-
-/// Copies each photon to a random place around it, on any scale up to a few times that of them all. A part of the view that
-/// few have reached is then tried, although what is known of it says nothing.
-fn add_scouts(photons: &mut Vec<([f32; 3], f64)>) {
-    let spread = |axis: usize| {
-        let mut places: Vec<_> = photons.iter().map(|photon| (photon.0[axis], photon.1)).collect();
-        places.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut sum, total) = (0.0, worth(photons));
-        places.retain(|place| {
-            sum += place.1;
-            (0.1 * total..=0.9 * total).contains(&sum)
-        });
-        places.last().zip(places.first()).map_or(0.0, |(last, first)| last.0 - first.0)
-    };
-    let spreads = [0, 1, 2].map(spread);
-    for number in 0..photons.len() {
-        let random = |purpose: usize| unit_float::<f32>(combine(number as u32, purpose as u32));
-        let (scale, (place, worth)) = (exp2(2.0 - 6.0 * random(3)), photons[number]);
-        photons.push((
-            [0, 1, 2].map(|axis| {
-                (place[axis] + (random(axis) - 0.5) * spreads[axis] * scale).clamp(0.0, 1.0)
-            }),
-            worth * SCOUTING,
-        ));
-    }
 }
 
 fn worth(photons: &[([f32; 3], f64)]) -> f64 {

@@ -144,6 +144,7 @@ impl Learning {
             is_local: true,
             gathers: false,
             connections: 0,
+            classes: sheaf_transport::class::ALL,
             ..integrator.rules
         };
         crew.run(

@@ -127,7 +127,23 @@ impl Worker {
         let before = (self.counts, self.tracer.counters, self.ledger.sums);
         let result = shared.plan.isa.run(Shift { worker: self, shared: &shared, wanted: &wanted });
         if shared.pass != Pass::Film {
+            let Counts {
+                parked_rays,
+                parked_hits,
+                parked_walks,
+                parked_errands,
+                stalled_microseconds,
+                ..
+            } = self.counts;
             (self.counts, self.tracer.counters, self.ledger.sums) = before;
+            self.counts = Counts {
+                parked_rays,
+                parked_hits,
+                parked_walks,
+                parked_errands,
+                stalled_microseconds,
+                ..self.counts
+            };
         }
         self.parking = Parking::default();
         result

@@ -78,6 +78,7 @@ fn a_profile_counts_in_the_choice() {
     let factors = (0..2 * 73).map(|at| if at % 73 < 3 { 1.0 } else { 1e-4 }).collect();
     let profile = Some(Arc::new(Profile { columns: 73, factors }));
     let mut scene = floor();
+    scene.settings.spp = 256;
     let expected = lamps(&mut scene, 1000, |position| {
         let is_aimed = (position.y * 1000.0) as i64 % 16 == 0;
         let z = if is_aimed { position.normalize() } else { DVec3::NEG_Z };
@@ -164,7 +165,6 @@ fn a_flame_is_a_light() {
         assert!(
             sampled.statistics.lights > 100 && sampled.mean(0).error < 0.01 * sampled.mean(0).mean
         );
-        scene.settings.spp *= 8;
         assert_quieter(&sampled, &with(&scene, |it| it.emitters = false), 4.0, "a flame");
     }
 }
@@ -183,25 +183,24 @@ fn a_halo_keeps_the_power_of_its_sun() {
 
 #[test]
 fn lights_that_cannot_shine_are_left_out_and_named() {
-    let mut scene = floor();
-    light(&mut scene, LightKind::Point { position: DVec3::Z });
-    for (name, colour) in [
-        ("off", Rgb::ZERO),
-        ("negative", Rgb::new(-1.0, 1.0, 1.0)),
-        ("broken", Rgb::new(1.0, f32::NAN, 1.0)),
-    ] {
-        let bad = light(&mut scene, LightKind::Point { position: DVec3::Z });
-        (bad.name, bad.colour) = (name.into(), colour);
-        let mut panel = sheaf_scene::Material { name: format!("{name} panel").into(), ..lamp() };
-        panel.emission.as_mut().unwrap().radiance = colour;
-        add(&mut scene, mesh(square()), panel, shift(0.0, 0.0, 2.0) * upside_down());
-    }
-    let render = render(&scene);
-    render.assert_grey(FLOOR / PI, "the good one");
-    for name in ["off:", "negative:", "broken:", "off panel:", "negative panel:", "broken panel:"] {
+    for (colour, is_panel) in [Rgb::ZERO, Rgb::new(-1.0, 1.0, 1.0), Rgb::new(1.0, f32::NAN, 1.0)]
+        .into_iter()
+        .flat_map(|colour| [(colour, false), (colour, true)])
+    {
+        let mut scene = floor();
+        light(&mut scene, LightKind::Point { position: DVec3::Z });
+        if is_panel {
+            let mut panel = sheaf_scene::Material { name: "bad".into(), ..lamp() };
+            panel.emission.as_mut().unwrap().radiance = colour;
+            add(&mut scene, mesh(square()), panel, shift(0.0, 0.0, 2.0) * upside_down());
+        } else {
+            scene.lights.push(sheaf_scene::Light::new("bad", colour, DOME));
+        }
+        let render = render(&scene);
+        render.assert_grey(FLOOR / PI, "the good one");
         assert!(
-            render.notes.iter().any(|note| note.contains(name) && note.ends_with("left out")),
-            "{name} {:?}",
+            matches!(&render.notes[..], [note] if note.starts_with("bad: ") && note.ends_with("left out")),
+            "{:?}",
             render.notes
         );
     }

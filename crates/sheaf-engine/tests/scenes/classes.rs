@@ -111,5 +111,8 @@ fn light_through_glass_onto_a_floor_is_a_caustic() {
     let bubble = material(Surface::ThinDielectric { ior: 1.5.into() });
     add(&mut scene, sphere(4.0), bubble, DAffine3::IDENTITY);
     light(&mut scene, DOME);
+    // Going straight through is no event.
+    assert_classes(&scene, &[(DirectDiffuse, DVec3::splat(FLOOR * PANE))]);
+    scene.settings.reference = true;
     assert_classes(&scene, &[(Caustic, DVec3::splat(FLOOR * PANE))]);
 }

@@ -84,13 +84,27 @@ fn a_scene_with_nothing_to_see_is_black() {
 /// numbers, so most pixels agree to rounding. In the rest a path took another turn, without bias.
 #[track_caller]
 fn assert_looks_plain(scene: &Scene, brightness: f64, what: &str) {
-    let (plain, other) = (render(&plain_showcase()), render(scene));
-    let level = plain.mean(1).mean;
-    let differences = || plain.channel(1).zip(other.channel(1)).map(|(a, b)| b / brightness - a);
-    Estimate::of(differences()).assert_on_scale(0.0, level, what);
-    let changed =
-        differences().filter(|difference| difference.abs() > 10.0 * ROUNDING * level).count();
-    assert!(changed < plain.picture.pixels.len() / 4, "{what}: {changed} pixels changed");
+    // Rounding moves cache points, and so changes all the noise.
+    for learns in [false, true] {
+        let [plain, other] = [plain_showcase(), scene.clone()].map(|mut scene| {
+            scene.settings.debug.lighting.cache_points = Some(learns);
+            render(&scene)
+        });
+        let level = plain.mean(1).mean;
+        let differences =
+            || plain.channel(1).zip(other.channel(1)).map(|(a, b)| b / brightness - a);
+        Estimate::of(differences()).assert_on_scale(
+            0.0,
+            if learns { 2.0 * level } else { level },
+            what,
+        );
+        let changed =
+            differences().filter(|difference| difference.abs() > 10.0 * ROUNDING * level).count();
+        assert!(
+            learns || changed < plain.picture.pixels.len() / 4,
+            "{what}: {changed} pixels changed"
+        );
+    }
 }
 
 #[test]

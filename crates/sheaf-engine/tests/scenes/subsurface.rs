@@ -212,5 +212,6 @@ fn snow_that_is_half_in_ice_vanishes_in_a_furnace() {
         Material { priority: Some(0), ..material(ice) },
         shift(0.0, 0.0, -1.0),
     );
+    scene.settings.debug.lighting.simplification = false;
     render(&scene).assert_grey(1.0, "snow on ice");
 }

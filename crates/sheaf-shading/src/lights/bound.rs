@@ -53,12 +53,14 @@ impl Cone {
 pub(super) struct Beam {
     pub cone: Cone,
     pub edge: f32,
+    /// The share of its light that goes elsewhere.
+    pub spill: f32,
 }
 
 impl Beam {
     /// That of a flat, matt face.
     pub fn flat(normal: Vec3) -> Self {
-        Self { cone: Cone { axis: normal, spread: 0.0 }, edge: FRAC_PI_2 }
+        Self { cone: Cone { axis: normal, spread: 0.0 }, edge: FRAC_PI_2, spill: 0.0 }
     }
 
     /// About the solid angle that it would fill at full strength. That is exact for a face.
@@ -92,11 +94,13 @@ pub(super) struct Bound {
 impl Bound {
     /// A light in a box, with this mean intensity. Without a beam it shines every way.
     pub fn new(corners: [Vec3; 2], beam: Option<Beam>, output: f32) -> Self {
-        let outputs = if beam.is_some() { [output, output * STRAY] } else { [0.0, output] };
+        let outputs = beam.map_or([0.0, output], |beam| {
+            [output * (1.0 - beam.spill), output * (beam.spill + STRAY)]
+        });
         Self {
             kind: Kind::Finite,
             corners,
-            beam: beam.unwrap_or(Beam { cone: Cone::ALL, edge: 0.0 }),
+            beam: beam.unwrap_or(Beam { cone: Cone::ALL, edge: 0.0, spill: 0.0 }),
             outputs,
         }
     }
@@ -106,7 +110,7 @@ impl Bound {
         Self {
             kind,
             corners: [cone.axis; 2],
-            beam: Beam { cone, edge: 0.0 },
+            beam: Beam { cone, edge: 0.0, spill: 0.0 },
             outputs: [0.0, output],
         }
     }
@@ -117,6 +121,7 @@ impl Bound {
             [true, true] => Beam {
                 cone: self.beam.cone.union(other.beam.cone),
                 edge: self.beam.edge.max(other.beam.edge),
+                spill: 0.0,
             },
             [true, false] => self.beam,
             [false, _] => other.beam,
@@ -131,12 +136,18 @@ impl Bound {
         }
     }
 
+    /// The axis of its beam, as long as one if that is narrow, and zero if it is as wide as a face's.
+    pub fn aim(&self) -> Vec3 {
+        let narrowness = 1.0 - (self.beam.cone.spread + self.beam.edge) / FRAC_PI_2;
+        if self.outputs[0] > 0.0 { self.beam.cone.axis * narrowness.max(0.0) } else { Vec3::ZERO }
+    }
+
     pub fn centre(&self) -> Vec3 {
         self.corners[0].midpoint(self.corners[1])
     }
 
     pub fn cluster(&self) -> Cluster {
-        let Beam { cone, edge } = self.beam;
+        let Beam { cone, edge, .. } = self.beam;
         Cluster {
             centre: self.centre().to_array().into(),
             radius: if self.kind == Kind::Finite {

@@ -178,7 +178,7 @@ impl Lights {
         let peak = f64::from(looks.iter().map(|look| look.1).fold(0.0, f32::max));
         let mean = looks.iter().map(|look| f64::from(look.2)).sum::<f64>();
 
-        // The beam is even out to a quarter of the light, and has faded at nearly all of it.
+        // The beam is even out to a quarter of the light, and has nearly faded at four fifths. The rest may be anywhere.
         let axis = looks
             .iter()
             .map(|look| look.0 * look.2)
@@ -199,8 +199,15 @@ impl Lights {
         };
         let beam = Beam {
             cone: Cone { axis, spread: holding(0.25) },
-            edge: 1.25 * (holding(0.99) - holding(0.25)),
+            spill: 0.0,
+            edge: 2.0 * (holding(0.8) - holding(0.25)),
         };
+        let spilt = lights
+            .iter()
+            .filter(|light| light.0 > beam.cone.spread + beam.edge)
+            .map(|light| light.1)
+            .sum::<f64>();
+        let beam = Beam { spill: (spilt / mean).max(0.0) as f32, ..beam };
         let (beam, mean) = (
             Some(beam).filter(|beam| beam.solid_angle() < 3.0 * PI),
             mean.max(1e-6 * peak).max(1e-12),

@@ -148,6 +148,7 @@ impl Lights {
             let beam = Beam {
                 cone: Cone { axis: plain(lamp.axis), spread: inner + turn },
                 edge: outer - inner,
+                spill: 0.0,
             };
             (
                 around(keys.iter().map(|key| key.translation).chain([lamp.position])),

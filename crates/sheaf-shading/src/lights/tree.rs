@@ -13,6 +13,8 @@ use super::bound::{Bound, Kind};
 const DEPTH: u32 = 40;
 /// The lights of a subtree that is worth a thread.
 const PARALLEL: usize = 1 << 14;
+/// The spread of aims above which narrow beams are parted by where they point, and not by where they are.
+const ASTRAY: f32 = 0.7;
 /// The most radians by which the normals of a patch may differ from its axis.
 const BENT: f32 = 0.6;
 /// The least share of its box's greatest face that a patch covers.
@@ -99,27 +101,31 @@ fn patch(sources: &[Source]) -> Option<Bound> {
 
 /// Parts at least two `sources`, and returns how many come first.
 fn halve(sources: &mut [Source], depth: u32) -> usize {
-    let (mut low, mut high, mut last) = (Vec3::INFINITY, Vec3::NEG_INFINITY, Kind::Finite);
-    let mut is_mixed = false;
+    let (first, mut last, mut is_mixed) = (sources[0].bound.kind, Kind::Finite, false);
+    let [mut places, mut aims] = [[Vec3::INFINITY, Vec3::NEG_INFINITY]; 2];
     for Source { bound, .. } in &*sources {
-        (low, high, last) =
-            (low.min(bound.centre()), high.max(bound.centre()), last.max(bound.kind));
-        is_mixed |= bound.kind != sources[0].bound.kind;
+        for ([low, high], point) in [(&mut places, bound.centre()), (&mut aims, bound.aim())] {
+            (*low, *high) = (low.min(point), high.max(point));
+        }
+        (last, is_mixed) = (last.max(bound.kind), is_mixed || bound.kind != first);
     }
+    let by_aim = (aims[1] - aims[0]).max_element() > ASTRAY;
+    let [low, high] = if by_aim { aims } else { places };
     let axis = (high - low).max_position();
+    let key =
+        |source: &Source| if by_aim { source.bound.aim() } else { source.bound.centre() }[axis];
     let (middle, mut count) = (low[axis].midpoint(high[axis]), 0);
     for at in 0..sources.len() {
-        let bound = &sources[at].bound;
-        if if is_mixed { bound.kind < last } else { bound.centre()[axis] < middle } {
+        let is_first =
+            if is_mixed { sources[at].bound.kind < last } else { key(&sources[at]) < middle };
+        if is_first {
             sources.swap(count, at);
             count += 1;
         }
     }
     if !is_mixed && (depth >= DEPTH || count == 0 || count == sources.len()) {
         count = sources.len() / 2;
-        sources.select_nth_unstable_by(count, |a, b| {
-            a.bound.centre()[axis].total_cmp(&b.bound.centre()[axis])
-        });
+        sources.select_nth_unstable_by(count, |a, b| key(a).total_cmp(&key(b)));
     }
     count
 }

@@ -192,9 +192,11 @@ impl<'a> Builder<'a> {
         for first in (0..RECEIVERS).step_by(F::WIDTH) {
             let along = |axis: usize| F::load(&NORMALS[axis][first..]);
             let share = wide.share(Vec3::new(along(0), along(1), along(2)));
-            for receiver in first..RECEIVERS.min(first + F::WIDTH) {
-                shares[receiver] = share.lane(receiver - first);
-                taken += shares[receiver] * self.usage[receiver];
+            for (lane, (own, usage)) in
+                shares.iter_mut().zip(self.usage).skip(first).take(F::WIDTH).enumerate()
+            {
+                *own = share.lane(lane);
+                taken += *own * usage;
             }
         }
         let (light, width) = (

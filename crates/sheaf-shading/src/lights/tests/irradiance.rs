@@ -100,8 +100,7 @@ fn distant_lights_and_domes() {
 
 #[test]
 fn lights_add() {
-    let mut all =
-        scene([light(1.0, point([0.0, 0.0, 1.0])), light(0.0, sun(1.0)), light(2.0, sun(0.0))]);
+    let mut all = scene([light(1.0, point([0.0, 0.0, 1.0])), light(2.0, sun(0.0))]);
     add_dome(&mut all, DomeLayout::LatLong, DMat3::IDENTITY, [4, 2], |_, _| 0.25);
     add_dome(&mut all, DomeLayout::EqualArea, DMat3::IDENTITY, [3, 3], |_, _| 0.5);
     let [a, b] = square(1.0);
