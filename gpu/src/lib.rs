@@ -17,8 +17,8 @@ use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::Rgb;
 use sheaf_transport::{
-    Asides, Attenuated, Audit, Beam, Clearing, Dimmed, Event, Flight, Flown, Integrator, Link,
-    Linked, Met, Path, Probe, Scattered, Seed, Shaded, Shadow, Strode, Walk,
+    Attenuated, Audit, Beam, Clearing, Dimmed, Event, Flight, Flown, Integrator, Link, Linked, Met,
+    Path, Probe, Records, Scattered, Seed, Shaded, Shadow, Strode, Walk,
 };
 
 #[panic_handler]
@@ -66,19 +66,19 @@ pub unsafe extern "ptx-kernel" fn shade(
     integrator: &Integrator<'_>,
     program: u32,
     hits: *const (Path, Hit),
-    results: *mut (Shaded<f32>, Asides<f32>),
+    results: *mut (Shaded<f32>, Records<f32>),
     count: u32,
 ) {
     let stage = |(path, hit): &(Path, Hit)| {
-        let (mut asides, emerges) = (Asides::default(), path.ray.kind & EMERGES != 0);
+        let (mut records, emerges) = (Records::default(), path.ray.kind & EMERGES != 0);
         let shaded = integrator.shade(
             (program, emerges),
             path,
             (hit.at, &hit.facet),
             true,
-            (&mut [0.0; REGISTERS], &mut asides),
+            (&mut [0.0; REGISTERS], &mut records),
         );
-        (shaded, asides)
+        (shaded, records)
     };
     // SAFETY: the caller's promise.
     unsafe { each(hits, results, count, stage) }

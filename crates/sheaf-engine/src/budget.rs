@@ -62,11 +62,7 @@ impl Budget {
     fn needs(&self, scene: &Scene, emitters: u64) -> [u64; 2] {
         let [lights, lighting] = Lights::needs(scene, emitters);
         let geometry = scene.objects.len() as u64 * OBJECT_BYTES + emitters * EMITTER_BYTES;
-        let learning = if emitters > 2 || scene.lights.len() > 2 {
-            Learning::bytes(&scene.settings)
-        } else {
-            0
-        };
+        let learning = Learning::bytes(scene, emitters);
         [
             self.lasting + lights + geometry + learning,
             self.picture.max(lighting).max(linking_bytes(scene)),

@@ -147,6 +147,12 @@ impl Prepared {
             || media.moves()
             || camera.motion.is_some()
             || scene.lights.iter().any(|light| light.motion.is_some());
+        if target.is_some() && world.moves() {
+            diagnostics.warn(
+                "caustics",
+                "photons stay where they land, so those on a surface that moves fast are too dim",
+            );
+        }
         let framing = scene.camera.is_none().then(|| camera.clone());
         let camera = Camera::new(&camera, &scene.settings, anchor)?;
         scout((&world, isa), &camera.view(), &scene.settings)?;

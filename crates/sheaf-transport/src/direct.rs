@@ -3,7 +3,7 @@
 //! Invariant: both see the same emission and opacity, and their weights for a direction sum to one
 //! within each group of lobes. What casts shadows blocks both, and nothing else blocks either.
 
-use sheaf_kernel::closure::{Bsdf, Closure, Lobes};
+use sheaf_kernel::closure::{Closure, Lobes};
 use sheaf_kernel::light::{ALL_SIDES, LightSample, Sky, Vantage, facing, tally, way};
 use sheaf_kernel::ray::{
     CAMERA, CONNECTED, DIFFUSE, GATHERED, NONE, REFRACTED, Ray, SHADOW, SOLVED, SPENT, UNTRACED,
@@ -16,6 +16,7 @@ use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, select};
 use crate::departure::{Departure, Start};
 use crate::path::Purpose;
 use crate::refraction::density_in;
+use crate::shade::Visit;
 use crate::simplify::Gleam;
 use crate::{Integrator, Path, Shadow, Surroundings, class, photons};
 
@@ -132,7 +133,7 @@ impl Integrator<'_> {
         Vantage::new(
             from,
             time,
-            select(is_shared, way::FIXED.into(), self.lights.choice.way(from, path.slot)),
+            select(is_shared | !active, way::FIXED.into(), self.lights.choice.way(from, path.slot)),
             facing,
         )
     }
@@ -150,14 +151,14 @@ impl Integrator<'_> {
         )
     }
 
-    /// Samples a light for the `active` lanes, and weighs it by the response of a surface that is `marked` for photons in some.
+    /// Samples a light for the `active` lanes, and weighs it by the surface's response.
     #[inline(always)]
     pub(crate) fn offer<F: Real>(
         &self,
-        (path, throughput): (&Path<F>, Rgb<F>),
+        &Visit { path, throughput, bsdf, is_marked, .. }: &Visit<F>,
         vantage: &Vantage<F>,
-        (bsdf, gleam): (&Bsdf<F>, Option<&Gleam<F>>),
-        [active, marked]: [F::Mask; 2],
+        gleam: Option<&Gleam<F>>,
+        active: F::Mask,
     ) -> Offer<F> {
         let sample =
             self.lights.sample(vantage, path.sampler.bits(Purpose::Light.at::<F>(path.depth)));
@@ -169,7 +170,7 @@ impl Integrator<'_> {
         }
         if self.rules.gathers {
             specular = select(
-                marked & path.ray.kind.has(GATHERED) & photons::carry(&sample),
+                is_marked & path.ray.kind.has(GATHERED) & photons::carry(&sample),
                 Rgb::all(0.0),
                 specular,
             );

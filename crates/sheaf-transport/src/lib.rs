@@ -16,6 +16,7 @@ mod meeting;
 mod path;
 mod photons;
 mod refraction;
+mod shade;
 mod shadows;
 mod simplify;
 mod spray;
@@ -33,8 +34,8 @@ pub use media::{Beam, Dimmed, Event, Flight, Flown, Scattered};
 pub use path::{Path, Seed, Shadow};
 pub use photons::{BUCKET, Photon, Photons, Target, Turn};
 pub use refraction::{Audit, Link, Linked, strategy};
+pub use shade::{Records, Shaded};
 pub use shadows::Attenuated;
-pub use stages::{Asides, Shaded};
 pub use subsurface::{Clearing, Dive, Flesh, Met, Probe, Scan, Strode, Walk};
 pub use surroundings::Surroundings;
 
@@ -97,7 +98,7 @@ pub struct Rules {
     pub sharpness: f32,
     /// Lights are chosen by where a point is.
     pub is_local: bool,
-    /// Paths are a pilot's, whose light samples are [tallied](Shadow::tally).
+    /// Paths are only learned from: light samples are [tallied](Shadow::tally), and photons land even if they have not bounced.
     pub learns: bool,
     /// Wide rays meet simplified surfaces.
     pub simplifies: bool,

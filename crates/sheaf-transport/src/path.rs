@@ -85,9 +85,9 @@ record! {
         /// [`Seed::slot`].
         pub slot: F::Uint,
         /// In a pilot, its [`tally`](sheaf_kernel::light::tally); or else `NONE`.
-pub tally: F::Uint,
-/// As [`Path::nest`].
-pub nest: Nest<F>,
+        pub tally: F::Uint,
+        /// As [`Path::nest`].
+        pub nest: Nest<F>,
         /// As [`Path::media`].
         pub media: Nest<F>,
         /// As [`Path::flown`].

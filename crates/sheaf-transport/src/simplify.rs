@@ -11,8 +11,10 @@ use sheaf_kernel::ray::{LATE, STRAIGHT, SUNKEN};
 use sheaf_kernel::shader::{CAUSTIC, GLAZED, Material, REGISTERS};
 use sheaf_kernel::surface::SurfacePoint;
 use sheaf_math::hash::mix;
-use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, Vec3, select};
+use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, select};
 
+use crate::path::Purpose;
+use crate::shade::Visit;
 use crate::spray::Spray;
 use crate::stages::lobe_width;
 use crate::{Integrator, Path};
@@ -37,14 +39,14 @@ pub(crate) struct Gleam<F: Real> {
 }
 
 impl<F: Real> Gleam<F> {
-    /// Spreads the reflections of these `lanes` about a point whose normal on the viewer's side is `up`.
+    /// Spreads the reflections of these `lanes`.
     #[inline(always)]
     pub fn new(
-        path: &Path<F>,
-        (scatter, up): (&mut Scatter<F>, Vec3<F>),
-        u: Vec2<F>,
+        &Visit { path, departure, .. }: &Visit<F>,
+        scatter: &mut Scatter<F>,
         lanes: F::Mask,
     ) -> Self {
+        let (up, u) = (departure.up, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
         let spray = Spray {
             axis: scatter.direction,
             width: path.cone_spread.max(WIDE) * (ROUGHENING / 2.0),
@@ -100,18 +102,26 @@ impl Integrator<'_> {
     /// What simplification adds to the kind of a ray that leaves a path's hit. It goes straight in those `lanes`, and in
     /// those of `if_wide` where the path is wide already.
     #[inline(always)]
-    pub(crate) fn simplified<F: Real>(
-        &self,
-        path: &Path<F>,
-        lanes: F::Mask,
-        if_wide: F::Mask,
-    ) -> F::Uint {
-        let is_wide = self.is_wide(path);
+    fn simplified<F: Real>(&self, path: &Path<F>, lanes: F::Mask, if_wide: F::Mask) -> F::Uint {
+        // Leaving glass does not make the light of a collision in it any less direct.
+        let (is_wide, is_sunken) = (self.is_wide(path), path.ray.kind.has(SUNKEN));
+        let is_late = (is_wide & !is_sunken) | path.ray.kind.has(LATE);
         select(lanes | (if_wide & is_wide), F::Uint::from(STRAIGHT), 0.into())
-            | select(is_wide, F::Uint::from(LATE), 0.into())
+            | select(is_late, F::Uint::from(LATE), 0.into())
     }
 
-    /// The same for a shadow ray, towards which the surface's `glossy` lobes respond so.
+    /// The same for the ray that a path is `scatter`ed into.
+    #[inline(always)]
+    pub(crate) fn simplified_ray<F: Real>(&self, path: &Path<F>, scatter: &Scatter<F>) -> F::Uint {
+        self.simplified(
+            path,
+            (scatter.delta & path.ray.kind.has(STRAIGHT)) | (!scatter.delta & widens(scatter.pdf)),
+            !scatter.delta,
+        )
+    }
+
+    /// The same for a shadow ray, towards which the surface's `glossy` lobes have this density. In the core of a sharp highlight,
+    /// the little that is diffuse shares their fate.
     #[inline(always)]
     pub(crate) fn simplified_shadow<F: Real>(
         &self,

@@ -24,6 +24,9 @@ const THROWN: [u64; 2] = [1 << 14, 1 << 20];
 const LESSONS: (u32, u32) = (6, 1 << 14);
 /// The area over which a photon is taken to be seen then, over that which it lights.
 const BLUR: f64 = 8.0;
+/// What one that lands without a bounce is worth then. It carries nothing, but its neighbours may: without it, a strip of water
+/// beside the land would never be found.
+const UNBOUNCED: f64 = 0.25;
 /// The photons that a first round's sample would gather, were they spread evenly over the frame.
 const GATHERED: f32 = 10.0;
 /// The power of the number of rounds by which the radius shrinks (Knaus and Zwicker 2011, with alpha 2/3).
@@ -50,6 +53,16 @@ pub fn marked(scene: &Scene, library: &Library) -> Option<[DVec3; 2]> {
         .reduce(Corners::union)
 }
 
+fn thrown(pixels: u64) -> u32 {
+    ((pixels * u64::from(ROUND)).clamp(THROWN[0], THROWN[1]) as u32)
+        .next_multiple_of(2 * SIDE * SIDE)
+}
+
+/// The memory for the photons of a frame, if each lands twice.
+pub fn bytes(pixels: u64) -> u64 {
+    2 * u64::from(thrown(pixels)) * (size_of::<Photon>() as u64 + 4)
+}
+
 pub struct Caustics {
     target: Target,
     is_guided: bool,
@@ -65,8 +78,7 @@ pub struct Caustics {
 
 impl Caustics {
     pub fn new(target: Target, pixels: u64, is_guided: bool) -> Self {
-        let thrown = ((pixels * u64::from(ROUND)).clamp(THROWN[0], THROWN[1]) as u32)
-            .next_multiple_of(2 * SIDE * SIDE);
+        let thrown = thrown(pixels);
         let radius = (GATHERED * pixels as f32 / (std::f32::consts::PI * (thrown / 2) as f32))
             .sqrt()
             .max(1.0);
@@ -95,22 +107,32 @@ impl Caustics {
         else {
             return Ok(0);
         };
-        self.target.focus = sights.focus;
+        let centre = glam::Vec3::from(self.target.centre);
+        self.target.focus = (centre
+            + (glam::Vec3::from(sights.focus) - centre).clamp_length_max(self.target.radius))
+        .into();
         let lights = prepared.lights.view();
         let axes = if lights.choice.leaves.len() > 1 { &[1, 2, 0][..] } else { &[1, 2] };
         for lesson in 0..LESSONS.0 {
-            let integrator = self.thrower(prepared, !lesson);
+            let mut integrator = self.thrower(prepared, !lesson);
+            integrator.rules.learns = true;
             let landed = throw(crew, prepared, integrator, LESSONS.1)?;
+
             let worth = |photon: &Photon| {
                 let power = f64::from(photon.power.abs().mean());
                 let area = power / (f64::from(LESSONS.1) * prepared.lights.typical());
-                (
-                    integrator.guided::<f32>(photon.number).0.to_array(),
-                    power * sights.density(photon.position, (BLUR * area) as f32),
-                )
+                let share = if photon.bounces > 0 { 1.0 } else { UNBOUNCED };
+                share * power * sights.density(photon.position, (BLUR * area) as f32)
             };
-            let guide =
-                grow(crew.pool.install(|| landed.par_iter().map(worth).collect::<Vec<_>>()), axes);
+            let worths: Vec<_> = crew.pool.install(|| landed.par_iter().map(worth).collect());
+            let mut all: Vec<_> = (0..LESSONS.1)
+                .map(|number| (integrator.guided::<f32>(number).0.to_array(), 0.0))
+                .collect();
+            landed
+                .iter()
+                .zip(worths)
+                .for_each(|(photon, worth)| all[photon.number as usize].1 += worth);
+            let guide = grow(all, axes);
             self.guide = if guide.is_empty() { std::mem::take(&mut self.guide) } else { guide };
         }
         Ok(u64::from(LESSONS.0 * LESSONS.1))
@@ -119,10 +141,7 @@ impl Caustics {
     /// Replaces the photons with those of a `round`, and returns how many it has thrown.
     pub fn refresh(&mut self, crew: &Crew, prepared: &Prepared, round: u32) -> Result<u64> {
         (self.landed, self.splits) = Default::default();
-        let _claim = prepared
-            .world
-            .store()
-            .make_room(2 * u64::from(self.thrown) * size_of::<Photon>() as u64);
+        let _claim = prepared.world.store().make_room(bytes((self.thrown / ROUND).into()));
         self.landed = throw(crew, prepared, self.thrower(prepared, round), self.thrown)?;
         self.second = self.landed.partition_point(|photon| photon.number & 1 == 0) as u32;
         for set in <[_; 2]>::from(self.landed.split_at_mut(self.second as usize)) {

@@ -13,7 +13,7 @@ use sheaf_film::{Film, FixedPoint};
 use sheaf_kernel::light::ARRIVED;
 use sheaf_math::Vec3;
 use sheaf_math::hash::combine;
-use sheaf_scene::{Result, Settings};
+use sheaf_scene::{Result, Scene, Settings};
 use sheaf_shading::{CachePoints, Trial};
 use sheaf_transport::{Integrator, Rules};
 
@@ -32,7 +32,7 @@ const THRIFT: u64 = 16;
 /// The least and the most light samples after which learning stops. Between those, it is the pixels.
 const TRIALS: [u64; 2] = [1 << 19, 3 << 19];
 /// If all lights are at infinity, and more than this share of their samples arrives, nothing is worth learning.
-const OPEN: f64 = 0.25;
+const OPEN: f64 = 0.35;
 /// The least distance between cache points, as a share of the frame's side.
 const SPACING: f32 = 1.0 / 128.0;
 
@@ -49,16 +49,20 @@ pub struct Learning {
 }
 
 impl Learning {
-    /// About the most memory that it takes for a frame.
-    pub fn bytes(settings: &Settings) -> u64 {
-        40 * pixels(settings.resolution).clamp(TRIALS[0], TRIALS[1])
+    /// About the most memory that it takes for a scene with so many `emitters`.
+    pub fn bytes(scene: &Scene, emitters: u64) -> u64 {
+        let pixels = pixels(scene.settings.resolution);
+        let throws =
+            scene.materials.iter().any(|material| material.throws_photons(&scene.settings));
+        u64::from(emitters > 2 || scene.lights.len() > 2) * 40 * pixels.clamp(TRIALS[0], TRIALS[1])
+            + u64::from(throws) * caustics::bytes(pixels)
     }
 
     pub fn new(settings: &Settings, prepared: &Prepared, is_large: bool) -> Self {
         let (lights, asked) = (&prepared.lights, settings.debug.lighting);
         let caches = match asked.cache_points {
             _ if !(lights.has_choice() && asked.light_tree) => Some(false),
-            None if lights.are_all_far() => is_large.then_some(false),
+            None if lights.are_all_far() => None,
             asked => Some(asked.unwrap_or(true)),
         };
         let caustics = prepared
@@ -91,7 +95,9 @@ impl Learning {
         let (started, pixels) = (Instant::now(), pixels(self.resolution));
         let first = pixels.clamp(PILOT[0], PILOT[1]) >> if self.is_large { 2 } else { 0 };
         if crew.is_fresh && (self.caches != Some(false) || self.caustics.is_some()) {
-            let trials = self.pilot(crew, prepared, first)?;
+            // Where a pass is dear, a few paths say whether more are needed.
+            let is_glimpse = self.is_large && self.caches.is_none();
+            let trials = self.pilot(crew, prepared, if is_glimpse { 1 } else { first })?;
             let arrived = trials.iter().filter(|trial| trial.tally & ARRIVED != 0).count();
             self.caches.get_or_insert((arrived as f64) < OPEN * (trials.len() - arrived) as f64);
             if self.caches == Some(false) {
@@ -123,7 +129,8 @@ impl Learning {
                 break;
             }
             // A few rounds, each on what the last has found, and then few and long ones.
-            let paths = (due - self.report.pilot_paths).min(3 * self.report.pilot_paths).min(room);
+            let growth = if self.is_large { due } else { 3 * self.report.pilot_paths };
+            let paths = (due - self.report.pilot_paths).min(growth).min(room);
             let trials = self.pilot(crew, prepared, paths)?;
             self.learn(crew, prepared, trials);
         }

@@ -10,7 +10,7 @@ use sheaf_shading::Trial;
 
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Lanes, Mask, Real, Uint};
-use sheaf_transport::{Asides, Path, Shadow};
+use sheaf_transport::{Path, Records, Shadow};
 
 use super::parking::is_ready;
 use super::staging::Staging;
@@ -223,7 +223,8 @@ impl Worker {
     ) {
         self.counts.shaded_hits += numbers.len() as u64;
         self.counts.shading_lanes += numbers.len().next_multiple_of(F::WIDTH) as u64;
-        let (mut staging, mut asides) = (Staging::zeroed(), Asides::default());
+        let (mut staging, mut records) = (Staging::zeroed(), Records::default());
+        let mut facet = Facet::<F>::zeroed();
         for numbers in numbers.chunks(F::WIDTH) {
             let at = staging.fetch::<F>(&shared.prepared.world, &self.hits, numbers, |at| {
                 self.paths[at].ray.time
@@ -234,7 +235,7 @@ impl Worker {
                     || staging.give_varyings(shared.prepared, &self.hits, numbers, registers),
                 );
             }
-            let facet = Facet::<F>::load(&staging.facets);
+            facet.reload(bytemuck::cast_slice(&staging.facets), size_of::<Facet>() / 4);
             let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
             let shaded = shared.integrator.shade(
@@ -242,44 +243,42 @@ impl Worker {
                 &path,
                 (at, &facet),
                 active,
-                (registers, &mut asides),
+                (registers, &mut records),
             );
             let (mut continues, mut lives) = (shaded.continues, shaded.continues);
-            if let Some(dive) = &asides.dive {
+            if let Some(dive) = &records.dive {
                 lives |= dive.walks | dive.probes;
                 F::outlined(
                     #[inline(always)]
                     || self.divers.add(dive),
                 );
             }
-            if let Some((audit, audits)) = &asides.audit {
+            if let Some((audit, audits)) = &records.audit {
                 continues &= !*audits;
                 F::outlined(
                     #[inline(always)]
-                    || self.connector.audits.append(&shaded.next, audit, *audits),
+                    || self.connector.audits.append(&records.next, audit, *audits),
                 );
             }
-            if let Some((held, audit, lanes)) = &asides.held {
+            if let Some((held, audit, lanes)) = &records.held {
                 F::outlined(
                     #[inline(always)]
                     || self.connector.audits.append(held, audit, *lanes),
                 );
                 lanes.lanes().for_each(|lane| self.ledger.count(held.slot.lane(lane), 1));
             }
-            if let Some((photon, lanes)) = &asides.photon {
+            if let Some((photon, lanes)) = &records.photon {
                 self.photons.extend(lanes.lanes().map(|lane| photon.lane(lane)));
             }
-            asides.photon = None;
-            asides.held = None;
-            asides.dive = None;
-            asides.audit = None;
             for lane in shaded.solves.lanes() {
                 let at = numbers[lane] as usize;
                 self.connector.hits.push(self.paths[at], self.hits[at], 0);
             }
-            self.survivors.append(&shaded.next, continues);
-            self.shadows.append(&shaded.shadow, shaded.casts);
-            self.note_trials(&shaded.shadow, shaded.tries);
+            self.survivors.append(&records.next, continues);
+            if shaded.casts.any() {
+                self.shadows.append(&records.shadow, shaded.casts);
+            }
+            self.note_trials(&records.shadow, shaded.tries);
             let slot = path.slot;
             for lane in shaded.emits.lanes() {
                 self.ledger.add_light(

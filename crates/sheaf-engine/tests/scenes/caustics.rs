@@ -139,3 +139,24 @@ fn the_guide_finds_every_part_of_a_close_up_in_a_wide_sea() {
     scene.settings.debug.lighting.photon_guiding = false;
     assert!(render(&scene).channel(0).filter(|&value| value == 0.0).count() > 900);
 }
+
+#[test]
+fn it_finds_a_creek_that_runs_into_the_land() {
+    let mut scene = sea(200.0);
+    scene.camera = Some(overhead(0.5, 0.5));
+    // All but a square metre of one quarter is dry, where no photon bounces.
+    for (x, y) in [(100.6, 100.0), (100.0, 100.6)] {
+        add(
+            &mut scene,
+            mesh(square()),
+            diffuse(0.0),
+            shift(x, y, 1.2) * stretch(100.0, 100.0, 1.0),
+        );
+    }
+    light(&mut scene, LightKind::Distant { direction: DVec3::NEG_Z, angle: 0.0 });
+    let worst = render(&scene)
+        .channel(0)
+        .map(|value| (value / (FLOOR / PI * 0.96) - 1.0).abs())
+        .fold(0.0, f64::max);
+    assert!(worst < 0.6, "{worst}");
+}

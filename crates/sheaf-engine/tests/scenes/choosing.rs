@@ -218,6 +218,13 @@ fn learning_depends_on_neither_the_schedule_nor_the_crop() {
         shift(0.6, 0.0, 0.6) * stretch(0.4, 0.4, 0.4),
     );
     add(&mut scene, mesh(cube()), glass(1.5), shift(0.5, 1.0, 0.9) * stretch(0.5, 0.5, 0.02));
+    let medium = Some(scene.add_medium(Medium::new("murk", 2.0, 0.9)));
+    add(
+        &mut scene,
+        mesh(cube()),
+        sheaf_scene::Material { medium, ..glass(1.4) },
+        shift(0.9, -1.0, 0.61) * stretch(0.6, 0.6, 0.6),
+    );
     lamps(&mut scene, 300, |_| None);
     light(&mut scene, DOME).colour *= 0.1;
     let whole = render(&scene);

@@ -77,9 +77,9 @@ record! {
         /// Its place in the table of its kind.
         pub slot: F::Uint,
         /// Its leaf or, if it is cut into parts, where theirs start in [`Choice::parts`].
-pub leaf: F::Uint,
-/// The probability that it is chosen, once its leaf has been.
-pub probability: F,
+        pub leaf: F::Uint,
+        /// The probability that it is chosen, once its leaf has been.
+        pub probability: F,
         /// One over a triangle's area, or over a quadric's own area times its transform's volume.
         /// If it moves, without what its keys give. For an ember, its length over its volume.
         pub per_area: F,
@@ -97,8 +97,8 @@ record! {
         /// Its part of [`Lights::maps_and_keys`] that takes [`LightSample::local`] to each of its
         /// material's varyings.
         pub varyings: Track<F>,
-/// Where the square grid over its samples starts in [`Lights::patterns`], and the grid's side.
-pub pattern: [F::Uint; 2],
+        /// Where the square grid over its samples starts in [`Lights::patterns`], and the grid's side.
+        pub pattern: [F::Uint; 2],
     }
 }
 
@@ -202,7 +202,10 @@ record! {
         density: F,
         radiance: Rgb<F>,
         point: SurfacePoint<F>,
-        local: Vec3<F>, material: F::Uint, per_area: F, }
+        local: Vec3<F>,
+        material: F::Uint,
+        per_area: F,
+    }
 }
 
 impl<F: Real> Draw<F> {

@@ -1,7 +1,8 @@
 //! Where lights are sampled from.
 //!
 //! Invariant: all that the choice of a light knows of a point, beside its place, is in 28 bits. A scattered ray
-//! carries those, so a light that it finds has the density that it would have been sampled with.
+//! carries those, so a light that it finds has the density that it would have been sampled with. (A ray that is
+//! lifted off a coarse mesh starts a little way from that place, but never in a reference.)
 
 use sheaf_math::{Real, Uint, Vec3, record, select};
 

@@ -100,8 +100,16 @@ pub trait Lanes: Pod {
     /// Like `load`, for records of four words or more that start every `stride` words.
     #[inline(always)]
     fn load_strided(table: &[u32], stride: usize) -> Self {
-        let (mut result, size) = (Self::zeroed(), size_of::<Self::Plain>() / 4);
-        let Some(room) = table.len().checked_sub(size).filter(|_| size >= 4) else { return result };
+        let mut result = Self::zeroed();
+        result.reload(table, stride);
+        result
+    }
+
+    /// The same, in place, which saves a large record from being cleared and copied.
+    #[inline(always)]
+    fn reload(&mut self, table: &[u32], stride: usize) {
+        let size = size_of::<Self::Plain>() / 4;
+        let Some(room) = table.len().checked_sub(size).filter(|_| size >= 4) else { return };
         let mut rows = [table.as_ptr(); MAX_WIDTH];
         if (Self::Real::WIDTH - 1).saturating_mul(stride) <= room {
             for (lane, row) in rows[..Self::Real::WIDTH].iter_mut().enumerate() {
@@ -113,8 +121,7 @@ pub trait Lanes: Pod {
             }
         }
         // SAFETY: no row starts after word `room`, so a whole record follows each.
-        unsafe { read_rows(&rows, words_mut(&mut result)) };
-        result
+        unsafe { read_rows(&rows, words_mut(self)) };
     }
 
     /// Writes consecutive records at the start of `table`, as many as fit.
@@ -163,11 +170,30 @@ pub trait Lanes: Pod {
     /// `len`. The table must have room for a whole vector.
     #[inline(always)]
     fn append(&self, table: &mut [Self::Plain], len: &mut usize, mask: MaskOf<Self>) {
-        let mut packed = *self;
-        for word in words_mut(&mut packed) {
-            *word = word.compress(mask);
+        let (room, words) = (&mut table[*len..*len + Self::Real::WIDTH], words(self));
+        if words.len() < 4 {
+            let mut packed = *self;
+            for word in words_mut(&mut packed) {
+                *word = word.compress(mask);
+            }
+            packed.store(room);
+        } else {
+            let mut rows = [cast_slice_mut::<_, u32>(room).as_mut_ptr(); MAX_WIDTH];
+            for (lane, row) in rows[..Self::Real::WIDTH].iter_mut().enumerate() {
+                *row = row.wrapping_add(lane * words.len());
+            }
+            for quad in 0..words.len().div_ceil(4) {
+                let at = (quad * 4).min(words.len() - 4);
+                let quads = [
+                    words[at].compress(mask),
+                    words[at + 1].compress(mask),
+                    words[at + 2].compress(mask),
+                    words[at + 3].compress(mask),
+                ];
+                // SAFETY: each row starts a record of the room, which has `at + 4` words or more.
+                unsafe { Uint::write_quads(quads, &rows, at) };
+            }
         }
-        packed.store(&mut table[*len..*len + Self::Real::WIDTH]);
         *len += mask.count();
     }
 }

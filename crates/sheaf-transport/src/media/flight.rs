@@ -3,7 +3,7 @@
 //! Invariant: in a grey medium a null collision leaves the weight as it is, and a real one
 //! multiplies it by the albedo. In a coloured one, the sum of the weight's channels never grows.
 
-use sheaf_kernel::light::Vantage;
+use sheaf_kernel::light::{ALL_SIDES, Vantage};
 use sheaf_kernel::medium::{Course, flag};
 use sheaf_kernel::ray::{CAMERA, GLANCE, INDIRECT, NONE, UNTRACED};
 use sheaf_kernel::shader::{REGISTERS, await_nothing, awaited};
@@ -18,6 +18,8 @@ use crate::{Integrator, Path};
 
 /// The collisions after which a path takes no more light samples between them.
 const AIMED_ORDERS: u32 = 8;
+/// The leaves of the light tree that are few.
+const FEW: u32 = 16;
 /// The optical width of a clear space in which a walk goes on without being traced.
 const DENSE: f32 = 4.0;
 
@@ -79,6 +81,18 @@ pub struct Flown<F: Real> {
 }
 
 impl Integrator<'_> {
+    /// The lanes in which a path's flight aims at a light.
+    #[inline(always)]
+    pub(super) fn aims<F: Real>(&self, path: &Path<F>) -> F::Mask {
+        path.collisions.below(AIMED_ORDERS) & F::Mask::splat(self.rules.equiangular)
+    }
+
+    /// Whether there are lamps, but so few that such a flight does best to sample the one that it aims at, wherever it scatters.
+    #[inline(always)]
+    pub(super) fn has_few_lamps(&self) -> bool {
+        (1..=FEW).contains(&self.lights.choice.finite)
+    }
+
     /// The flights of the `active` paths up to the distance `hit`, which is infinite for a miss; and
     /// the lanes that have any medium on the way.
     #[inline(always)]
@@ -97,17 +111,33 @@ impl Integrator<'_> {
         let u = path.sampler.point(Purpose::Flight.at::<F>(path.depth));
 
         let mut aim = Aim::none();
-        let aims = flies & is_traced & path.collisions.below(AIMED_ORDERS) & self.may_collide(path);
-        if self.rules.equiangular && !self.lights.is_empty() && aims.any() {
+        let aims = flies & is_traced & self.aims(path) & self.may_collide(path);
+        if !self.lights.is_empty() && aims.any() {
             let aimed = F::outlined(
                 #[inline(always)]
                 || {
-                    let from = ray.direction.mul_add(span[0], ray.origin);
+                    let mut vantage =
+                        Vantage::fixed(ray.direction.mul_add(span[0], ray.origin), ray.time);
+                    if self.rules.is_local && self.lights.choice.finite > 0 && !self.has_few_lamps()
+                    {
+                        let (length, luck) = (
+                            span[1] - span[0],
+                            path.sampler.point(Purpose::Placing.at::<F>(path.depth)).x,
+                        );
+                        let from = ray.direction.mul_add(
+                            select(length.is_finite(), length * luck, F::zero()),
+                            vantage.from,
+                        );
+                        vantage = Vantage::new(
+                            from,
+                            ray.time,
+                            self.lights.choice.way(from, path.slot),
+                            ALL_SIDES.into(),
+                        );
+                    }
                     let bits = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
-                    let (line, light) = (
-                        [ray.origin, ray.direction],
-                        self.lights.sample(&Vantage::fixed(from, ray.time), bits),
-                    );
+                    let (line, light) =
+                        ([ray.origin, ray.direction], self.lights.sample(&vantage, bits));
                     Aim::new(line, self.lights.lit_span(light.light, line, span), &light, u.y)
                 },
             );

@@ -42,7 +42,7 @@ record! {
         /// What light that is scattered there is worth at the pixel, before the phase function.
         pub weight: Rgb<F>,
         /// Its medium or, where it [glows](Self::glowing), its light.
-pub(crate) medium: F::Uint,
+        pub(crate) medium: F::Uint,
         /// The rate of tentative collisions there.
         pub(crate) rate: F,
         /// The share of the direct light there that it answers for.
@@ -168,8 +168,10 @@ impl Integrator<'_> {
         }
         let mut vantage = Vantage::fixed(origin, path.ray.time);
         // Deep in a cloud, one light at infinity is as dim as another.
-        let is_local =
-            active & !(event.flags.has(WALKS) & F::Mask::splat(self.lights.choice.finite == 0));
+        let is_deep = event.flags.has(WALKS) & F::Mask::splat(self.lights.choice.finite == 0);
+        let is_local = active
+            & !is_deep
+            & !(self.aims(path) & !event.flags.has(WALKS) & F::Mask::splat(self.has_few_lamps()));
         if self.rules.is_local && is_local.any() {
             vantage = select(
                 is_local,

@@ -10,24 +10,25 @@ mod throw;
 
 use core::f32::consts::PI;
 
-use sheaf_kernel::closure::{Bsdf, Scatter};
+use sheaf_kernel::closure::Scatter;
 use sheaf_kernel::kd;
 use sheaf_kernel::light::LightSample;
 use sheaf_kernel::ray::{GATHERED, GLANCE, INDIRECT, Ray, SPENT, STRAIGHT};
-use sheaf_kernel::surface::SurfacePoint;
+
 use sheaf_math::hash::unit_float;
 use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Rgb, Uint, Vec3, record, select};
 
 pub use self::guide::Turn;
 pub use self::throw::Target;
 use crate::path::Purpose;
+use crate::shade::Visit;
 use crate::simplify::widens;
-use crate::{Integrator, Path, class};
+use crate::{Integrator, Path, Records, class};
 
 /// The photons in a cell of their k-d tree.
 pub const BUCKET: u32 = 12;
 /// The most marked surfaces that a photon bounces off.
-pub(crate) const BOUNCES: u32 = 16;
+const BOUNCES: u32 = 16;
 /// The density, per steradian, above which a light at infinity throws photons. Scattered rays find the others well enough.
 const CONCENTRATED: f32 = 1.0;
 /// The least cosine between the normals of a photon's surface and of one that gathers it.
@@ -120,24 +121,26 @@ pub(crate) fn carry_far<F: Real>(density: F) -> F::Mask {
     density.gt(CONCENTRATED)
 }
 
-/// What a ray that has been `scatter`ed adds to its kind. The surface is `marked` in some lanes.
+/// What a ray that has been `scatter`ed adds to its kind.
 #[inline(always)]
-pub(crate) fn gathered<F: Real>(path: &Path<F>, scatter: &Scatter<F>, marked: F::Mask) -> F::Uint {
-    let (follows, none) = (marked & !scatter.diffuse, F::Uint::from(0));
+pub(crate) fn gathered<F: Real>(
+    &Visit { path, is_marked, .. }: &Visit<F>,
+    scatter: &Scatter<F>,
+) -> F::Uint {
+    let (follows, none) = (is_marked & !scatter.diffuse, F::Uint::from(0));
     let spent = select(path.ray.kind.has(GATHERED), (GATHERED | SPENT).into(), none);
     select(follows, spent, select(!scatter.delta & widens(scatter.pdf), GATHERED.into(), none))
 }
 
 impl Integrator<'_> {
-    /// The caustic light that the `active` paths, which reach their points with this `throughput`, gain there.
+    /// The caustic light that the `active` paths gain at their hits.
     #[inline(always)]
     pub(crate) fn gather<F: Real>(
         &self,
-        (path, throughput): (&Path<F>, Rgb<F>),
-        (point, bsdf): (&SurfacePoint<F>, &Bsdf<F>),
-        marked: F::Mask,
+        &Visit { path, throughput, departure, bsdf, is_marked }: &Visit<F>,
         active: F::Mask,
     ) -> Rgb<F> {
+        let point = departure.point;
         let (radius, luck) = (
             self.camera.footprint(point.position) * self.photons.radius,
             unit_float::<F>(path.sampler.hash(Purpose::Gathering.at::<F>(path.depth))),
@@ -167,7 +170,7 @@ impl Integrator<'_> {
                 class::after::<F>(path.class, F::Mask::splat(is_diffuse)),
                 F::Mask::splat(false),
             );
-            let gathers = F::Mask::splat(is_diffuse) | (!marked & widens(lobes.pdf));
+            let gathers = F::Mask::splat(is_diffuse) | (!is_marked & widens(lobes.pdf));
             value = select(
                 gathers & class::is_among::<F>(class, self.rules.classes),
                 value + lobes.value,
@@ -187,30 +190,32 @@ impl Integrator<'_> {
         )
     }
 
-    /// The photon that a path leaves at a point, which it reaches with this `throughput`.
-    #[inline(always)]
-    pub(crate) fn land<F: Real>(
-        (path, throughput): (&Path<F>, Rgb<F>),
-        point: &SurfacePoint<F>,
-    ) -> Photon<F> {
-        Photon {
-            position: point.position,
-            normal: point.geometric_normal,
-            direction: -path.ray.direction,
-            power: throughput * path.pdf.per_steradian,
-            bounces: path.depth,
-            number: path.sampler.index << 1 | path.slot & 1,
-        }
-    }
-
-    /// Makes a photon's `next` segment of what a camera path's would be. `normals` are the true one and the shading one.
+    /// Lands the photons of the `lanes` that take light, and makes their next segments of what a camera path's would be at
+    /// this shading `normal`. Returns the lanes that may go on.
     #[inline(always)]
     pub(crate) fn bounce<F: Real>(
         &self,
-        (path, next): (&Path<F>, &mut Path<F>),
-        scatter: &Scatter<F>,
-        [plane, normal]: [Vec3<F>; 2],
-    ) {
+        &Visit { path, throughput, departure, is_marked, .. }: &Visit<F>,
+        (scatter, normal): (&Scatter<F>, Vec3<F>),
+        lanes: F::Mask,
+        Records { next, photon, .. }: &mut Records<F>,
+    ) -> F::Mask {
+        let (position, plane) = (departure.point.position, departure.point.geometric_normal);
+        let (power, number) =
+            (throughput * path.pdf.per_steradian, path.sampler.index << 1 | path.slot & 1);
+        let lands = lanes & (!path.depth.equals(0) | F::Mask::splat(self.rules.learns));
+        *photon = Some((
+            Photon {
+                position,
+                normal: plane,
+                direction: -path.ray.direction,
+                power,
+                bounces: path.depth,
+                number,
+            },
+            lands,
+        ));
+
         // Power is not radiance: refraction does not change it, and a shading normal does (Veach 1997, chapter 5).
         let (before, after) = (path.ray.direction, scatter.direction);
         let lean = (normal.dot(before) * plane.dot(after)
@@ -225,6 +230,7 @@ impl Integrator<'_> {
             cone_spread: path.cone_spread,
             ..*next
         };
+        is_marked & !scatter.diffuse & path.depth.below(BOUNCES)
     }
 
     /// A photon meets what a scattered ray would, but never scatters in a medium.

@@ -28,7 +28,7 @@ use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, record, select};
 
 pub use self::audit::Audit;
-pub(crate) use self::exit::as_refracted;
+pub(crate) use self::exit::{Exit, as_refracted};
 use crate::departure::Start;
 use crate::direct::{Offer, mis_weight};
 use crate::path::Purpose;
@@ -82,11 +82,12 @@ record! {
         is_far: F::Uint,
         /// The density of its probe; then that of the light's sample, as it competes with the path's own ray.
         density: F,
-/// For the solver, the solid angle outside for each within. Before that is known it is zero or, once the ray has been drawn from
-/// about a rough window's root, the density of that.
-spread: F,
-/// The density of the window's lobe, on the way that is built or audited; infinite if it is smooth.
-lobe: F, noise: F::Uint,
+        /// For the solver, the solid angle outside for each within. Before that is known it is zero or, once the ray has been drawn from
+        /// about a rough window's root, the density of that.
+        spread: F,
+        /// The density of the window's lobe, on the way that is built or audited; infinite if it is smooth.
+        lobe: F,
+        noise: F::Uint,
     }
 }
 
