@@ -121,7 +121,7 @@ counts! {
     /// Hits that had to wait for a page of texels.
     parked_hits,
     /// The time that workers had nothing to do, all together.
-stalled_microseconds,
+    stalled_microseconds,
     /// BVH nodes tested.
     node_visits,
     /// BVH leaves tested.

@@ -11,7 +11,7 @@ use sheaf_scene::{Content, Corners, Object, Result, Scene};
 use sheaf_shading::{Trial, kd};
 use sheaf_transport::{BUCKET, Integrator, Photon, Photons, Rules, Target, Turn};
 
-use super::guide::{Sights, grow};
+use super::guide::{Sights, Throw, grow};
 use super::{SIDE, stand_in};
 use crate::crew::{Crew, Pass};
 use crate::prepared::Prepared;
@@ -21,7 +21,7 @@ pub const ROUND: u32 = 4;
 /// The least and the most photons of a round, which otherwise has one for each of its samples.
 const THROWN: [u64; 2] = [1 << 14, 1 << 20];
 /// The rounds in which the guide is learned, each closing in on what the last has found; and the photons of each.
-const LESSONS: (u32, u32) = (6, 1 << 14);
+pub const LESSONS: (u32, u32) = (6, 1 << 14);
 /// The area over which a photon is taken to be seen then, over that which it lights.
 const BLUR: f64 = 8.0;
 /// What one that lands without a bounce is worth then. It carries nothing, but its neighbours may: without it, a strip of water
@@ -111,8 +111,7 @@ impl Caustics {
         self.target.focus = (centre
             + (glam::Vec3::from(sights.focus) - centre).clamp_length_max(self.target.radius))
         .into();
-        let lights = prepared.lights.view();
-        let axes = if lights.choice.leaves.len() > 1 { &[1, 2, 0][..] } else { &[1, 2] };
+
         for lesson in 0..LESSONS.0 {
             let mut integrator = self.thrower(prepared, !lesson);
             integrator.rules.learns = true;
@@ -126,13 +125,18 @@ impl Caustics {
             };
             let worths: Vec<_> = crew.pool.install(|| landed.par_iter().map(worth).collect());
             let mut all: Vec<_> = (0..LESSONS.1)
-                .map(|number| (integrator.guided::<f32>(number).0.to_array(), 0.0))
+                .map(|number| integrator.guided::<f32>(number))
+                .map(|(numbers, density)| Throw {
+                    numbers: numbers.to_array(),
+                    density,
+                    worth: 0.0,
+                })
                 .collect();
             landed
                 .iter()
                 .zip(worths)
-                .for_each(|(photon, worth)| all[photon.number as usize].1 += worth);
-            let guide = grow(all, axes);
+                .for_each(|(photon, worth)| all[photon.number as usize].worth += worth);
+            let guide = grow(all, prepared.lights.view().choice.starts);
             self.guide = if guide.is_empty() { std::mem::take(&mut self.guide) } else { guide };
         }
         Ok(u64::from(LESSONS.0 * LESSONS.1))

@@ -4,10 +4,13 @@
 //! the area that the photon stands for. So even if none lands in view, those that come nearest show where to throw the next.
 
 use sheaf_kernel::light::ARRIVED;
+use sheaf_kernel::light::distribution::TOTAL;
 use sheaf_math::Vec3;
 use sheaf_math::hash::combine;
 use sheaf_shading::Trial;
 use sheaf_transport::Turn;
+
+use super::caustics::LESSONS;
 
 /// The vertices that stand for all, and the neighbours of one that its own blur reaches.
 const SIGHTS: (usize, usize) = (512, 3);
@@ -15,6 +18,8 @@ const SIGHTS: (usize, usize) = (512, 3);
 const SUMS: usize = 8;
 /// The least chance of a half.
 const LEAST: f64 = 1.0 / 48.0;
+/// The least share of its worth in each half, at which the numbers that pick one light are left whole.
+const ALIKE: f64 = 0.2;
 /// A box is halved if it has so many photons, and this share of their worth.
 const ENOUGH: (usize, f64) = (24, 1.0 / 1024.0);
 /// The most halvings along one axis, after which a float has few bits left.
@@ -81,52 +86,82 @@ impl Sights {
     }
 }
 
-/// The guide for photons that have these numbers and this worth. Boxes are halved along the `axes` in turn.
-pub fn grow(mut photons: Vec<([f32; 3], f64)>, axes: &[usize]) -> Vec<Turn> {
-    let mut grower = Grower { turns: Vec::new(), axes, least: ENOUGH.1 * worth(&photons) };
+/// A photon that has been thrown to be learned from.
+#[derive(Clone, Copy)]
+pub struct Throw {
+    /// Its guided numbers, and their density.
+    pub numbers: [f32; 3],
+    pub density: f32,
+    pub worth: f64,
+}
+
+/// The guide for such `photons`. The first of their numbers has picked a light by intervals with these `starts`.
+pub fn grow(mut photons: Vec<Throw>, starts: &[u32]) -> Vec<Turn> {
+    let mut grower = Grower { turns: Vec::new(), starts, least: ENOUGH.1 * worth(&photons) };
     grower.halve(&mut photons, [[0.0; 3], [1.0; 3]], 0);
     grower.turns
 }
 
-fn worth(photons: &[([f32; 3], f64)]) -> f64 {
-    photons.iter().map(|photon| photon.1).sum()
+fn worth(photons: &[Throw]) -> f64 {
+    photons.iter().map(|photon| photon.worth).sum()
 }
 
 struct Grower<'a> {
     turns: Vec<Turn>,
-    axes: &'a [usize],
-    /// The worth below which a box is not halved.
+    starts: &'a [u32],
+    /// The need below which a box is not halved.
     least: f64,
 }
 
 impl Grower<'_> {
-    /// Adds the turns of a box, and returns its own or else zero.
+    /// Adds the turns of a box. Returns its own, or else zero, and its need of photons.
     fn halve(
         &mut self,
-        photons: &mut [([f32; 3], f64)],
+        photons: &mut [Throw],
         [low, high]: [[f32; 3]; 2],
         depth: usize,
-    ) -> u32 {
-        let (axis, total, at) =
-            (self.axes[depth % self.axes.len()], worth(photons), self.turns.len());
+    ) -> (u32, f64) {
+        // The noise is least if a box gets photons by the root of its mean squared worth. So a large one with a corner in view gets many.
+        let volume: f64 = (0..3).map(|axis| f64::from(high[axis] - low[axis])).product();
+        let squares: f64 =
+            photons.iter().map(|it| it.worth * it.worth * f64::from(it.density)).sum();
+        let need = (volume * squares * f64::from(LESSONS.1)).sqrt();
         if photons.len() < ENOUGH.0
-            || !(total > self.least && total.is_finite())
-            || depth >= DEPTH * self.axes.len()
+            || !(need > self.least && need.is_finite())
+            || depth >= 3 * DEPTH
         {
-            return 0;
+            return (0, need);
         }
+        let (axis, at) = ((depth + 1) % 3, self.turns.len());
         let (middle, mut count) = (low[axis].midpoint(high[axis]), 0);
         for photon in 0..photons.len() {
-            let is_lower = photons[photon].0[axis] < middle;
+            let is_lower = photons[photon].numbers[axis] < middle;
             photons.swap(count, photon);
             count += usize::from(is_lower);
         }
+        if axis == 0
+            && self.is_one_light([low[0], high[0]])
+            && (ALIKE..1.0 - ALIKE).contains(&(worth(&photons[..count]) / worth(photons)))
+        {
+            return self.halve(photons, [low, high], depth + 1);
+        }
         let ((lower, upper), mut corners) = (photons.split_at_mut(count), [[low, high]; 2]);
         (corners[0][1][axis], corners[1][0][axis]) = (middle, middle);
-        let chance = (worth(lower) / total).clamp(LEAST, 1.0 - LEAST) as f32;
-        self.turns.push(Turn { axis: axis as u32, chance, halves: [0; 2] });
-        self.turns[at].halves =
+        self.turns.push(Turn { axis: axis as u32, chance: 0.5, halves: [0; 2] });
+        let [lower, upper] =
             [self.halve(lower, corners[0], depth + 1), self.halve(upper, corners[1], depth + 1)];
-        at as u32
+        let need = lower.1 + upper.1;
+        self.turns[at] = Turn {
+            axis: axis as u32,
+            chance: (lower.1 / need).clamp(LEAST, 1.0 - LEAST) as f32,
+            halves: [lower.0, upper.0],
+        };
+        (at as u32, need)
+    }
+
+    fn is_one_light(&self, ends: [f32; 2]) -> bool {
+        let [low, high] = ends.map(|end| (f64::from(end) * f64::from(TOTAL)) as u32);
+        self.starts.partition_point(|&start| start <= low)
+            >= self.starts.partition_point(|&start| start < high)
     }
 }

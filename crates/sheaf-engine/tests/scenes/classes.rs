@@ -107,12 +107,11 @@ fn a_glossy_highlight_is_direct_specular() {
 #[test]
 fn light_through_glass_onto_a_floor_is_a_caustic() {
     let mut scene = floor();
-    scene.settings.max_depth = 2;
     let bubble = material(Surface::ThinDielectric { ior: 1.5.into() });
     add(&mut scene, sphere(4.0), bubble, DAffine3::IDENTITY);
     light(&mut scene, DOME);
     // Going straight through is no event.
     assert_classes(&scene, &[(DirectDiffuse, DVec3::splat(FLOOR * PANE))]);
-    scene.settings.reference = true;
+    (scene.settings.reference, scene.settings.max_depth) = (true, 2);
     assert_classes(&scene, &[(Caustic, DVec3::splat(FLOOR * PANE))]);
 }

@@ -157,17 +157,17 @@ table! {
         /// Whether walks under a surface cross empty shells in one step.
         shells: bool,
         /// False traces every step of those walks.
-clearings: bool,
-/// Whether cache points are learned.
-cache_points: bool,
-/// False chooses lights by their power alone.
-light_tree: bool,
-/// False leaves emitting surfaces and volumes to chance.
-emitters: bool,
-/// False turns off path simplification and the clamp on indirect light.
-simplification: bool,
-/// False throws photons evenly.
-photon_guiding: bool,
+        clearings: bool,
+        /// Whether cache points are learned.
+        cache_points: bool,
+        /// False chooses lights by their power alone.
+        light_tree: bool,
+        /// False leaves emitting surfaces and volumes to chance.
+        emitters: bool,
+        /// False turns off path simplification and the clamp on indirect light.
+        simplification: bool,
+        /// False throws photons evenly.
+        photon_guiding: bool,
     }
 }
 

@@ -93,15 +93,15 @@ table! {
         /// Rect: width and height.
         size: Spread<2>,
         /// Disk, sphere, cylinder: the radius.
-radius: f64,
-/// Cylinder: the length, along its aim.
-length: f64,
-/// Distant, sky: the share of the sun's light that is in a halo around it.
-halo: f64,
-/// The diameter of that, where it has fallen to a quarter.
-halo_angle: f64,
-/// Its colour. What it gains of a colour, the disc loses.
-halo_tint: Spread<3>,
+        radius: f64,
+        /// Cylinder: the length, along its aim.
+        length: f64,
+        /// Distant, sky: the share of the sun's light that is in a halo around it.
+        halo: f64,
+        /// The diameter of that, where it has fallen to a quarter.
+        halo_angle: f64,
+        /// Its colour. What it gains of a colour, the disc loses.
+        halo_tint: Spread<3>,
         /// Rect, disk: shines from the back too.
         two_sided: bool,
     }

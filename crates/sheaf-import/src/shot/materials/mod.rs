@@ -93,8 +93,8 @@ table! {
         /// Where clear solids overlap, the one of higher priority fills the space.
         priority: i32,
         /// Photons carry the light that it reflects and refracts.
-caustics: bool,
-/// The name of one of the `[media]`, which fills closed surfaces of this material.
+        caustics: bool,
+        /// The name of one of the `[media]`, which fills closed surfaces of this material.
         medium: String,
     }
 }

@@ -39,8 +39,8 @@ table! {
         /// The rays that can meet them.
         visibility: Visibility,
         /// Photons carry the light that they reflect and refract.
-caustics: bool,
-/// `false` removes them.
+        caustics: bool,
+        /// `false` removes them.
         enabled: bool,
         /// Makes them subdivision surfaces: a scheme, or a table.
         #[schemars(with = "Short<Scheme, Subdivision>")]

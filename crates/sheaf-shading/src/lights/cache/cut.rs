@@ -199,8 +199,15 @@ impl<'a> Builder<'a> {
                 taken += *own * usage;
             }
         }
+        // A subtree's estimate spreads its narrow beams over all their aims, so one that is aimed here gives far more.
+        let Cluster { spread, edge, beam, .. } = node.cluster;
+        let doubt = if beam > 0.0 && !is_leaf {
+            f32::max(0.5 * (1.0 - spread) / (1.0 - edge), 1.0)
+        } else {
+            1.0
+        };
         let (light, width) = (
-            arrival.amount * dimming * taken,
+            arrival.amount * dimming * taken * doubt,
             if arrival.size[0] > 0.0 { arrival.size[1] } else { 1.0 },
         );
         Entry {
