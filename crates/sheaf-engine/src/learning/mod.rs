@@ -28,7 +28,7 @@ pub const SIDE: u32 = 32;
 /// The least and the most paths of the first pilot, which otherwise has one for each pixel.
 const PILOT: [u64; 2] = [1 << 12, 1 << 17];
 /// Later pilots double the paths so far, as long as the picture has this many times as many.
-const THRIFT: u64 = 16;
+const THRIFT: u64 = 32;
 /// The least and the most light samples after which learning stops. Between those, it is the pixels.
 const TRIALS: [u64; 2] = [1 << 19, 3 << 19];
 /// If all lights are at infinity, and more than this share of their samples arrives, nothing is worth learning.
