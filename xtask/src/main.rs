@@ -5,6 +5,7 @@
 mod contest;
 mod corpus;
 mod features;
+mod hair;
 mod install_check;
 mod island;
 mod lighting;
@@ -29,6 +30,9 @@ enum Command {
     Corpus(corpus::Arguments),
     /// Measure what motion blur and texture layers cost
     Features(features::Arguments),
+    /// Measure the memory of curves and particles
+    #[command(subcommand)]
+    Hair(hair::Case),
     /// Install sheaf from git and from its packaged crates, and render with each
     InstallCheck(install_check::Arguments),
     /// Measure scenes larger than memory, on a generated island
@@ -55,6 +59,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Corpus(arguments) => corpus::run(&arguments),
         Command::Features(arguments) => features::run(&arguments),
+        Command::Hair(case) => hair::run(&case),
         Command::InstallCheck(arguments) => install_check::run(&arguments),
         Command::Island(case) => island::run(&case),
         Command::Lighting(case) => lighting::run(&case),

@@ -86,10 +86,7 @@ impl Gauge {
                 if !view.is_instanced {
                     return Some(Self { metric, rule: Rule::Seen(sight) });
                 }
-                // From inside its box, all of it would be diced without end.
-                let whole = sight.place(whole);
-                let distance = sight.eye_for(&whole).1.max(0.5 * whole.half.length());
-                Some(Self { metric, rule: Rule::Even(sight.length_at(distance)) })
+                Some(Self { metric, rule: Rule::Even(sight.length_for_instances(whole)) })
             }
         }
     }
@@ -117,7 +114,43 @@ impl Gauge {
     }
 }
 
+/// The width of a pixel in a shape's own space: `width`, plus `spread` times the distance from `eye`.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the formula names its fields")]
+pub struct Footprint {
+    pub eye: DVec3,
+    pub spread: f64,
+    pub width: f64,
+}
+
+impl View {
+    /// That for a shape within these `corners`.
+    pub fn footprint(&self, corners: [[f32; 3]; 2]) -> Footprint {
+        let (sight, axes) = (Sight::new(self, 1.0), self.to_world.matrix3);
+        if sight.frame.is_none() && !self.is_instanced {
+            return Footprint {
+                eye: self.to_world.inverse().transform_point3(sight.eye),
+                spread: sight.length,
+                width: 0.0,
+            };
+        }
+        let scale = (0..3).map(|axis| axes.col(axis).length()).fold(0.0, f64::max);
+        Footprint {
+            eye: DVec3::ZERO,
+            spread: 0.0,
+            width: sight.length_for_instances(Span::of(corners.map(Into::into))) / scale,
+        }
+    }
+}
+
 impl Sight {
+    /// The longest edge all over a shape that lies within `whole`, and that has other instances.
+    fn length_for_instances(&self, whole: Span) -> f64 {
+        // From inside its box, all of it would be diced without end.
+        let whole = self.place(whole);
+        self.length_at(self.eye_for(&whole).1.max(0.5 * whole.half.length()))
+    }
+
     fn new(view: &View, pixels: f64) -> Self {
         let camera = &view.camera;
         let [wide, high] = view.resolution.map(f64::from);

@@ -30,6 +30,7 @@ use sheaf_scene::{
 };
 
 use crate::border::Forest;
+pub use crate::gauge::Footprint;
 pub use crate::parts::PART;
 use crate::span::Span;
 use crate::topology::Topology;

@@ -84,7 +84,8 @@ impl Engine {
         let plan = Plan::new(settings, isa, &prepared);
         let fixed_point = FixedPoint::for_level(prepared.lights.level());
         let (region, pixels) = (settings.region(), plan::pixels(settings));
-        let is_large = prepared.world.declared_triangles() >= LARGE_SCENE[0]
+        let [segments, particles] = prepared.world.declared_strands();
+        let is_large = prepared.world.declared_triangles() + segments + particles >= LARGE_SCENE[0]
             || prepared.texel_pages >= LARGE_SCENE[1];
         let workers = (0..threads).map(|_| Mutex::default()).collect();
         Ok(Self {
@@ -185,6 +186,7 @@ impl Engine {
         let (size, [parts, expanded_parts, kept_shapes]) =
             (world.size(), world.parts().map(|count| count as u64));
         let [geometry_pages, geometry_pages_reached] = world.pages();
+        let [declared_segments, declared_particles] = world.declared_strands();
         Statistics {
             simd: self.crew.plan.isa.name(),
             threads: self.crew.workers.len(),
@@ -193,6 +195,10 @@ impl Engine {
             declared_triangles: world.declared_triangles(),
             triangles: size.triangles,
             micro_triangles: size.micro_triangles,
+            declared_segments,
+            segments: size.segments,
+            declared_particles,
+            particles: size.particles,
             parts,
             expanded_parts,
             geometry_pages,
@@ -202,6 +208,8 @@ impl Engine {
             lights: lights.len() as u64,
             geometry_bytes: size.bytes,
             micro_bytes: size.micro_bytes,
+            segment_bytes: size.segment_bytes,
+            particle_bytes: size.particle_bytes,
             lighting: Lighting {
                 leaves: lights.view().choice.leaves.len() as u64,
                 clamped_share: if removed > 0 {

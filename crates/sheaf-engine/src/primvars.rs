@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use sheaf_geometry::World;
-use sheaf_scene::{Diagnostics, PTEX, REST_NORMAL, REST_POSITION, Scene, Varying, suggestion};
+use sheaf_scene::{
+    ALONG, Diagnostics, PTEX, REST_NORMAL, REST_POSITION, STRAND_RANDOM, Scene, Varying, suggestion,
+};
 use sheaf_shading::Materials;
 
 /// Names each, with the nearest that there is.
@@ -23,7 +25,7 @@ pub fn report_absent(
         for varying in varyings {
             if let Varying::Primvar(name) = varying
                 && !has(&&**name)
-                && ![REST_POSITION, REST_NORMAL, PTEX].contains(&&**name)
+                && ![REST_POSITION, REST_NORMAL, PTEX, ALONG, STRAND_RANDOM].contains(&&**name)
             {
                 let hint = suggestion(name, all.iter().copied().filter(has));
                 let message = format!(

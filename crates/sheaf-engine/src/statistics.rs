@@ -19,6 +19,14 @@ pub struct Statistics {
     pub triangles: u64,
     /// Those of these that are in tiles.
     pub micro_triangles: u64,
+    /// The segments of all curves. Those of an instanced shape count once.
+    pub declared_segments: u64,
+    /// Those that have been expanded.
+    pub segments: u64,
+    /// The same for particles.
+    pub declared_particles: u64,
+    /// Those that have been expanded.
+    pub particles: u64,
     /// The units of expansion.
     pub parts: u64,
     /// Those that have been expanded.
@@ -41,6 +49,10 @@ pub struct Statistics {
     pub geometry_bytes: u64,
     /// The part of those that is in tiles.
     pub micro_bytes: u64,
+    /// The part that is in curves.
+    pub segment_bytes: u64,
+    /// The part that is in particles.
+    pub particle_bytes: u64,
     /// Memory for materials and lights, and for what stays of textures and volumes.
     pub shading_bytes: u64,
     /// Parts of shapes that were in the cache.
@@ -126,6 +138,10 @@ counts! {
     node_visits,
     /// BVH leaves tested.
     leaf_visits,
+    /// Segments of curves that passed the test of their leaf, and were tested alone.
+    segment_tests,
+    /// Those of them that were too bent to be one straight link.
+    split_segments,
     /// Rays mapped into an object's space.
     object_entries,
     /// Hits shaded.

@@ -209,6 +209,7 @@ impl Sounder {
                     }
                     _ => return Ok(Slab::FULL),
                 },
+                Kind::Strands => return Ok(Slab::FULL),
                 Kind::Block => {
                     let (tile, block) = Tile::at(lines, link);
                     self.collect::<F>(

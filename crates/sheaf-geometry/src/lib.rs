@@ -8,6 +8,7 @@
 //! Internal to Sheaf: this interface may change in any release.
 
 mod bounds;
+mod bundle;
 mod bvh;
 mod clearing;
 mod entry_points;

@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec3};
 use sheaf_kernel::motion::Track;
 use sheaf_math::Affine;
 use sheaf_scene::{
-    Camera, Content, Corners, Diagnostics, Dressing, Input, Object, Result, Scene, Texture,
+    Basis, Camera, Content, Corners, Diagnostics, Dressing, Input, Object, Result, Scene, Texture,
 };
 use sheaf_store::Store;
 
@@ -44,8 +44,10 @@ pub(crate) enum Inside {
     Group { members: Range<usize>, emitters: u64, entry_points: usize },
 }
 
-/// A shape that is made of triangles.
+/// A shape that is made of triangles, or of strands.
 pub(crate) struct Faces {
+    /// If it is a groom: its basis, and its segments or particles.
+    pub strands: Option<(Basis, u64)>,
     /// Its part of [`Library::parts`].
     pub parts: Range<usize>,
     /// How many it has, if it emits; otherwise, at least as many.
@@ -55,6 +57,12 @@ pub(crate) struct Faces {
     pub primvars: Arc<[Arc<str>]>,
     /// The primvar that its texture coordinates stand for.
     pub uv_name: Option<Arc<str>>,
+}
+
+impl Faces {
+    pub fn has_curves(&self) -> bool {
+        self.strands.is_some_and(|(basis, _)| basis != Basis::Point)
+    }
 }
 
 /// An object: a traceable, placed in a group or in the world.
@@ -199,7 +207,7 @@ impl Library {
     /// The most triangles that an object of a scene has, if it is made of those.
     pub fn triangles(&self, scene: &Scene, object: &Object) -> Option<u32> {
         match &self.traceables[self.resolve(scene, object)?.0 as usize].inside {
-            Inside::Triangles(faces) => Some(faces.triangles),
+            Inside::Triangles(faces @ Faces { strands: None, .. }) => Some(faces.triangles),
             _ => None,
         }
     }
@@ -230,6 +238,7 @@ impl Library {
         let emits = matches!(object.content, Content::Surface { material, .. } if scene[material].emission.is_some());
         self.resolve(scene, object).map_or(0, |(index, _)| {
             match &self.traceables[index as usize].inside {
+                Inside::Triangles(faces) if faces.has_curves() => 0,
                 Inside::Triangles(faces) => u64::from(emits) * u64::from(faces.triangles),
                 Inside::Quadric => u64::from(emits),
                 Inside::Group { emitters, .. } => *emitters,

@@ -29,7 +29,11 @@ pub fn foreseen_bytes(scene: &Scene) -> u64 {
         Content::Group(_) | Content::Volume { .. } => None,
     });
     let each = surfaces.collect::<HashSet<_>>().into_iter().flat_map(|(shape, is_displaced)| {
-        let is_diced = is_displaced || matches!(scene[shape], Shape::Subdivision { .. });
+        let is_diced = match scene[shape] {
+            Shape::Subdivision { .. } => true,
+            Shape::Groom(_) => false,
+            _ => is_displaced,
+        };
         controls(&scene[shape]).into_iter().map(move |control| control.foreseen_bytes(is_diced))
     });
     each.max().unwrap_or(0)

@@ -11,6 +11,7 @@ use sheaf_scene::Result;
 use sheaf_store::{SHRUNK, USED_WHOLE};
 
 use crate::World;
+use crate::bundle::Bundle;
 use crate::records::{Kind, Leaf, Link, read};
 use crate::tile::Tile;
 
@@ -73,6 +74,10 @@ impl World {
             Kind::Block => {
                 let (tile, block) = Tile::at(self.lines(), link);
                 (tile.page, usize::from(tile.line) + block)
+            }
+            Kind::Strands => {
+                let bundle = Bundle::at(self.lines(), link);
+                (bundle.heading().page, usize::from(bundle.cell.line))
             }
             _ => return,
         };

@@ -107,7 +107,11 @@ impl Part {
     /// About the bytes that its pages will take.
     pub fn estimate(&self) -> u64 {
         u64::from(self.makings.sketch.triangles)
-            * if self.makings.recipe.is_diced() { 12 } else { 30 }
+            * match self.makings.recipe.form() {
+                Some(form) => 10 + 7 * form.poses as u64,
+                None if self.makings.recipe.is_diced() => 12,
+                None => 30,
+            }
     }
 }
 
@@ -132,6 +136,14 @@ pub struct Size {
     pub micro_triangles: u64,
     /// Their part of the bytes.
     pub micro_bytes: u64,
+    /// The segments of curves.
+    pub segments: u64,
+    /// Their part of the bytes.
+    pub segment_bytes: u64,
+    /// Particles.
+    pub particles: u64,
+    /// Their part of the bytes.
+    pub particle_bytes: u64,
 }
 
 impl std::iter::Sum for Size {
@@ -141,6 +153,10 @@ impl std::iter::Sum for Size {
             bytes: all.bytes + one.bytes,
             micro_triangles: all.micro_triangles + one.micro_triangles,
             micro_bytes: all.micro_bytes + one.micro_bytes,
+            segments: all.segments + one.segments,
+            segment_bytes: all.segment_bytes + one.segment_bytes,
+            particles: all.particles + one.particles,
+            particle_bytes: all.particle_bytes + one.particle_bytes,
         })
     }
 }
@@ -223,13 +239,18 @@ impl Part {
             // With its share of the nodes over the pages, and its gate.
             let bytes = bytes
                 + size_of_val(cover.gate.lines()) as u64 / if pages.is_empty() { 8 } else { 1 };
-            let (triangles, in_tiles) =
-                (u64::from(cover.triangles), u64::from(cover.layout.has_tiles()));
-            Size {
-                triangles,
-                bytes,
-                micro_triangles: triangles * in_tiles,
-                micro_bytes: bytes * in_tiles,
+            let (count, size) = (u64::from(cover.triangles), Size { bytes, ..Size::default() });
+            match cover.layout {
+                layout if layout.has_curves() => {
+                    Size { segments: count, segment_bytes: bytes, ..size }
+                }
+                layout if layout.has_particles() => {
+                    Size { particles: count, particle_bytes: bytes, ..size }
+                }
+                layout if layout.has_tiles() => {
+                    Size { triangles: count, micro_triangles: count, micro_bytes: bytes, ..size }
+                }
+                _ => Size { triangles: count, ..size },
             }
         };
         let size = covers.iter().zip(sizes).map(size).sum();

@@ -36,10 +36,12 @@ pub enum Kind {
     /// A [`Node`] whose children lie in a page, which may be absent.
     Gate,
     Stub,
+    /// A [`Cell`](crate::bundle::Cell) of curves or particles.
+    Strands,
 }
 
 /// How many kinds there are.
-pub const KINDS: usize = 7;
+pub const KINDS: usize = 8;
 
 /// A record's line, and in the three low bits its kind.
 #[repr(transparent)]
@@ -58,8 +60,8 @@ impl Link {
 
     #[inline(always)]
     pub fn kind(self) -> Kind {
-        use Kind::{Block, Entry, Gate, Leaf, Node, Quadric, Stub};
-        [Node, Leaf, Entry, Quadric, Block, Gate, Stub, Stub][self.0 as usize & 7]
+        use Kind::{Block, Entry, Gate, Leaf, Node, Quadric, Strands, Stub};
+        [Node, Leaf, Entry, Quadric, Block, Gate, Stub, Strands][self.0 as usize & 7]
     }
 
     /// The link to the same record once its page starts at `line`.

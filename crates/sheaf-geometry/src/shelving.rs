@@ -1,12 +1,15 @@
 //! Adding a scene's shapes to its library, without expanding them.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Zeroable, bytes_of};
 use glam::{DVec3, Vec3};
-use sheaf_scene::{Diagnostics, Error, Result, Scene, Shape};
+use sheaf_dice::Footprint;
+use sheaf_scene::{Diagnostics, Error, Groom, Result, Scene, Shape, Texture};
 
 use crate::bounds::{Bounds, PADDING, REACH, pivot};
+use crate::bundle::Pixel;
 use crate::library::{Faces, Inside, Library, Traceable};
 use crate::page::Stamp;
 use crate::parts::{Makings, Part};
@@ -34,6 +37,14 @@ impl Library {
             notes.iter().for_each(|note| diagnostics.warn(&note.place, &note.message));
             outline
         });
+        let read =
+            scene
+                .textures
+                .iter()
+                .filter_map(|texture| {
+                    if let Texture::Primvar { name, .. } = texture { Some(name) } else { None }
+                })
+                .collect();
         let add = |(wearing, recipes): (&Wearing, Vec<Recipe>)| {
             if let Shape::Quadric(quadric) = scene[wearing.shape] {
                 return self.add_quadric(quadric, &wearing.user.name, diagnostics);
@@ -42,7 +53,14 @@ impl Library {
                 .into_iter()
                 .zip(&mut outlines)
                 .map(|(recipe, outline)| Ok((Arc::new(recipe), outline?)));
-            self.add_faces(wearing, &pieces.collect::<Result<Vec<_>>>()?, diagnostics)
+            let groom =
+                if let Shape::Groom(groom) = &scene[wearing.shape] { Some(&**groom) } else { None };
+            self.add_faces(
+                wearing,
+                &pieces.collect::<Result<Vec<_>>>()?,
+                (groom, &read),
+                diagnostics,
+            )
         };
         wearings.iter().zip(recipes).map(add).collect()
     }
@@ -67,10 +85,18 @@ impl Library {
         &mut self,
         wearing: &Wearing,
         pieces: &[(Arc<Recipe>, Outline)],
+        (groom, read): (Option<&Groom>, &HashSet<&Arc<str>>),
         diagnostics: &Diagnostics,
     ) -> Result<Option<u32>> {
         let Some((recipe, first)) = pieces.first() else { return Ok(None) };
         let primvars: Arc<[_]> = first.primvars.as_slice().into();
+        // Strands are too many to keep what no shader reads.
+        let is_kept =
+            |name| groom.is_none() || read.contains(name) || Some(name) == first.uv_name.as_ref();
+        let kept: Arc<[_]> = primvars
+            .iter()
+            .map(|name| if is_kept(name) { name.clone() } else { "".into() })
+            .collect();
         let sketches = pieces.iter().flat_map(|(_, outline)| &outline.parts);
         let declared = sketches
             .filter_map(|sketch| sketch.bounds)
@@ -84,18 +110,26 @@ impl Library {
                 number,
                 sketch,
                 shift: pivot.as_vec3(),
-                primvars: primvars.clone(),
+                primvars: kept.clone(),
                 weights: recipe.building_bytes(outline, &sketch),
             })
         });
         let makings: Vec<_> = makings.collect();
         let measured = self.measure(&makings, wearing.emits)?;
 
+        let pixel = wearing.view.as_ref().zip(declared).map_or(Pixel::ANY, |(view, all)| {
+            let Footprint { eye, spread, width } = view.footprint(all.corners());
+            Pixel {
+                eye: (eye - pivot).as_vec3().to_array().into(),
+                spread: spread as f32,
+                width: width as f32,
+            }
+        });
         let (start, mut triangles, mut all) = (self.parts.len(), 0u32, Bounds::EMPTY);
         for (makings, (bounds, count)) in
             makings.into_iter().zip(measured).filter(|(_, own)| !own.0.is_empty())
         {
-            let stamp = Stamp { first_primitive: triangles, owner: Owner::zeroed() };
+            let stamp = Stamp { first_primitive: triangles, owner: Owner::zeroed(), pixel };
             let too_many = || {
                 Error::at(
                     recipe.name(),
@@ -125,6 +159,7 @@ impl Library {
             ));
         }
         let faces = Faces {
+            strands: groom.map(|groom| (groom.form.basis, groom.segments)),
             parts: start..self.parts.len(),
             triangles,
             poses: first.poses,

@@ -8,12 +8,14 @@ use sheaf_kernel::ray::Hit;
 use sheaf_kernel::shader::given;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Vec2, Vec3, hash};
-use sheaf_scene::Varying;
+use sheaf_scene::{ALONG, Basis, Varying};
 
 use crate::World;
+use crate::bundle::Bundle;
 use crate::fetch::{attribute, positions};
-use crate::library::{Inside, Label, Traceable};
+use crate::library::{Faces, Inside, Label, Traceable};
 use crate::page::Attribute;
+use crate::records::Link;
 
 impl World {
     /// The value of `wanted` at a hit, of which `facet` has been fetched.
@@ -41,7 +43,15 @@ impl World {
     #[inline(never)]
     pub fn at_corners(&self, wanted: &Varying, hit: &Hit, facet: &Facet) -> [Vec3; 3] {
         let traceable = self.traceable(&self.library.placements[hit.object as usize]);
-        let (map, pivot) = (&facet.transform, Vec3::from(traceable.pivot.as_vec3().to_array()));
+        // Each particle has a space of its own.
+        let is_particle = matches!(
+            traceable.inside,
+            Inside::Triangles(Faces { strands: Some((Basis::Point, _)), .. })
+        );
+        let (map, pivot) = (
+            &facet.transform,
+            Vec3::from(if is_particle { [0.0; 3] } else { traceable.pivot.as_vec3().to_array() }),
+        );
         match wanted {
             Varying::Primvar(name) => self.primvar(name, traceable, hit, facet),
             Varying::Direction(name) => {
@@ -49,8 +59,11 @@ impl World {
             }
             // That of the first pose, so that a pattern stays on a surface that deforms.
             Varying::ObjectPosition => match traceable.inside {
-                Inside::Triangles(_) => positions(self.lines(), hit).map(|corner| corner + pivot),
-                _ => [facet.corner, facet.corner + facet.edges[0], facet.corner + facet.edges[1]],
+                Inside::Triangles(Faces { strands: None, .. }) => {
+                    positions(self.lines(), hit).map(|corner| corner + pivot)
+                }
+                _ => [Vec3::all(0.0), facet.edges[0], facet.edges[1]]
+                    .map(|edge| facet.corner + pivot + edge),
             },
             Varying::ObjectAxis(axis @ 0..3) => [[map.x, map.y, map.z][usize::from(*axis)]; 3],
             Varying::ObjectAxis(_) => {
@@ -83,8 +96,17 @@ impl World {
 
     fn primvar(&self, name: &str, traceable: &Traceable, hit: &Hit, facet: &Facet) -> [Vec3; 3] {
         if let Inside::Triangles(faces) = &traceable.inside {
-            if let Some(number) = faces.primvars.iter().position(|own| **own == *name)
-                && let Some(values) = attribute(self.lines(), hit, Attribute::Primvar(number))
+            let number = faces.primvars.iter().position(|own| **own == *name);
+            if faces.strands.is_some() {
+                let bundle = Bundle::at(self.lines(), Link(hit.leaf));
+                let (lane, s) = (bundle.lane_of(hit.at.primitive), hit.uv.x);
+                let along = (name == ALONG && faces.has_curves())
+                    .then(|| Vec3::all(bundle.along(lane, s)[0]));
+                if let Some(value) = along.or_else(|| bundle.primvar(number?, lane, s)) {
+                    return [value; 3];
+                }
+            } else if let Some(values) =
+                number.and_then(|number| attribute(self.lines(), hit, Attribute::Primvar(number)))
             {
                 return values;
             }

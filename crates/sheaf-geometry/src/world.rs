@@ -10,7 +10,7 @@ use sheaf_store::{Store, Upper};
 
 use crate::entry_points::CHOOSING_BYTES;
 use crate::group::Assembly;
-use crate::library::{Inside, Library, Placement, Traceable};
+use crate::library::{Faces, Inside, Library, Placement, Traceable};
 use crate::parts::{Allowance, Part, Size};
 use crate::records::{Line, Link, Owner};
 use crate::traverse::suits_packets;
@@ -60,6 +60,7 @@ pub(crate) struct Traits {
     pub is_tiny: bool,
     pub moves: bool,
     pub has_tiles: bool,
+    pub has_strands: bool,
     pub can_wait: bool,
 }
 
@@ -148,6 +149,7 @@ impl World {
             is_tiny: root.is_some_and(|root| suits_packets(self.lines(), root)),
             moves: self.top().is_some_and(|top| top.moves),
             has_tiles: parts.iter().any(|part| part.makings.recipe.is_diced()),
+            has_strands: parts.iter().any(|part| part.makings.recipe.form().is_some()),
             can_wait: parts
                 .iter()
                 .any(|part| part.expanded.get().is_none_or(|it| !it.pages.is_empty())),
@@ -218,7 +220,21 @@ impl World {
 
     /// The most triangles that it has, if all is expanded. Those of an instanced shape count once.
     pub fn declared_triangles(&self) -> u64 {
-        self.library.parts.iter().map(|part| u64::from(part.makings.sketch.triangles)).sum()
+        let meshes = self.library.parts.iter().filter(|part| part.makings.recipe.form().is_none());
+        meshes.map(|part| u64::from(part.makings.sketch.triangles)).sum()
+    }
+
+    /// The same for the segments of curves, and for particles.
+    pub fn declared_strands(&self) -> [u64; 2] {
+        let mut counts = [0; 2];
+        for traceable in &self.library.traceables {
+            if let Inside::Triangles(faces @ Faces { strands: Some((_, count)), .. }) =
+                &traceable.inside
+            {
+                counts[usize::from(!faces.has_curves())] += count;
+            }
+        }
+        counts
     }
 
     /// Its parts, those of them that have been expanded, and those of these that were in the cache.

@@ -40,7 +40,7 @@ pub fn check(scene: &Scene, context: &Context) {
         let name = match &scene[shape] {
             Shape::Mesh(mesh) | Shape::Loop { cage: mesh, .. } => mesh.name(),
             Shape::Subdivision { cage, .. } => cage.name(),
-            Shape::Pieces(_) | Shape::Quadric(_) => continue,
+            Shape::Pieces(_) | Shape::Quadric(_) | Shape::Groom(_) => continue,
         };
         let origin = context.origins.of(context.origins.unrefined(shape));
         if origin.lacks_uvs || matches!(&origin.faces, Faces::Ply(path) if ply::lacks_uvs(path)) {

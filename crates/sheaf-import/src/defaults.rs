@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use sheaf_scene::{
     Content, Diagnostics, Light, LightKind, Material, MaterialId, MediumId, Object, Rgb, Scene,
-    Surface,
+    Surface, Texture, Value,
 };
 
 /// The reflectance of a surface that is given none.
@@ -15,9 +15,22 @@ pub const GREY: f32 = 0.5;
 /// The index of refraction of glass, and of a coat, that is given none.
 pub const IOR: f32 = 1.5;
 
+/// The primvar that colours a surface which has no material.
+pub const COLOUR: &str = "displayColor";
+
 /// The material of an object that has none.
 pub fn material() -> Material {
     Material::new("neutral", Surface::diffuse(GREY))
+}
+
+/// The primvar `name` if it `is_there`, and else `fallback`.
+pub fn shown(scene: &mut Scene, (name, is_there): (&str, bool), fallback: f32) -> Value {
+    let fallback = fallback.into();
+    if is_there {
+        scene.node(Texture::Primvar { name: name.into(), is_direction: false, fallback })
+    } else {
+        fallback
+    }
 }
 
 /// What gives light, but counts on a viewer's sky as well.

@@ -13,6 +13,7 @@ mod expression;
 pub mod file;
 pub mod formulas;
 mod gltf;
+mod groom;
 pub mod ies;
 pub mod image;
 pub mod materialx;
@@ -80,7 +81,7 @@ pub fn load_frame(
     scene.files.extend(context.files.iter().cloned());
     if outcome.is_ok() {
         coordinates::check(&scene, &context);
-        shapes::settle(&mut scene, &mut context.origins, &context.ptexes.triangular);
+        shapes::settle(&mut scene, &mut context.origins, &context.ptexes.triangular, diagnostics);
     }
     let decorative = std::mem::take(&mut context.decorative);
     context.finish(outcome)?;
@@ -101,6 +102,7 @@ fn read(path: &Path, scene: &mut Scene, context: &mut Context) -> Result<()> {
         "gltf" | "glb" => gltf::read(path, scene, context),
         "usd" | "usda" | "usdc" | "usdz" => usd::read(path, scene, context),
         "obj" => obj::read(&Source::read(path, context.diagnostics)?, scene, context),
+        "ply" if ply::holds_particles(path) => ply::read_particles(path, scene, context),
         "ply" => {
             let shape =
                 context.origins.add(scene, Shape::Mesh(ply::asset(path)), ply::origin(path));

@@ -56,6 +56,7 @@ fn values(material: &Material) -> Vec<Value> {
             }
             Surface::Dielectric { ior, roughness } => all.extend([*ior, roughness.u, roughness.v]),
             Surface::ThinDielectric { ior } => all.push(*ior),
+            Surface::Hair(hair) => all.extend(hair.values()),
             Surface::Mix { amount, surfaces } => {
                 all.push(*amount);
                 parts = surfaces;

@@ -21,6 +21,7 @@ pub mod noise;
 pub mod quadric;
 pub mod ray;
 pub mod shader;
+pub mod strand;
 pub mod subsurface;
 pub mod surface;
 pub mod texture;

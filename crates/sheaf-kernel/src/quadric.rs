@@ -54,6 +54,16 @@ pub struct Crossing {
 }
 
 impl Quadric {
+    /// The whole sphere of radius one.
+    pub const UNIT_SPHERE: Self = Self {
+        kind: SPHERE,
+        radius: 1.0,
+        sweep: 1.0,
+        z_min: -1.0,
+        z_max: 1.0,
+        profile: [-0.25, 0.25],
+    };
+
     /// A sphere about the origin, cut to `z_min..z_max` and swept through `sweep` radians.
     pub fn sphere(radius: f32, z_min: f32, z_max: f32, sweep: f32) -> Self {
         let cuts = [z_min.min(z_max), z_min.max(z_max)].map(|z| Real::clamp(z, -radius, radius));

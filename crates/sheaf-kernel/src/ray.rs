@@ -56,7 +56,7 @@ record! {
         pub t: F,
         /// The surface's number among all instances, from which its nested path follows.
         pub instance: F::Uint,
-        /// The triangle's number in its shape; for a quadric, 0.
+        /// The number in its shape of a triangle, a particle or a segment's first control point; for a quadric, 0.
         pub primitive: F::Uint,
     }
 }

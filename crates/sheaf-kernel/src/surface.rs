@@ -41,6 +41,8 @@ impl<F: Real> SurfacePoint<F> {
 pub const FLIPPED: u32 = 1 << 3;
 /// In [`Facet::flags`]: `normals` are given.
 pub const SMOOTH: u32 = 1 << 4;
+/// In [`Facet::flags`]: it is the side of a round curve, whose axis its first edge follows.
+pub const TUBE: u32 = 1 << 5;
 /// In [`Facet::flags`]: it casts no shadow, and shadow rays see it only to learn where a medium ends.
 pub const SHEER: u32 = 1 << 7;
 

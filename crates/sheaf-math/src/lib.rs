@@ -18,6 +18,7 @@ pub mod hash;
 mod lanes;
 mod measure;
 pub mod sampler;
+pub mod spline;
 pub mod transcendental;
 mod vector;
 pub mod warp;

@@ -13,6 +13,7 @@ mod corners;
 mod diagnostic;
 mod displacement;
 mod grid;
+mod groom;
 mod image;
 mod light;
 pub mod limits;
@@ -43,9 +44,10 @@ pub use displacement::{
     Along, Displace, Displacement, Dressing, Limits, PTEX, REST_NORMAL, REST_POSITION, Rest,
 };
 pub use grid::{Grid, GridTile, LEAF_SIDE, LEAF_VOXELS, LeafReader, NamedGrid};
+pub use groom::{ALONG, Basis, Form, Groom, STRAND_RANDOM, Strands, channels};
 pub use image::{Encoding, Image, Pixels};
 pub use light::{DomeImage, DomeLayout, Light, LightControls, LightKind, Profile, Shaping};
-pub use material::{Coat, Emission, Material, Metal, Relief, Roughness, Surface};
+pub use material::{Coat, Emission, Hair, Material, Metal, Relief, Roughness, Surface};
 pub use medium::{Atmosphere, Medium, Phase, Volume};
 pub use motion::Motion;
 pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Visibility};

@@ -58,12 +58,34 @@ impl Material {
 
     /// Whether it has glass that wide rays cross without bending, under these `settings`.
     pub fn is_crossed_straight(&self, settings: &Settings) -> bool {
+        settings.simplifies()
+            && !self.caustics
+            && self.has_part(|surface| match surface {
+                Surface::Dielectric { .. } | Surface::ThinDielectric { .. } => true,
+                Surface::OpenPbr(own) => own.transmission_weight != 0.0.into(),
+                _ => false,
+            })
+    }
+
+    /// Whether rays go on within what it encloses.
+    pub fn has_inside(&self) -> bool {
+        self.bounds_medium()
+            || self.has_part(|surface| match surface {
+                Surface::Dielectric { .. } => true,
+                Surface::OpenPbr(own) => {
+                    !own.thin_walled
+                        && [own.transmission_weight, own.subsurface_weight] != [0.0.into(); 2]
+                }
+                _ => false,
+            })
+    }
+
+    /// Whether its surface, or one that is mixed into that, `is_wanted`.
+    fn has_part(&self, is_wanted: impl Fn(&Surface) -> bool) -> bool {
         let (mut pending, mut seen) = (vec![&self.surface], HashSet::new());
-        while let Some(surface) = pending.pop().filter(|_| settings.simplifies() && !self.caustics)
-        {
+        while let Some(surface) = pending.pop() {
             match surface {
-                Surface::Dielectric { .. } | Surface::ThinDielectric { .. } => return true,
-                Surface::OpenPbr(own) if own.transmission_weight != 0.0.into() => return true,
+                _ if is_wanted(surface) => return true,
                 Surface::Mix { surfaces, .. } => pending.extend(
                     surfaces.iter().filter(|part| seen.insert(Arc::as_ptr(part))).map(Arc::as_ref),
                 ),
@@ -153,6 +175,8 @@ pub enum Surface {
         /// Its index of refraction.
         ior: Value,
     },
+    /// A fibre along u.
+    Hair(Box<Hair>),
     /// A blend of two surfaces.
     Mix {
         /// The share of the second.
@@ -174,6 +198,35 @@ impl Surface {
 impl From<OpenPbr> for Surface {
     fn from(parameters: OpenPbr) -> Self {
         Self::OpenPbr(Box::new(parameters))
+    }
+}
+
+/// The hair model of Chiang et al. 2016. Its lobes are those of light that is reflected, that crosses a fibre once,
+/// and that does so twice.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hair {
+    /// The absorption along one radius.
+    pub absorption: Value,
+    /// A dense groom has the colour `exp(-depth * sqrt(absorption))`. Only changes of colour read this.
+    pub depth: Value,
+    /// The index of refraction.
+    pub ior: Value,
+    /// The angle of the cuticle's scales, in radians.
+    pub tilt: Value,
+    /// The variance of each lobe along the fibre.
+    pub variances: [Value; 3],
+    /// The logistic scale of each around it.
+    pub scales: [Value; 3],
+    /// What multiplies each.
+    pub tints: [Value; 3],
+}
+
+impl Hair {
+    /// All that shading reads.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        [[self.absorption, self.ior, self.tilt], self.variances, self.scales, self.tints]
+            .into_iter()
+            .flatten()
     }
 }
 

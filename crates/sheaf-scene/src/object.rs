@@ -7,7 +7,7 @@ use glam::{DAffine3, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Asset, Cage, GroupId, MaterialId, MediumId, Motion, Polygons, Rate, ShapeId, VolumeId,
+    Asset, Cage, Groom, GroupId, MaterialId, MediumId, Motion, Polygons, Rate, ShapeId, VolumeId,
 };
 
 /// A placed shape or group.
@@ -127,6 +127,8 @@ pub enum Shape {
     },
     /// An exact surface of revolution.
     Quadric(Quadric),
+    /// Curves or particles.
+    Groom(Arc<Groom>),
 }
 
 /// An indexed triangle mesh. A triangle's front is the side that its normals are on or, without

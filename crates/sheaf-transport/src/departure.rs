@@ -24,6 +24,8 @@ pub(crate) struct Departure<'a, F: Real> {
     pub horizon: Vec3<F>,
     /// How far above.
     lift: F,
+    /// The lanes in which it is the side of a round curve.
+    pub is_tube: F::Mask,
     /// What rays are inside on the viewer's side, and on the other.
     sides: [Surroundings<F>; 2],
 }
@@ -45,7 +47,15 @@ impl<'a, F: Real> Departure<'a, F> {
         sides: [Surroundings<F>; 2],
     ) -> Self {
         let up = point.geometric_normal.times_sign(point.geometric_normal.dot(wo));
-        Self { point, at: Cursor { t: F::zero(), ..at }, up, horizon: up, lift: F::zero(), sides }
+        Self {
+            point,
+            at: Cursor { t: F::zero(), ..at },
+            up,
+            horizon: up,
+            lift: F::zero(),
+            is_tube: F::Mask::splat(false),
+            sides,
+        }
     }
 
     /// Takes the smooth surface over `facet` into account.
@@ -75,6 +85,8 @@ impl<'a, F: Real> Departure<'a, F> {
             after.instance = select(dips, NONE.into(), after.instance);
             above |= dips;
         }
+        // A ray that goes into a curve passes through the segments there. One that leaves it may meet them again.
+        after.instance = select(self.is_tube & above, NONE.into(), after.instance);
         let origin = self.up.mul_add(select(above, height, -error), self.point.position);
         Start { origin, after, within: select(above, self.sides[0], self.sides[1]) }
     }

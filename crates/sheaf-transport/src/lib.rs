@@ -11,6 +11,7 @@
 pub mod class;
 mod departure;
 mod direct;
+mod hair;
 mod media;
 mod meeting;
 mod path;

@@ -2,12 +2,12 @@
 //!
 //! Invariant: a lane that awaits a page is in no mask, so nothing has come of its hit.
 
-use sheaf_kernel::closure::{Bsdf, Part, Scatter, Site};
+use sheaf_kernel::closure::{Bsdf, Closure, Part, Scatter, Site};
 use sheaf_kernel::interior::{Crossing, Nest};
 use sheaf_kernel::light::Vantage;
 use sheaf_kernel::ray::{Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW};
 use sheaf_kernel::shader::{CAUSTIC, CUT_OUT, GLAZED, Material, REGISTERS, await_nothing, awaited};
-use sheaf_kernel::surface::{Facet, SMOOTH, SurfacePoint};
+use sheaf_kernel::surface::{Facet, SMOOTH, SurfacePoint, TUBE};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, unit_float};
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
@@ -19,7 +19,7 @@ use crate::refraction::{self, Exit};
 use crate::simplify::{Gleam, straightened};
 use crate::stages::{lobe_width, survival};
 use crate::surroundings::{change, changed};
-use crate::{Audit, Dive, Integrator, Path, Photon, Shadow, Surroundings, class, photons};
+use crate::{Audit, Dive, Integrator, Path, Photon, Shadow, Surroundings, class, hair, photons};
 
 /// What became of paths at their hits.
 pub struct Shaded<F: Real> {
@@ -159,6 +159,11 @@ impl Integrator<'_> {
             media: self.media_beyond(near, crossing.beyond, &material, front).1,
         };
         let mut departure = Departure::new(&point, at, wo, [near, far]);
+        departure.is_tube = facet.flags.has(TUBE);
+        let is_hair = closures.iter().any(Closure::is_hair);
+        if is_hair && !(departure.is_tube | !active).all() {
+            site.offset = select(departure.is_tube, site.offset, hair::offset(path));
+        }
         if self.rules.rounds_meshes && facet.flags.has(SMOOTH).any() {
             departure.round(facet);
             site.horizon = departure.horizon;
@@ -234,6 +239,9 @@ impl Integrator<'_> {
         let samples = gleam.as_ref().map_or(lit, |gleam| lit | gleam.lanes);
         let vantage = self.vantage((path, closures), &departure, first.normal(), samples);
         records.next = advance(&visit, &scatter, (kind, &vantage), cone_width);
+        if is_hair {
+            self.excuse(&mut records.next);
+        }
         if self.rules.throws {
             let takes_light = bsdf.wants_light() | !material.flags.has(GLAZED | CAUSTIC);
             scatters = meeting.stops

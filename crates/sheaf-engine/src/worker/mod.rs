@@ -108,6 +108,8 @@ impl Worker {
             cone_rays: traversal.cone_rays,
             node_visits: traversal.nodes,
             leaf_visits: traversal.leaves,
+            segment_tests: traversal.segments,
+            split_segments: traversal.split_segments,
             object_entries: traversal.entries,
             nan_samples: self.ledger.sums.nans,
             saturated_samples: self.ledger.sums.saturations,

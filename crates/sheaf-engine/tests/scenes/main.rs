@@ -9,6 +9,7 @@ mod classes;
 mod controls;
 mod displacement;
 mod frames;
+mod hair;
 mod input;
 mod lights;
 mod media;

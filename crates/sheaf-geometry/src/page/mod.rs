@@ -8,18 +8,22 @@ mod attributes;
 mod mesh;
 mod normals;
 mod packer;
+mod runs;
+mod strands;
 mod tiles;
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use glam::Vec3;
-use sheaf_scene::{Error, Result};
+use sheaf_scene::{Basis, Error, Result};
 use sheaf_store::LARGEST_PAGE;
 
 pub use self::attributes::{Attribute, Header, of_leaf, of_tile};
 pub use self::mesh::{building_bytes, cut_mesh};
 pub use self::packer::Packer;
+pub use self::strands::{cut_strands, strand_building_bytes};
 pub use self::tiles::cut_tiles;
 use crate::bounds::Bounds;
+use crate::bundle::{Heading, Pixel};
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
 use crate::records::{Leaf, Line, Link, Owner, lines_of};
 use crate::sweep::Sweep;
@@ -58,6 +62,7 @@ pub struct Cover {
     /// Within the page.
     pub root: Link,
     pub layout: Layout,
+    /// Or its segments, or its particles.
     pub triangles: u32,
 }
 
@@ -68,6 +73,9 @@ impl Cover {
     }
 }
 
+const CURVES: u16 = u16::MAX;
+const PARTICLES: u16 = u16::MAX - 1;
+
 /// Where a page's leaves are.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -76,7 +84,7 @@ pub struct Layout {
     pub front: u32,
     /// Its leaves, which follow a [`Header`]; or its tiles, which come first.
     pub records: u16,
-    /// The lines that a leaf takes; 0 for tiles.
+    /// The lines that a leaf takes; 0 for tiles, and [`CURVES`] or [`PARTICLES`] for bundles.
     stride: u16,
 }
 
@@ -86,6 +94,8 @@ pub struct Stamp {
     /// The triangles in the shape's earlier parts.
     pub first_primitive: u32,
     pub owner: Owner,
+    /// What curves are split by.
+    pub pixel: Pixel,
 }
 
 impl Layout {
@@ -93,8 +103,35 @@ impl Layout {
         self.stride == 0
     }
 
+    fn of_strands(basis: Basis) -> usize {
+        usize::from(if basis == Basis::Point { PARTICLES } else { CURVES })
+    }
+
+    pub fn has_curves(self) -> bool {
+        self.stride == CURVES
+    }
+
+    pub fn has_particles(self) -> bool {
+        self.stride == PARTICLES
+    }
+
     /// Completes the `lines` of the page with this number.
-    pub fn stamp(self, lines: &mut [Line], Stamp { first_primitive, owner }: Stamp, page: u32) {
+    pub fn stamp(
+        self,
+        lines: &mut [Line],
+        Stamp { first_primitive, owner, pixel }: Stamp,
+        page: u32,
+    ) {
+        if self.has_curves() || self.has_particles() {
+            lines[0] = bytemuck::cast(Heading {
+                owner,
+                first_primitive,
+                page,
+                pixel,
+                ..bytemuck::cast(lines[0])
+            });
+            return;
+        }
         let records = usize::from(self.records);
         if self.has_tiles() {
             for tile in cast_slice_mut::<_, Tile>(&mut lines[..records * TILE_LINES]) {

@@ -26,6 +26,11 @@ pub fn controls(shape: &Shape) -> Vec<Control> {
         Shape::Loop { cage, levels } => vec![Control::Loop(cage.clone(), *levels)],
         Shape::Subdivision { cage, .. } => vec![Control::Cage(cage.clone())],
         Shape::Quadric(_) => Vec::new(),
+        Shape::Groom(groom) => groom
+            .pieces
+            .iter()
+            .map(|piece| Control::Strands(piece.clone(), groom.form.clone()))
+            .collect(),
     }
 }
 

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use bytemuck::cast_slice;
 use serde::{Deserialize, Serialize};
 use sheaf_dice::{Plan, Request};
-use sheaf_scene::{Cage, Diagnostics, Mesh, PTEX, REST_NORMAL, REST_POSITION};
+use sheaf_scene::{Cage, Diagnostics, Form, Mesh, PTEX, REST_NORMAL, REST_POSITION, Strands};
 
-use crate::bounds::{Bounds, REACH};
+use crate::bounds::{Bounds, PADDING, REACH};
 use crate::page::Packer;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Outline {
 pub struct Sketch {
     /// The corners of a box around it at all times, if one is known.
     pub bounds: Option<[[f32; 3]; 2]>,
-    /// Its triangles or, if it is diced, the most that it may have.
+    /// Its triangles or, if it is diced, the most that it may have. For strands, their control points.
     pub triangles: u32,
     /// A digest of what it is built from.
     pub digest: [u8; 32],
@@ -59,6 +59,41 @@ impl Outline {
             uv_name: mesh.uv_name.clone(),
             poses: mesh.poses.len(),
             bytes: contents(mesh).map(|bytes| bytes.len() as u64).sum(),
+        }
+    }
+
+    pub fn of_strands(form: &Form, strands: &Strands) -> Self {
+        let (size, mut bounds) = (form.point_size(), Bounds::EMPTY);
+        for [points, _] in strands.each(form) {
+            for segment in 0..form.basis.segments(points.len() / size) {
+                let range = |number| {
+                    form.cubic(&points[segment * form.basis.stride() * size..], number).range()
+                };
+                let radius = range(form.radius())[1].max(0.0);
+                for pose in 0..form.poses {
+                    let [x, y, z] = [0, 1, 2].map(|axis| range(3 * pose + axis));
+                    bounds = bounds.union(
+                        Bounds::of_corners([0, 1].map(|end| [x[end], y[end], z[end]]))
+                            .widened(radius),
+                    );
+                }
+            }
+        }
+        // Control points are rounded to 16 bits, within a box that may be several times the size of their curves'.
+        let bounds = bounds.widened(
+            (bounds.max - bounds.min).max_element() / 2048.0 + 8.0 * PADDING * bounds.reach(),
+        );
+        let sketch = Sketch {
+            bounds: Some(bounds.corners()),
+            triangles: (strands.points.len() / size) as u32,
+            digest: digest_of_strands(form, strands),
+        };
+        Self {
+            parts: vec![sketch],
+            primvars: form.primvars().map(|(name, ..)| name.clone()).collect(),
+            uv_name: form.uv_name.clone(),
+            poses: if form.poses > 1 { form.poses } else { 0 },
+            bytes: 4 * (strands.counts.len() + strands.points.len() + strands.values.len()) as u64,
         }
     }
 
@@ -108,9 +143,20 @@ fn contents(mesh: &Mesh) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn digest(mesh: &Mesh) -> [u8; 32] {
+    digest_of(&(mesh.poses.len() as u64).to_le_bytes(), contents(mesh))
+}
+
+pub fn digest_of_strands(form: &Form, Strands { counts, points, values }: &Strands) -> [u8; 32] {
+    digest_of(
+        format!("{form:?}").as_bytes(),
+        [cast_slice(counts), cast_slice(points), cast_slice(values)].into_iter(),
+    )
+}
+
+fn digest_of<'a>(start: &[u8], lists: impl Iterator<Item = &'a [u8]>) -> [u8; 32] {
     let mut hasher = blake3::Hasher::new();
-    hasher.update(&(mesh.poses.len() as u64).to_le_bytes());
-    for bytes in contents(mesh) {
+    hasher.update(start);
+    for bytes in lists {
         hasher.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
     }
     hasher.finalize().into()

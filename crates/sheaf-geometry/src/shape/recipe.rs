@@ -6,11 +6,13 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
 
 use sheaf_dice::{Plan, Request, Surface, cage_of};
-use sheaf_scene::{Asset, Cage, Diagnostics, Error, Mesh, Rate, Result, limits};
+use sheaf_scene::{Asset, Cage, Diagnostics, Error, Form, Mesh, Rate, Result, Strands, limits};
 use sheaf_store::{Key, Store, lock};
 
-use super::outline::{Outline, Sketch, digest};
-use crate::page::{Format, Sink, building_bytes, cut_mesh, cut_tiles};
+use super::outline::{Outline, Sketch, digest, digest_of_strands};
+use crate::page::{
+    Format, Sink, building_bytes, cut_mesh, cut_strands, cut_tiles, strand_building_bytes,
+};
 use crate::subdivide::loop_subdivide;
 use crate::tile::TILE_TRIANGLES;
 
@@ -28,6 +30,7 @@ pub enum Control {
     /// With the levels of Loop subdivision.
     Loop(Asset<Mesh>, u32),
     Cage(Asset<Cage>),
+    Strands(Asset<Strands>, Arc<Form>),
 }
 
 impl Control {
@@ -36,6 +39,7 @@ impl Control {
         let (mesh, levels) = match self {
             Self::Mesh(mesh) => (mesh, 0),
             Self::Loop(cage, levels) => (cage, *levels),
+            Self::Strands(strands, _) => return strands.weight(),
             Self::Cage(cage) => return cage.weight() * if is_diced { 5 } else { 2 } / 2,
         };
         // With levels far past the limit, it is refused as soon as the cage has been read.
@@ -49,6 +53,10 @@ impl Control {
     /// About the most memory that building any part of it takes, before it has been read.
     pub fn foreseen_bytes(&self, is_diced: bool) -> u64 {
         let reading = self.reading_bytes(is_diced);
+        if let Self::Strands(_, form) = self {
+            return reading
+                + strand_building_bytes(reading as usize / (8 * form.point_size()), form.poses);
+        }
         reading
             + if is_diced {
                 sheaf_dice::PART * DICING_BYTES
@@ -116,11 +124,17 @@ impl Recipe {
         match &self.control {
             Control::Mesh(asset) | Control::Loop(asset, _) => (asset.name(), asset.key(), weight),
             Control::Cage(asset) => (asset.name(), asset.key(), weight),
+            Control::Strands(asset, _) => (asset.name(), asset.key(), weight),
         }
     }
 
     pub fn name(&self) -> &str {
         self.asset().0
+    }
+
+    /// That of its strands, if it is made of those.
+    pub fn form(&self) -> Option<&Form> {
+        if let Control::Strands(_, form) = &self.control { Some(form) } else { None }
     }
 
     /// Whether its sketches give only a limit to their triangles.
@@ -138,7 +152,9 @@ impl Recipe {
         let building = match &self.request {
             Some(request) if request.tiles && outline.poses == 0 => dicing,
             Some(_) => dicing + cutting,
-            None => cutting,
+            None => self.form().map_or(cutting, |form| {
+                strand_building_bytes(sketch.triangles as usize, form.poses)
+            }),
         };
         [(outline.bytes + building).max(self.asset().2), building]
     }
@@ -161,6 +177,9 @@ impl Recipe {
                     Outline::of_cage(&planned.cage, (request, &planned.plan), planned.bytes())
                 }
                 (None, Control::Cage(cage)) => Outline::of_hull(&*cage.load(diagnostics)?),
+                (None, Control::Strands(strands, form)) => {
+                    Outline::of_strands(form, &*strands.load(diagnostics)?)
+                }
                 (None, _) => Outline::of_mesh(&*self.mesh(diagnostics)?, name, diagnostics),
             })
         };
@@ -179,6 +198,7 @@ impl Recipe {
             Control::Mesh(_) => "mesh".to_owned(),
             Control::Loop(_, levels) => format!("loop {levels}"),
             Control::Cage(_) => "cage".to_owned(),
+            Control::Strands(_, ref form) => format!("{form:?}"),
         };
         let describe = |Request { rate, view, displace, rest, ptex, tiles, .. }: &Request| {
             let view = matches!(rate, Rate::Pixels(_)).then_some(view);
@@ -201,7 +221,9 @@ impl Recipe {
                     .map(Arc::new)
                     .map_err(|cause| Error::at(cage.name(), cause))
             }
-            Control::Cage(_) => unreachable!("a cage is diced, or only framed"),
+            Control::Cage(_) | Control::Strands(..) => {
+                unreachable!("a cage is diced or only framed, and strands stay as they are")
+            }
         }
     }
 
@@ -232,6 +254,14 @@ impl Recipe {
         let (repeated, changed) = (Diagnostics::default(), || {
             Error::at(self.name(), "it has changed since the render began")
         });
+        if let Control::Strands(strands, form) = &self.control {
+            let strands = strands.load(&repeated)?;
+            return if digest_of_strands(form, &strands) == sketch.digest {
+                cut_strands(form, &strands, format, sink)
+            } else {
+                Err(changed())
+            };
+        }
         let Some(request) = &self.request else {
             let mesh = self.mesh(&repeated)?;
             return if digest(&mesh) == sketch.digest {

@@ -13,6 +13,8 @@ pub struct Wearing<'a> {
     pub user: &'a Object,
     /// How it is diced, if it is and there is a camera.
     pub request: Option<Request>,
+    /// How it is seen, if it is a groom and there is a camera.
+    pub view: Option<Box<View>>,
     /// Whether any of them emits.
     pub emits: bool,
     /// Whether it appears more than once.
@@ -36,6 +38,16 @@ struct Largest {
 
 impl Largest {
     const NONE: Self = Self { to_world: DAffine3::IDENTITY, size: f64::NEG_INFINITY, count: 0 };
+
+    fn view(self, scene: &Scene, camera: &Camera) -> View {
+        View {
+            camera: camera.clone(),
+            resolution: scene.settings.resolution,
+            off_screen: scene.settings.dicing.off_screen,
+            to_world: self.to_world,
+            is_instanced: self.count > 1,
+        }
+    }
 
     fn join(&mut self, other: Self) {
         let count = (self.count + other.count).min(2);
@@ -78,6 +90,7 @@ impl Tailor {
                                     shape,
                                     user,
                                     request: None,
+                                    view: None,
                                     emits: false,
                                     is_instanced: false,
                                 },
@@ -93,6 +106,9 @@ impl Tailor {
         let finish = |(wearing, largest): (Wearing<'a>, Largest)| Wearing {
             request: camera
                 .and_then(|camera| request(scene, dressings, &wearing, (camera, largest))),
+            view: camera
+                .filter(|_| matches!(scene[wearing.shape], Shape::Groom(_)))
+                .map(|camera| largest.view(scene, camera).into()),
             is_instanced: largest.count > 1,
             ..wearing
         };
@@ -110,7 +126,7 @@ impl Tailor {
         material: MaterialId,
     ) -> (ShapeId, Option<MaterialId>) {
         let matters = |style: &MaterialId| match scene[shape] {
-            Shape::Quadric(_) => false,
+            Shape::Quadric(_) | Shape::Groom(_) => false,
             Shape::Subdivision { .. } => true,
             _ => scene[*style].displacement.is_some(),
         };
@@ -142,13 +158,7 @@ fn request(
 ) -> Option<Request> {
     let Content::Surface { material, .. } = wearing.user.content else { return None };
     let settings = &scene.settings;
-    let view = View {
-        camera: camera.clone(),
-        resolution: settings.resolution,
-        off_screen: settings.dicing.off_screen,
-        to_world: largest.to_world,
-        is_instanced: largest.count > 1,
-    };
+    let view = largest.view(scene, camera);
     let of = |(shape, material): (ShapeId, MaterialId)| {
         let Dressing { displace, rest, ptex } =
             dressings.get(material.0 as usize).cloned().unwrap_or_default();
@@ -170,7 +180,7 @@ fn request(
     let own = (wearing.shape, material);
     let is_diced = match scene[wearing.shape] {
         Shape::Subdivision { .. } => true,
-        Shape::Quadric(_) => false,
+        Shape::Quadric(_) | Shape::Groom(_) => false,
         _ => dressings.get(material.0 as usize).is_some_and(|dressing| dressing.displace.is_some()),
     };
     let kindred = scene.kindred.get(&wearing.shape).into_iter().flat_map(|members| members.iter());

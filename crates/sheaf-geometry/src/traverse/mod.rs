@@ -14,6 +14,7 @@ mod queue;
 mod rounds;
 mod space;
 mod stack;
+mod strands;
 mod triangles;
 mod walker;
 
@@ -41,6 +42,10 @@ pub struct Counters {
     pub entries: u64,
     /// Rays that crossed the top level in a cone.
     pub cone_rays: u64,
+    /// Segments of curves that were tested alone.
+    pub segments: u64,
+    /// Those of them that were split into several links.
+    pub split_segments: u64,
 }
 
 /// How rays set out.

@@ -28,7 +28,7 @@ pub fn suits(lines: &[Line], root: Link) -> bool {
             Kind::Node => pending.extend(children(lines, link).map(|child| child.0)),
             Kind::Entry => pending.push(read::<Entry>(lines, link).target),
             Kind::Leaf | Kind::Quadric => found += 1,
-            Kind::Block | Kind::Gate | Kind::Stub => return false,
+            Kind::Block | Kind::Gate | Kind::Stub | Kind::Strands => return false,
         }
     }
     found <= FEW
@@ -82,7 +82,9 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
                 Kind::Leaf => self.leaf(link, space, owner, active),
                 Kind::Quadric => self.quadric(link, space, owner, active),
                 Kind::Entry => self.enter(read(self.lines, link), space, owner, active),
-                Kind::Block | Kind::Gate | Kind::Stub => unreachable!("the world suits packets"),
+                Kind::Block | Kind::Gate | Kind::Stub | Kind::Strands => {
+                    unreachable!("the world suits packets")
+                }
             },
         );
     }

@@ -1,6 +1,7 @@
 //! Asking for memory before it is needed.
 
-use crate::records::{Line, Link};
+use crate::bundle::Cell;
+use crate::records::{Line, Link, read};
 use crate::tile::{BLOCKS, TILE_LINES, Tile};
 
 /// Asks for a record's cache lines ahead of their use.
@@ -20,6 +21,16 @@ pub fn prefetch_block(lines: &[Line], link: Link) {
         (link.line() & !(TILE_LINES - 1), Tile::lines_of(link.line() % BLOCKS));
     for line in [0, first, first + 1, first + 2, first + 3, first + 4, last] {
         prefetch_line(lines, tile + line);
+    }
+}
+
+/// The same for the control points of a cell that has arrived.
+#[inline(always)]
+pub fn prefetch_rows(lines: &[Line], link: Link) {
+    let cell: &Cell = read(lines, link);
+    let first = link.line() - usize::from(cell.line) + usize::from(cell.row) / 2;
+    for line in 0..8 {
+        prefetch_line(lines, first + line);
     }
 }
 

@@ -7,11 +7,12 @@ use sheaf_kernel::ray::{Hit, NONE};
 use sheaf_math::{Lanes, MAX_WIDTH, Real, Vec3};
 
 use super::cone::{Cone, PACKET};
-use super::prefetch::{prefetch, prefetch_block};
+use super::prefetch::{prefetch, prefetch_block, prefetch_rows};
 use super::queue::{Outcomes, Queue, WALKERS};
 use super::space::Space;
 use super::{Rays, Start, Tracer};
 use crate::World;
+use crate::bundle::Bundle;
 use crate::records::{KINDS, Kind, Leaf, Line, Link, Node, later_boxes, posed, read};
 use crate::tile::Tile;
 
@@ -59,8 +60,10 @@ impl Tracer {
     ) {
         let (lines, count) = (world.lines(), hits.len());
         let empty = Queue::EMPTY;
-        let kinds = if world.can_wait() {
+        let kinds = if world.traits.has_strands {
             KINDS
+        } else if world.can_wait() {
+            Kind::Strands as usize
         } else {
             Kind::Block as usize + usize::from(world.traits.has_tiles)
         };
@@ -112,6 +115,12 @@ impl Tracer {
             if kinds > Kind::Block as usize {
                 self.test_blocks::<F>(lines, &mut queues);
                 self.pass::<F, MOVES>(world, &mut queues);
+            }
+            if kinds == KINDS {
+                F::outlined(
+                    #[inline(always)]
+                    || self.test_cells::<F>(lines, &mut queues),
+                );
             }
             self.choose::<F>(lines, &mut queues, hits);
         }
@@ -228,10 +237,33 @@ impl Tracer {
         blocks.len = 0;
     }
 
+    /// Tests curves and particles.
+    #[inline(always)]
+    fn test_cells<F: Real>(&mut self, lines: &[Line], queues: &mut Queues) {
+        let (cells, mut outcomes, mut confirming) =
+            (&mut queues.visiting[Kind::Strands as usize], [0; WALKERS], Queue::EMPTY);
+        self.counters.leaves += cells.len as u64;
+        for at in 0..cells.len {
+            prefetch_rows(lines, self.walkers[cells.get(at)].link);
+        }
+        for at in 0..cells.len {
+            let walker = &mut self.walkers[cells.get(at)];
+            outcomes[at % WALKERS] = walker.visit_cell::<F>(Bundle::at(lines, walker.link)).into();
+        }
+        confirming.extend_where::<F>(cells, &outcomes, 1);
+        for at in 0..confirming.len {
+            let walker = &mut self.walkers[confirming.get(at)];
+            walker.confirm_cell::<F>(Bundle::at(lines, walker.link), &mut self.counters);
+        }
+        queues.popping.extend_where::<F>(cells, &[0; WALKERS], 0);
+        cells.len = 0;
+    }
+
     /// Takes rays through gates and stubs.
     #[inline(always)]
     fn pass<F: Real, const MOVES: bool>(&mut self, world: &World, queues: &mut Queues) {
-        let (Queues { visiting: [.., gates, stubs], popping, .. }, lines) = (queues, world.lines());
+        let (Queues { visiting: [.., gates, stubs, _], popping, .. }, lines) =
+            (queues, world.lines());
         self.counters.nodes += gates.len as u64;
         for at in 0..gates.len {
             let walker = &mut self.walkers[gates.get(at)];

@@ -20,6 +20,7 @@ use sheaf_store::{SHRUNK, Store, USED};
 use super::cone::Frontier;
 use super::space::{Space, shear};
 use super::stack::Stack;
+use super::strands::Sight;
 use super::triangles::{corners, crossing, straddles};
 use crate::World;
 use crate::paging::PART;
@@ -54,22 +55,24 @@ pub struct Walker {
     stack: Stack,
     /// What it visits next.
     pub link: Link,
-    /// The triangles of that leaf that passed the filter.
-    candidates: u32,
-    after: Cursor,
+    /// The lanes of that leaf that passed the filter.
+    pub candidates: u32,
+    /// Its frame, as of the last cell that it has visited.
+    pub sight: Sight,
+    pub after: Cursor,
     /// Nothing nearer than this is left to find.
     t_min: f32,
     /// It has been through the gates before this.
     passed: Halt,
     /// The first thing that it has found absent.
     awaited: Halt,
-    kind: u32,
+    pub kind: u32,
     pub time: f32,
     /// The path so far; [`Owner::WORLD`] at the top.
-    owner: Owner,
+    pub owner: Owner,
     /// Its ray's place among all.
     pub index: usize,
-    hit: Hit,
+    pub hit: Hit,
     outside: Vec<Outside>,
 }
 
@@ -82,6 +85,7 @@ impl Walker {
             stack,
             link: Link(0),
             candidates: 0,
+            sight: Sight::along(Vec3::new(0.0, 0.0, 1.0)),
             after: Hit::MISS.at,
             t_min: 0.0,
             passed: Halt::FIRST,
@@ -315,7 +319,7 @@ impl Walker {
 
     /// Keeps a hit that lies after the cursor and before the best so far.
     #[inline(always)]
-    fn offer(&mut self, t: f32, uv: Vec2, primitive: u32, owner: &Owner) {
+    pub fn offer(&mut self, t: f32, uv: Vec2, primitive: u32, owner: &Owner) {
         let at = Cursor { t, instance: owner.instance, primitive };
         if !at.is_between(&self.after, &self.hit.at) {
             return;

@@ -83,7 +83,7 @@ fn crossings(surfaces: &[(DAffine3, &Shape)], origin: DVec3, direction: DVec3) -
     for (instance, (inward, shape)) in (0..).zip(surfaces) {
         let (origin, direction) = (inward.transform_point3(origin), inward.matrix3 * direction);
         let mut own = match shape {
-            Shape::Pieces(_) | Shape::Subdivision { .. } => unreachable!(),
+            Shape::Pieces(_) | Shape::Subdivision { .. } | Shape::Groom(_) => unreachable!(),
             Shape::Mesh(mesh) => {
                 cross_mesh(&mesh.load(&Diagnostics::default()).unwrap(), origin, direction)
             }

@@ -9,6 +9,7 @@ mod motion;
 mod paging;
 mod precision;
 mod scenes;
+mod strands;
 mod tiles;
 
 use bytemuck::Zeroable;

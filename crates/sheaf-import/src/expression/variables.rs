@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::f32::consts::{E, PI};
 
-use sheaf_scene::Input;
+use sheaf_scene::{ALONG, Input, STRAND_RANDOM, Texture};
 
 use super::{Datum, Host, Outcome, Span, fault, nearest};
 use crate::formulas::Term;
@@ -19,9 +19,11 @@ pub enum Given {
     Number(f32),
     Frame,
     Previous,
+    /// A primvar that strands have, or else the first channel of an input.
+    OfStrands(&'static str, Input),
 }
 
-pub const GIVEN: [(&str, Given); 21] = [
+pub const GIVEN: [(&str, Given); 23] = [
     ("P", Given::Vector(Input::Position)),
     ("Pobj", Given::Vector(Input::ObjectPosition)),
     ("N", Given::Vector(Input::Normal)),
@@ -35,6 +37,8 @@ pub const GIVEN: [(&str, Given); 21] = [
     ("I", Given::Opposite(Input::View)),
     ("objectRandom", Given::Part(Input::Random, 0)),
     ("objectRandom3", Given::Vector(Input::Random)),
+    ("along", Given::OfStrands(ALONG, Input::Uv)),
+    ("strandRandom", Given::OfStrands(STRAND_RANDOM, Input::Random)),
     ("frame", Given::Frame),
     ("value", Given::Previous),
     ("Cs", Given::Previous),
@@ -121,6 +125,14 @@ impl Given {
             Self::Part(input, channel) => host.graph.input(input).part(channel),
             Self::Opposite(input) => -host.graph.input(input),
             Self::Number(number) => host.graph.of(number),
+            Self::OfStrands(name, input) => {
+                let fallback = host.graph.input(input).part(0).value;
+                host.graph.node(Texture::Primvar {
+                    name: name.into(),
+                    is_direction: false,
+                    fallback,
+                })
+            }
             Self::Frame => {
                 let frame = host.frame();
                 host.graph.of(frame as f32)

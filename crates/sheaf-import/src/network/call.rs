@@ -108,6 +108,13 @@ impl<'a, 'c> Call<'a, 'c> {
 
     fn linked(&self, node: usize, output: &str) -> Datum {
         let result = self.shared.results[&node].clone();
+        if let Datum::Outputs(all) = &result {
+            let named = all.iter().find(|(name, _)| *name == output).unwrap_or_else(|| {
+                self.warn(format_args!("there is no output \"{output}\": the first stands in"));
+                &all[0]
+            });
+            return named.1.clone();
+        }
         let Some(whole) = self.channels(&result) else { return result };
         let selected = whole.output(output).unwrap_or_else(|| {
             self.warn(format_args!("there is no output \"{output}\": the main one stands in"));

@@ -17,6 +17,8 @@ pub enum Datum {
     Uniform(Port),
     Shader(Box<Shader>),
     Displacement(Displacement),
+    /// Several results, by their names.
+    Outputs(Vec<(&'static str, Datum)>),
     /// Whatever reads it takes its own default.
     Nothing,
 }
@@ -106,7 +108,7 @@ impl<'g> Quad<'g> {
     /// The output `name` of a node with this result, if there is one.
     pub fn output(self, name: &str) -> Option<Self> {
         let channel = match name {
-            "" | "out" | "result" | "rgba" => return Some(self),
+            "" | "out" | "result" | "rgba" | "absorption" => return Some(self),
             "rgb" | "outcolor" | "resultRGB" | "color" => return Some(self.resized(3)),
             "r" | "resultR" | "outr" | "outx" | "anisotropy_strength_out" => 0,
             "g" | "resultG" | "outg" | "outy" | "anisotropy_rotation_out" => 1,

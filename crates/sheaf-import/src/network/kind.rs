@@ -30,7 +30,9 @@ pub struct Kind<'a> {
 
 impl<'a> Kind<'a> {
     pub fn of(id: &'a str) -> Self {
-        let (mut name, mut type_name) = (id.strip_prefix("ND_").unwrap_or(id), "");
+        let (name, mut type_name) = (id.strip_prefix("ND_").unwrap_or(id), "");
+        let mut name =
+            name.strip_suffix("_BSDF").filter(|name| name.ends_with("_bsdf")).unwrap_or(name);
         while let Some((rest, word)) = name.rsplit_once('_') {
             let stem = word.trim_end_matches(|letter: char| !letter.is_ascii_lowercase());
             if TYPES.split(' ').any(|known| known == stem) {

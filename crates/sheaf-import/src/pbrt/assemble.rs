@@ -231,8 +231,11 @@ impl Assembler<'_, '_, '_> {
         if self.textures.scene[material].emission.is_some() {
             self.textures.files.context.area_lights.insert(material);
         }
-        let shape =
-            self.shapes.id(shape, self.textures.scene, &mut self.textures.files.context.origins);
+        let Some(shape) =
+            self.shapes.id(shape, self.textures.scene, &mut self.textures.files.context.origins)
+        else {
+            return Ok(None);
+        };
         let content = Content::Surface { shape, material, flipped };
         Ok(Some(Object { visibility, ..self.place(name, transform, content, &place)? }))
     }

@@ -12,6 +12,7 @@ use glam::{DAffine3, DMat4, DVec3, DVec4};
 use sheaf_scene::{Error, Result, Scene, Shape};
 
 use super::assemble::{Definition, Placed, Sides, World};
+use super::curves::{Grooms, Kinship};
 use super::files::Files;
 use super::lexer::{Fault, Lexer, Token};
 use super::light::{self, AreaLight};
@@ -32,6 +33,7 @@ pub(super) fn parse(path: &Path, files: &mut Files, scene: &mut Scene) -> Result
         files,
         scene,
         world: World::default(),
+        grooms: Grooms::default(),
         state: State::default(),
         blocks: Vec::new(),
         definition: None,
@@ -43,6 +45,10 @@ pub(super) fn parse(path: &Path, files: &mut Files, scene: &mut Scene) -> Result
     if let Some(block) = parser.blocks.last() {
         let cause = "this block is never closed; the file may be cut short";
         return Err(Error::at(&block.place, cause));
+    }
+    for groom in parser.grooms.finish(parser.files) {
+        let (index, shape) = groom?;
+        parser.world.shapes.fill(index, shape);
     }
     parser.world.edge_scale = parser.header.edge_scale;
     Ok((parser.header, parser.world))
@@ -121,6 +127,7 @@ struct Parser<'p, 'c, 'd> {
     scene: &'p mut Scene,
     header: Header,
     world: World,
+    grooms: Grooms,
     state: State,
     blocks: Vec<Block>,
     /// The object being defined.
@@ -407,6 +414,9 @@ impl Parser<'_, '_, '_> {
 
     fn shape(&mut self, s: &mut Statement) -> Outcome {
         let list = s.parameters()?.or(&self.state.shape_defaults);
+        if list.class == "curve" {
+            return Ok(self.curve(list)?);
+        }
         let Some(geometry) = shape::read(&list, self.files, &mut self.world.shapes)? else {
             return Ok(());
         };
@@ -417,29 +427,68 @@ impl Parser<'_, '_, '_> {
             }
             light.emission(|| geometry.emitting_area(state.transform.start(), &list, self.files))
         });
-        let alpha = match list.find("alpha", &[Kind::Float, Kind::Texture]) {
-            Some(alpha) => Input::number(&list, alpha)?,
-            None => Input::Constant(1.0),
-        };
+        let (emission, alpha) = (emission.transpose()?, alpha(&list)?);
         let displacement = shape::displacement(&list, state.transform.start())?;
         list.report_unused("shape", self.files.diagnostics());
-        let placed = Placed {
-            flipped: state.reversed ^ self.is_inside_out(&geometry, &s.place),
+        let flipped = state.reversed ^ self.is_inside_out(&geometry, &s.place);
+        self.place(Placed {
+            flipped,
             name: geometry.name,
-            shape: geometry.index,
-            transform: state.transform,
-            material: state.material.clone(),
-            media: state.media.clone(),
-            emission: emission.transpose()?,
-            alpha,
+            emission,
             displacement,
-            place: list.place,
+            ..self.placed(geometry.index, alpha, list.place)
+        });
+        Ok(())
+    }
+
+    fn curve(&mut self, list: Parameters) -> Result<()> {
+        let (State { transform, material, media, reversed, area_light, .. }, alpha) =
+            (&self.state, alpha(&list)?);
+        if area_light.is_some() {
+            self.files.warn(&list.place, "as in pbrt, a curve cannot be an area light");
+        }
+        let numbers =
+            transform.ends.iter().flat_map(DAffine3::to_cols_array).chain(transform.times);
+        let kinship = Kinship {
+            transform: numbers.map(f64::to_bits).collect(),
+            material: material.clone(),
+            media: media.clone(),
+            is_reversed: *reversed,
+            alpha: format!("{alpha:?}"),
+            definition: self.definition.as_ref().map(|(name, _)| name.clone()),
         };
+        let started = self
+            .grooms
+            .add(&list, kinship, self.files, || self.world.shapes.push(None, Default::default()))?;
+        list.report_unused("shape", self.files.diagnostics());
+        if let Some(shape) = started {
+            self.place(self.placed(shape, alpha, list.place));
+        }
+        Ok(())
+    }
+
+    /// A plain `shape`, with the state that is in force.
+    fn placed(&self, shape: usize, alpha: Input, place: Place) -> Placed {
+        let State { transform, reversed: flipped, material, media, .. } = &self.state;
+        Placed {
+            name: place.short_name(),
+            place,
+            shape,
+            transform: *transform,
+            flipped: *flipped,
+            material: material.clone(),
+            media: media.clone(),
+            emission: None,
+            alpha,
+            displacement: None,
+        }
+    }
+
+    fn place(&mut self, placed: Placed) {
         match &mut self.definition {
             Some((_, shapes)) => shapes.push(placed),
             None => self.world.placed.push(placed),
         }
-        Ok(())
     }
 
     /// pbrt turns a mirrored quadric inside out where rays hit it (`flipNormal` in shapes.h), but
@@ -457,6 +506,11 @@ impl Parser<'_, '_, '_> {
         }
         !emits
     }
+}
+
+fn alpha(list: &Parameters) -> Result<Input> {
+    list.find("alpha", &[Kind::Float, Kind::Texture])
+        .map_or(Ok(Input::Constant(1.0)), |alpha| Input::number(list, alpha))
 }
 
 /// The inverse of the transform that is in force at the statement `list`.

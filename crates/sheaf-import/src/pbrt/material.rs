@@ -7,6 +7,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::presets;
+use crate::formulas::formula;
+use crate::surfaces::hair;
 use crate::term::build;
 use sheaf_kernel::subsurface::{FIT, STRETCH};
 use sheaf_scene::{Coat, Error, Metal, OpenPbr, Relief, Result, Rgb, Roughness, Surface, Value};
@@ -20,7 +22,7 @@ use crate::spectrum::{self, Spectrum, luminance};
 const MIX_DEPTH: u32 = 64;
 
 /// The material in force.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) enum MaterialRef {
     /// pbrt's grey, before any statement.
     #[default]
@@ -305,10 +307,6 @@ impl Reader<'_, '_, '_, '_> {
         Ok(texture.unwrap_or(default.into()))
     }
 
-    fn constant_or(&mut self, name: &str, default: Rgb) -> Result<Rgb> {
-        Ok(self.spectrum_or(name, Spectrum::rec709(default))?.reflectance().max(Rgb::ZERO))
-    }
-
     /// Coefficients become the colour and the distance that lead back to them.
     fn subsurface(&mut self) -> Result<Surface> {
         let (list, mut anisotropy) = (self.list, self.list.float("g", 0.0)?.clamp(-0.99, 0.99));
@@ -374,18 +372,36 @@ impl Reader<'_, '_, '_, '_> {
         .into())
     }
 
-    /// Inverts the fit from colour to absorption of Chiang et al. 2016, at the default roughness.
-    /// The constants are those of pbrt's `HairBxDF`.
+    /// Of its ways to give a colour, the first of `sigma_a`, `reflectance` and the melanins counts.
     fn hair(&mut self) -> Result<Surface> {
-        self.warn("the hair material is replaced by a diffuse one");
-        let list = self.list;
-        list.accept(&["eta", "beta_m", "beta_n", "alpha"]);
-        let red = list.float("pheomelanin", 0.0)?;
-        let brown = list.float("eumelanin", if red > 0.0 { 0.0 } else { 1.3 })?;
-        let pigment = brown * Rgb::new(0.419, 0.697, 1.37) + red * Rgb::new(0.187, 0.4, 1.05);
-        let colour = (-5.888 * self.constant_or("sigma_a", pigment)?.map(f32::sqrt)).exp();
-        let given =
-            self.textures.colour(list, "reflectance")?.or(self.textures.colour(list, "color")?);
-        Ok(Surface::diffuse(given.unwrap_or(colour.into())))
+        let (list, textures) = (self.list, &mut *self.textures);
+        let roughness = textures.number_or(list, "beta_m", hair::ROUGHNESS)?;
+        let controls = hair::Controls {
+            roughness,
+            primary_roughness: roughness,
+            azimuthal_roughness: textures.number_or(list, "beta_n", hair::ROUGHNESS)?,
+            ior: textures.number_or(list, "eta", hair::IOR)?,
+            cuticle_angle: textures.number_or(list, "alpha", hair::CUTICLE)?,
+        };
+        let (colour, pigment) = if let Some(absorption) = textures.colour(list, "sigma_a")? {
+            (1.0.into(), absorption)
+        } else if let Some(colour) =
+            textures.colour(list, "reflectance")?.or(textures.colour(list, "color")?)
+        {
+            (colour, 0.0.into())
+        } else {
+            let red = textures.number(list, "pheomelanin")?;
+            let amounts = [
+                textures.number_or(list, "eumelanin", if red.is_some() { 0.0 } else { 1.3 })?,
+                red.unwrap_or(0.0.into()),
+            ];
+            (
+                1.0.into(),
+                formula(textures.scene, amounts, |[brown, red]| {
+                    brown.max(0.0) * hair::MELANINS[0] + red.max(0.0) * hair::MELANINS[1]
+                }),
+            )
+        };
+        Ok(build(textures.scene, |graph| controls.surface(graph, colour, pigment)))
     }
 }

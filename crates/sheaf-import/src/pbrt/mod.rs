@@ -6,6 +6,7 @@
 
 mod assemble;
 mod camera;
+mod curves;
 mod directives;
 mod files;
 mod goniometric;

@@ -19,26 +19,38 @@ use crate::shapes::{self, Faces, Origin, Origins};
 /// The shapes read so far. Each joins the scene only when an object places it.
 #[derive(Default)]
 pub(super) struct Shapes {
-    entries: Vec<(Shape, Origin, Option<ShapeId>)>,
+    /// A groom has no shape until the file ends, nor then if nothing is left of it.
+    entries: Vec<(Option<Shape>, Origin, Option<ShapeId>)>,
     by_file: HashMap<PathBuf, usize>,
     /// Whether the file has Ptex textures.
     pub has_ptex: bool,
 }
 
 impl Shapes {
-    pub fn id(&mut self, index: usize, scene: &mut Scene, origins: &mut Origins) -> ShapeId {
+    pub fn id(
+        &mut self,
+        index: usize,
+        scene: &mut Scene,
+        origins: &mut Origins,
+    ) -> Option<ShapeId> {
         let (shape, origin, id) = &mut self.entries[index];
-        *id.get_or_insert_with(|| {
+        let shape = shape.as_ref()?;
+        Some(*id.get_or_insert_with(|| {
             origins.add(
                 scene,
                 shape.clone(),
                 Origin { is_one_face: self.has_ptex, ..origin.clone() },
             )
-        })
+        }))
     }
 
-    fn push(&mut self, shape: Shape, origin: Origin) -> usize {
-        self.entries.push((shape, origin, None));
+    /// Gives a groom its shape.
+    pub fn fill(&mut self, index: usize, shape: Option<Shape>) {
+        self.entries[index].0 = shape;
+    }
+
+    pub fn push(&mut self, shape: impl Into<Option<Shape>>, origin: Origin) -> usize {
+        self.entries.push((shape.into(), origin, None));
         self.entries.len() - 1
     }
 }
@@ -64,10 +76,7 @@ pub(super) fn read(
     let mut triangles_per_primitive = 1.0;
     let shape = match &*list.class {
         "plymesh" => return ply(list, files, shapes),
-        "curve" => {
-            files.warn(&list.place, "curves are left out");
-            return Ok(None);
-        }
+
         "trianglemesh" => {
             let vertices = vertices(list, files)?;
             let triangles = faces(list, vertices.positions.len())?;
@@ -158,7 +167,7 @@ fn ply(list: &Parameters, files: &mut Files, shapes: &mut Shapes) -> Result<Opti
         None => shapes.push(Shape::Mesh(crate::ply::asset(&path)), crate::ply::origin(&path)),
     };
     shapes.by_file.insert(path, index);
-    let shape = shapes.entries[index].0.clone();
+    let shape = shapes.entries[index].0.clone().expect("it is a mesh");
     Ok(Some(Geometry { name, shape, index, triangles_per_primitive: 1.0 }))
 }
 

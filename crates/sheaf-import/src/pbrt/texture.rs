@@ -31,6 +31,7 @@ pub(super) enum TextureKind {
 }
 
 /// A number, or the name of a float texture that may not be defined yet.
+#[derive(Debug)]
 pub(super) enum Input {
     Constant(f32),
     Named(Box<str>),

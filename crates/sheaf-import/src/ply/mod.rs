@@ -4,6 +4,7 @@
 
 mod header;
 mod numbers;
+mod particles;
 mod pieces;
 mod points;
 
@@ -15,6 +16,7 @@ use sheaf_scene::{Asset, Diagnostics, Error, Mesh, Result, limits};
 
 use self::header::{Element, Format, Header, Property};
 use self::numbers::{Binary, Numbers, Text};
+pub(crate) use self::particles::{holds_particles, read_particles};
 pub use self::pieces::pieces;
 pub use self::points::cloud;
 use crate::file::File;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use sheaf_scene::{Asset, CloudPoint, Diagnostics, Encoding, Error, Result, suggestion};
 
-use super::header::{Element, Format, Header, Scalar};
+use super::header::{Element, Format, Header, Property, Scalar};
 use super::numbers::{Binary, Numbers, Text};
 use crate::assets;
 use crate::file::File;
@@ -63,13 +63,33 @@ fn read(
     attribute: &str,
     mut numbers: impl Numbers,
 ) -> Result<Vec<CloudPoint>, String> {
+    let element = to_vertices(header, &mut numbers)?;
+    vertices(element, attribute, &mut numbers)
+}
+
+/// Passes over what comes before the vertices, and returns their element.
+pub(super) fn to_vertices<'a>(
+    header: &'a Header,
+    numbers: &mut impl Numbers,
+) -> Result<&'a Element, String> {
     for element in &header.elements {
         if element.name == "vertex" {
-            return vertices(element, attribute, &mut numbers);
+            return Ok(element);
         }
-        element.skip(&mut numbers)?;
+        element.skip(numbers)?;
     }
     Err("a point cloud needs a `vertex` element".into())
+}
+
+/// What a number that is `stored` in a property means.
+pub(super) fn decoded(property: &Property, stored: f32) -> f32 {
+    match (&*property.name, property.scalar) {
+        ("red" | "green" | "blue", Scalar::U8) => Encoding::Srgb.decode(stored / 255.0),
+        ("red" | "green" | "blue", Scalar::U16) => Encoding::Srgb.decode(stored / 65_535.0),
+        ("alpha", Scalar::U8) => stored / 255.0,
+        ("alpha", Scalar::U16) => stored / 65_535.0,
+        _ => stored,
+    }
 }
 
 fn vertices(
@@ -79,30 +99,20 @@ fn vertices(
 ) -> Result<Vec<CloudPoint>, String> {
     let position = element.triple(["x", "y", "z"]).ok_or("the points need `x`, `y` and `z`")?;
     let value = columns(element, attribute)?;
-    let decode = |column: usize, stored: f32| {
-        let property = &element.properties[column];
-        match (&*property.name, property.scalar) {
-            ("red" | "green" | "blue", Scalar::U8) => Encoding::Srgb.decode(stored / 255.0),
-            ("red" | "green" | "blue", Scalar::U16) => Encoding::Srgb.decode(stored / 65_535.0),
-            ("alpha", Scalar::U8) => stored / 255.0,
-            ("alpha", Scalar::U16) => stored / 65_535.0,
-            _ => stored,
-        }
-    };
     let mut points = Vec::with_capacity(element.count);
     let mut row = vec![0.0; element.properties.len()];
     for _ in 0..element.count {
         element.read_row(numbers, &mut row)?;
         points.push(CloudPoint {
             position: position.map(|column| row[column]),
-            value: value.map(|column| decode(column, row[column])),
+            value: value.map(|column| decoded(&element.properties[column], row[column])),
         });
     }
     Ok(points)
 }
 
 /// The properties that hold the channels of `attribute`.
-fn columns(element: &Element, attribute: &str) -> Result<[usize; 3], String> {
+pub(super) fn columns(element: &Element, attribute: &str) -> Result<[usize; 3], String> {
     let triples =
         TRIPLES.iter().filter_map(|(names, parts)| Some((*names, element.triple(*parts)?)));
     let named = triples.clone().filter(|(names, _)| names.contains(&attribute));

@@ -20,6 +20,7 @@ pub fn areas(shape: &Shape, matrix: DMat3, diagnostics: &Diagnostics) -> Result<
     let meshes = match shape {
         Shape::Mesh(mesh) | Shape::Loop { cage: mesh, .. } => std::slice::from_ref(mesh),
         Shape::Pieces(pieces) => pieces,
+        Shape::Groom(_) => &[],
         Shape::Quadric(quadric) => &[super::quadric::mesh(*quadric)],
         Shape::Subdivision { cage, .. } => {
             let (cage, mut triangles) = (cage.load(diagnostics)?, Vec::new());

@@ -14,14 +14,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sheaf_scene::{
-    Asset, Cage, Content, Material, MaterialId, Object, PtexId, Scene, Shape, ShapeId, Texture,
+    Asset, Basis, Cage, Content, Diagnostics, Material, MaterialId, Object, PtexId, Scene, Shape,
+    ShapeId, Texture,
 };
 
 pub use self::area::areas;
 pub use self::family::{Family, Membership};
 pub use self::subdivide::{Refinement, Subdivider};
 pub use self::weld::{face_varying, welded};
-use crate::{assets, ply, polygon, reach};
+use crate::{assets, groom, ply, polygon, reach};
 
 /// What a reader knows of a shape besides its data.
 #[derive(Clone, Default)]
@@ -99,7 +100,9 @@ impl Origins {
             (_, Faces::Member(family, member)) => family.cage(member),
             (Shape::Mesh(mesh) | Shape::Loop { cage: mesh, .. }, _) => welded(mesh),
             (Shape::Quadric(quadric), _) => welded(&quadric::mesh(*quadric)),
-            (Shape::Pieces(_), _) => unreachable!("meshes are cut into pieces last"),
+            (Shape::Pieces(_) | Shape::Groom(_), _) => {
+                unreachable!("meshes are cut into pieces last, and grooms have no faces")
+            }
         }
     }
 }
@@ -108,6 +111,8 @@ impl Origins {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Need {
     displaces: bool,
+    /// It emits, or has an inside.
+    is_solid: bool,
     /// Some member of the shape's family is displaced, so all have to be diced to meet.
     borders_displacement: bool,
     /// If it reads Ptex, whether the faces of that are triangles.
@@ -116,13 +121,19 @@ struct Need {
 
 /// Gives every object the form of its shape that its material needs.
 /// `triangular` says which Ptex files are for triangles.
-pub fn settle(scene: &mut Scene, origins: &mut Origins, triangular: &HashSet<PtexId>) {
+pub fn settle(
+    scene: &mut Scene,
+    origins: &mut Origins,
+    triangular: &HashSet<PtexId>,
+    diagnostics: &Diagnostics,
+) {
     let kinds = reach::of_materials(scene, |texture| match texture {
         Texture::Ptex { ptex, .. } => Some(triangular.contains(ptex)),
         _ => None,
     });
     let need = |(material, ptex): (&Material, _)| Need {
         displaces: material.displacement.is_some(),
+        is_solid: material.emission.is_some() || material.has_inside(),
         borders_displacement: false,
         ptex,
     };
@@ -134,11 +145,18 @@ pub fn settle(scene: &mut Scene, origins: &mut Origins, triangular: &HashSet<Pte
         let displaces =
             |&(_, material): &(ShapeId, MaterialId)| needs[material.0 as usize].displaces;
         kindred.retain(|_, members| members.iter().flatten().any(displaces));
-        for (at, Object { content, .. }) in objects.iter_mut().enumerate() {
+        for (at, Object { name, content, .. }) in objects.iter_mut().enumerate() {
             let Content::Surface { shape, material, flipped } = content else { continue };
             let kindred = kindred.remove(&at);
-            let need =
+            let mut need =
                 Need { borders_displacement: kindred.is_some(), ..needs[material.0 as usize] };
+            match &scene[*shape] {
+                Shape::Groom(groom) if need.displaces && groom.form.basis == Basis::Point => {
+                    diagnostics.warn(name, "particles are not displaced")
+                }
+                Shape::Groom(_) => {}
+                _ => need.is_solid = false,
+            }
             let settled = *forms.entry((*shape, need, kindred.clone())).or_insert_with(|| {
                 let Some(form) = form(scene, origins, *shape, need) else { return *shape };
                 let settled = scene.add_shape(form);
@@ -156,6 +174,10 @@ pub fn settle(scene: &mut Scene, origins: &mut Origins, triangular: &HashSet<Pte
 fn form(scene: &Scene, origins: &Origins, shape: ShapeId, need: Need) -> Option<Shape> {
     let (origin, diced) = (origins.of(shape), |cage| Shape::Subdivision { cage, rate: None });
     Some(match (&scene[shape], &origin.faces, need.ptex) {
+        (Shape::Groom(groom), ..) => {
+            return (groom.form.basis != Basis::Point && (need.is_solid || need.displaces))
+                .then(|| groom::meshes(groom));
+        }
         (Shape::Subdivision { .. }, ..) if need.borders_displacement => scene[shape].clone(),
         (Shape::Mesh(_), _, None) if need.borders_displacement => {
             diced(flat(&origins.cage(scene, shape)))

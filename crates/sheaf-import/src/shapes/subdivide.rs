@@ -82,6 +82,7 @@ impl Subdivider {
             Content::Surface { material, .. } if scene[material].surface == Surface::Intangible => {
                 content
             }
+            Content::Surface { shape, .. } if matches!(scene[shape], Shape::Groom(_)) => content,
             Content::Surface { shape: old, material, flipped } => {
                 let refinement = self.refinement;
                 let shape = *self.shapes.entry(old).or_insert_with(|| match refinement {

@@ -21,7 +21,7 @@ use super::subdivision::{Scheme, Subdivision};
 use super::{Named, Shot, entries, named, primitives};
 use crate::shapes::{Subdivider, is_clockwise};
 use crate::source::format_of;
-use crate::{Context, defaults, file, media};
+use crate::{Context, defaults, file, groom, media};
 
 /// At 14 levels, one triangle reaches the limit on a mesh.
 const LEVELS: Bounds = Bounds(0.0..=14.0, "0 to 14");
@@ -39,7 +39,7 @@ table! {
         group: String,
         /// `false` leaves it out.
         enabled: bool,
-        /// Sphere, disk, cylinder: the radius.
+        /// Sphere, disk, cylinder: the radius. File: that of all its particles and curves.
         radius: f64,
         /// Box, rect: the length along X, Y and Z; a rect has two, along X and Z.
         size: Size,
@@ -275,6 +275,17 @@ impl Builder<'_, '_> {
             self.files.insert(path.clone(), objects);
         }
         let mut objects = self.files[&path].clone();
+        for object in objects.iter_mut().filter(|_| keys.radius.peek().is_some()) {
+            if let Content::Surface { shape, .. } = &mut object.content
+                && let Shape::Groom(groom) = &self.scene[*shape]
+            {
+                let changed = groom::with_radius(
+                    groom,
+                    self.stack.number(&keys.radius, 1.0, &POSITIVE)? as f32,
+                );
+                *shape = self.scene.add_shape(changed);
+            }
+        }
         for object in objects.iter_mut().filter(|_| levels > 0) {
             if let Content::Surface { shape, flipped, .. } = &mut object.content
                 && let plain = self.context.origins.unrefined(*shape)
@@ -285,7 +296,7 @@ impl Builder<'_, '_> {
                     self.context.origins.refine(self.scene, plain, Shape::Loop { cage, levels })
                 });
             } else {
-                let message = "instances and exact shapes within a file are not subdivided";
+                let message = "instances, curves and exact shapes within a file are not subdivided";
                 self.context.diagnostics.warn(self.stack.place(&keys.subdivide), message);
             }
         }

@@ -5,6 +5,7 @@
 
 mod disney;
 mod gltf;
+pub mod hair;
 mod layers;
 mod open_pbr;
 mod preview;

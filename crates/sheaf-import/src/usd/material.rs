@@ -7,13 +7,15 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use sheaf_scene::{Material, MaterialId, Medium, Result, Surface, Texture, Value, limits};
+use sheaf_scene::{Material, MaterialId, Medium, Result, Surface, limits};
 
 use super::Reader;
 use super::blender::Correction;
 use super::primvar::{COLOUR, OPACITY};
 use super::stage::{Attribute, DOCUMENT, DOCUMENT_MATERIAL, Prim};
+use crate::formulas::build;
 use crate::network::{self, Network, Node, Port};
+use crate::surfaces::hair;
 use crate::{defaults, materialx};
 
 /// The outputs that may give a material's surface, most wanted first.
@@ -30,8 +32,8 @@ const VOLUMES: [&str; 2] = ["outputs:mtlx:volume", "outputs:volume"];
 pub struct Materials {
     /// By path and set of texture coordinates; `None` for one that cannot be read.
     bound: HashMap<(Arc<str>, String), Option<MaterialId>>,
-    /// By whether they show a display colour, and an opacity.
-    plain: HashMap<[bool; 2], MaterialId>,
+    /// By whether they show a display colour and an opacity, and whether they are hair.
+    plain: HashMap<([bool; 2], bool), MaterialId>,
     /// The MaterialX documents that have been read, by their keys: the network and root for each name.
     documents: HashMap<String, HashMap<String, (Network, usize)>>,
 }
@@ -62,7 +64,8 @@ impl Reader<'_, '_> {
         uv_set: Option<&str>,
         display: [bool; 2],
     ) -> Result<MaterialId> {
-        let Some(path) = bound else { return Ok(self.plain_material(display)) };
+        let is_hair = prim.kind() == "BasisCurves";
+        let Some(path) = bound else { return Ok(self.plain_material(display, is_hair)) };
         let key = (path, uv_set.unwrap_or("st").to_owned());
         let id = match self.materials.bound.get(&key) {
             Some(&known) => known,
@@ -75,22 +78,20 @@ impl Reader<'_, '_> {
                 *self.materials.bound.entry(key).or_insert(id)
             }
         };
-        Ok(id.unwrap_or_else(|| self.plain_material(display)))
+        Ok(id.unwrap_or_else(|| self.plain_material(display, is_hair)))
     }
 
-    fn plain_material(&mut self, display: [bool; 2]) -> MaterialId {
+    fn plain_material(&mut self, display: [bool; 2], is_hair: bool) -> MaterialId {
         let scene = &mut *self.scene;
-        *self.materials.plain.entry(display).or_insert_with(|| {
-            let mut primvar = |is_there: bool, name: &str, fallback: Value| match is_there {
-                true => scene.node(Texture::Primvar {
-                    name: name.into(),
-                    is_direction: false,
-                    fallback,
+        *self.materials.plain.entry((display, is_hair)).or_insert_with(|| {
+            let colour = defaults::shown(scene, (COLOUR, display[0]), defaults::GREY);
+            let surface = match is_hair {
+                true => build(scene, |graph| {
+                    hair::Controls::default().surface(graph, colour, 0.0.into())
                 }),
-                false => fallback,
+                false => Surface::diffuse(colour),
             };
-            let surface = Surface::diffuse(primvar(display[0], COLOUR, defaults::GREY.into()));
-            let opacity = primvar(display[1], OPACITY, 1.0.into());
+            let opacity = defaults::shown(scene, (OPACITY, display[1]), 1.0);
             let name = if display[0] { COLOUR.into() } else { defaults::material().name };
             scene.add_material(Material { opacity, ..Material::new(name, surface) })
         })
@@ -180,7 +181,12 @@ impl Reader<'_, '_> {
                 continue;
             };
             let id = self.shader_id(&flat.shaders[node]);
-            if network::knows(&id) {
+            // Of the surfaces that are built from BSDFs, only hair can be rendered.
+            let is_hair = || {
+                self.shader(&flat.shaders[node], "inputs:bsdf")
+                    .is_some_and(|bsdf| self.shader_id(&bsdf).contains("chiang_hair"))
+            };
+            if network::knows(&id) && (id != "ND_surface" || is_hair()) {
                 if let Some(id) = unread {
                     self.warn(
                         material,

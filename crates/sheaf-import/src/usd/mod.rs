@@ -6,6 +6,7 @@
 mod binding;
 mod blender;
 mod camera;
+mod groom;
 mod inherited;
 mod instancer;
 mod light;

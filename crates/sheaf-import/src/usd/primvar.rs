@@ -13,7 +13,7 @@ use super::Reader;
 use super::stage::{Attribute, Prim};
 use crate::colour::Tag;
 
-pub const COLOUR: &str = "displayColor";
+pub use crate::defaults::COLOUR;
 pub const OPACITY: &str = "displayOpacity";
 
 /// What a primvar has a value for.

@@ -1,4 +1,4 @@
-//! The objects for a mesh or an intrinsic shape.
+//! The objects for a mesh, a groom or an intrinsic shape.
 //!
 //! Invariant: geometry knows nothing of materials, so what does not move is kept between frames
 //! whatever happens to its look.
@@ -13,7 +13,7 @@ use super::inherited::Inherited;
 use super::skel::Skin;
 use super::stage::Prim;
 use super::transform::Place;
-use super::{Reader, shapes};
+use super::{Reader, groom, shapes};
 use crate::shapes::Origin;
 
 /// The primvars by which other renderers hide a prim from the camera, or show a light to it.
@@ -57,7 +57,7 @@ impl Reader<'_, '_> {
             Some(skeleton) => self.place_of(skeleton, within)?,
             None => place.clone(),
         };
-        let geometry = if prim.kind() == "Mesh" {
+        let geometry = if prim.kind() == "Mesh" || groom::KINDS.contains(&prim.kind()) {
             self.kept_mesh(prim, state, skin.as_ref())?
         } else {
             if let Some(skin) = skin {
@@ -94,7 +94,7 @@ impl Reader<'_, '_> {
         Ok(objects)
     }
 
-    /// The mesh `prim`, which is read again only if it changes with time.
+    /// The mesh or the groom `prim`, which is read again only if it changes with time.
     fn kept_mesh(
         &self,
         prim: &Prim,
@@ -105,7 +105,11 @@ impl Reader<'_, '_> {
             return Ok(known.clone());
         }
         let changes = self.stage.changes();
-        let geometry = self.mesh(prim, state, skin)?;
+        let geometry = if prim.kind() == "Mesh" {
+            self.mesh(prim, state, skin)
+        } else {
+            self.groom(prim, state, skin)
+        }?;
         if self.stage.changes() != changes || !self.context.memory.is_sequence() {
             return Ok(Rc::new(geometry));
         }

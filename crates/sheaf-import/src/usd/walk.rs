@@ -12,7 +12,7 @@ use super::binding::Choice;
 use super::inherited::{Constants, Inherited};
 use super::stage::Prim;
 use super::transform::Place;
-use super::{Reader, shapes};
+use super::{Reader, groom, shapes};
 
 /// What some prims amount to, in the space of the instance or the world that holds them.
 #[derive(Default)]
@@ -197,7 +197,7 @@ impl Reader<'_, '_> {
                 let (name, place, state) = (space.name(prim), place.clone(), state.clone());
                 out.lights.push(PlacedLight { prim: prim.clone(), name, place, state });
             }
-            _ if is_surface(kind) => {
+            _ if is_surface(kind) || groom::KINDS.contains(&kind) => {
                 out.objects.extend(self.surfaces(
                     prim,
                     &space.name(prim),
@@ -209,10 +209,9 @@ impl Reader<'_, '_> {
             "PointInstancer" => self.scatter(prim, state, place, space, out)?,
             "" | "Xform" | "Scope" | "Camera" | "SkelRoot" | "Skeleton" => {}
             _ if kind.starts_with("Render") || kind.starts_with("Physics") => {}
-            "BasisCurves" | "HermiteCurves" | "NurbsCurves" => {
-                self.warn(prim, "curves are left out")
+            "HermiteCurves" | "NurbsCurves" => {
+                self.warn(prim, "Hermite and NURBS curves are left out")
             }
-            "Points" => self.warn(prim, "points are left out"),
             "Volume" => out.objects.extend(self.volume(prim, space.name(prim), state, place)?),
             "NurbsPatch" => self.warn(prim, "NURBS patches are left out"),
             _ if kind.ends_with("LightFilter") => self.warn(prim, "light filters are ignored"),

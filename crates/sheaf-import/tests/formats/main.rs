@@ -6,6 +6,7 @@ mod displacement;
 mod files;
 mod fuzz;
 mod gltf;
+mod grooms;
 mod images;
 mod looks;
 mod obj;

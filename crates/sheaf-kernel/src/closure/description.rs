@@ -43,6 +43,26 @@ pub enum Model {
     CoatedConductor { eta: [Register; 3], k: [Register; 3], alpha: [Register; 2], coat: Coat },
     /// The production surface.
     OpenPbr(Layers),
+    /// A fibre along u, which scatters to all sides.
+    Hair(Fibre),
+}
+
+/// A hair. Its three lobes are those of light that is reflected, that crosses it once, and that does so twice.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fibre {
+    /// The absorption along one radius.
+    pub absorption: [Register; 3],
+    /// Its index of refraction.
+    pub ior: Register,
+    /// The angle of its scales, in radians. They turn a reflection towards its tip.
+    pub tilt: Register,
+    /// The variance of each lobe along it.
+    pub variances: [Register; 3],
+    /// The logistic scale of each around it.
+    pub scales: [Register; 3],
+    /// What multiplies each. Longer paths take the last.
+    pub tints: [[Register; 3]; 3],
 }
 
 /// A clear layer.

@@ -14,6 +14,7 @@ mod diffuse;
 pub mod fresnel;
 mod ggx;
 mod grid;
+mod hair;
 pub mod layers;
 mod open_pbr;
 mod part;
@@ -27,7 +28,7 @@ mod tests;
 mod window;
 
 pub use bsdf::Bsdf;
-pub use description::{Closure, Coat, MAX_CLOSURES, Model, Register};
+pub use description::{Closure, Coat, Fibre, MAX_CLOSURES, Model, Register};
 pub use part::Part;
 pub use scattering::{Lobes, Response, Scatter};
 pub use site::Site;

@@ -1,7 +1,7 @@
 //! One closure at a shading point: its model chosen, and its frame set up.
 //!
 //! Invariant: light that a model reflects stays on the viewer's side of the true surface, and light
-//! that it transmits crosses it, whatever the shading normal is.
+//! that it transmits crosses it, whatever the shading normal is. Only hair has no sides.
 
 use bytemuck::Zeroable;
 use sheaf_math::{Frame, Mask, Real, Rgb, Vec2, Vec3, select};
@@ -12,6 +12,7 @@ use super::conductor::Conductor;
 use super::dielectric::{Dielectric, ThinDielectric};
 use super::diffuse::Diffuse;
 use super::ggx::Ggx;
+use super::hair::Hair;
 use super::layers::{ABSENT, Layers};
 use super::open_pbr::OpenPbr;
 use super::scattering::{Response, Scatter, Scattering};
@@ -27,6 +28,7 @@ enum Kind<'a, F: Real> {
     CoatedDiffuse(CoatedDiffuse<'a, F>),
     CoatedConductor(CoatedConductor<'a, F>),
     OpenPbr(OpenPbr<'a, F>),
+    Hair(Hair<F>),
 }
 
 /// Evaluates an expression with whichever model a [`Kind`] holds. The production surface has
@@ -40,6 +42,7 @@ macro_rules! with_model {
             Kind::ThinDielectric($model) => $body,
             Kind::CoatedDiffuse($model) => $body,
             Kind::CoatedConductor($model) => $body,
+            Kind::Hair($model) => $body,
             Kind::OpenPbr($surface) => $layered,
         }
     };
@@ -155,6 +158,17 @@ impl<'a, F: Real> Part<'a, F> {
                     #[inline(always)]
                     || Self::read_layers(closure, layers, site),
                 ),
+                Some(closure @ Closure { model: Model::Hair(fibre), .. }) => F::outlined(
+                    #[inline(always)]
+                    || {
+                        let frame = Site::frame(site.normal(closure.normal), site.dpdu);
+                        Self {
+                            weight: site.unit(closure.weight),
+                            frame,
+                            kind: Kind::Hair(Hair::new(fibre, site, site.viewer_in(&frame))),
+                        }
+                    },
+                ),
                 Some(closure) => Self::read(closure, site),
                 None => Self::black(),
             },
@@ -203,7 +217,7 @@ impl<'a, F: Real> Part<'a, F> {
                 let (metal, coat) = (site.metal(eta, k), site.coat(coat, wo));
                 Kind::CoatedConductor(CoatedConductor::new(metal, site.alpha(alpha, opaque), coat))
             }
-            Model::OpenPbr(_) => Self::black().kind,
+            Model::OpenPbr(_) | Model::Hair(_) => Self::black().kind,
         };
         Self { weight, frame, kind }
     }
@@ -229,7 +243,9 @@ impl<'a, F: Real> Part<'a, F> {
     /// Whether the shading normal and the true one agree on which side `wi` is.
     #[inline(always)]
     fn admits(&self, site: &Site<F>, wi: Vec3<F>, cosine: F) -> F::Mask {
-        self.weight.gt(0.0) & (site.up.dot(wi).max(site.horizon.dot(wi)) * cosine).gt(0.0)
+        let is_sideless = F::Mask::splat(matches!(self.kind, Kind::Hair(_)));
+        self.weight.gt(0.0)
+            & (is_sideless | (site.up.dot(wi).max(site.horizon.dot(wi)) * cosine).gt(0.0))
     }
 
     #[inline(always)]

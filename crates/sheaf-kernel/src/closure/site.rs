@@ -38,6 +38,8 @@ pub struct Site<'a, F: Real> {
     pub least_alpha: F,
     /// The lanes in which light crosses smooth glass without bending, and so is never totally reflected.
     pub straight: F::Mask,
+    /// For hair on what is not round: how far from a fibre's axis the viewer meets it, from -1 to 1. With NaN, the normal says.
+    pub offset: F,
     /// The viewer's cosine with the true surface, which is negative behind it.
     facing: F,
 }
@@ -62,6 +64,7 @@ impl<'a, F: Real> Site<'a, F> {
             horizon: up,
             least_alpha: F::zero(),
             straight: F::Mask::splat(false),
+            offset: f32::NAN.into(),
             facing,
         }
     }

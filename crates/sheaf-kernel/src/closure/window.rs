@@ -46,9 +46,18 @@ impl Closure {
     pub fn transmits(&self) -> bool {
         match &self.model {
             Model::OpenPbr(layers) if layers.diffuse.transmitted[0] != ABSENT => true,
-            model => self.is_glazed() || matches!(model, Model::DiffuseTransmission { .. }),
+            model => {
+                self.is_glazed()
+                    || matches!(model, Model::DiffuseTransmission { .. } | Model::Hair(_))
+            }
         }
     }
+
+    /// Whether it is a fibre.
+    pub fn is_hair(&self) -> bool {
+        matches!(self.model, Model::Hair(_))
+    }
+
     /// Whether it is the boundary of a clear solid.
     pub fn refracts(&self) -> bool {
         match &self.model {

@@ -7,10 +7,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use sheaf_kernel::closure::layers::ABSENT;
-use sheaf_kernel::closure::{self, Closure, MAX_CLOSURES, Model, Register};
+use sheaf_kernel::closure::{self, Closure, Fibre, MAX_CLOSURES, Model, Register};
 use sheaf_kernel::shader::given::OUTER_INDEX;
 use sheaf_kernel::shader::{Math, Op};
-use sheaf_scene::{Coat, Material, Metal, Relief, Roughness, Surface, Value};
+use sheaf_scene::{Coat, Hair, Material, Metal, Relief, Roughness, Surface, Value};
 
 use super::graph::{Graph, Wire};
 use super::textures::Textures;
@@ -78,6 +78,12 @@ pub fn relocate(closure: &mut Closure, registers: &[u8]) {
         }
         Model::ThinDielectric { ior } => place(std::slice::from_mut(ior)),
         Model::OpenPbr(layers) => place(layers.registers_mut()),
+        Model::Hair(Fibre { absorption, ior, tilt, variances, scales, tints }) => {
+            let [ior, tilt] = [ior, tilt].map(std::slice::from_mut);
+            [absorption, ior, tilt, variances, scales, tints.as_flattened_mut()]
+                .into_iter()
+                .for_each(place);
+        }
     }
     if let Model::CoatedDiffuse { coat, .. } | Model::CoatedConductor { coat, .. } =
         &mut closure.model
@@ -201,6 +207,7 @@ impl Lowering<'_> {
                 Model::Dielectric { ior: self.keep(ior), alpha: self.alpha(roughness)? }
             }
             Surface::ThinDielectric { ior } => Model::ThinDielectric { ior: self.number(*ior)? },
+            Surface::Hair(hair) => Model::Hair(self.fibre(hair)?),
         };
         self.add(part.normal, weight, model);
         Ok([weight; 2])
@@ -250,6 +257,23 @@ impl Lowering<'_> {
             ior: self.number(coat.ior)?,
             alpha: self.alpha(&coat.roughness)?,
             optical_depth: self.number(coat.optical_depth)?,
+        })
+    }
+
+    fn fibre(&mut self, hair: &Hair) -> Result<Fibre, Excess> {
+        let mut numbers =
+            |[a, b, c]: [Value; 3]| Ok([self.number(a)?, self.number(b)?, self.number(c)?]);
+        Ok(Fibre {
+            variances: numbers(hair.variances)?,
+            scales: numbers(hair.scales)?,
+            absorption: self.colour(hair.absorption)?,
+            ior: self.number(hair.ior)?,
+            tilt: self.number(hair.tilt)?,
+            tints: [
+                self.colour(hair.tints[0])?,
+                self.colour(hair.tints[1])?,
+                self.colour(hair.tints[2])?,
+            ],
         })
     }
 

@@ -132,6 +132,7 @@ fn own_values<'a>(surface: &'a Surface, values: &mut Vec<Value>) -> &'a [Arc<Sur
         }
         Surface::Dielectric { ior, roughness } => values.extend([*ior, roughness.u, roughness.v]),
         Surface::ThinDielectric { ior } => values.push(*ior),
+        Surface::Hair(hair) => values.extend(hair.values()),
         Surface::Mix { amount, surfaces } => {
             values.push(*amount);
             return surfaces;

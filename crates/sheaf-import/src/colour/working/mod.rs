@@ -113,6 +113,15 @@ impl Pass<'_> {
             }
             Surface::Mix { surfaces, .. } => surfaces.iter_mut().for_each(|part| self.shared(part)),
             Surface::Relief(_, inner) => self.shared(inner),
+            Surface::Hair(own) => {
+                own.tints.iter_mut().for_each(|tint| self.value(tint));
+                if self.matrix != Mat3::IDENTITY && !own.absorption.constant().is_some_and(is_grey)
+                {
+                    let mut colour = crate::surfaces::hair::colour_of(self.scene, own);
+                    self.value(&mut colour);
+                    crate::surfaces::hair::dye(self.scene, own, colour);
+                }
+            }
             Surface::Intangible | Surface::Dielectric { .. } | Surface::ThinDielectric { .. } => {}
         }
     }

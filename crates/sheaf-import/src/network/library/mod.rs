@@ -6,6 +6,7 @@
 mod channels;
 mod colour;
 mod geometry;
+mod hair;
 mod images;
 mod maths;
 mod noise;
@@ -45,6 +46,7 @@ pub fn all() -> impl Iterator<Item = (&'static str, &'static Definition)> {
         channels::NODES,
         colour::NODES,
         geometry::NODES,
+        hair::NODES,
         images::NODES,
         noise::NODES,
         patterns::NODES,

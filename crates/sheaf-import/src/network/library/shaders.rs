@@ -172,7 +172,7 @@ pub fn unknown(call: &Call) -> Datum {
         || ["surface", "hair", "volume"].iter().any(|word| lower.contains(word));
     if is_shader {
         let what = match name {
-            "surface" => "a shader built from BSDF nodes, as for hair,".to_owned(),
+            "surface" => "a shader built from BSDF nodes, other than hair's,".to_owned(),
             _ => format!("the shader {id}"),
         };
         call.warn(format_args!("{what} is not supported: a plain surface stands in"));

@@ -8,10 +8,12 @@ use sheaf_scene::{self as scene, Metal, OpenPbr, Result, Roughness, Surface, Val
 
 use super::{Builder, Material, MaterialType, Table};
 use crate::defaults;
+use crate::formulas::build;
 use crate::shot::key::{Key, table};
 use crate::shot::media::ANISOTROPY;
-use crate::shot::stack::{FRACTION, NOT_NEGATIVE, POSITIVE};
+use crate::shot::stack::{Bounds, FRACTION, NOT_NEGATIVE, POSITIVE};
 use crate::shot::textures::{Parameter, Role, Textures};
+use crate::surfaces::hair;
 
 table! {
     /// A clear layer, such as varnish.
@@ -40,6 +42,7 @@ impl Builder<'_, '_, '_> {
             MaterialType::Mix => return self.mix(name, table, keys),
             MaterialType::Glass => return self.glass(name, keys),
             MaterialType::Snow => snow(textures, keys)?,
+            MaterialType::Hair => fur(textures, keys)?,
             MaterialType::ThinGlass => Surface::ThinDielectric { ior: ior(textures, &keys.ior)? },
             MaterialType::Translucent => translucent(textures, keys)?,
             MaterialType::Metal => Surface::Conductor {
@@ -148,4 +151,35 @@ fn snow(textures: &mut Textures, keys: &Material) -> Result<Surface> {
         ..OpenPbr::default()
     }
     .into())
+}
+
+fn fur(textures: &mut Textures, keys: &Material) -> Result<Surface> {
+    let (share, angle) = (Role::data(FRACTION), Role::data(Bounds(-45.0..=45.0, "-45 to 45")));
+    let roughness = textures.value(&keys.roughness, hair::ROUGHNESS, &share)?;
+    let controls = hair::Controls {
+        roughness,
+        azimuthal_roughness: textures.value(&keys.azimuthal_roughness, hair::ROUGHNESS, &share)?,
+        primary_roughness: textures
+            .changed(&keys.primary_roughness, Some(roughness), &share)?
+            .unwrap_or(roughness),
+        ior: textures.value(&keys.ior, hair::IOR, &Role::data(Bounds(1.0..=100.0, "1 to 100")))?,
+        cuticle_angle: textures.value(&keys.cuticle_angle, hair::CUTICLE, &angle)?,
+    };
+    let colour = textures.value(&keys.colour, 1.0, &Role::REFLECTANCE)?;
+    let amount = textures.value(
+        &keys.melanin,
+        if keys.colour.peek().is_some() { 0.0 } else { 0.6 },
+        &share,
+    )?;
+    let has_pigment = keys.colour.peek().is_none() || keys.melanin.peek().is_some();
+    let redness =
+        if has_pigment { textures.value(&keys.redness, 0.5, &share)? } else { 0.0.into() };
+    Ok(build(textures.scene, |graph| {
+        let pigment = hair::melanin(
+            graph.of(amount),
+            graph.of(redness),
+            hair::MELANINS.map(|it| graph.of(it)),
+        );
+        controls.surface(graph, colour, pigment.value)
+    }))
 }

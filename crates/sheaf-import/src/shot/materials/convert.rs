@@ -10,6 +10,7 @@ use sheaf_scene::{
 };
 
 use crate::formulas::{Term, formula};
+use crate::surfaces::hair;
 
 /// The most mixes and reliefs within one another.
 const DEPTH: usize = 100;
@@ -177,6 +178,11 @@ fn simple(scene: &mut Scene, surface: &Surface) -> OpenPbr {
         }
         Surface::Dielectric { ior, ref roughness } => rough(scene, clear(ior), roughness),
         Surface::ThinDielectric { ior } => OpenPbr { thin_walled: true, ..clear(ior) },
+        Surface::Hair(ref own) => OpenPbr {
+            base_color: hair::colour_of(scene, own),
+            specular_ior: own.ior,
+            ..OpenPbr::default()
+        },
         Surface::Intangible | Surface::Mix { .. } | Surface::Relief(..) => matt,
     }
 }

@@ -1,6 +1,6 @@
 //! Changes to a material's parameters, whether its own table, a layer or an override makes them.
 //!
-//! Invariant: a surface becomes OpenPBR only when one of OpenPBR's parameters changes, and what is
+//! Invariant: a surface becomes OpenPBR only when one of OpenPBR's parameters changes, other than the colour of hair, and what is
 //! not named stays as it was.
 
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::shot::key::Key;
 use crate::shot::parameters::Changes;
 use crate::shot::stack::{ANY, FRACTION, NOT_NEGATIVE};
 use crate::shot::textures::{Role, Textures};
-use crate::surfaces::Model;
+use crate::surfaces::{Model, hair};
 
 /// A material that is being changed.
 #[derive(Clone)]
@@ -64,6 +64,12 @@ impl Look {
     fn change_surface(&mut self, textures: &mut Textures, changes: &Changes) -> Result<()> {
         for name in OpenPbr::PARAMETERS.iter().map(|parameter| parameter.name) {
             let Some(key) = changes.get(name) else { continue };
+            if let ("base_color", Surface::Hair(own)) = (name, &mut self.material.surface) {
+                let before = hair::colour_of(textures.scene, own);
+                let colour = textures.changed(key, Some(before), &Role::REFLECTANCE)?;
+                hair::dye(textures.scene, own, colour.unwrap_or(before));
+                continue;
+            }
             let Some(slot) = self.open_pbr(textures, key)?.value_mut(name) else { continue };
             let role = Role::of(Model::OpenPbr, name);
             let value = textures.changed(key, Some(*slot), &role)?.unwrap_or(*slot);

@@ -42,6 +42,7 @@ words!(MaterialType {
     StandardSurface,
     Layered,
     Snow,
+    Hair,
 });
 
 table! {
@@ -57,13 +58,13 @@ table! {
         base: String,
         /// Surfaces that lie on it, lowest first.
         layers: Vec<Key<WithParameters<Layer>>>,
-        /// Diffuse, plastic, metal: the fraction reflected. Translucent: that of the reflecting share. Glass: what is left of white after `depth`.
+        /// Diffuse, plastic, metal: the fraction reflected. Translucent: that of the reflecting share. Glass: what is left of white after `depth`. Hair: the colour of a dense groom.
         colour: Parameter,
         /// Glass: a length in the world; at 0, `colour` tints the surface.
         depth: Parameter,
-        /// Plastic, metal, glass, Disney: 0 is polished and 1 is matt.
+        /// Plastic, metal, glass, Disney: 0 is polished and 1 is matt. Hair: the same, along a fibre.
         roughness: Parameter,
-        /// Plastic, glass, thin glass, Disney: the index of refraction.
+        /// Plastic, glass, thin glass, Disney, hair: the index of refraction.
         ior: Parameter,
         /// Diffuse, metal: a clear layer on top.
         coat: Coat,
@@ -90,6 +91,16 @@ table! {
         distance: Parameter,
         /// For snow: the mean cosine of a collision.
         anisotropy: Parameter,
+        /// For hair: its pigment, from 0 for white to 1 for black.
+        melanin: Parameter,
+        /// For hair: the share of that which is red.
+        redness: Parameter,
+        /// For hair: its roughness around a fibre.
+        azimuthal_roughness: Parameter,
+        /// For hair: the `roughness` of its white highlight alone.
+        primary_roughness: Parameter,
+        /// For hair: the degrees by which its scales part the highlights.
+        cuticle_angle: Parameter,
         /// Where clear solids overlap, the one of higher priority fills the space.
         priority: i32,
         /// Photons carry the light that it reflects and refracts.

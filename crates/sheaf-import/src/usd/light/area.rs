@@ -121,7 +121,11 @@ impl Reader<'_, '_> {
     fn area(&self, shape: &Shape, matrix: DMat3) -> Result<f64> {
         let grown = cofactors(matrix);
         Ok(match *shape {
-            Shape::Mesh(_) | Shape::Pieces(_) | Shape::Loop { .. } | Shape::Subdivision { .. } => {
+            Shape::Mesh(_)
+            | Shape::Pieces(_)
+            | Shape::Groom(_)
+            | Shape::Loop { .. }
+            | Shape::Subdivision { .. } => {
                 crate::shapes::areas(shape, matrix, self.context.diagnostics)?.iter().sum()
             }
             Shape::Quadric(Quadric::Disk { radius, .. }) => {

@@ -28,6 +28,12 @@ use crate::shapes::{self, Membership, Origin};
 /// The usual names of texture coordinates, most usual first.
 const UV_SETS: [&str; 6] = ["st", "st0", "st_0", "UVMap", "uv", "map1"];
 
+/// Which of these `primvars` is the texture coordinates.
+pub fn uv_set<'a>(mut primvars: impl Iterator<Item = &'a Primvar> + Clone) -> Option<Arc<str>> {
+    let usual = UV_SETS.iter().find_map(|&name| primvars.clone().find(|it| &*it.name == name));
+    usual.or_else(|| primvars.find(|it| it.is_pair)).map(|it| it.name.clone())
+}
+
 /// Some faces of a mesh, and the subset that they are, if they are one.
 type Faces = (Option<Prim>, Vec<u32>);
 
@@ -50,8 +56,7 @@ impl Reader<'_, '_> {
         let named = |name| primvars.iter().find(|primvar| &*primvar.name == name);
         let is_clear = |opacity: &Primvar| opacity.values.iter().any(|value| value.x < 1.0);
         let display = [named(COLOUR).is_some(), named(OPACITY).is_some_and(is_clear)];
-        let usual = UV_SETS.iter().find_map(|name| named(name));
-        let uv_set = usual.or(primvars.iter().find(|it| it.is_pair)).map(|it| it.name.clone());
+        let uv_set = uv_set(primvars.iter());
 
         let (subsets, parts): (Vec<_>, _) = self.parts(prim, &topology, time)?.into_iter().unzip();
         let is_smooth = matches!(scheme, Some(Scheme::CatmullClark | Scheme::Loop));

@@ -3,6 +3,8 @@
 //! Invariant: points and topology come from the same sample. Where the topology changes, only
 //! velocities can blur the mesh.
 
+use std::borrow::Cow;
+
 use glam::{DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 use sheaf_scene::{Result, Scheme};
@@ -43,8 +45,8 @@ enum Source {
 }
 
 impl Reader<'_, '_> {
-    /// How the mesh `prim` moves, unless it has no points.
-    pub(super) fn animate(
+    /// How the mesh or the groom `prim` moves, unless it has no points.
+    pub(in crate::usd) fn animate(
         &self,
         prim: &Prim,
         state: &Inherited,
@@ -58,29 +60,31 @@ impl Reader<'_, '_> {
             return Ok(None);
         }
         if start.width != 3 || !points.kind().ends_with("[]") {
-            self.warn(prim, "a mesh whose points are not an array of triples is left out");
+            self.warn(prim, "a prim whose points are not an array of triples is left out");
             return Ok(None);
         }
-        let start = start.vectors();
+        let start = { start }.vectors();
         let source = self.source(prim, &points, start.len(), clock);
         let (time, is_curved, samples) = match &source {
             Source::Samples => (clock.frame, false, clock.samples(&points)),
             Source::Rates { accelerations, .. } => (held, !accelerations.is_empty(), &[][..]),
         };
         let topology = Topology::read(prim, time, start.len())?;
-        let scheme = self.scheme(prim, &topology, time);
-        let has_normals = scheme.is_none();
+        let is_mesh = prim.kind() == "Mesh";
+        let scheme = is_mesh.then(|| self.scheme(prim, &topology, time)).flatten();
+        let has_normals = is_mesh && scheme.is_none();
         let shapes = skin.map(|skin| skin.fit(start.len(), time)).transpose()?;
 
         let pose = |at: f64| -> Result<Pose> {
             let (points, normals_at) = match &source {
                 Source::Samples if points.varies() => {
-                    (points.numbers(at).unwrap_or_default().vectors(), at)
+                    (points.numbers(at).unwrap_or_default().vectors().into(), at)
                 }
-                Source::Samples => (start.clone(), at),
-                Source::Rates { velocities, accelerations } => {
-                    (advance(&start, velocities, accelerations, clock.seconds(held, at)), held)
-                }
+                Source::Samples => (Cow::from(&start), at),
+                Source::Rates { velocities, accelerations } => (
+                    advance(&start, velocities, accelerations, clock.seconds(held, at)).into(),
+                    held,
+                ),
             };
             let normals = if has_normals { normals(prim, &topology, normals_at)? } else { None };
             let mut pose = Pose { points: points.iter().map(|at| at.as_vec3()).collect(), normals };
@@ -124,8 +128,9 @@ impl Reader<'_, '_> {
         let has_all = |&time: &f64| points.numbers(time).is_some_and(|all| all.len() == count);
         if times.len() < 2
             || times.iter().all(has_all)
-                && is_steady("faceVertexCounts")
-                && is_steady("faceVertexIndices")
+                && ["faceVertexCounts", "faceVertexIndices", "curveVertexCounts", "ids"]
+                    .into_iter()
+                    .all(is_steady)
         {
             return Source::Samples;
         }

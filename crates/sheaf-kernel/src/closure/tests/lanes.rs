@@ -117,7 +117,9 @@ fn question(random: &mut Random) -> Question {
 #[test]
 fn extreme_parameters_give_the_same_finite_bits_at_every_width() {
     let mut random = Random::new(1);
-    for material in &gallery(&material()) {
+    for material in
+        gallery(&material()).iter().chain([&material().hair([0.1, 0.3, 0.9], [0.08, 0.12], 0.04)])
+    {
         let mut registers: Vec<Vec<f32>> = (material.registers.iter())
             .map(|&usual| (0..CASES).map(|_| sometimes(&mut random, &EXTREMES, usual)).collect())
             .collect();

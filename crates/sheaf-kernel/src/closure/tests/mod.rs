@@ -3,6 +3,7 @@
 mod coats;
 mod energy;
 mod furnace;
+mod hair;
 mod lanes;
 mod layers;
 mod looks;

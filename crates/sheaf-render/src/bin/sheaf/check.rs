@@ -20,6 +20,8 @@ struct Statistics {
 struct Contents {
     objects: u64,
     declared_triangles: u64,
+    declared_segments: u64,
+    declared_particles: u64,
     volumes: u64,
     lights: u64,
     geometry_bytes: u64,
@@ -55,8 +57,15 @@ fn report(arguments: &SceneArguments, options: Options, warnings: &mut Warnings)
             ("lights", HumanCount(contents.lights).to_string()),
             ("geometry", BinaryBytes(contents.geometry_bytes).to_string()),
         ]);
+        let rare = [
+            ("curve segments", contents.declared_segments),
+            ("particles", contents.declared_particles),
+            ("volumes", contents.volumes),
+        ];
         table.extend(
-            (contents.volumes > 0).then(|| ("volumes", HumanCount(contents.volumes).to_string())),
+            rare.into_iter()
+                .filter(|row| row.1 > 0)
+                .map(|(name, count)| (name, HumanCount(count).to_string())),
         );
         Ok(())
     };

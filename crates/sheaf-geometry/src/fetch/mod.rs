@@ -2,6 +2,8 @@
 //!
 //! Invariant: what moves is put where traversal saw it, by the same arithmetic.
 
+mod strands;
+
 use glam::{DAffine3, DVec3};
 use sheaf_kernel::motion::{between, locate};
 use sheaf_kernel::quadric::Quadric;
@@ -10,6 +12,7 @@ use sheaf_kernel::surface::{Facet, SMOOTH};
 use sheaf_math::{Affine, Vec2, Vec3};
 
 use crate::World;
+use crate::bundle::Bundle;
 use crate::bvh::children;
 use crate::library::{Inside, Placement, Traceable, widened};
 use crate::page::{Attribute, of_leaf, of_tile};
@@ -95,9 +98,13 @@ impl World {
         path
     }
 
-    /// From the space of the shape that was hit to the anchor's, at `time`.
+    /// From the space of the quadric or the particle that was hit to the anchor's, at `time`.
     pub fn transform(&self, hit: &Hit, time: f32) -> DAffine3 {
-        self.descend(hit, Some(time), |_| ()).transform
+        let (transform, link) = (self.descend(hit, Some(time), |_| ()).transform, Link(hit.leaf));
+        if link.kind() != Kind::Strands {
+            return transform;
+        }
+        transform * widened(&strands::placing(Bundle::at(self.lines(), link), (hit, time)))
     }
 
     /// Copies out what shading needs about an [attached](Self::attach) hit by a ray at `time`. A world in which nothing
@@ -118,19 +125,10 @@ impl World {
         (facet.material, facet.instance) = (surface.material, hit.at.instance);
         let (lines, link) = (self.lines(), Link(hit.leaf));
         if link.kind() == Kind::Quadric {
-            let quadric = read::<Quadric>(lines, link);
-            let (patch, [along_u, along_v]) = (quadric.patch(hit.uv), quadric.curvatures());
-            (facet.corner, facet.edges) = (patch.position, [patch.dpdu, patch.dpdv]);
-            (facet.weights, facet.curvature_radius) =
-                (Vec2::all(0.0), self.traceable(surface).reach);
-            facet.normals = [
-                patch.normal,
-                patch.dpdu.mul_add(along_u, patch.normal),
-                patch.dpdv.mul_add(along_v, patch.normal),
-            ];
-            facet.uvs = [hit.uv, hit.uv + Vec2::new(1.0, 0.0), hit.uv + Vec2::new(0.0, 1.0)];
-            facet.flags |= SMOOTH;
-            return;
+            return fetch_quadric(read(lines, link), self.traceable(surface).reach, hit, facet);
+        }
+        if link.kind() == Kind::Strands {
+            return strands::fetch(Bundle::at(lines, link), (hit, time.unwrap_or(0.0)), facet);
         }
         fetch_triangle(lines, hit, facet);
         if let Some(time) =
@@ -188,9 +186,26 @@ impl World {
                     keys,
                 });
             }
+            Inside::Triangles(faces) if faces.strands.is_some() => {
+                let mut cells = leaves(self.lines(), traceable.root.map(|root| root.0));
+                cells.sort_unstable_by_key(|&link| Bundle::at(self.lines(), link).primitive(0));
+                for link in cells {
+                    let bundle = Bundle::at(self.lines(), link);
+                    for lane in 0..usize::from(bundle.cell.count) {
+                        visit(Emitting {
+                            hit: middle(link, bundle.primitive(lane), 0.5),
+                            quadric: Some(Quadric::UNIT_SPHERE),
+                            keys: joint_keys(keys, faces.poses),
+                        });
+                    }
+                }
+            }
             Inside::Triangles(faces) => {
                 let keys = joint_keys(keys, faces.poses);
-                for link in leaves(self.lines(), traceable.root.map(|root| root.0)) {
+                let mut leaves = leaves(self.lines(), traceable.root.map(|root| root.0));
+                leaves
+                    .sort_unstable_by_key(|&link| read::<Leaf>(self.lines(), link).first_primitive);
+                for link in leaves {
                     let &Leaf { first_primitive, count, .. } = read(self.lines(), link);
                     for primitive in first_primitive..first_primitive + u32::from(count) {
                         visit(Emitting {
@@ -205,7 +220,7 @@ impl World {
     }
 }
 
-/// The leaves of a shape that is fixed and has no tiles, in the order of their triangles.
+/// The leaves of a shape that is fixed and has no tiles.
 fn leaves(lines: &[Line], root: Option<Link>) -> Vec<Link> {
     let (mut pending, mut leaves) = (Vec::from_iter(root), Vec::new());
     while let Some(link) = pending.pop() {
@@ -214,13 +229,34 @@ fn leaves(lines: &[Line], root: Option<Link>) -> Vec<Link> {
             _ => leaves.push(link),
         }
     }
-    leaves.sort_unstable_by_key(|&link| read::<Leaf>(lines, link).first_primitive);
+
     leaves
 }
 
 /// The keys for one motion within another, whose straight lines together make curves.
 fn joint_keys(outer: usize, inner: usize) -> usize {
     if outer.min(inner) == 0 { outer.max(inner) } else { outer.max(inner).max(17) }
+}
+
+/// A quadric of this `reach`, as its tangent plane.
+#[inline(always)]
+fn fetch_quadric(quadric: &Quadric, reach: f32, hit: &Hit, facet: &mut Facet) {
+    let (patch, [along_u, along_v]) = (quadric.patch(hit.uv), quadric.curvatures());
+    (facet.corner, facet.edges) = (patch.position, [patch.dpdu, patch.dpdv]);
+    (facet.weights, facet.curvature_radius) = (Vec2::all(0.0), reach);
+    facet.normals = [
+        patch.normal,
+        patch.dpdu.mul_add(along_u, patch.normal),
+        patch.dpdv.mul_add(along_v, patch.normal),
+    ];
+    facet.uvs = unit_uvs(hit.uv);
+    facet.flags |= SMOOTH;
+}
+
+/// The coordinates of a facet that has `uv` at its corner, and whose edges are its tangents.
+#[inline(always)]
+fn unit_uvs(uv: Vec2) -> [Vec2; 3] {
+    [uv, uv + Vec2::new(1.0, 0.0), uv + Vec2::new(0.0, 1.0)]
 }
 
 /// The place of a hit's triangle in its leaf.

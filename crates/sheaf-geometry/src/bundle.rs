@@ -1,0 +1,361 @@
+//! Bundles: runs of sixteen strands that go the same way, side by side, so that one vector tests a segment of each.
+//!
+//! A bundle's numbers have 16 bits, within its own box. Each **plane** holds one number of all its lanes, and a **row** holds
+//! the planes of a control point. A [`Cell`] stands for one segment of every lane, and is what a BVH leads to.
+//!
+//! Invariant: building, traversal and shading all decode here, so they agree to the bit.
+
+use bytemuck::{Pod, Zeroable, cast_slice};
+use sheaf_kernel::motion::locate;
+use sheaf_kernel::strand::Segment;
+use sheaf_math::spline::{Arc3, Basis, Cubic};
+use sheaf_math::{Real, Uint, Vec3};
+
+use crate::records::{FAN, Line, Link, Owner, read};
+
+/// One number of each lane.
+pub type Plane = [u16; FAN];
+
+/// The greatest of those.
+pub const TOP: f32 = u16::MAX as f32;
+
+/// In [`Cell::flags`]: a row has a plane of radii after its poses. Otherwise all are alike.
+pub const TAPERS: u8 = 1;
+/// A row ends in the three planes of a ribbon's normal.
+pub const RIBBON: u8 = 2;
+/// Its runs are not whole strands, so its tail starts with two planes: how far along each starts, and ends.
+pub const CUT: u8 = 4;
+
+/// How values are kept in 16 bits.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Scale {
+    pub least: f32,
+    pub step: f32,
+}
+
+impl Scale {
+    /// That of the coordinates of a unit vector.
+    pub const SIGNED: Self = Self { least: -1.0, step: 1.0 / 32_767.0 };
+
+    pub fn over(values: impl Iterator<Item = f32>) -> Self {
+        let (least, most) =
+            values.fold((f32::MAX, f32::MIN), |(least, most), it| (least.min(it), most.max(it)));
+        Self { least, step: most / TOP - least / TOP }
+    }
+
+    pub fn encode(self, value: f32) -> u16 {
+        (value / self.step - self.least / self.step + 0.5) as u16
+    }
+
+    #[inline(always)]
+    pub fn decode(self, steps: f32) -> f32 {
+        steps.mul_add(self.step, self.least)
+    }
+}
+
+/// The width of a pixel in a shape's space: `width`, plus `spread` times the distance from `eye`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Pixel {
+    pub eye: Vec3,
+    pub spread: f32,
+    pub width: f32,
+}
+
+impl Pixel {
+    /// With no camera, only the widths of strands count.
+    pub const ANY: Self = Self { eye: Vec3::new(0.0, 0.0, 0.0), spread: 0.0, width: f32::INFINITY };
+}
+
+/// The first line of a page of bundles.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Heading {
+    /// As [`Leaf::owner`](crate::records::Leaf::owner).
+    pub owner: Owner,
+    /// What is added to the numbers of its segments.
+    pub first_primitive: u32,
+    /// Its page, or `NONE` if that is never moved.
+    pub page: u32,
+    pub pixel: Pixel,
+    /// The line at which its tail starts, with a [`Slot`] for each primvar of the shape.
+    pub tail: u32,
+    /// The planes of primvars that a bundle has, and that each of its rows has.
+    pub channels: [u32; 2],
+    /// The slot of its texture coordinates, or `NONE`.
+    pub uv: u32,
+    pub unused: u32,
+}
+
+/// Where a page keeps a primvar.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Slot {
+    pub scales: [Scale; 3],
+    /// Its first plane, among a bundle's or a row's.
+    pub first: u32,
+    /// Its planes: none if it is not kept.
+    pub size: u16,
+    pub at_points: u16,
+}
+
+/// One segment of each run of a bundle. Planes are counted from the start of the page.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Cell {
+    /// What its places are measured from, and in.
+    pub origin: Vec3,
+    pub step: f32,
+    pub radii: Scale,
+    /// How far each lane reaches from its chord, in units of `girth`.
+    pub girths: [u8; FAN],
+    pub girth: f32,
+    /// The number of its first particle. For curves, the first of two planes with the halves of each run's first number.
+    pub numbers: u32,
+    /// Its own line within the page.
+    pub line: u16,
+    /// The plane of its first row, and how many a row has.
+    pub row: u16,
+    pub pitch: u16,
+    /// The first of its bundle's planes in the tail, counted from the start of that.
+    pub tail: u16,
+    /// Which segment of its runs it is, and how many they have.
+    pub segment: u8,
+    pub segments: u8,
+    /// Its lanes.
+    pub count: u8,
+    pub basis: u8,
+    pub poses: u8,
+    pub flags: u8,
+    pub unused: [u8; 2],
+}
+
+/// A cell, in its page.
+#[derive(Clone, Copy)]
+pub struct Bundle<'a> {
+    pub cell: &'a Cell,
+    /// From the start of the page on.
+    page: &'a [Line],
+}
+
+/// One of the steps between poses, and how far through that a time is.
+#[derive(Clone, Copy)]
+pub struct Moment(usize, f32);
+
+impl Moment {
+    pub const fn of_pose(pose: usize) -> Self {
+        Self(pose, 0.0)
+    }
+}
+
+impl<'a> Bundle<'a> {
+    #[inline(always)]
+    pub fn at(lines: &'a [Line], link: Link) -> Self {
+        let cell: &Cell = read(lines, link);
+        Self { cell, page: &lines[link.line() - usize::from(cell.line)..] }
+    }
+
+    #[inline(always)]
+    pub fn heading(&self) -> &'a Heading {
+        read(self.page, Link(0))
+    }
+
+    #[inline(always)]
+    fn planes(&self) -> &'a [Plane] {
+        cast_slice(self.page)
+    }
+
+    #[inline(always)]
+    pub fn basis(&self) -> Basis {
+        Basis::ALL[usize::from(self.cell.basis).min(Basis::ALL.len() - 1)]
+    }
+
+    /// The planes of its control points.
+    #[inline(always)]
+    pub fn rows(&self) -> &'a [Plane] {
+        &self.planes()[usize::from(self.cell.row)..]
+            [..self.basis().window() * usize::from(self.cell.pitch)]
+    }
+
+    #[inline(always)]
+    pub fn moment(&self, time: f32) -> Moment {
+        if self.cell.poses == 1 {
+            return Moment::of_pose(0);
+        }
+        let (step, share) = locate(u32::from(self.cell.poses), time);
+        Moment(step as usize, share)
+    }
+
+    /// The ends of the chords from this lane on, in steps from its origin.
+    #[inline(always)]
+    pub fn chords<F: Real>(&self, lane: usize, Moment(pose, share): Moment) -> [Vec3<F>; 2] {
+        let (rows, pitch, mut ends) =
+            (self.rows(), usize::from(self.cell.pitch), [[F::zero(); 3]; 2]);
+        for (row, weights) in self.basis().ends().iter().enumerate() {
+            let planes = &rows[row * pitch + 3 * pose..];
+            for axis in 0..3 {
+                let mut steps = F::from_int(F::Uint::widen_u16(&planes[axis][lane..]));
+                if share > 0.0 {
+                    steps = (F::from_int(F::Uint::widen_u16(&planes[3 + axis][lane..])) - steps)
+                        .mul_add(share, steps);
+                }
+                ends[0][axis] = steps.mul_add(weights[0], ends[0][axis]);
+                ends[1][axis] = steps.mul_add(weights[1], ends[1][axis]);
+            }
+        }
+        [ends[0].into(), ends[1].into()]
+    }
+
+    /// The number of a lane's segment in its shape.
+    #[inline(always)]
+    pub fn primitive(&self, lane: usize) -> u32 {
+        let Cell { numbers, segment, .. } = *self.cell;
+        let own = match self.basis() {
+            Basis::Point => numbers + lane as u32,
+            basis => {
+                let halves = &self.planes()[numbers as usize..][..2];
+                (u32::from(halves[0][lane]) | u32::from(halves[1][lane]) << 16)
+                    + u32::from(segment) * basis.stride() as u32
+            }
+        };
+        self.heading().first_primitive + own
+    }
+
+    /// The lane that has that number.
+    #[inline(always)]
+    pub fn lane_of(&self, primitive: u32) -> usize {
+        (0..usize::from(self.cell.count))
+            .position(|lane| self.primitive(lane) == primitive)
+            .unwrap_or(0)
+    }
+
+    /// A lane's segment of the numbers in one `plane` of some `rows`, which are `pitch` planes apart.
+    #[inline(always)]
+    fn cubic(
+        &self,
+        (rows, pitch): (&[Plane], usize),
+        plane: usize,
+        lane: usize,
+        scale: Scale,
+    ) -> Cubic {
+        let (basis, mut steps) = (self.basis(), [0.0; 4]);
+        for (row, steps) in steps.iter_mut().enumerate() {
+            *steps = f32::from(rows[row.min(basis.window() - 1) * pitch + plane][lane % FAN]);
+        }
+        let [a, b, c, d] = basis.segment(steps).0;
+        Cubic([scale.decode(a), b * scale.step, c * scale.step, d * scale.step])
+    }
+
+    /// The same, of its own rows, for three planes.
+    #[inline(always)]
+    fn arc(&self, plane: usize, lane: usize, scale: Scale) -> Arc3 {
+        let rows = (self.rows(), usize::from(self.cell.pitch));
+        Arc3([
+            self.cubic(rows, plane, lane, scale),
+            self.cubic(rows, plane + 1, lane, scale),
+            self.cubic(rows, plane + 2, lane, scale),
+        ])
+    }
+
+    /// A lane's segment, relative to its origin.
+    #[inline(always)]
+    pub fn segment(&self, lane: usize, Moment(pose, share): Moment) -> Segment {
+        let Cell { step, radii, poses, pitch, flags, .. } = *self.cell;
+        let mut axis = self.arc(3 * pose, lane, Scale { least: 0.0, step });
+        if share > 0.0 {
+            let later = self.arc(3 * pose + 3, lane, Scale { least: 0.0, step });
+            for (own, later) in axis.0.iter_mut().zip(later.0) {
+                for (own, later) in own.0.iter_mut().zip(later.0) {
+                    *own = (later - *own).mul_add(share, *own);
+                }
+            }
+        }
+        let radius = match flags & TAPERS {
+            0 => Cubic([radii.least, 0.0, 0.0, 0.0]),
+            _ => self.cubic((self.rows(), pitch.into()), 3 * usize::from(poses), lane, radii),
+        };
+        Segment { axis, radius }
+    }
+
+    /// A lane's particle: its centre in the shape's space, and its radius.
+    #[inline(always)]
+    pub fn particle(&self, lane: usize, moment: Moment) -> (Vec3, f32) {
+        let Segment { axis, radius } = self.segment(lane, moment);
+        (self.cell.origin + axis.term(0), radius.0[0])
+    }
+
+    /// A lane's normals, if it is a ribbon.
+    #[inline(always)]
+    pub fn normals(&self, lane: usize) -> Option<Arc3> {
+        if self.cell.flags & RIBBON == 0 {
+            return None;
+        }
+        Some(self.arc(usize::from(self.cell.pitch) - 3, lane, Scale::SIGNED))
+    }
+
+    /// The links that rays meet in place of a `segment` of its own, which may have `normals`.
+    #[inline(always)]
+    pub fn links(&self, segment: &Segment, normals: Option<&Arc3>) -> u32 {
+        let Pixel { eye, spread, width } = self.heading().pixel;
+        let distance = (self.cell.origin - eye + segment.axis.term(0)).length();
+        let turn = match normals {
+            Some(normals) => normals.chord().length(),
+            None => 0.0,
+        };
+        segment.links(distance.mul_add(spread, width), turn)
+    }
+
+    fn tail(&self) -> &'a [Plane] {
+        cast_slice(&self.page[self.heading().tail as usize..])
+    }
+
+    /// How far along its strand the parameter `s` of a lane is, and how fast that grows.
+    #[inline(always)]
+    pub fn along(&self, lane: usize, s: f32) -> [f32; 2] {
+        let (mut start, mut end) = (0.0, 1.0);
+        if self.cell.flags & CUT != 0 {
+            let ends = &self.tail()[usize::from(self.cell.tail)..][..2];
+            (start, end) = (f32::from(ends[0][lane]) / TOP, f32::from(ends[1][lane]) / TOP);
+        }
+        let rate = (end - start) / f32::from(self.cell.segments);
+        [(f32::from(self.cell.segment) + s).mul_add(rate, start), Real::max(rate, 1.0 / TOP)]
+    }
+
+    /// The primvar in a `slot` there, if it is kept.
+    #[inline(never)]
+    pub fn primvar(&self, slot: usize, lane: usize, s: f32) -> Option<Vec3> {
+        let Slot { scales, first, size, at_points } = bytemuck::cast(*self.tail().get(slot)?);
+        let [of_bundle, of_row] = self.heading().channels.map(|count| count as usize);
+        let planes = &self.tail()
+            [usize::from(self.cell.tail) + 2 * usize::from(self.cell.flags & CUT != 0)..];
+        let mut numbers = [0.0; 3];
+        for (channel, number) in numbers[..size.into()].iter_mut().enumerate() {
+            let (plane, scale) = (first as usize + channel, scales[channel]);
+            *number = match at_points {
+                0 => scale.decode(planes[plane][lane].into()),
+                _ => {
+                    let row = usize::from(self.cell.segment) * self.basis().stride();
+                    self.cubic((&planes[of_bundle + row * of_row..], of_row), plane, lane, scale)
+                        .at(s)
+                }
+            };
+        }
+        (size > 0).then(|| sheaf_scene::channels(&numbers[..size.into()]).into())
+    }
+}
+
+/// The two coordinates of a unit vector, in the bits of a float that is a number.
+#[inline(always)]
+pub fn pack_outward(unit: Vec3) -> f32 {
+    let at = sheaf_math::warp::sphere_to_square(unit) * 32_767.0;
+    f32::from_bits(((at.x + 0.5) as u32).min(32_767) << 15 | ((at.y + 0.5) as u32).min(32_767))
+}
+
+#[inline(always)]
+pub fn unpack_outward(packed: f32) -> Vec3 {
+    let bits = packed.to_bits();
+    sheaf_math::warp::square_to_sphere(
+        sheaf_math::Vec2::new((bits >> 15) as f32, (bits & 32_767) as f32) * (1.0 / 32_767.0),
+    )
+}
