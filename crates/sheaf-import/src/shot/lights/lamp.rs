@@ -2,9 +2,10 @@
 //!
 //! Invariant: a cone only takes light away, so narrowing one leaves its centre as bright as it was.
 
-use glam::{DAffine3, DMat3};
+use glam::{DAffine3, DMat3, DVec3};
 use sheaf_scene::{
-    Channel, Interpolation, LightKind, Mapping, Result, Scene, Shaping, Texture, Value, Wrap,
+    Channel, Interpolation, LightKind, Mapping, Quadric, Result, Scene, Shape, Shaping, Space,
+    Texture, Value, Wrap,
 };
 
 use super::{LightType, Normalise, Reader};
@@ -51,14 +52,27 @@ impl Reader<'_> {
     }
 
     /// What multiplies an area light across its surface.
-    pub(super) fn pattern(&self, scene: &mut Scene, context: &mut Context) -> Result<Value> {
+    pub(super) fn pattern(
+        &self,
+        (shape, transform): &Piece,
+        scene: &mut Scene,
+        context: &mut Context,
+    ) -> Result<Value> {
         if self.keys.file.peek().is_none() {
             return Ok(1.0.into());
         }
         let tag = self.colour_space()?;
+        // A disk shows the middle of the picture, as a rect of its width would.
+        let mapping = match *shape {
+            Shape::Quadric(Quadric::Disk { radius, .. }) => {
+                let square = DAffine3::from_translation(DVec3::splat(0.5))
+                    * DAffine3::from_scale(DVec3::splat(0.5 / f64::from(radius)));
+                Mapping::Planar(Space(square * transform.inverse()))
+            }
+            _ => Mapping::UV,
+        };
         Ok(self.file(&self.keys.file, context).map_or(1.0.into(), |file| {
-            let (image, mapping, wrap) =
-                (context.image_of(scene, file, tag), Mapping::UV, Wrap::Clamp);
+            let (image, wrap) = (context.image_of(scene, file, tag), Wrap::Clamp);
             let (interpolation, channel) = (Interpolation::Linear, Channel::Colour);
             scene
                 .add_texture(Texture::Image {

@@ -148,9 +148,13 @@ impl Reader<'_> {
             LightType::Dome => vec![light(self.dome(scene, context)?)],
             LightType::Sky => self.sky(colour, scene)?,
             LightType::Rect | LightType::Disk | LightType::Sphere | LightType::Cylinder => {
-                let emission =
-                    Emission::new(colour, self.pattern(scene, context)?, self.is_two_sided(kind));
-                self.add_surface(self.surface(kind)?, Emission { controls, ..emission }, scene);
+                let piece = self.surface(kind)?;
+                let emission = Emission::new(
+                    colour,
+                    self.pattern(&piece, scene, context)?,
+                    self.is_two_sided(kind),
+                );
+                self.add_surface(piece, Emission { controls, ..emission }, scene);
                 return Ok(());
             }
         };
@@ -161,11 +165,17 @@ impl Reader<'_> {
 
     /// An area light is a black object that emits, so it needs no path of its own in the renderer.
     fn add_surface(&self, (shape, transform): Piece, emission: Emission, scene: &mut Scene) {
-        let black = scene::Material::new(self.name, Surface::diffuse(0.0));
+        let (black, is_dark) = (
+            scene::Material::new(self.name, Surface::diffuse(0.0)),
+            emission.radiance == Rgb::ZERO,
+        );
         let material = scene.add_material(scene::Material { emission: Some(emission), ..black });
         let mut object =
             scene::Object::surface(self.name, transform, scene.add_shape(shape), material);
         object.visibility = visibility(self.stack, &self.keys.visibility, object.visibility);
+        if is_dark {
+            object.visibility = scene::Visibility::NONE;
+        }
         scene.objects.push(object);
     }
 

@@ -242,3 +242,23 @@ fn a_cylinder_lies_along_its_aim_and_takes_an_image() {
     assert!((scene.objects[0].transform.matrix3.z_axis.x.abs() - 1.0).abs() < 1e-12);
     assert!(emission(&scene, &scene.objects[0]).pattern.texture().is_some());
 }
+
+#[test]
+fn an_area_light_with_no_power_casts_no_shadow() {
+    assert_eq!(
+        lit("type = 'rect', intensity = 0", Up::Y).objects[0].visibility,
+        sheaf_scene::Visibility::NONE
+    );
+}
+
+#[test]
+fn a_disk_shows_its_image_flat() {
+    let scene = lit("type = 'disk', radius = 2, position = [1, 5, 0], file = 'a.hdr'", Up::Y);
+    let sheaf_scene::Texture::Image { mapping: sheaf_scene::Mapping::Planar(space), .. } =
+        scene.textures[0]
+    else {
+        panic!()
+    };
+    let rim = (space.0 * scene.objects[0].transform).transform_point3(2.0 * DVec3::X);
+    assert!(rim.truncate().abs_diff_eq([1.0, 0.5].into(), 1e-9));
+}

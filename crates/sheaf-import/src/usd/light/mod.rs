@@ -86,7 +86,8 @@ impl Reader<'_, '_> {
         }
         let strength = lamp.number("intensity", intensity) * lamp.number("exposure", 0.0).exp2();
         if !(colour * strength as f32).is_finite() {
-            return Err(lamp.prim.error("its colour or strength is not a finite number"));
+            self.warn(lamp.prim, "a light whose colour or strength is not a finite number is dark");
+            return Ok(Rgb::ZERO);
         }
         if strength < 0.0 || colour.max_element() < 0.0 {
             self.warn(lamp.prim, "a light of negative intensity or colour is dark");
