@@ -1,4 +1,4 @@
-"""Writes a furry creature as USD, and a crowd of them: generate.py [FOLDER] [HAIRS]
+"""Writes a furry creature as USD, and a crowd of them: grow.py [FOLDER] [HAIRS]
 
 The shot files beside this one look for both in their own folder. Lengths are in metres.
 """
@@ -53,11 +53,15 @@ def strands(rng: np.random.Generator, hairs: int) -> Floats:
         near = np.min([np.linalg.norm(roots - bead, axis=1) for bead, _ in BEADS], axis=0)
         lengths = length * rng.uniform(0.75, 1.1, count) * np.clip(near / 0.07 - 0.15, 0.05, 1)
         comb = (0, -0.55, -0.3) + rng.normal(0, 0.1, (count, 3))
-        points = roots[:, None] + lengths[:, None, None] * (normals[:, None] * t + comb[:, None] * t**2)
+        points = roots[:, None] + lengths[:, None, None] * (
+            normals[:, None] * t + comb[:, None] * t**2
+        )
         guides = points[: count // 150 + 1]
         nearest = np.argmax(outward @ outward[: len(guides)].T, axis=1)
         points += (guides[nearest] - points) * 0.45 * t**1.5
-        is_hidden = np.any([np.linalg.norm((roots - c) / r, axis=1) < 0.95 for c, r, _ in PARTS], axis=0)
+        is_hidden = np.any(
+            [np.linalg.norm((roots - c) / r, axis=1) < 0.95 for c, r, _ in PARTS], axis=0
+        )
         grown.append(points[~is_hidden])
     return np.concatenate(grown)
 
