@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 HEADER = '#usda 1.0\n(\n upAxis = "Y"\n metersPerUnit = 1\n defaultPrim = "root"\n)\n'
-POINTS = 7
+POINTS = 9
 # The centre and the radii of each furry part, and the length of its fur.
 PARTS = [
     ((0, 0.17, 0), (0.16, 0.17, 0.17), 0.06),
@@ -68,7 +68,7 @@ def strands(rng: np.random.Generator, hairs: int) -> Floats:
 
 def creature(rng: np.random.Generator, hairs: int) -> str:
     points = strands(rng, hairs)
-    widths = np.linspace(1, 0.25, POINTS) * 0.12 / hairs**0.5
+    widths = np.linspace(1, 0.25, POINTS) * 0.2 / hairs**0.5
     skin = "".join(ball(f"skin{n}", centre, radii) for n, (centre, radii, _) in enumerate(PARTS))
     beads = "".join(ball(f"bead{n}", centre, (size,) * 3) for n, (centre, size) in enumerate(BEADS))
     return f"""{HEADER}def Xform "root" {{

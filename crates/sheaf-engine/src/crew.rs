@@ -26,7 +26,7 @@ pub enum Pass {
     /// The picture's.
     Film,
     /// Camera paths that are spread over the whole of a frame of this size, only to be learned from.
-    Pilot([u32; 2]),
+    Pilot { size: [u32; 2], is_bald: bool },
     /// Photons.
     Photons,
 }

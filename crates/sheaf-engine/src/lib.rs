@@ -74,6 +74,7 @@ impl Engine {
     pub fn following(earlier: Leftovers, scene: &Scene, diagnostics: &Diagnostics) -> Result<Self> {
         let settings = &scene.settings;
         settings.validate()?;
+
         let isa = plan::instruction_set(settings)?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = settings.threads.map_or(cores, |threads| threads as usize);

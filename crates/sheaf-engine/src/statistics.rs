@@ -138,7 +138,7 @@ counts! {
     node_visits,
     /// BVH leaves tested.
     leaf_visits,
-    /// Segments of curves that passed the test of their leaf, and were tested alone.
+    /// Segments of curves that passed the filter of their leaf, and were tested in full.
     segment_tests,
     /// Those of them that were too bent to be one straight link.
     split_segments,

@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 use sheaf_kernel::motion::locate;
 use sheaf_kernel::strand::Segment;
 use sheaf_math::spline::{Arc3, Basis, Cubic};
-use sheaf_math::{Real, Uint, Vec3};
+use sheaf_math::{Mask, Real, Uint, Vec2, Vec3, record, select};
 
 use crate::records::{FAN, Line, Link, Owner, read};
 
@@ -54,13 +54,22 @@ impl Scale {
     }
 }
 
+record! {
 /// The width of a pixel in a shape's space: `width`, plus `spread` times the distance from `eye`.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Pixel {
-    pub eye: Vec3,
-    pub spread: f32,
-    pub width: f32,
+pub struct Pixel<F> {
+pub eye: Vec3<F>,
+pub spread: F,
+pub width: F,
+}
+}
+
+impl<F: Real> Pixel<F> {
+    /// The links that rays meet in place of a `segment`, which is measured from `origin` and may `turn`.
+    #[inline(always)]
+    pub fn links(&self, segment: &Segment<F>, origin: Vec3<F>, turn: F) -> F {
+        let distance = (origin - self.eye + segment.axis.term(0)).length();
+        segment.links(distance.mul_add(self.spread, self.width), turn)
+    }
 }
 
 impl Pixel {
@@ -131,6 +140,38 @@ pub struct Cell {
     pub unused: [u8; 2],
 }
 
+record! {
+/// The control points of one segment at one time, in steps. Those past its basis's window repeat the last.
+pub struct Window<F> {
+/// Their three coordinates, and their radii.
+numbers: [[F; 4]; 4],
+/// [`Cell::step`], and the two numbers of [`Cell::radii`].
+scales: [F; 3],
+basis: F::Uint,
+}
+}
+
+impl<F: Real> Window<F> {
+    /// The segment, relative to its cell's origin.
+    #[inline(always)]
+    pub fn segment(&self) -> Segment<F> {
+        let (mut cubics, [step, least, growth]) = (<[Cubic<F>; 4]>::zeroed(), self.scales);
+        for basis in Basis::ALL {
+            let is_own = self.basis.equals(basis as u32);
+            if is_own.any() {
+                for (cubic, numbers) in cubics.iter_mut().zip(self.numbers) {
+                    *cubic = select(is_own, basis.segment(numbers), *cubic);
+                }
+            }
+        }
+        let ([x, y, z, radius], zero) = (cubics, F::zero());
+        Segment {
+            axis: Arc3 { axes: [x.scaled(step, zero), y.scaled(step, zero), z.scaled(step, zero)] },
+            radius: radius.scaled(growth, least),
+        }
+    }
+}
+
 /// A cell, in its page.
 #[derive(Clone, Copy)]
 pub struct Bundle<'a> {
@@ -171,11 +212,10 @@ impl<'a> Bundle<'a> {
         Basis::ALL[usize::from(self.cell.basis).min(Basis::ALL.len() - 1)]
     }
 
-    /// The planes of its control points.
+    /// The planes from those of one of its control points on.
     #[inline(always)]
-    pub fn rows(&self) -> &'a [Plane] {
-        &self.planes()[usize::from(self.cell.row)..]
-            [..self.basis().window() * usize::from(self.cell.pitch)]
+    fn row(&self, number: usize) -> &'a [Plane] {
+        &self.planes()[usize::from(self.cell.row) + number * usize::from(self.cell.pitch)..]
     }
 
     #[inline(always)]
@@ -190,21 +230,38 @@ impl<'a> Bundle<'a> {
     /// The ends of the chords from this lane on, in steps from its origin.
     #[inline(always)]
     pub fn chords<F: Real>(&self, lane: usize, Moment(pose, share): Moment) -> [Vec3<F>; 2] {
-        let (rows, pitch, mut ends) =
-            (self.rows(), usize::from(self.cell.pitch), [[F::zero(); 3]; 2]);
-        for (row, weights) in self.basis().ends().iter().enumerate() {
-            let planes = &rows[row * pitch + 3 * pose..];
-            for axis in 0..3 {
-                let mut steps = F::from_int(F::Uint::widen_u16(&planes[axis][lane..]));
-                if share > 0.0 {
-                    steps = (F::from_int(F::Uint::widen_u16(&planes[3 + axis][lane..])) - steps)
-                        .mul_add(share, steps);
-                }
-                ends[0][axis] = steps.mul_add(weights[0], ends[0][axis]);
-                ends[1][axis] = steps.mul_add(weights[1], ends[1][axis]);
-            }
+        let [from, to] = self.posed_chords::<F>(lane, pose);
+        if share > 0.0 {
+            let [later_from, later_to] = F::outlined(
+                #[inline(always)]
+                || self.posed_chords::<F>(lane, pose + 1),
+            );
+            return [
+                (later_from - from).mul_add(share.into(), from),
+                (later_to - to).mul_add(share.into(), to),
+            ];
         }
-        [ends[0].into(), ends[1].into()]
+        [from, to]
+    }
+
+    #[inline(always)]
+    fn posed_chords<F: Real>(&self, lane: usize, pose: usize) -> [Vec3<F>; 2] {
+        let (basis, pitch) = (self.basis(), usize::from(self.cell.pitch));
+        let (planes, first) =
+            (self.planes(), usize::from(self.cell.row) + 3 * usize::from(pose as u8));
+        basis.ends(
+            #[inline(always)]
+            |row| {
+                let [x, y, z] = planes[first + row * pitch..first + row * pitch + 3]
+                    .as_array()
+                    .expect("there are three");
+                Vec3::new(
+                    F::from_int(F::Uint::widen_u16(&x[lane..])),
+                    F::from_int(F::Uint::widen_u16(&y[lane..])),
+                    F::from_int(F::Uint::widen_u16(&z[lane..])),
+                )
+            },
+        )
     }
 
     /// The number of a lane's segment in its shape.
@@ -243,46 +300,42 @@ impl<'a> Bundle<'a> {
         for (row, steps) in steps.iter_mut().enumerate() {
             *steps = f32::from(rows[row.min(basis.window() - 1) * pitch + plane][lane % FAN]);
         }
-        let [a, b, c, d] = basis.segment(steps).0;
-        Cubic([scale.decode(a), b * scale.step, c * scale.step, d * scale.step])
+        basis.segment(steps).scaled(scale.step, scale.least)
     }
 
-    /// The same, of its own rows, for three planes.
+    /// A lane's control points.
     #[inline(always)]
-    fn arc(&self, plane: usize, lane: usize, scale: Scale) -> Arc3 {
-        let rows = (self.rows(), usize::from(self.cell.pitch));
-        Arc3([
-            self.cubic(rows, plane, lane, scale),
-            self.cubic(rows, plane + 1, lane, scale),
-            self.cubic(rows, plane + 2, lane, scale),
-        ])
+    pub fn window(&self, lane: usize, Moment(pose, share): Moment) -> Window {
+        let Cell { step, radii, poses, flags, basis, .. } = *self.cell;
+        let (mut numbers, last, lane) = ([[0.0; 4]; 4], self.basis().window() - 1, lane % FAN);
+        for row in 0..4 {
+            let planes = self.row(row.min(last));
+            for (own, plane) in numbers.iter_mut().zip(&planes[3 * pose..][..3]) {
+                own[row] = plane[lane].into();
+            }
+            if share > 0.0 {
+                for (own, plane) in numbers.iter_mut().zip(&planes[3 * pose + 3..][..3]) {
+                    own[row] = (f32::from(plane[lane]) - own[row]).mul_add(share, own[row]);
+                }
+            }
+            if flags & TAPERS != 0 {
+                numbers[3][row] = planes[3 * usize::from(poses)][lane].into();
+            }
+        }
+        Window { numbers, scales: [step, radii.least, radii.step], basis: basis.into() }
     }
 
     /// A lane's segment, relative to its origin.
     #[inline(always)]
-    pub fn segment(&self, lane: usize, Moment(pose, share): Moment) -> Segment {
-        let Cell { step, radii, poses, pitch, flags, .. } = *self.cell;
-        let mut axis = self.arc(3 * pose, lane, Scale { least: 0.0, step });
-        if share > 0.0 {
-            let later = self.arc(3 * pose + 3, lane, Scale { least: 0.0, step });
-            for (own, later) in axis.0.iter_mut().zip(later.0) {
-                for (own, later) in own.0.iter_mut().zip(later.0) {
-                    *own = (later - *own).mul_add(share, *own);
-                }
-            }
-        }
-        let radius = match flags & TAPERS {
-            0 => Cubic([radii.least, 0.0, 0.0, 0.0]),
-            _ => self.cubic((self.rows(), pitch.into()), 3 * usize::from(poses), lane, radii),
-        };
-        Segment { axis, radius }
+    pub fn segment(&self, lane: usize, moment: Moment) -> Segment {
+        self.window(lane, moment).segment()
     }
 
     /// A lane's particle: its centre in the shape's space, and its radius.
     #[inline(always)]
     pub fn particle(&self, lane: usize, moment: Moment) -> (Vec3, f32) {
         let Segment { axis, radius } = self.segment(lane, moment);
-        (self.cell.origin + axis.term(0), radius.0[0])
+        (self.cell.origin + axis.term(0), radius.terms[0])
     }
 
     /// A lane's normals, if it is a ribbon.
@@ -291,19 +344,18 @@ impl<'a> Bundle<'a> {
         if self.cell.flags & RIBBON == 0 {
             return None;
         }
-        Some(self.arc(usize::from(self.cell.pitch) - 3, lane, Scale::SIGNED))
+        let pitch = usize::from(self.cell.pitch);
+        let rows = (self.row(0), pitch);
+        Some(Arc3 {
+            axes: [3, 2, 1].map(|back| self.cubic(rows, pitch - back, lane, Scale::SIGNED)),
+        })
     }
 
     /// The links that rays meet in place of a `segment` of its own, which may have `normals`.
     #[inline(always)]
-    pub fn links(&self, segment: &Segment, normals: Option<&Arc3>) -> u32 {
-        let Pixel { eye, spread, width } = self.heading().pixel;
-        let distance = (self.cell.origin - eye + segment.axis.term(0)).length();
-        let turn = match normals {
-            Some(normals) => normals.chord().length(),
-            None => 0.0,
-        };
-        segment.links(distance.mul_add(spread, width), turn)
+    pub fn links(&self, segment: &Segment, normals: Option<&Arc3>) -> f32 {
+        let turn = normals.map_or(0.0, |normals| normals.chord().length());
+        self.heading().pixel.links(segment, self.cell.origin, turn)
     }
 
     fn tail(&self) -> &'a [Plane] {
@@ -347,15 +399,18 @@ impl<'a> Bundle<'a> {
 
 /// The two coordinates of a unit vector, in the bits of a float that is a number.
 #[inline(always)]
-pub fn pack_outward(unit: Vec3) -> f32 {
-    let at = sheaf_math::warp::sphere_to_square(unit) * 32_767.0;
-    f32::from_bits(((at.x + 0.5) as u32).min(32_767) << 15 | ((at.y + 0.5) as u32).min(32_767))
+pub fn pack_outward<F: Real>(unit: Vec3<F>) -> F {
+    let Vec2 { x, y } = sheaf_math::warp::sphere_to_square(unit);
+    F::from_bits(
+        x.mul_add(32_767.0, 0.5).clamp(0.0, 32_767.0).to_int() << 15
+            | y.mul_add(32_767.0, 0.5).clamp(0.0, 32_767.0).to_int(),
+    )
 }
 
 #[inline(always)]
 pub fn unpack_outward(packed: f32) -> Vec3 {
     let bits = packed.to_bits();
     sheaf_math::warp::square_to_sphere(
-        sheaf_math::Vec2::new((bits >> 15) as f32, (bits & 32_767) as f32) * (1.0 / 32_767.0),
+        Vec2::new((bits >> 15) as f32, (bits & 32_767) as f32) * (1.0 / 32_767.0),
     )
 }

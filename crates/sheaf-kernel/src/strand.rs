@@ -3,79 +3,76 @@
 //! Invariant: how many links there are follows from the segment and the camera, so every ray sees the same strand.
 
 use sheaf_math::spline::{Arc3, Cubic};
-use sheaf_math::{Frame, Lanes, Real, Vec3, select};
+use sheaf_math::{Frame, Lanes, Real, Vec3, record, select};
 
 /// The most links of a segment.
 pub const LINKS: u32 = 64;
 
+record! {
 /// A segment, in any one space.
-#[derive(Clone, Copy, Debug)]
-pub struct Segment {
-    /// Its middle line.
-    pub axis: Arc3,
-    /// Half its width. What is negative counts as zero.
-    pub radius: Cubic,
+pub struct Segment<F> {
+/// Its middle line.
+pub axis: Arc3<F>,
+/// Half its width. What is negative counts as zero.
+pub radius: Cubic<F>,
+}
 }
 
-impl Segment {
+impl<F: Real> Segment<F> {
     /// A bound on the distance of its axis from its chord. With `abreast`, that is from the chord's point of the same parameter,
     /// which also holds for blends of segments.
     #[inline(always)]
-    pub fn sag(&self, abreast: bool) -> f32 {
-        let [x, y, z] = [self.axis.0[0].bows(), self.axis.0[1].bows(), self.axis.0[2].bows()];
-        let (bows, chord) =
-            ([Vec3::new(x[0], y[0], z[0]), Vec3::new(x[1], y[1], z[1])], self.axis.chord());
-        let (length, whole) =
-            (chord.dot(chord), Real::max(bows[0].dot(bows[0]), bows[1].dot(bows[1])));
-        // It then stays between the ends of its chord, and only what is across that counts.
-        if !abreast && whole < length {
+    pub fn sag(&self, abreast: bool) -> F {
+        let [x, y, z] =
+            [self.axis.axes[0].bows(), self.axis.axes[1].bows(), self.axis.axes[2].bows()];
+        let (first, second, chord) =
+            (Vec3::new(x[0], y[0], z[0]), Vec3::new(x[1], y[1], z[1]), self.axis.chord());
+        let (length, mut square) = (chord.dot(chord), first.dot(first).max(second.dot(second)));
+        if !abreast {
+            // If it stays between the ends of its chord, only what is across that counts.
             let unit = chord * length.sqrt().recip();
-            let across = [bows[0].cross(unit), bows[1].cross(unit)];
-            return 0.25 * Real::max(across[0].dot(across[0]), across[1].dot(across[1])).sqrt();
+            let (first, second) = (first.cross(unit), second.cross(unit));
+            square = select(square.lt(length), first.dot(first).max(second.dot(second)), square);
         }
-        0.25 * whole.sqrt()
+        square.sqrt() * 0.25
     }
 
     /// The links with which it strays by no more than a pixel's `footprint`, or its own width if that is less.
     /// A ribbon's `turn` is how far apart its unit normals are at its ends.
     #[inline(always)]
-    pub fn links(&self, footprint: f32, turn: f32) -> u32 {
+    pub fn links(&self, footprint: F, turn: F) -> F {
         let (radius, [first, second]) = (self.radius.range()[1], self.radius.bows());
         let error =
-            radius.mul_add(turn, self.sag(false) + 0.25 * Real::max(first.abs(), second.abs()));
-        let tolerance = Real::min(footprint, 2.0 * radius);
-        if error <= tolerance {
-            return 1;
-        }
+            radius.mul_add(turn, first.abs().max(second.abs()).mul_add(0.25, self.sag(false)));
+        let tolerance = footprint.min(radius * 2.0);
         // The error falls with the square of their number. That of an S starts from up to three times its sag.
-        (Real::min((3.0 * error / tolerance).sqrt(), LINKS as f32 - 1.0) as u32) + 1
+        let more = (error * 3.0 / tolerance).sqrt().min(LINKS as f32 - 1.0).floor();
+        select(error.le(tolerance), F::one(), more + 1.0)
     }
 
     /// The same segment in a `frame`, once it has been moved by `offset`.
     #[inline(always)]
-    pub fn seen(&self, frame: &Frame<f32>, offset: Vec3) -> Self {
+    pub fn seen(&self, frame: &Frame<F>, offset: Vec3<F>) -> Self {
         let (a, b) =
             (frame.to_local(self.axis.term(0) + offset), frame.to_local(self.axis.term(1)));
         let (c, d) = (frame.to_local(self.axis.term(2)), frame.to_local(self.axis.term(3)));
-        Self {
-            axis: Arc3([
-                Cubic([a.x, b.x, c.x, d.x]),
-                Cubic([a.y, b.y, c.y, d.y]),
-                Cubic([a.z, b.z, c.z, d.z]),
-            ]),
-            ..*self
-        }
+        let axes = [
+            Cubic { terms: [a.x, b.x, c.x, d.x] },
+            Cubic { terms: [a.y, b.y, c.y, d.y] },
+            Cubic { terms: [a.z, b.z, c.z, d.z] },
+        ];
+        Self { axis: Arc3 { axes }, ..*self }
     }
 
     /// The ball at a parameter.
     #[inline(always)]
-    pub fn ball<F: Real>(&self, s: F) -> Ball<F> {
+    pub fn ball(&self, s: F) -> Ball<F> {
         Ball { centre: self.axis.at(s), radius: self.radius.at(s).max(0.0) }
     }
 
     /// The two edges of a ribbon with these `normals`, at a parameter.
     #[inline(always)]
-    pub fn edges<F: Real>(&self, normals: &Arc3, s: F) -> [Vec3<F>; 2] {
+    pub fn edges(&self, normals: &Arc3<F>, s: F) -> [Vec3<F>; 2] {
         let (Ball { centre, radius }, tangent) =
             (self.ball(s), self.axis.tangent(s).rescaled().normalized());
         let side = normals.at(s).cross(tangent);
@@ -153,12 +150,14 @@ impl<F: Real> Ball<F> {
 /// Whether the Z axis passes within `girth` of the line between two points, at heights from `range[0]` to `range[1]`.
 #[inline(always)]
 pub fn passes_near<F: Real>([from, to]: [Vec3<F>; 2], girth: F, range: [f32; 2]) -> F::Mask {
-    let d = to - from;
-    let along =
-        (-from.x.mul_add(d.x, from.y * d.y) / d.x.mul_add(d.x, d.y.squared())).clamp(0.0, 1.0);
-    let (x, y) = (d.x.mul_add(along, from.x), d.y.mul_add(along, from.y));
+    // It has no division, which would take longer than all the rest.
+    let (x, y, square) = (to.x - from.x, to.y - from.y, girth.squared());
+    let (length, along, across) =
+        (x.mul_add(x, y.squared()), -from.x.mul_add(x, from.y * y), from.x.mul_add(y, -from.y * x));
+    let is_beside = across.squared().le(square * length) & along.gt(0.0) & along.le(length);
+    let nearest = from.x.mul_add(from.x, from.y.squared()).min(to.x.mul_add(to.x, to.y.squared()));
     let [low, high] = <[F; 2]>::splat(range);
-    x.mul_add(x, y.squared()).le(girth.squared())
+    (is_beside | nearest.le(square))
         & (from.z.min(to.z) - girth).le(high)
         & (from.z.max(to.z) + girth).ge(low)
 }
@@ -209,13 +208,14 @@ mod tests {
         let mut random = Random::new(5);
         for case in 0..500 {
             let noise = 0.6 * random.uniform();
-            let axis = Arc3([1.0, 0.3, 0.0].map(|step| {
+            let axes = [1.0, 0.3, 0.0].map(|step| {
                 Basis::BSpline
                     .segment([0.0, 1.0, 2.0, 3.0].map(|at| at * step + noise * random.uniform()))
-            }));
-            let segment = Segment { axis, radius: Cubic([0.01, 0.0, 0.0, 0.0]) };
+            });
+            let axis = Arc3 { axes };
+            let segment = Segment { axis, radius: Cubic { terms: [0.01, 0.0, 0.0, 0.0] } };
             let footprint = 0.001 + 0.04 * random.uniform();
-            let links = segment.links(footprint, 0.0) as f32;
+            let links = segment.links(footprint, 0.0);
             for step in 0..100 {
                 let s = step as f32 / 100.0;
                 let [from, to] =

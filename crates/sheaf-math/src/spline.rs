@@ -2,7 +2,7 @@
 //!
 //! Invariant: a segment runs from 0 to 1, and a control point's weights sum to one.
 
-use crate::{Real, Vec3};
+use crate::{Real, Vec3, record, select};
 
 /// How control points make segments.
 #[repr(u8)]
@@ -51,108 +51,118 @@ impl Basis {
         self.window() + (segments - 1) * self.stride()
     }
 
-    /// The weight of each control point at a segment's start, and at its end.
+    /// Where a segment starts and ends, given each control `point` of its window.
     #[inline(always)]
-    pub const fn ends(self) -> &'static [[f32; 2]] {
-        const SIXTH: f32 = 1.0 / 6.0;
-        match self {
-            Self::Point => &[[1.0, 1.0]],
-            Self::Linear => &[[1.0, 0.0], [0.0, 1.0]],
-            Self::Bezier => &[[1.0, 0.0], [0.0; 2], [0.0; 2], [0.0, 1.0]],
-            Self::BSpline => {
-                &[[SIXTH, 0.0], [4.0 * SIXTH, SIXTH], [SIXTH, 4.0 * SIXTH], [0.0, SIXTH]]
-            }
-            Self::CatmullRom => &[[0.0; 2], [1.0, 0.0], [0.0, 1.0], [0.0; 2]],
+    pub fn ends<F: Real>(self, point: impl Fn(usize) -> Vec3<F>) -> [Vec3<F>; 2] {
+        if self == Self::BSpline {
+            let ([a, b, c, d], four, sixth) =
+                ([point(0), point(1), point(2), point(3)], F::from(4.0), F::from(1.0 / 6.0));
+            return [b.mul_add(four, a + c) * sixth, c.mul_add(four, b + d) * sixth];
         }
+        let outer = usize::from(self == Self::CatmullRom);
+        [point(outer), point(self.window() - 1 - outer)]
     }
 
     /// The segment of these control values. Those past the [window](Self::window) are not read.
     #[inline(always)]
-    pub fn segment(self, [a, b, c, d]: [f32; 4]) -> Cubic {
-        let (bend, twist) = ((a - b) + (c - b), (b - c).mul_add(3.0, d - a));
-        Cubic(match self {
-            Self::Point => [a, 0.0, 0.0, 0.0],
-            Self::Linear => [a, b - a, 0.0, 0.0],
-            Self::Bezier => [a, 3.0 * (b - a), 3.0 * bend, twist],
+    pub fn segment<F: Real>(self, [a, b, c, d]: [F; 4]) -> Cubic<F> {
+        let (bend, twist, zero) = ((a - b) + (c - b), (b - c).mul_add(3.0, d - a), F::zero());
+        let terms = match self {
+            Self::Point => [a, zero, zero, zero],
+            Self::Linear => [a, b - a, zero, zero],
+            Self::Bezier => [a, (b - a) * 3.0, bend * 3.0, twist],
             Self::BSpline => {
-                [bend.mul_add(1.0 / 6.0, b), 0.5 * (c - a), 0.5 * bend, twist * (1.0 / 6.0)]
+                [bend.mul_add(1.0 / 6.0, b), (c - a) * 0.5, bend * 0.5, twist * (1.0 / 6.0)]
             }
-            Self::CatmullRom => [b, 0.5 * (c - a), 0.5 * (bend - twist), 0.5 * twist],
-        })
+            Self::CatmullRom => [b, (c - a) * 0.5, (bend - twist) * 0.5, twist * 0.5],
+        };
+        Cubic { terms }
     }
 }
 
-/// A polynomial, by its coefficients from the constant up.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Cubic(pub [f32; 4]);
+record! {
+/// A polynomial.
+pub struct Cubic<F> {
+/// Its coefficients, from the constant up.
+pub terms: [F; 4],
+}
+}
 
-impl Cubic {
+impl<F: Real> Cubic<F> {
     /// Its value.
     #[inline(always)]
-    pub fn at<F: Real>(self, s: F) -> F {
-        let [a, b, c, d] = self.0;
+    pub fn at(self, s: F) -> F {
+        let [a, b, c, d] = self.terms;
         s.mul_add(d, c).mul_add(s, b).mul_add(s, a)
     }
 
     /// Its derivative.
     #[inline(always)]
     pub fn slope(self) -> Self {
-        let [_, b, c, d] = self.0;
-        Self([b, 2.0 * c, 3.0 * d, 0.0])
+        let [_, b, c, d] = self.terms;
+        Self { terms: [b, c * 2.0, d * 3.0, F::zero()] }
+    }
+
+    /// The same, times `factor` and plus `shift`.
+    #[inline(always)]
+    pub fn scaled(self, factor: F, shift: F) -> Self {
+        let [a, b, c, d] = self.terms;
+        Self { terms: [a.mul_add(factor, shift), b * factor, c * factor, d * factor] }
     }
 
     /// The least and the greatest of its Bezier control values, between which it stays.
     #[inline(always)]
-    pub fn range(self) -> [f32; 2] {
-        let [a, b, c, d] = self.0;
-        let [second, third, last] = [a + b / 3.0, a + (2.0 * b + c) / 3.0, a + b + c + d];
-        [
-            Real::min(Real::min(a, second), Real::min(third, last)),
-            Real::max(Real::max(a, second), Real::max(third, last)),
-        ]
+    pub fn range(self) -> [F; 2] {
+        let [a, b, c, d] = self.terms;
+        let [second, third, last] =
+            [b.mul_add(1.0 / 3.0, a), b.mul_add(2.0, c).mul_add(1.0 / 3.0, a), a + b + c + d];
+        [a.min(second).min(third.min(last)), a.max(second).max(third.max(last))]
     }
 
     /// At `s`, it lies under its chord by `s (1 - s)` times the blend of these two.
     #[inline(always)]
-    pub fn bows(self) -> [f32; 2] {
-        let [.., c, d] = self.0;
+    pub fn bows(self) -> [F; 2] {
+        let [.., c, d] = self.terms;
         [c + d, d.mul_add(2.0, c)]
     }
 }
 
-/// A [`Cubic`] for each axis.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Arc3(pub [Cubic; 3]);
+record! {
+/// A cubic curve.
+pub struct Arc3<F> {
+/// Its coordinates.
+pub axes: [Cubic<F>; 3],
+}
+}
 
-impl Arc3 {
+impl<F: Real> Arc3<F> {
     /// Its point.
     #[inline(always)]
-    pub fn at<F: Real>(&self, s: F) -> Vec3<F> {
-        Vec3::new(self.0[0].at(s), self.0[1].at(s), self.0[2].at(s))
+    pub fn at(&self, s: F) -> Vec3<F> {
+        let [x, y, z] = self.axes;
+        Vec3::new(x.at(s), y.at(s), z.at(s))
     }
 
     /// The coefficients of one power.
     #[inline(always)]
-    pub fn term(&self, power: usize) -> Vec3 {
-        Vec3::new(self.0[0].0[power], self.0[1].0[power], self.0[2].0[power])
+    pub fn term(&self, power: usize) -> Vec3<F> {
+        let [x, y, z] = self.axes;
+        Vec3::new(x.terms[power], y.terms[power], z.terms[power])
     }
 
     /// From its start to its end.
     #[inline(always)]
-    pub fn chord(&self) -> Vec3 {
+    pub fn chord(&self) -> Vec3<F> {
         self.term(1) + self.term(2) + self.term(3)
     }
 
     /// Its derivative or, where that all but vanishes, its chord.
     #[inline(always)]
-    pub fn tangent<F: Real>(&self, s: F) -> Vec3<F> {
-        let [x, y, z] = self.0;
-        let (tangent, chord) = (Self([x.slope(), y.slope(), z.slope()]).at(s), self.chord());
-        crate::select(
-            tangent.abs().sum().gt(1e-3 * chord.abs().sum()),
-            tangent,
-            crate::Lanes::splat(chord),
-        )
+    pub fn tangent(&self, s: F) -> Vec3<F> {
+        let [x, y, z] = self.axes;
+        let (tangent, chord) =
+            (Self { axes: [x.slope(), y.slope(), z.slope()] }.at(s), self.chord());
+        select(tangent.abs().sum().gt(chord.abs().sum() * 1e-3), tangent, chord)
     }
 }
 
@@ -180,7 +190,9 @@ mod tests {
     fn segments_and_their_ends_have_the_weights_of_their_bases() {
         for (number, basis) in Basis::ALL.into_iter().enumerate() {
             assert_eq!((basis as usize, basis.segments(basis.points(5))), (number, 5));
-            for (point, ends) in basis.ends().iter().enumerate() {
+            for point in 0..basis.window() {
+                let ends =
+                    basis.ends(|at| Vec3::<f32>::all(f32::from(at == point))).map(|end| end.x);
                 let cubic = basis.segment(core::array::from_fn(|at| f32::from(at == point)));
                 for s in [0.0, 0.3, 0.8, 1.0] {
                     let ([low, high], value) = (cubic.range(), cubic.at(s));

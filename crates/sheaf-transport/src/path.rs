@@ -125,6 +125,7 @@ pub(crate) enum Purpose {
     Solution,
     Solving,
     Gathering,
+    Fibre,
 }
 
 impl Purpose {

@@ -17,7 +17,7 @@ use crate::meeting::Meeting;
 use crate::path::Purpose;
 use crate::refraction::{self, Exit};
 use crate::simplify::{Gleam, straightened};
-use crate::stages::{lobe_width, survival};
+use crate::stages::{lobe_width, survival_of, worth_of};
 use crate::surroundings::{change, changed};
 use crate::{Audit, Dive, Integrator, Path, Photon, Shadow, Surroundings, class, hair, photons};
 
@@ -189,6 +189,16 @@ impl Integrator<'_> {
         let (lit, dives) =
             (scatters & bsdf.wants_light(), scatters & scatter.valid & scatter.dives);
 
+        let (is_groomed, mut promise) =
+            (is_hair && closures.len() == 1 && !(self.rules.learns || self.rules.throws), F::one());
+        if is_groomed && !self.lights.is_empty() {
+            let vantage = self.vantage((path, closures), &departure, first.normal(), lit);
+            promise = F::outlined(
+                #[inline(always)]
+                || self.steer(&visit, (&vantage, first.albedo()), &mut scatter),
+            );
+        }
+
         // What photons and simplification make of that.
         let (mut kind, mut goes_straight, mut gleam) =
             (F::Uint::from(0), F::Mask::splat(false), None);
@@ -281,6 +291,12 @@ impl Integrator<'_> {
         let [mut casts, mut tries] = [F::Mask::splat(false); 2];
         if samples.any() || contest.is_some() {
             let mut offer = self.offer(&visit, &vantage, gleam.as_ref(), samples);
+            if is_groomed {
+                F::outlined(
+                    #[inline(always)]
+                    || hair::thin_out(&mut offer, path, first.albedo()),
+                );
+            }
             let (ordinary, contested) = (
                 offer.valid,
                 contest.map(
@@ -311,7 +327,7 @@ impl Integrator<'_> {
             }
         }
 
-        let survival = survival(&records.next);
+        let survival = survival_of(worth_of(&records.next) * promise);
         records.next.throughput = records.next.throughput * survival.recip();
         let survives = scatters & scatter.valid & !scatter.dives & choices.y.lt(survival);
         let passes = (active & !meeting.stops) | goes_straight;

@@ -128,7 +128,13 @@ pub(crate) fn lobe_width<F: Real>(pdf: SolidAnglePdf<F>) -> F {
 /// much of a camera ray, and survivors return to that worth.
 #[inline(always)]
 pub(crate) fn survival<F: Real>(path: &Path<F>) -> F {
-    survival_of(path.throughput.abs().max_component() * path.eta_squared)
+    survival_of(worth_of(path))
+}
+
+/// How much of a camera ray a path is worth.
+#[inline(always)]
+pub(crate) fn worth_of<F: Real>(path: &Path<F>) -> F {
+    path.throughput.abs().max_component() * path.eta_squared
 }
 
 /// The same, for one that is worth this much.

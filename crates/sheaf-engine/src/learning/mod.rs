@@ -15,6 +15,7 @@ use sheaf_math::Vec3;
 use sheaf_math::hash::combine;
 use sheaf_scene::{Result, Scene, Settings};
 use sheaf_shading::{CachePoints, Trial};
+
 use sheaf_transport::{Integrator, Rules};
 
 use self::caustics::Caustics;
@@ -27,6 +28,8 @@ use crate::statistics::Lighting;
 pub const SIDE: u32 = 32;
 /// The least and the most paths of the first pilot, which otherwise has one for each pixel.
 const PILOT: [u64; 2] = [1 << 12, 1 << 17];
+/// The paths that it takes to tell whether a scene is [open](OPEN).
+const GLIMPSE: u64 = 1 << 11;
 /// Later pilots double the paths so far, as long as the picture has this many times as many.
 const THRIFT: u64 = 32;
 /// The least and the most light samples after which learning stops. Between those, it is the pixels.
@@ -95,23 +98,29 @@ impl Learning {
         let (started, pixels) = (Instant::now(), pixels(self.resolution));
         let first = pixels.clamp(PILOT[0], PILOT[1]) >> if self.is_large { 2 } else { 0 };
         if crew.is_fresh && (self.caches != Some(false) || self.caustics.is_some()) {
-            // Where a pass is dear, a few paths say whether more are needed.
-            let is_glimpse = self.is_large && self.caches.is_none();
-            let trials = self.pilot(crew, prepared, if is_glimpse { 1 } else { first })?;
+            // A few paths say whether more are needed. They pass through hair, whose shadows follow from luck more than from place.
+            let is_glimpse = self.caches.is_none() && (self.is_large || self.caustics.is_none());
+            let mut trials =
+                self.pilot(crew, prepared, if is_glimpse { GLIMPSE } else { first }, is_glimpse)?;
             let arrived = trials.iter().filter(|trial| trial.tally & ARRIVED != 0).count();
-            self.caches.get_or_insert((arrived as f64) < OPEN * (trials.len() - arrived) as f64);
-            if self.caches == Some(false) {
-                prepared.lights.join_parts();
+
+            let is_open =
+                self.caches.is_none() && arrived as f64 >= OPEN * (trials.len() - arrived) as f64;
+            if !*self.caches.get_or_insert(!is_open) {
+                prepared.lights.join_parts(is_open);
             }
             if let Some(caustics) = &mut self.caustics {
                 self.report.photons += caustics.learn(crew, prepared, &trials)?;
             }
             if self.caches == Some(true) {
+                if is_glimpse {
+                    trials = self.pilot(crew, prepared, first - GLIMPSE.min(first / 2), false)?;
+                }
                 self.cache.seed(prepared.seeds.iter().copied(), spacing(prepared, pixels));
                 self.learn(crew, prepared, trials);
             }
         } else if crew.is_fresh {
-            prepared.lights.join_parts();
+            prepared.lights.join_parts(false);
         }
         let due = if self.is_large {
             2 * first
@@ -131,7 +140,7 @@ impl Learning {
             // A few rounds, each on what the last has found, and then few and long ones.
             let growth = if self.is_large { due } else { 3 * self.report.pilot_paths };
             let paths = (due - self.report.pilot_paths).min(growth).min(room);
-            let trials = self.pilot(crew, prepared, paths)?;
+            let trials = self.pilot(crew, prepared, paths, false)?;
             self.learn(crew, prepared, trials);
         }
         self.report.learning_seconds += started.elapsed().as_secs_f64();
@@ -139,7 +148,13 @@ impl Learning {
     }
 
     /// The light samples of about so many pilot `paths`.
-    fn pilot(&mut self, crew: &Crew, prepared: &Prepared, paths: u64) -> Result<Vec<Trial>> {
+    fn pilot(
+        &mut self,
+        crew: &Crew,
+        prepared: &Prepared,
+        paths: u64,
+        is_bald: bool,
+    ) -> Result<Vec<Trial>> {
         let (mut integrator, samples) = (
             self.integrator(prepared),
             (paths.div_ceil(u64::from(SIDE * SIDE)) as u32).next_multiple_of(2),
@@ -157,7 +172,7 @@ impl Learning {
         crew.run(
             (prepared, integrator),
             (&stand_in()?, 0..samples),
-            Pass::Pilot(self.resolution),
+            Pass::Pilot { size: self.resolution, is_bald },
             &|_| {},
         )?;
         self.report.pilot_paths += u64::from(samples * SIDE * SIDE);

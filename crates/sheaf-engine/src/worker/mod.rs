@@ -126,6 +126,7 @@ impl Worker {
     pub fn work(&mut self, shared: &Shared) -> Result<()> {
         let (wanted, mut shared) = (Wanted::new(shared.plan.stream.max(256)), *shared);
         shared.integrator.shaders.images.wanted = wanted.list();
+        self.tracer.is_bald = matches!(shared.pass, Pass::Pilot { is_bald: true, .. });
         let before = (self.counts, self.tracer.counters, self.ledger.sums);
         let result = shared.plan.isa.run(Shift { worker: self, shared: &shared, wanted: &wanted });
         if shared.pass != Pass::Film {

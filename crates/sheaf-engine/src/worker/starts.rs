@@ -60,7 +60,7 @@ impl Worker {
             return false;
         }
         self.started = 0;
-        if let Pass::Pilot(size) = shared.pass {
+        if let Pass::Pilot { size, .. } = shared.pass {
             for Seed { pixel, sample, .. } in &mut self.seeds {
                 *sample = number(*pixel, *sample);
                 let noise = combine(mix(shared.integrator.rules.seed), *sample);

@@ -47,7 +47,7 @@ pub fn fetch(bundle: Bundle, (hit, time): (&Hit, f32), facet: &mut Facet) {
     } else {
         let (segment, normals, s) =
             (bundle.segment(lane, bundle.moment(time)), bundle.normals(lane), hit.uv.x);
-        let count = bundle.links(&segment, normals.as_ref()) as f32;
+        let count = bundle.links(&segment, normals.as_ref());
         let number = Real::min((s * count).floor(), count - 1.0);
         let link = ([number / count, (number + 1.0) / count], s.mul_add(count, -number));
         let v = match normals {

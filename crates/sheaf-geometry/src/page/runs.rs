@@ -2,7 +2,6 @@
 //!
 //! Invariant: the runs of a bundle have as many segments as each other, and 16 bits place their points to within their widths.
 
-use glam::Vec3A;
 use sheaf_scene::{Form, Strands};
 
 use crate::bounds::Bounds;
@@ -75,16 +74,10 @@ impl<'a> Source<'a> {
             for cut in 0..cuts {
                 let [from, to] = [cut, cut + 1].map(|cut| cut * total / cuts);
                 let place = |segment: usize, end: usize, pose: usize| {
-                    let points = self.strands.points
-                        [(start + segment * basis.stride()) * size + 3 * pose..]
-                        .chunks(size);
-                    basis
-                        .ends()
-                        .iter()
-                        .zip(points)
-                        .map(|(weights, point)| Vec3A::from_slice(point) * weights[end])
-                        .sum::<Vec3A>()
-                        .into()
+                    let points = &self.strands.points
+                        [(start + segment * basis.stride()) * size + 3 * pose..];
+                    basis.ends(|at| [0, 1, 2].map(|axis| points[at * size + axis]).into())[end]
+                        .to_array()
                 };
                 runs.push(Run {
                     first: (start + from * basis.stride()) as u32,

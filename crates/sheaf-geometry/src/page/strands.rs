@@ -252,7 +252,7 @@ struct Extent {
 impl Extent {
     fn of(segment: &Segment, moves: bool) -> Self {
         let ([x, y, z], radius) =
-            (segment.axis.0.map(|cubic| cubic.range()), segment.radius.range()[1].max(0.0));
+            (segment.axis.axes.map(|cubic| cubic.range()), segment.radius.range()[1].max(0.0));
         let whole = Bounds::of_corners([0, 1].map(|end| [x[end], y[end], z[end]])).widened(radius);
         Self {
             start: segment.axis.term(0).to_array().into(),

@@ -16,6 +16,7 @@ mod space;
 mod stack;
 mod strands;
 mod triangles;
+mod tubes;
 mod walker;
 
 use bytemuck::Zeroable;
@@ -28,6 +29,7 @@ pub(crate) use self::packet::suits as suits_packets;
 use self::queue::WALKERS;
 use self::space::Space;
 pub(crate) use self::triangles::corners;
+use self::tubes::Tubes;
 use self::walker::Walker;
 use crate::World;
 
@@ -42,7 +44,7 @@ pub struct Counters {
     pub entries: u64,
     /// Rays that crossed the top level in a cone.
     pub cone_rays: u64,
-    /// Segments of curves that were tested alone.
+    /// Segments of curves that passed the filter of their cell.
     pub segments: u64,
     /// Those of them that were split into several links.
     pub split_segments: u64,
@@ -87,6 +89,9 @@ pub struct Tracer {
     /// The origins and directions of the rays that have just entered objects, and their spaces.
     entered: [[Vec3; 2]; WALKERS],
     spaces: [Space; WALKERS],
+    tubes: Tubes,
+    /// Rays pass through curves and particles.
+    pub is_bald: bool,
     /// The work done so far.
     pub counters: Counters,
 }
@@ -94,12 +99,14 @@ pub struct Tracer {
 impl Default for Tracer {
     fn default() -> Self {
         let walkers = Box::new(core::array::from_fn(|_| Walker::new()));
-        let (entered, spaces) = Zeroable::zeroed();
+        let (entered, spaces, tubes) = Zeroable::zeroed();
         Self {
             walkers,
             frontier: Frontier::default(),
             entered,
             spaces,
+            tubes,
+            is_bald: false,
             counters: Counters::default(),
         }
     }

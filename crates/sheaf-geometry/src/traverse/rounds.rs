@@ -24,6 +24,8 @@ struct Queues {
     /// About to visit each [`Kind`] of link.
     visiting: [Queue; KINDS],
     popping: Queue,
+    /// For a vector of round segments to fill.
+    waiting: Queue,
     idle: Queue,
     /// The kinds, from the first, that the world may have.
     kinds: usize,
@@ -67,7 +69,8 @@ impl Tracer {
         } else {
             Kind::Block as usize + usize::from(world.traits.has_tiles)
         };
-        let mut queues = Queues { visiting: [empty; KINDS], popping: empty, idle: empty, kinds };
+        let mut queues =
+            Queues { visiting: [empty; KINDS], popping: empty, waiting: empty, idle: empty, kinds };
         (0..WALKERS).for_each(|number| queues.idle.push(number));
         let mut spaces = [Space::zeroed(); MAX_WIDTH];
         let (mut next, mut in_cone) = (0, false);
@@ -246,17 +249,41 @@ impl Tracer {
         for at in 0..cells.len {
             prefetch_rows(lines, self.walkers[cells.get(at)].link);
         }
-        for at in 0..cells.len {
+        for at in 0..if self.is_bald { 0 } else { cells.len } {
             let walker = &mut self.walkers[cells.get(at)];
             outcomes[at % WALKERS] = walker.visit_cell::<F>(Bundle::at(lines, walker.link)).into();
         }
         confirming.extend_where::<F>(cells, &outcomes, 1);
-        for at in 0..confirming.len {
-            let walker = &mut self.walkers[confirming.get(at)];
-            walker.confirm_cell::<F>(Bundle::at(lines, walker.link), &mut self.counters);
-        }
-        queues.popping.extend_where::<F>(cells, &[0; WALKERS], 0);
+        queues.popping.extend_where::<F>(cells, &outcomes, 0);
         cells.len = 0;
+        for at in 0..confirming.len {
+            let number = confirming.get(at);
+            let (bundle, mut waits) = (Bundle::at(lines, self.walkers[number].link), false);
+            while let Some(segment) =
+                self.walkers[number].confirm_cell::<F>(bundle, &mut self.counters)
+            {
+                self.tubes.push((number, &self.walkers[number]), bundle, segment);
+                waits = self.tubes.len < F::WIDTH;
+                if !waits {
+                    self.test_tubes::<F>(lines, queues);
+                }
+            }
+            if waits { &mut queues.waiting } else { &mut queues.popping }.push(number);
+        }
+        if queues.waiting.len > queues.popping.len {
+            self.test_tubes::<F>(lines, queues);
+        }
+    }
+
+    /// Tests the round segments so far, and lets their walkers go on.
+    #[inline(always)]
+    fn test_tubes<F: Real>(&mut self, lines: &[Line], queues: &mut Queues) {
+        F::outlined(
+            #[inline(always)]
+            || self.tubes.test::<F>(lines, &mut self.walkers, &mut self.counters),
+        );
+        queues.popping.extend_where::<F>(&queues.waiting, &[0; WALKERS], 0);
+        queues.waiting.len = 0;
     }
 
     /// Takes rays through gates and stubs.
@@ -293,7 +320,7 @@ impl Tracer {
     /// Gives each ray its next step, and hands in those that have none.
     #[inline(always)]
     fn choose<F: Real>(&mut self, lines: &[Line], queues: &mut Queues, hits: &mut [Hit]) {
-        let Queues { visiting, popping, idle, kinds } = queues;
+        let Queues { visiting, popping, idle, kinds, .. } = queues;
         let (mut outcomes, mut exhausted) = ([0; WALKERS], Queue::EMPTY);
         for at in 0..popping.len {
             let walker = &mut self.walkers[popping.get(at)];

@@ -224,7 +224,7 @@ impl<'a, F: Real> Part<'a, F> {
 
     /// An estimate of the share of light that it scatters.
     #[inline(always)]
-    pub(super) fn albedo(&self) -> F {
+    pub fn albedo(&self) -> F {
         F::outlined(
             #[inline(always)]
             || {

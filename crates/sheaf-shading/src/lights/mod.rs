@@ -24,6 +24,7 @@ use std::collections::HashMap;
 use glam::{DVec3, Vec3};
 use sheaf_kernel::light::distribution::Alias;
 use sheaf_kernel::light::{self as kernel, Entry, Extra, flag};
+use sheaf_kernel::ray::NONE;
 use sheaf_math::{Affine, Isa};
 use sheaf_scene::{Asset, Diagnostics, Error, LightKind, Result, Scene, limits};
 
@@ -34,6 +35,9 @@ use self::extras::Known;
 pub(crate) use self::strength::vetted;
 use self::strength::{Strength, levels, mean, repaired};
 use crate::{Materials, Media};
+
+/// What is left of the chance of a dome of one colour, under an open sky.
+const OPEN_DOME: f32 = 0.125;
 
 /// Where the scene is, and how large.
 #[derive(Clone, Copy, Debug)]
@@ -259,9 +263,18 @@ impl Lights {
         self.whole.is_some()
     }
 
-    /// If they are, makes each dome of one colour one leaf, which is quicker where nothing is learned of its parts.
-    pub fn join_parts(&mut self) {
-        if let Some(sources) = self.whole.clone() {
+    /// If they are, makes each dome of one colour one leaf, which is quicker where nothing is learned of its parts. Where that is
+    /// because the scene `is_open`, scattered rays find such a dome well, so it leaves most samples to the other lights.
+    pub fn join_parts(&mut self, is_open: bool) {
+        if let Some(mut sources) = self.whole.clone() {
+            let is_even = |source: &&mut tree::Source| {
+                source.bound.kind == bound::Kind::Dome && source.part == NONE
+            };
+            sources
+                .iter_mut()
+                .filter(|source| is_open && is_even(source))
+                .for_each(|source| source.weight *= OPEN_DOME);
+
             self.entries.iter_mut().for_each(|entry| entry.flags &= !flag::PARTED);
             self.choice = Choice::new(sources, &mut self.entries);
         }
