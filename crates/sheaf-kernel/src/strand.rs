@@ -9,13 +9,13 @@ use sheaf_math::{Frame, Lanes, Real, Vec3, record, select};
 pub const LINKS: u32 = 64;
 
 record! {
-/// A segment, in any one space.
-pub struct Segment<F> {
-/// Its middle line.
-pub axis: Arc3<F>,
-/// Half its width. What is negative counts as zero.
-pub radius: Cubic<F>,
-}
+    /// A segment, in any one space.
+    pub struct Segment<F> {
+        /// Its middle line.
+        pub axis: Arc3<F>,
+        /// Half its width. What is negative counts as zero.
+        pub radius: Cubic<F>,
+    }
 }
 
 impl<F: Real> Segment<F> {
@@ -110,6 +110,16 @@ impl<F: Real> Ball<F> {
             centre: (other.centre - self.centre).mul_add(along, self.centre),
             radius: (other.radius - self.radius).mul_add(along, self.radius),
         }
+    }
+
+    /// Whether the point of the Z axis at this `height` would lie in or on the link to `other`, if that went on without end.
+    #[inline(always)]
+    pub fn is_in_line(self, other: Self, height: F) -> F::Mask {
+        // The quarter more allows for a bend.
+        let (axis, reach) =
+            ((other.centre - self.centre).rescaled(), self.radius.max(other.radius) * 1.25);
+        let aside = Vec3 { z: self.centre.z - height, ..self.centre }.cross(axis);
+        aside.dot(aside).lt(reach.squared() * axis.dot(axis))
     }
 
     /// Where the Z axis enters the link from here to `other`.

@@ -15,6 +15,8 @@ use crate::{Integrator, Path};
 
 /// The events of a path up to which those at hairs count towards its limit. White fur needs hundreds more.
 const COUNTED: u32 = 8;
+/// The most chance of going on from a hair. It ends paths that nothing dims and that cannot get out, since their events do not count.
+pub(crate) const SURVIVAL: f32 = 1.0 - 1.0 / 4096.0;
 /// The response to a light, per steradian and over the albedo, below which its sample meets roulette.
 const FAINT: f32 = 0.03;
 /// The density, per steradian, above which a light is small.

@@ -327,7 +327,11 @@ impl Integrator<'_> {
             }
         }
 
-        let survival = survival_of(worth_of(&records.next) * promise);
+        let survival = survival_of(worth_of(&records.next) * promise).min(if is_hair {
+            hair::SURVIVAL
+        } else {
+            1.0
+        });
         records.next.throughput = records.next.throughput * survival.recip();
         let survives = scatters & scatter.valid & !scatter.dives & choices.y.lt(survival);
         let passes = (active & !meeting.stops) | goes_straight;

@@ -63,7 +63,7 @@ fn white_fur_vanishes_in_a_furnace_however_deep_it_is() {
     let mut scene = stage(overhead(3.0, 0.8));
     (scene.settings.spp, scene.settings.max_depth) = (8, 9);
     let white = hair(&mut scene, Controls::default(), 1.0);
-    add(&mut scene, tuft(4000, 1), white, DAffine3::IDENTITY);
+    add(&mut scene, tuft(16_000, 1), white, DAffine3::IDENTITY);
     light(&mut scene, DOME);
     let render = render(&scene);
     render.assert_grey(1.0, "white fur");
@@ -81,6 +81,11 @@ fn a_dense_groom_shows_the_colour_that_it_is_given() {
             Vec3::from(colour),
         );
         add(&mut scene, tuft(60_000, 1), dyed, DAffine3::IDENTITY);
+        // Light wanders far in pale hair, so the groom is wide and deep.
+        let places = (0..75).map(|at| {
+            shift(f64::from(at % 5 * 2 - 4), f64::from(at / 5 % 5 * 2 - 4), f64::from(at / 25 * -2))
+        });
+        instance(&mut scene, 0, &places.collect::<Vec<_>>());
         light(&mut scene, DOME);
         let render = render(&scene);
         let found = [0, 1, 2].map(|channel| render.mean(channel).mean as f32);

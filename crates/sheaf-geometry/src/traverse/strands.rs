@@ -19,13 +19,13 @@ use crate::bundle::{Bundle, RIBBON};
 use crate::records::{FAN, Owner};
 
 record! {
-/// The frame in which a ray is the Z axis.
-pub struct Sight<F> {
-/// The ray's direction, and its length.
-direction: Vec3<F>,
-pub speed: F,
-pub frame: Frame<F>,
-}
+    /// The frame in which a ray is the Z axis.
+    pub struct Sight<F> {
+        /// The ray's direction, and its length.
+        direction: Vec3<F>,
+        pub speed: F,
+        pub frame: Frame<F>,
+    }
 }
 
 impl Sight {
@@ -93,10 +93,7 @@ impl Walker {
                 );
                 counters.segments += 1;
                 counters.split_segments += u64::from(links > 1.0);
-            } else if owner.instance != self.after.instance
-                || primitive.abs_diff(self.after.primitive) as usize > basis.stride()
-            {
-                // Where segments meet, the end of one lies within the next. A ray that has gone into either must not meet that.
+            } else if (owner.instance, primitive) != (self.after.instance, self.after.primitive) {
                 return Some((lane, primitive));
             }
         }

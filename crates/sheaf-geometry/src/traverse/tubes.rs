@@ -1,6 +1,7 @@
 //! Tests round segments a vector at a time, each against its own ray.
 //!
-//! Invariant: a ray only enters a round curve, so it leaves freely from within one.
+//! Invariant: a ray only enters a round curve, so it leaves freely from within one. Links overlap where they meet, so a ray that has
+//! gone into a strand passes over those that lie in line with where it did, and over the ends of the segments next to that one.
 
 use bytemuck::Zeroable;
 use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Vec2, Vec3, record};
@@ -13,15 +14,17 @@ use crate::bundle::{Bundle, Pixel, Window, pack_outward};
 use crate::records::Line;
 
 record! {
-/// A segment that has passed its cell's filter, and the ray that it is to be tested against.
-struct Candidate<F> {
-window: Window<F>,
-/// Its cell's origin, and the ray's.
-origins: [Vec3<F>; 2],
-pixel: Pixel<F>,
-sight: Sight<F>,
-t_max: F,
-}
+    /// A segment that has passed its cell's filter, and the ray that it is to be tested against.
+    struct Candidate<F> {
+        window: Window<F>,
+        /// Its cell's origin, and the ray's.
+        origins: [Vec3<F>; 2],
+        pixel: Pixel<F>,
+        sight: Sight<F>,
+        /// The distance at which it last met anything, and the greatest that is wanted.
+        t_min: F,
+        t_max: F,
+    }
 }
 
 /// The candidates that wait for a vector to fill. Their walkers stay at their cells meanwhile.
@@ -47,6 +50,7 @@ impl Tubes {
             origins: [bundle.cell.origin, walker.space.origin],
             pixel: bundle.heading().pixel,
             sight: walker.sight,
+            t_min: walker.after.t,
             t_max: walker.hit.at.t,
         };
         self.numbers[self.len % MAX_WIDTH] = (number, primitive);
@@ -61,7 +65,7 @@ impl Tubes {
         walkers: &mut [Walker; WALKERS],
         counters: &mut Counters,
     ) {
-        let Candidate { window, origins: [origin, start], pixel, sight, t_max } =
+        let Candidate { window, origins: [origin, start], pixel, sight, t_min, t_max } =
             Candidate::<F>::load(&self.candidates);
         let (segment, mut active) =
             (window.segment(), F::Mask::first(std::mem::take(&mut self.len)));
@@ -79,11 +83,19 @@ impl Tubes {
             if found.any() {
                 let outward = sight.frame.to_world(entrance.outward.rescaled().normalized());
                 let uv = Vec2::new((number + entrance.along) / links, pack_outward(outward));
+                let in_line = from.is_in_line(to, t_min * sight.speed).bits();
+                let at_end = (entrance.along.le(0.0) | entrance.along.ge(1.0)).bits();
                 for lane in found.lanes() {
                     let (walker, primitive) = self.numbers[lane % MAX_WIDTH];
                     let walker = &mut walkers[walker % WALKERS];
-                    let owner = *walker.owner.of(&Bundle::at(lines, walker.link).heading().owner);
-                    walker.offer(depth.lane(lane), uv.lane(lane), primitive, &owner);
+                    let bundle = Bundle::at(lines, walker.link);
+                    let owner = *walker.owner.of(&bundle.heading().owner);
+                    let is_next = primitive.abs_diff(walker.after.primitive) as usize
+                        == bundle.basis().stride();
+                    let hidden = if is_next { in_line | at_end } else { in_line };
+                    if owner.instance != walker.after.instance || hidden >> lane & 1 == 0 {
+                        walker.offer(depth.lane(lane), uv.lane(lane), primitive, &owner);
+                    }
                 }
             }
             (number, from) = (number + 1.0, to);

@@ -90,7 +90,7 @@ fn entrance(balls: &[(DVec3, f64)], ray: &Ray, wider: f64) -> f64 {
         offset.dot(direction)
             - ((radius + wider).powi(2) - offset.cross(direction).length_squared()).sqrt()
     };
-    balls.iter().map(enters).fold(f64::INFINITY, f64::min)
+    balls.iter().map(enters).filter(|&t| t > 0.0).fold(f64::INFINITY, f64::min)
 }
 
 #[test]
@@ -158,6 +158,15 @@ fn a_ray_crosses_a_curve_once_wherever_its_links_and_runs_meet_and_a_particle_tw
         }
     });
     assert!(trace(&straight, &onward.collect::<Vec<_>>()).iter().all(|hit| hit.missed()));
+
+    // A strand that folds back is met on both of its legs.
+    let form = Form::new(Basis::Linear);
+    let corners = [[0.0, 0.0], [4.0, 0.0], [0.0, 1.0]];
+    let folded = world(&scene_of(
+        &form,
+        &grown(&form, 1, |_| 3, |_, at| vec![corners[at][0], 0.0, corners[at][1], 0.1]),
+    ));
+    assert_eq!(enumerate(&folded, &[ray([1.0, 0.0, -1.0], DVec3::Z)])[0].len(), 2);
 
     let form = Form::new(Basis::Point);
     let row =

@@ -3,17 +3,20 @@
 //! Invariant: memory holds one piece at a time, and the spool the rest. What is repaired or left out is counted.
 
 mod regions;
+mod resize;
+
 mod tubes;
 
 use std::sync::Arc;
 
+pub use self::resize::Resizer;
 use glam::Vec3;
 use sheaf_math::hash::{mix, unit_float};
 use sheaf_scene::{Asset, Basis, Form, Groom, STRAND_RANDOM, Shape, Strands};
 
 pub use self::tubes::meshes;
+use crate::Context;
 use crate::assets::Spool;
-use crate::{Context, assets};
 
 /// About the control points of a piece.
 const PIECE: usize = 1 << 20;
@@ -39,7 +42,7 @@ enum Fault {
 const FAULTS: [&str; 8] = [
     "with too few points for a segment: left out",
     "with points beyond their last whole segment: those are dropped",
-    "with a point or a width that is not a number, or is too large: left out",
+    "with a point, a velocity or a width that is not a number, or is too large: left out",
     "with no width: left out",
     "with a negative width: taken as zero",
     "with no length: left out",
@@ -214,25 +217,4 @@ pub fn knot(basis: Basis, index: usize) -> f32 {
 pub fn between_knots(knot: f32, segments: usize, value: impl Fn(usize) -> Vec3) -> Vec3 {
     let before = (knot as usize).min(segments.saturating_sub(1));
     value(before).lerp(value((before + 1).min(segments)), knot - before as f32)
-}
-
-/// The same `groom`, with one `radius` throughout.
-pub fn with_radius(groom: &Groom, radius: f32) -> Shape {
-    let (size, place) = (groom.form.point_size(), groom.form.radius());
-    let change = |piece| {
-        assets::derived(
-            piece,
-            format_args!("radius {radius:?}"),
-            1,
-            move |strands: Arc<Strands>, _| {
-                let mut strands = Arc::unwrap_or_clone(strands);
-                strands.points.chunks_mut(size).for_each(|point| point[place] = radius);
-                Ok(strands)
-            },
-        )
-    };
-    Shape::Groom(Arc::new(Groom {
-        pieces: groom.pieces.iter().map(change).collect(),
-        ..groom.clone()
-    }))
 }

@@ -165,7 +165,11 @@ fn every_node_runs_on_its_defaults() {
             let surface = "s open_pbr_surface surfaceshader base_color=@n";
             let loaded = Loaded::nodes(&[&format!("n {name} {kind}"), surface]);
             assert!(loaded.surface().base_color.constant().is_none_or(Rgb::is_finite), "{name}");
-            assert_eq!(loaded.notes.len(), usize::from(name == "surface_unlit"), "{name}");
+            assert_eq!(
+                loaded.notes.len(),
+                usize::from(matches!(name, "surface_unlit" | "chiang_hair_bsdf")),
+                "{name}"
+            );
         }
     }
 }

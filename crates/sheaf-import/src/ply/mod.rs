@@ -24,6 +24,9 @@ use crate::shapes::{Faces, Origin};
 use crate::source::{Source, is_packed, read_bytes};
 use crate::{assets, polygon};
 
+/// What is said of a file that goes on after its last element.
+const SURPLUS: &str = "data beyond the counts in the PLY header is ignored";
+
 const UV_NAMES: [[&str; 2]; 4] =
     [["u", "v"], ["s", "t"], ["texture_u", "texture_v"], ["texture_s", "texture_t"]];
 
@@ -245,7 +248,7 @@ impl<'a> Reader<'a> {
     /// Reports the `rest` of the file, after its last element.
     fn check_rest(&self, rest: &[u8]) {
         if !rest.trim_ascii().is_empty() {
-            self.warn("data beyond the counts in the PLY header is ignored");
+            self.warn(SURPLUS);
         }
     }
 

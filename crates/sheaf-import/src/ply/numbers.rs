@@ -10,8 +10,12 @@ pub const TRUNCATED: &str = "the file is truncated";
 pub trait Numbers {
     /// Reads one.
     fn next(&mut self, scalar: Scalar) -> Result<f64, &'static str>;
-    /// How many bytes are unread.
-    fn remaining(&self) -> usize;
+    /// The bytes that are unread.
+    fn rest(&self) -> &[u8];
+    /// How many they are.
+    fn remaining(&self) -> usize {
+        self.rest().len()
+    }
 }
 
 /// Numbers in text, between any white space.
@@ -32,8 +36,8 @@ impl Numbers for Text<'_> {
         Ok(number)
     }
 
-    fn remaining(&self) -> usize {
-        self.0.len()
+    fn rest(&self) -> &[u8] {
+        self.0
     }
 }
 
@@ -68,7 +72,7 @@ impl<const BIG: bool> Numbers for Binary<'_, BIG> {
         })
     }
 
-    fn remaining(&self) -> usize {
-        self.0.len()
+    fn rest(&self) -> &[u8] {
+        self.0
     }
 }

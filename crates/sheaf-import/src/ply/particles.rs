@@ -23,7 +23,8 @@ const SIZES: [(&str, f32); 5] =
 pub fn holds_particles(path: &Path) -> bool {
     let elements = super::header(path).map_or(Vec::new(), |header| header.elements);
     let has = |name| elements.iter().any(|element| element.name == name && element.count > 0);
-    has("vertex") && !has("face") && !has("tristrips")
+    // A frame of a simulation may have none.
+    elements.iter().any(|element| element.name == "vertex") && !has("face") && !has("tristrips")
 }
 
 /// Appends the particles of that file to `scene`.
@@ -72,7 +73,7 @@ fn read<N: Numbers>(
     );
     let size = SIZES.iter().find_map(|&(name, unit)| Some((element.column(name)?, unit)));
     let mut guess = 0.0;
-    if size.is_none() {
+    if size.is_none() && element.count > 0 {
         let mut again = body();
         guess = guessed_radius(to_vertices(header, &mut again)?, position, again)?;
         context.diagnostics.warn(
@@ -129,6 +130,11 @@ fn read<N: Numbers>(
             id.map(|column| row[column] as u32),
             &context.spool,
         );
+    }
+    let is_last =
+        header.elements.iter().skip_while(|it| it.name != "vertex").skip(1).all(|it| it.count == 0);
+    if is_last && !numbers.rest().trim_ascii().is_empty() {
+        context.diagnostics.warn(path.display(), super::SURPLUS);
     }
     Ok((groomer, colour.is_some()))
 }

@@ -275,15 +275,13 @@ impl Builder<'_, '_> {
             self.files.insert(path.clone(), objects);
         }
         let mut objects = self.files[&path].clone();
-        for object in objects.iter_mut().filter(|_| keys.radius.peek().is_some()) {
-            if let Content::Surface { shape, .. } = &mut object.content
-                && let Shape::Groom(groom) = &self.scene[*shape]
-            {
-                let changed = groom::with_radius(
-                    groom,
-                    self.stack.number(&keys.radius, 1.0, &POSITIVE)? as f32,
+        if keys.radius.peek().is_some() {
+            let radius = self.stack.number(&keys.radius, 1.0, &POSITIVE)? as f32;
+            if !groom::Resizer::new(radius).apply(self.scene, &mut objects) {
+                self.context.diagnostics.warn(
+                    self.stack.place(&keys.radius),
+                    "`radius` has no effect on a file without curves or particles",
                 );
-                *shape = self.scene.add_shape(changed);
             }
         }
         for object in objects.iter_mut().filter(|_| levels > 0) {

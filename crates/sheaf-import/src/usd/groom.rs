@@ -179,6 +179,19 @@ impl Reader<'_, '_> {
 
         let (mut groomer, ids) =
             (Groomer::new(prim.place(), form, curves.ends), prim.integers("ids", time));
+        let ids = if ids.is_empty() || ids.len() == curves.counts.len() {
+            ids
+        } else {
+            self.context.diagnostics.warn(
+                prim.place(),
+                format!(
+                    "ids are ignored: there are {}, for {} points",
+                    ids.len(),
+                    curves.counts.len()
+                ),
+            );
+            Default::default()
+        };
         let (mut widths, mut normals, mut at_points, mut at_strands) =
             (widths, normals, at_points, at_strands);
         let (mut first, mut points, mut values) = (0, Vec::new(), Vec::new());
@@ -187,9 +200,10 @@ impl Reader<'_, '_> {
                 let of = |stream: &Stream| stream.at(&curves, index, count);
                 points.extend(poses.iter().flat_map(|pose| pose.points[first + index].to_array()));
                 points.push(0.5 * widths.as_ref().map_or(1.0, |widths| of(widths).x));
-                points.extend(
-                    normals.iter().flat_map(|normals| of(normals).normalize_or_zero().to_array()),
-                );
+                points.extend(normals.iter().flat_map(|normals| {
+                    let normal = of(normals);
+                    normal.try_normalize().unwrap_or(normal).to_array()
+                }));
                 points.extend(
                     at_points
                         .iter()

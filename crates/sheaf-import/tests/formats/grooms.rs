@@ -188,6 +188,40 @@ fn points_have_their_sizes_colours_velocities_and_ids_in_usd_and_in_ply() {
     ]);
     assert_eq!(number(&folder.load(&["a.toml"], &[]).unwrap(), 3, 0.0), 0.25);
     assert_mentions(folder.notes(), &["a.ply: the points have no `radius`"]);
+
+    let folder = Folder::with(&[
+        ("none.ply", &bare.replace("vertex 2", "vertex 0")),
+        ("a.toml", "objects.dust.file = 'none.ply'"),
+    ]);
+    assert!(folder.load(&["a.toml"], &[]).unwrap().objects.is_empty());
+    assert_mentions(folder.notes(), &["none.ply: data beyond the counts"]);
+    assert_mentions(
+        usd("Points", "point3f[] points = [(0,0,0), (1,2,3)]; int64[] ids = [7]", &[]).1,
+        &["/fur: ids are ignored"],
+    );
+}
+
+#[test]
+fn a_radius_reaches_the_curves_of_instances() {
+    let text = r#"#usda 1.0
+def PointInstancer "crowd" {
+    rel prototypes = </crowd/fur>
+    int[] protoIndices = [0, 0]
+    point3f[] positions = [(0,0,0), (1,0,0)]
+    def Points "fur" { point3f[] points = [(0,0,0)] }
+}"#;
+    let folder = Folder::with(&[
+        ("a.usda", text),
+        ("a.toml", "objects.all = { file = 'a.usda', radius = 0.125 }"),
+    ]);
+    let scene = folder.load(&["a.toml"], &[]).unwrap();
+    let mut content = scene.objects[0].content;
+    while let Content::Group(group) = content {
+        content = scene[group].objects[0].content;
+    }
+    let Content::Surface { shape, .. } = content else { panic!("{content:?}") };
+    let Shape::Groom(groom) = &scene[shape] else { panic!() };
+    assert_eq!(groom.pieces[0].load(&Diagnostics::default()).unwrap().points[3], 0.125);
 }
 
 #[test]

@@ -124,7 +124,6 @@ fn whatever_is_approximated_gets_one_diagnostic() {
         (r#"Shape "curve" "float width" 1 Shape "curve""#, "curves"),
         (r#"Shape "trianglemesh" "point3 P" [0 0 0 1 0 0 0 1 0] "point2 uv" [0 0]"#, "uv"),
         (r#"MakeNamedMedium "m" "string type" "homogeneous" "string preset" "Tea""#, "Tea"),
-        (r#"Material "hair" "float eumelanin" 2"#, "hair"),
         (r#"Material "measured" "string filename" "a.bsdf""#, "measured"),
         (r#"Material "coateddiffuse" "rgb albedo" [1 1 1]"#, "albedo"),
         (r#"Material "diffuse" "rgb reflectance" [2 1 1]"#, "above one"),

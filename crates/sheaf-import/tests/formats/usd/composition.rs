@@ -178,8 +178,8 @@ fn old_and_terse_spellings_are_read() {
 #[test]
 fn what_is_left_out_is_named() {
     let body = r#"
-        def BasisCurves "A" {}
-        def Points "B" {}
+        def NurbsCurves "A" {}
+        def HermiteCurves "B" {}
         def Volume "C" {}
         def NurbsPatch "D" {}
         def Teapot "E" {}
@@ -187,8 +187,7 @@ fn what_is_left_out_is_named() {
         def SphereLight "G" { uniform bool collection:lightLink:includeRoot = 0 }
         def Sphere "H" { double radius.spline = { 1: 2; post held, } }"#;
     let (_, notes) = try_read("", body, &[]).unwrap();
-    let words =
-        ["/A: curves", "/B: points", "/C: a volume without", "NURBS", "Teapot", "PluginLight"];
+    let words = ["/A: ", "/B: ", "/C: a volume without", "NURBS", "Teapot", "PluginLight"];
     assert_mentions(&notes, &words);
     assert_mentions(&notes, &["light linking", "/H.radius: animation by splines"]);
 }
