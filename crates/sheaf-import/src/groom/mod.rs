@@ -9,11 +9,11 @@ mod tubes;
 
 use std::sync::Arc;
 
-pub use self::resize::Resizer;
 use glam::Vec3;
 use sheaf_math::hash::{mix, unit_float};
 use sheaf_scene::{Asset, Basis, Form, Groom, STRAND_RANDOM, Shape, Strands};
 
+pub use self::resize::Resizer;
 pub use self::tubes::meshes;
 use crate::Context;
 use crate::assets::Spool;
