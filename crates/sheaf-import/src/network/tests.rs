@@ -160,6 +160,8 @@ fn nodes_follow_their_definitions() {
 
 #[test]
 fn every_node_runs_on_its_defaults() {
+    // These give no value that a colour can take.
+    let noted = ["surface_unlit", "surface", "chiang_hair_bsdf", "chiang_hair_roughness"];
     for (name, _) in library::all() {
         for kind in ["float", "vector2", "color4"] {
             let surface = "s open_pbr_surface surfaceshader base_color=@n";
@@ -167,8 +169,9 @@ fn every_node_runs_on_its_defaults() {
             assert!(loaded.surface().base_color.constant().is_none_or(Rgb::is_finite), "{name}");
             assert_eq!(
                 loaded.notes.len(),
-                usize::from(matches!(name, "surface_unlit" | "chiang_hair_bsdf")),
-                "{name}"
+                usize::from(noted.contains(&name)),
+                "{name}: {:?}",
+                loaded.notes
             );
         }
     }

@@ -187,7 +187,14 @@ fn what_is_left_out_is_named() {
         def SphereLight "G" { uniform bool collection:lightLink:includeRoot = 0 }
         def Sphere "H" { double radius.spline = { 1: 2; post held, } }"#;
     let (_, notes) = try_read("", body, &[]).unwrap();
-    let words = ["/A: ", "/B: ", "/C: a volume without", "NURBS", "Teapot", "PluginLight"];
+    let words = [
+        "/A: Hermite and NURBS curves",
+        "1 more like it",
+        "/C: a volume without",
+        "NURBS",
+        "Teapot",
+        "PluginLight",
+    ];
     assert_mentions(&notes, &words);
     assert_mentions(&notes, &["light linking", "/H.radius: animation by splines"]);
 }
