@@ -33,7 +33,10 @@ impl<'a> Kind<'a> {
         let (name, mut type_name) = (id.strip_prefix("ND_").unwrap_or(id), "");
         let mut name =
             name.strip_suffix("_BSDF").filter(|name| name.ends_with("_bsdf")).unwrap_or(name);
-        while let Some((rest, word)) = name.rsplit_once('_') {
+        // In `absorption_from_color`, the last word is no type.
+        while let Some((rest, word)) =
+            name.rsplit_once('_').filter(|(rest, _)| !rest.ends_with("_from"))
+        {
             let stem = word.trim_end_matches(|letter: char| !letter.is_ascii_lowercase());
             if TYPES.split(' ').any(|known| known == stem) {
                 type_name = if type_name.is_empty() { word } else { type_name };
