@@ -160,19 +160,18 @@ fn nodes_follow_their_definitions() {
 
 #[test]
 fn every_node_runs_on_its_defaults() {
-    // These give no value that a colour can take.
-    let noted = ["surface_unlit", "surface", "chiang_hair_bsdf", "chiang_hair_roughness"];
     for (name, _) in library::all() {
+        // These give no value that a colour can take, and a `surface` also lacks its BSDF.
+        let notes = match name {
+            "surface_unlit" | "chiang_hair_bsdf" | "chiang_hair_roughness" => 1,
+            "surface" => 2,
+            _ => 0,
+        };
         for kind in ["float", "vector2", "color4"] {
             let surface = "s open_pbr_surface surfaceshader base_color=@n";
             let loaded = Loaded::nodes(&[&format!("n {name} {kind}"), surface]);
             assert!(loaded.surface().base_color.constant().is_none_or(Rgb::is_finite), "{name}");
-            assert_eq!(
-                loaded.notes.len(),
-                usize::from(noted.contains(&name)),
-                "{name}: {:?}",
-                loaded.notes
-            );
+            assert_eq!(loaded.notes.len(), notes, "{name}: {:?}", loaded.notes);
         }
     }
 }
