@@ -17,7 +17,7 @@ use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::Rgb;
 use sheaf_transport::{
-    Attenuated, Audit, Beam, Clearing, Dimmed, Event, Flight, Flown, Integrator, Link, Linked, Met,
+    Attenuated, Audit, Beam, Clearing, Dimmed, Event, Flight, Flown, Integrator, Label, Link, Linked, Met,
     Path, Probe, Records, Scattered, Seed, Shaded, Shadow, Strode, Walk,
 };
 
@@ -102,11 +102,10 @@ pub unsafe extern "ptx-kernel" fn throw(
 pub unsafe extern "ptx-kernel" fn escape(
     integrator: &Integrator<'_>,
     paths: *const Path,
-    results: *mut (Rgb, bool),
-    count: u32,
+    which: u32, results: *mut (Rgb, Label, bool), count: u32,
 ) {
     // SAFETY: the caller's promise.
-    unsafe { each(paths, results, count, |path| integrator.escape(path)) }
+    unsafe { each(paths, results, count, |path| integrator.escape(path, which)) }
 }
 
 /// [`Integrator::attenuate`].

@@ -1,8 +1,8 @@
 //! How the memory budget is shared out. Pages get whatever the rest leave. Nothing here changes a pixel.
 
-use sheaf_film::Film;
+use sheaf_film::{Cells, Film, Layers, TILE};
 use sheaf_geometry::{Library, OBJECT_BYTES, foreseen_bytes, linking_bytes};
-use sheaf_scene::{Asset, Result, Scene, Settings};
+use sheaf_scene::{Asset, Error, Result, Scene, Settings};
 use sheaf_shading::Lights;
 use sheaf_store::Store;
 
@@ -28,6 +28,8 @@ pub struct Budget {
     lasting: u64,
     /// Taking a picture, which happens while nothing is being built.
     pub picture: u64,
+    /// The sums of the layers, unless they are on disk.
+    layers: u64,
 }
 
 /// What an iteration may have in flight.
@@ -39,11 +41,45 @@ pub struct Shares {
 
 impl Budget {
     pub fn new(settings: &Settings, threads: usize) -> Self {
-        let region = settings.region();
+        let (region @ [x0, y0, x1, y1], cells, [sightings, sighting]) =
+            (settings.region(), Cells::new(&settings.outputs), crate::sightings::bytes(settings));
+        let [across, down] =
+            [x1.div_ceil(TILE) - x0 / TILE, y1.div_ceil(TILE) - y0 / TILE].map(u64::from);
+        // Layers are written a few rows at a time.
+        let layers = 4
+            * (cells.count() + settings.outputs.light_layers().len()) as u64
+            * across
+            * Cells::ONE_BYTES;
         Self {
-            lasting: Film::bytes(region) + threads as u64 * WORKER_BYTES,
-            picture: Film::picture_bytes(region),
+            lasting: Film::bytes(region)
+                + sightings
+                + threads as u64 * (WORKER_BYTES + 8 * cells.tile_bytes()),
+            picture: (Film::picture_bytes(region) + layers).max(sighting),
+            layers: across * down * cells.tile_bytes(),
         }
+    }
+
+    /// The layers of a `film` with these `settings`. They are kept in the cache's folder if they would take over a quarter of the budget.
+    pub fn layers(
+        &mut self,
+        store: &Store,
+        film: &Film,
+        settings: &Settings,
+    ) -> Result<Option<Layers>> {
+        let (cells, is_large) = (
+            Cells::new(&settings.outputs),
+            self.layers > store.budget() / 4 || self.layers as i64 > store.available() / 3,
+        );
+        self.lasting += if is_large { 0 } else { self.layers };
+        let build = || {
+            let file =
+                is_large.then(|| tempfile::tempfile_in(store.cache().folder())).transpose()?;
+            Layers::new(cells, film.tiles().len(), file)
+        };
+        (cells.count() > 0)
+            .then(build)
+            .transpose()
+            .map_err(|cause| no_room_for_layers(store, &cause))
     }
 
     /// Tells the store about what the scene will need, so that a budget which is refused while that
@@ -97,11 +133,23 @@ impl Budget {
         (room / 5 / BATCH_BYTES).max(1024) as usize
     }
 
-    /// The shares of an iteration that is about to start. The first has yet to fill the film.
-    pub fn shares(&self, store: &Store, is_first: bool) -> Shares {
+    /// The shares of an iteration that is about to start. The first has yet to fill the film. A unit's `layers` take so many bytes.
+    pub fn shares(&self, store: &Store, is_first: bool, layers: u64) -> Shares {
         let room =
             (store.available() - if is_first { self.lasting as i64 } else { 0 }).max(0) as u64;
         let waiters = (room / 100 * 32 / Waiter::BYTES as u64).clamp(2048, MOST_WAITERS);
-        Shares { waiters: waiters as usize, units: (room / 100 * 23 / UNIT_BYTES) as usize }
+        Shares {
+            waiters: waiters as usize,
+            units: (room / 100 * 23 / (UNIT_BYTES + layers)) as usize,
+        }
     }
+}
+
+/// The error for layers that cannot be kept on disk.
+pub fn no_room_for_layers(store: &Store, cause: &std::io::Error) -> Error {
+    let hint = "make room, name another `cache.folder`, or allow more memory";
+    Error::at(
+        store.cache().folder().display(),
+        format!("the layers that do not fit in memory cannot be kept here: {cause}; {hint}"),
+    )
 }

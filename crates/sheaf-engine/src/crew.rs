@@ -29,6 +29,8 @@ pub enum Pass {
     Pilot { size: [u32; 2], is_bald: bool },
     /// Photons.
     Photons,
+    /// The first of the picture's camera rays, only to see where they stop.
+    Sightings,
 }
 
 /// All that a pass needs, beside the scene.
@@ -59,7 +61,11 @@ impl Crew {
         if store.pages_everything() {
             store.clear();
         }
-        let shares = self.budget.shares(store, self.is_fresh);
+        let shares = self.budget.shares(
+            store,
+            self.is_fresh,
+            film.layers.as_ref().map_or(0, |layers| layers.cells().tile_bytes()),
+        );
         let can_wait = world.can_wait() || store.traffic().pages > 0;
         let depot = can_wait.then(|| Depot::new(world, plan.capacity(shares, store)));
         let flight =
@@ -77,6 +83,8 @@ impl Crew {
         });
         depot.map_or(Ok(()), Depot::into_result)?;
         drop((units, batches));
+        let failure = film.layers.as_ref().and_then(|layers| layers.check().err());
+        failure.map_or(Ok(()), |cause| Err(crate::budget::no_room_for_layers(store, &cause)))?;
         store.tidy();
         Ok(())
     }

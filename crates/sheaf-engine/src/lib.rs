@@ -18,6 +18,7 @@ mod learning;
 mod plan;
 mod prepared;
 mod primvars;
+mod sightings;
 mod sort;
 mod statistics;
 mod survey;
@@ -28,7 +29,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use rayon::ThreadPool;
-use sheaf_film::{Film, FixedPoint, Picture};
+use sheaf_film::{Extras, Film, FixedPoint, Picture};
 use sheaf_scene::{Diagnostics, Result, Scene};
 
 use sheaf_store::lock;
@@ -39,6 +40,7 @@ use crate::learning::Learning;
 use crate::plan::Plan;
 pub use crate::prepared::Leftovers;
 use crate::prepared::Prepared;
+use crate::sightings::Directory;
 pub use crate::statistics::{Counts, Iteration, Lighting, Statistics};
 
 /// The most samples a pixel in one iteration.
@@ -57,6 +59,8 @@ pub struct Engine {
     learning: Learning,
     crew: Crew,
     film: Film,
+    /// Until the pass of camera rays has been made, if one is needed.
+    directory: Option<Directory>,
     pixels: u64,
     spp: u32,
     /// The samples a pixel that the next iteration adds, unless fewer are left.
@@ -79,7 +83,7 @@ impl Engine {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = settings.threads.map_or(cores, |threads| threads as usize);
         let pool = crew::pool(threads)?;
-        let budget = Budget::new(settings, threads);
+        let mut budget = Budget::new(settings, threads);
         let prepared =
             pool.install(|| Prepared::new(earlier, scene, (isa, &budget), diagnostics))?;
         let plan = Plan::new(settings, isa, &prepared);
@@ -89,8 +93,11 @@ impl Engine {
         let is_large = prepared.world.declared_triangles() + segments + particles >= LARGE_SCENE[0]
             || prepared.texel_pages >= LARGE_SCENE[1];
         let workers = (0..threads).map(|_| Mutex::default()).collect();
+        let mut film = Film::new(settings.resolution, region, fixed_point, settings.gain)?;
+        film.layers = budget.layers(prepared.world.store(), &film, settings)?;
         Ok(Self {
-            film: Film::new(settings.resolution, region, fixed_point, settings.gain)?,
+            film,
+            directory: Directory::new(scene, &prepared),
             learning: Learning::new(settings, &prepared, is_large),
             crew: Crew { pool: Arc::new(pool), workers, plan, budget, is_fresh: true },
             pixels,
@@ -130,6 +137,9 @@ impl Engine {
         {
             self.crew.pool.install(|| self.prepared.world.tighten(self.pixels * u64::from(spp)))?;
         }
+        if let Some(directory) = self.directory.take() {
+            self.prepared.sightings = Some(directory.look(&self.crew, &self.prepared)?);
+        }
         self.learning.prepare(&self.crew, &mut self.prepared, first + spp)?;
         let mut done = first;
         while done < first + spp {
@@ -159,6 +169,18 @@ impl Engine {
     pub fn picture(&self) -> Picture {
         let _claim = self.prepared.world.store().make_room(self.crew.budget.picture);
         self.crew.pool.install(|| self.film.picture())
+    }
+
+    /// Lends all that the frame has beside its picture to `write`, on the workers' threads. Pages make room for that.
+    pub fn with_extras<T: Send>(&self, write: impl FnOnce(Extras) -> T + Send) -> T {
+        let _claim = self.prepared.world.store().make_room(self.crew.budget.picture);
+        let extras = Extras { film: &self.film, sightings: self.prepared.sightings.as_ref() };
+        self.crew.pool.install(|| write(extras))
+    }
+
+    /// The camera, which may have been made up.
+    pub fn camera(&self) -> &sheaf_scene::Camera {
+        &self.prepared.viewpoint
     }
 
     /// Reports the faults that shading has met since this was last called.

@@ -3,16 +3,19 @@
 use std::sync::{Arc, Mutex};
 
 use glam::DVec3;
+use sheaf_film::Sightings;
 use sheaf_geometry::{Library, Placing, Workshop, World};
 use sheaf_kernel::closure::{Closure, Needs, Tables};
 use sheaf_kernel::shader::{SKIN, SNOW};
 use sheaf_math::hash::combine;
 use sheaf_math::{Isa, Real, Task};
 use sheaf_scene::{
-    Connections, Corners, Diagnostics, LightKind, PathClass, Result, Scene, Shape, VolumeDepth,
+    Connections, Content, Corners, Diagnostics, LightKind, Outputs, PathClass, Result, Scene,
+    Shape, VolumeDepth,
 };
 use sheaf_shading::{
-    Camera, ImagePool, Lights, Materials, Media, Setting, Stage, Volumes, dressings, framing_camera,
+    Art, Camera, ImagePool, Lights, Materials, Media, Setting, Stage, Volumes, dressings,
+    framing_camera,
 };
 use sheaf_store::Store;
 use sheaf_transport::{Integrator, Photons, Rules, Surroundings, Target, class, strategy};
@@ -55,6 +58,14 @@ pub struct Prepared {
     pub materials: Materials,
     pub lights: Lights,
     pub media: Media,
+    pub art: Art,
+    pub outputs: Outputs,
+    /// What camera rays have seen, once they have.
+    pub sightings: Option<Sightings>,
+    /// The point that rays are relative to.
+    pub anchor: DVec3,
+    /// The camera as the scene has it, or as it was made up.
+    pub viewpoint: sheaf_scene::Camera,
     around_camera: Surroundings,
     /// The surface program of each object that a hit can name.
     pub programs: Vec<u32>,
@@ -154,7 +165,7 @@ impl Prepared {
             );
         }
         let framing = scene.camera.is_none().then(|| camera.clone());
-        let camera = Camera::new(&camera, &scene.settings, anchor)?;
+        let (camera, viewpoint) = (Camera::new(&camera, &scene.settings, anchor)?, camera);
         scout((&world, isa), &camera.view(), &scene.settings)?;
         world.tighten(samples)?;
         crate::primvars::report_absent(&world, scene, &materials, diagnostics);
@@ -170,7 +181,10 @@ impl Prepared {
         let lamp_distance =
             lamp_distance((&world, isa), &camera.view(), scene.settings.resolution, lamps)?;
         let setting = Setting { anchor, lamp_distance, programs: Some((&materials, &media, isa)) };
-        let lights = Lights::following(lights, scene, diagnostics, &emitters, &setting)?;
+        let mut lights = Lights::following(lights, scene, diagnostics, &emitters, &setting)?;
+        let art =
+            Art::build(scene, (&materials, &media), (&lights, &emitters), anchor, diagnostics)?;
+        lights.link(&art);
         drop((emitters, claim));
         let records = materials.view().materials;
         let program = |id: u32| records.get(id as usize).map_or(0, |material| material.surface);
@@ -178,7 +192,13 @@ impl Prepared {
         for (record, varyings) in records.iter().zip(materials.varyings()) {
             varies[record.surface as usize] |= !varyings.is_empty();
         }
+        let media_cover = covers(&media.view(&materials), &art.view(), scene);
         let mut prepared = Self {
+            art,
+            outputs: scene.settings.outputs.clone(),
+            sightings: None,
+            anchor,
+            viewpoint,
             varies,
             seeds,
             target,
@@ -202,6 +222,7 @@ impl Prepared {
                         .gain
                         .recip()
                         .max((lights.typical() / std::f64::consts::PI) as f32),
+                media_cover,
                 vessels,
                 shells: scene.settings.debug.shells.unwrap_or(!scene.settings.reference)
                     && !world.moves(),
@@ -245,6 +266,7 @@ impl Prepared {
             tables: self.tables.as_deref().map_or(Tables::EMPTY, Tables::new),
             lights: self.lights.view(),
             media: self.media.view(&self.materials),
+            art: self.art.view(),
             photons: Photons::default(),
             around_camera: self.around_camera,
             rules: self.rules,
@@ -340,11 +362,36 @@ fn rules(scene: &Scene, moves: bool) -> Rules {
         ray_cones: !settings.reference,
         rounds_meshes: !settings.reference,
         moves,
+        media_cover: false,
         connections: 0,
         sharpness: if settings.debug.connections.is_some() { 0.0 } else { SHARPNESS },
         shells: false,
         vessels: [[0.0; 3]; 2],
     }
+}
+
+/// Whether there are `media`, and not all that the `scene` places are held out.
+fn covers(
+    media: &sheaf_kernel::medium::Media,
+    art: &sheaf_kernel::art::Art,
+    scene: &Scene,
+) -> bool {
+    let is_held = |role: Option<&u32>| {
+        role.is_some_and(|&role| art.roles[role as usize].flags & sheaf_kernel::art::HELD_OUT != 0)
+    };
+    let is_seen = |medium| !is_held(art.of_media.get(Media::number(medium) as usize));
+    let shows = |object: &sheaf_scene::Object| match object.content {
+        Content::Surface { material, .. } => {
+            scene[material].bounds_medium() && !is_held(art.of_materials.get(material.0 as usize))
+        }
+        Content::Volume { medium, .. } => is_seen(medium),
+        Content::Group(_) => false,
+    };
+    let mut around = scene.atmosphere.map(|air| air.medium).into_iter().chain(scene.camera_medium);
+    !media.media.is_empty()
+        && (scene.art.held_out.is_none()
+            || around.any(is_seen)
+            || scene.placed_objects().any(shows))
 }
 
 /// The strategies that connect across refractive boundaries: none, unless there is glass and a light that may be small.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-use sheaf_film::{Film, FixedPoint, Samples, TILE, TILE_PIXELS, TileSums};
+use sheaf_film::{Cells, Film, FixedPoint, Layers, Samples, TILE, TILE_PIXELS, TileSums};
 use sheaf_transport::Seed;
 
 use crate::lock;
@@ -19,11 +19,16 @@ const UNIT_SAMPLES: u32 = 16;
 /// A path's slot is its account's number, and in this many low bits its pixel and half-buffer.
 const CELL_BITS: u32 = (2 * TILE_PIXELS).ilog2();
 
+/// Its bits from this one on hold its [stratum](sheaf_film::Sightings::stratum).
+const STRATUM: u32 = 28;
+
 /// The sums of a unit in flight.
 struct Account {
     cells: Box<[[AtomicI64; 4]; 2 * TILE_PIXELS]>,
     /// The samples of each cell that have a negative weight.
     negative: Box<[AtomicU32; 2 * TILE_PIXELS]>,
+    /// The three channels of each cell of the film's layers, for each pixel.
+    layers: Box<[AtomicI64]>,
     unit: AtomicUsize,
     /// Its records that have yet to end.
     live: AtomicI64,
@@ -36,6 +41,7 @@ pub const UNIT_BYTES: u64 = 2 * TILE_PIXELS as u64 * (4 * 8 + 4) + 64;
 pub struct Units<'a> {
     film: &'a Film,
     fixed_point: FixedPoint,
+    cells: Cells,
     samples: Range<u32>,
     count: usize,
     accounts: Vec<OnceLock<Account>>,
@@ -69,6 +75,7 @@ impl<'a> Units<'a> {
             completed: AtomicUsize::new(0),
             abandoned: AtomicBool::new(false),
             fixed_point: film.fixed_point(),
+            cells: film.layers.as_ref().map_or(Cells::default(), Layers::cells),
             film,
             samples,
             count,
@@ -111,6 +118,7 @@ impl<'a> Units<'a> {
         let account = self.accounts[number as usize].get_or_init(|| Account {
             cells: Box::new([const { [const { AtomicI64::new(0) }; 4] }; 2 * TILE_PIXELS]),
             negative: Box::new([const { AtomicU32::new(0) }; 2 * TILE_PIXELS]),
+            layers: (0..3 * TILE_PIXELS * self.cells.count()).map(|_| AtomicI64::new(0)).collect(),
             unit: AtomicUsize::new(0),
             live: AtomicI64::new(0),
         });
@@ -128,7 +136,26 @@ impl<'a> Units<'a> {
     /// The number of the account that a slot is in.
     #[inline(always)]
     pub fn account_of(slot: u32) -> usize {
-        (slot >> CELL_BITS) as usize
+        ((slot & ((1 << STRATUM) - 1)) >> CELL_BITS) as usize
+    }
+
+    /// A slot whose light is in this `stratum`.
+    #[inline(always)]
+    pub fn in_stratum(slot: u32, stratum: usize) -> u32 {
+        slot & ((1 << STRATUM) - 1) | (stratum as u32) << STRATUM
+    }
+
+    /// The column and the row of a slot's pixel.
+    pub fn pixel_of(&self, slot: u32) -> [u32; 2] {
+        let tile = self.extent(self.account(Self::account_of(slot)).unit.load(Ordering::Relaxed)).0;
+        let ([x, y], at) = (self.film.tiles()[tile].origin, (slot >> 1) % TILE_PIXELS as u32);
+        [x + at % TILE, y + at / TILE]
+    }
+
+    /// The cells of the film's layers.
+    #[inline(always)]
+    pub fn cells(&self) -> Cells {
+        self.cells
     }
 
     #[inline(always)]
@@ -140,7 +167,30 @@ impl<'a> Units<'a> {
     #[inline(always)]
     pub fn add<const N: usize>(&self, slot: u32, first: usize, quanta: [i64; N]) {
         let cell = &self.account(Self::account_of(slot)).cells[slot as usize % (2 * TILE_PIXELS)];
-        for (sum, quanta) in cell[first..].iter().zip(quanta) {
+        self.add_to(&cell[first..], quanta);
+    }
+
+    /// Adds quanta to a `cell` of a slot's pixel.
+    #[inline(always)]
+    pub fn add_to_cell(&self, slot: u32, cell: usize, quanta: [i64; 3]) {
+        let pixel = (slot >> 1) as usize % TILE_PIXELS;
+        self.add_to(
+            &self.account(Self::account_of(slot)).layers[3 * (pixel * self.cells.count() + cell)..],
+            quanta,
+        );
+    }
+
+    /// The same for the cell of its stratum, if there is deep colour.
+    #[inline(always)]
+    pub fn add_to_stratum(&self, slot: u32, quanta: [i64; 3]) {
+        if let Some(cell) = self.cells.of_stratum((slot >> STRATUM) as usize) {
+            self.add_to_cell(slot, cell, quanta);
+        }
+    }
+
+    #[inline(always)]
+    fn add_to<const N: usize>(&self, sums: &[AtomicI64], quanta: [i64; N]) {
+        for (sum, quanta) in sums.iter().zip(quanta) {
             if self.shared {
                 sum.fetch_add(quanta, Ordering::Relaxed);
             } else {
@@ -176,6 +226,16 @@ impl<'a> Units<'a> {
             cell.store(0, Ordering::Relaxed);
         }
         self.film.add(tile, &sums, counts);
+        if let Some(layers) = &self.film.layers {
+            layers.add(
+                tile,
+                account.layers.iter().map(|sum| {
+                    let quanta = sum.load(Ordering::Relaxed);
+                    sum.store(0, Ordering::Relaxed);
+                    quanta
+                }),
+            );
+        }
         lock(&self.issue).free.push(number as u32);
         self.completed.fetch_add(1, Ordering::Release);
         (self.progress)((self.film.tiles()[tile].pixels().count() * samples.len()) as u64);

@@ -5,13 +5,15 @@
 //! terms. Test: `order_never_changes_a_sum`.
 
 use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 use sheaf_scene::{Result, Settings};
 
 use crate::compare::relative_squared_error;
-use crate::{FixedPoint, Picture};
+use crate::{FixedPoint, Layers, Picture};
 
 /// Pixels along a side of a tile.
 pub const TILE: u32 = 16;
@@ -107,18 +109,23 @@ impl Totals {
         }
     }
 
+    /// The sum of the weights of a pixel's samples, in each half; unless there are none, or weights of both signs have cancelled or worse.
+    fn weights(&self, pixel: usize) -> Option<[f64; 2]> {
+        let (all, negative) = (self.samples, self.negative()[pixel]);
+        let [n0, n1] = [0, 1].map(|half| f64::from(all[half]) - 2.0 * f64::from(negative[half]));
+        (all != [0; 2] && (n0 + n1 > 0.0 || all == negative)).then_some([n0, n1])
+    }
+
     /// `units` is what a quantum of each channel is worth.
     fn estimate(&self, pixel: usize, units: [f64; 4]) -> Estimate {
         // Dividing by the sum of the weights, not by its expectation, keeps a flat picture flat.
-        let (all, negative) = (self.samples, self.negative()[pixel]);
-        let net = |half: usize| f64::from(all[half]) - 2.0 * f64::from(negative[half]);
-        let (n0, n1) = (net(0), net(1));
+        let Some([n0, n1]) = self.weights(pixel) else {
+            return Estimate {
+                mean: [if self.samples == [0; 2] { 0.0 } else { f64::NAN }; 4],
+                variance: None,
+            };
+        };
         let per_sample = (n0 + n1).recip();
-        if all == [0; 2] || n0 + n1 <= 0.0 && all != negative {
-            // Weights of both signs have cancelled or worse, so the sum says nothing of the level.
-            let mean = if all == [0; 2] { 0.0 } else { f64::NAN };
-            return Estimate { mean: [mean; 4], variance: None };
-        }
         // The means of the halves differ with variance s²(1/n0 + 1/n1), and the mean of both has
         // variance s²/(n0 + n1), where s² is that of one sample.
         let weight = per_sample * per_sample / (n0 * n1);
@@ -152,6 +159,8 @@ pub struct Film {
     bands: Vec<Vec<usize>>,
     /// One for each tile, allocated when it is first added to.
     totals: Vec<Mutex<Option<Box<Totals>>>>,
+    /// The same light in parts, if any output needs it so.
+    pub layers: Option<Layers>,
 }
 
 impl Film {
@@ -178,7 +187,7 @@ impl Film {
             bands[(tile.origin[1] / TILE - y0 / TILE) as usize].push(index);
         }
         let totals = tiles.iter().map(|_| Mutex::default()).collect();
-        Ok(Self { resolution, region, scale, gain, tiles, bands, totals })
+        Ok(Self { resolution, region, scale, gain, tiles, bands, totals, layers: None })
     }
 
     /// The most memory that a film of `region` holds, in bytes. It leaves out carries, each of
@@ -224,6 +233,16 @@ impl Film {
         }
     }
 
+    /// The sum of the weights of the samples of the pixel in this column and row.
+    pub fn weight(&self, [x, y]: [u32; 2]) -> f64 {
+        let tile = self.bands[(y / TILE - self.region[1] / TILE) as usize]
+            [(x / TILE - self.region[0] / TILE) as usize];
+        self.lock(tile)
+            .as_ref()
+            .and_then(|totals| totals.weights((y % TILE * TILE + x % TILE) as usize))
+            .map_or(0.0, |[first, second]| first + second)
+    }
+
     /// A hash of the sums, the sample counts and their scale, as 32 hexadecimal digits.
     pub fn digest(&self) -> String {
         let hash_tile = |(index, tile): (usize, &Tile)| {
@@ -253,6 +272,45 @@ impl Film {
         self.develop(&mut picture.pixels, |estimate| estimate.mean);
         picture.fill_gaps();
         picture
+    }
+
+    /// The colour of each cell of each pixel in some `rows` of a `picture` of it. A pixel that takes after its neighbours has all its
+    /// light in the first cell of each kind.
+    pub(crate) fn cells(&self, picture: &Picture, rows: Range<u32>) -> io::Result<Vec<[f32; 3]>> {
+        let Some(layers) = &self.layers else { return Ok(Vec::new()) };
+        let ([left, top, ..], count, unit) =
+            (self.region, layers.cells.count(), self.scale.quantum() * f64::from(self.gain));
+        let mut colours = vec![[0.0; 3]; rows.len() * self.width() * count];
+        for &index in self.bands[(rows.start / TILE - top / TILE) as usize
+            ..=((rows.end - 1) / TILE - top / TILE) as usize]
+            .iter()
+            .flatten()
+        {
+            let (sums, Some(totals)) = (layers.read(index)?, &*self.lock(index)) else { continue };
+            for (pixel, [x, y]) in self.tiles[index].pixels().filter(|(_, [_, y])| rows.contains(y))
+            {
+                let place = |first: u32| (y - first) as usize * self.width() + (x - left) as usize;
+                let own = &mut colours[place(rows.start) * count..][..count];
+                match totals.weights(pixel) {
+                    Some([first, second]) => {
+                        let scale = unit / (first + second);
+                        own.iter_mut().zip(&sums[pixel * count..]).for_each(|(colour, sum)| {
+                            *colour = sum.map(|sum| (sum as f64 * scale) as f32)
+                        });
+                    }
+                    None => {
+                        let [r, g, b, _] = picture.pixels[place(top)];
+                        layers
+                            .cells
+                            .of_light(0, 0)
+                            .into_iter()
+                            .chain(layers.cells.of_stratum(0))
+                            .for_each(|cell| own[cell] = [r, g, b]);
+                    }
+                }
+            }
+        }
+        Ok(colours)
     }
 
     /// The variance of the RGB of each of the picture's pixels, or zero if that is unknown.

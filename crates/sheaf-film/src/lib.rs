@@ -6,16 +6,27 @@
 //! Internal to Sheaf: this interface may change in any release.
 
 mod compare;
+mod cryptomatte;
+mod deep;
 mod file;
 mod film;
 mod fixed;
+mod flat;
+mod layers;
 mod openexr;
 mod picture;
+mod sightings;
+mod stamp;
 mod view;
 
 pub use compare::{Comparison, Difference, compare};
+pub use deep::{DeepMatte, write_colour as write_deep_colour, write_mattes as write_deep_mattes};
 pub use file::{check_writable, write_atomically};
 pub use film::{Film, Samples, TILE, TILE_PIXELS, Tile, TileSums};
 pub use fixed::{Fault, FixedPoint, quantize_alpha};
+pub use flat::Extras;
+pub use layers::{Cells, Layers, STRATA};
 pub use picture::{Format, Picture};
+pub use sightings::{Sighting, Sightings, Thing};
+pub use stamp::Stamp;
 pub use view::Viewer;

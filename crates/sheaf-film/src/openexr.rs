@@ -1,104 +1,126 @@
-//! Writing OpenEXR.
+//! Writing flat OpenEXR files.
 //!
-//! Invariant: the file holds the picture's pixels bit for bit.
+//! Invariant: unless a part asks for halves or a lossy compression, the file holds its numbers bit for bit.
 //!
-//! `exr` lays out the file, but the blocks are packed here. It deflates at a fixed level 4, which on
+//! `exr` lays out the file, but ZIP blocks are packed here. It deflates at a fixed level 4, which on
 //! noisy floats takes nearly four times as long as level 1 to save 1%, and a file is written after
 //! every iteration.
 
 use std::io::{self, Seek, Write};
+use std::ops::Range;
 
 use exr::block::chunk::{Chunk, CompressedBlock, CompressedScanLineBlock};
 use exr::block::writer::ChunksWriter;
+use exr::block::{BlockIndex, UncompressedBlock};
 use exr::compression::Compression;
 use exr::math::Vec2;
-use exr::meta::BlockDescription;
-use exr::meta::attribute::{
-    AttributeValue, ChannelDescription, Chromaticities, IntegerBounds, LineOrder, SampleType,
-};
+use exr::meta::attribute::SampleType;
 use exr::meta::header::Header;
+use exr::prelude::f16;
 use rayon::prelude::*;
-use sheaf_scene::{Primaries, WorkingSpace};
 
-use crate::Picture;
-use crate::picture::SOFTWARE;
+/// The rows that are made ready at once, unless a block has more or the picture is small. Each takes a share of the memory
+/// that is set aside for writing, however many threads there are.
+const WAVE: usize = 16;
 
-const COMPRESSION: Compression = Compression::ZIP16;
-/// In the file's order, which is alphabetical, each with its index in a pixel.
-const CHANNELS: [(&str, usize); 4] = [("A", 3), ("B", 2), ("G", 1), ("R", 0)];
-
-pub(crate) fn write(
-    picture: &Picture,
-    space: WorkingSpace,
+/// Writes a file with these `headers`, all of one size. `prepare` is given some rows, counted from the top, and makes what it takes to
+/// `fill` a row of one channel of one part. With `is_light`, that takes so little memory that many rows can be ready at once.
+pub(crate) fn write<B: Sync>(
     file: impl Write + Seek,
+    (headers, is_light): (Vec<Header>, bool),
+    prepare: impl Fn(Range<usize>) -> io::Result<B>,
+    fill: impl Fn(&B, [usize; 2], usize, &mut [f32]) + Sync,
 ) -> io::Result<()> {
-    let width = picture.size()[0] as usize;
-    let rows = COMPRESSION.scan_lines_per_block();
-    let pack = |pixels| zip(planar(pixels, width));
-    let waves = picture.pixels.chunks(blocks_at_once(picture.size()[1]) * rows * width);
-    let blocks = waves.flat_map(|wave| wave.par_chunks(rows * width).map(pack).collect::<Vec<_>>());
-    exr::block::write(file, vec![header(picture, space)].into(), true, |_, writer| {
-        blocks.enumerate().try_for_each(|(index, compressed_pixels_le)| {
-            let compressed_block = CompressedBlock::ScanLine(CompressedScanLineBlock {
-                y_coordinate: picture.region[1] as i32 + (index * rows) as i32,
-                compressed_pixels_le,
-            });
-            writer.write_chunk(index, Chunk { layer_index: 0, compressed_block })
-        })
+    let Vec2(width, height) = headers[0].layer_size;
+    let longest = headers
+        .iter()
+        .map(|header| header.compression.scan_lines_per_block())
+        .fold(WAVE, usize::max);
+    let wave = longest * if is_light { waves_at_once(height, longest) } else { 1 };
+    exr::block::write(file, headers.into(), true, |meta, writer| {
+        for first in (0..height).step_by(wave) {
+            let rows = first..height.min(first + wave);
+            let ready = prepare(rows.clone())?;
+            let blocks: Vec<_> = meta
+                .headers
+                .iter()
+                .enumerate()
+                .flat_map(|(part, header)| {
+                    rows.clone()
+                        .step_by(header.compression.scan_lines_per_block())
+                        .map(move |row| (part, row))
+                })
+                .collect();
+            let pack = |(part, top): (usize, usize)| {
+                let header = &meta.headers[part];
+                let (size, mut numbers, mut data) =
+                    (header.compression.scan_lines_per_block(), vec![0.0; width], Vec::new());
+                let rows = top..height.min(top + size);
+                data.reserve_exact(rows.len() * width * header.channels.bytes_per_pixel);
+                for (row, (channel, description)) in rows.clone().flat_map(|row| {
+                    header.channels.list.iter().enumerate().map(move |channel| (row, channel))
+                }) {
+                    fill(&ready, [part, channel], row, &mut numbers);
+                    match description.sample_type {
+                        SampleType::F16 => data.extend(numbers.iter().flat_map(|number| {
+                            f16::from_f32(number.clamp(-65_504.0, 65_504.0)).to_ne_bytes()
+                        })),
+                        _ => data.extend_from_slice(bytemuck::cast_slice(&numbers)),
+                    }
+                }
+                let index = BlockIndex {
+                    layer: part,
+                    pixel_position: Vec2(0, top),
+                    pixel_size: Vec2(width, rows.len()),
+                    level: Vec2(0, 0),
+                };
+                Ok((top / size, compress(UncompressedBlock { index, data }, &meta.headers)?))
+            };
+            for packed in blocks.into_par_iter().map(pack).collect::<Vec<exr::error::Result<_>>>() {
+                packed.and_then(|(index, chunk)| writer.write_chunk(index, chunk))?;
+            }
+        }
+        Ok(())
     })
     .map_err(io::Error::other)
 }
 
-/// Packing only a share of the blocks at a time bounds its memory, however many threads there are.
-fn blocks_at_once(height: u32) -> usize {
-    (height as usize).div_ceil(8 * COMPRESSION.scan_lines_per_block())
+fn compress(block: UncompressedBlock, headers: &[Header]) -> exr::error::Result<Chunk> {
+    let BlockIndex { layer, pixel_position, .. } = block.index;
+    if !matches!(headers[layer].compression, Compression::ZIP1 | Compression::ZIP16)
+        || cfg!(target_endian = "big")
+    {
+        return block.compress_to_chunk(headers);
+    }
+    let y_coordinate = headers[layer].own_attributes.layer_position.y() + pixel_position.y() as i32;
+    Ok(Chunk {
+        layer_index: layer,
+        compressed_block: CompressedBlock::ScanLine(CompressedScanLineBlock {
+            y_coordinate,
+            compressed_pixels_le: zip(block.data),
+        }),
+    })
 }
 
-/// The most memory that [`write`] takes for a picture of this size.
+/// An eighth of a picture's blocks of so many `rows`.
+fn waves_at_once(height: usize, rows: usize) -> usize {
+    height.div_ceil(8 * rows)
+}
+
+/// The most memory that [`write`] takes for four channels of this size, in ZIP.
 pub(crate) fn bytes([width, height]: [u32; 2]) -> u64 {
     /// The tables of one compressor.
     const COMPRESSOR: u64 = 320 << 10;
     /// The samples and their differences; and the output, which may be moved as it doubles.
     const COPIES: u64 = 5;
-    let rows = u64::from(height).min(COMPRESSION.scan_lines_per_block() as u64);
-    let block = rows * u64::from(width) * size_of::<[f32; 4]>() as u64;
-    blocks_at_once(height) as u64 * (COPIES * block + COMPRESSOR)
-}
-
-fn header(picture: &Picture, space: WorkingSpace) -> Header {
-    let size = |[width, height]: [u32; 2]| Vec2(width as usize, height as usize);
-    let channels =
-        CHANNELS.iter().map(|&(name, _)| ChannelDescription::named(name, SampleType::F32));
-    let mut header = Header::new("".into(), size(picture.size()), channels.collect())
-        .with_encoding(COMPRESSION, BlockDescription::ScanLines, LineOrder::Increasing);
-    let (shared, own) = (&mut header.shared_attributes, &mut header.own_attributes);
-    shared.display_window = IntegerBounds::from_dimensions(size(picture.resolution));
-    let Primaries { rgb: [red, green, blue], white } = space.primaries();
-    let [red, green, blue, white] =
-        [red, green, blue, white].map(|[x, y]| Vec2(x as f32, y as f32));
-    shared.chromaticities = Some(Chromaticities { red, green, blue, white });
-    own.layer_name = None;
-    own.layer_position = Vec2(picture.region[0] as i32, picture.region[1] as i32);
-    for (name, text) in [("Software", SOFTWARE), ("colorInteropID", space.interop_id())] {
-        own.other.insert(name.into(), AttributeValue::Text(text.into()));
-    }
-    header
-}
-
-/// The samples of a block: row by row, and within a row channel by channel.
-fn planar(pixels: &[[f32; 4]], width: usize) -> Vec<u8> {
-    let mut samples = Vec::with_capacity(4 * pixels.len());
-    for row in pixels.chunks(width) {
-        for (_, channel) in CHANNELS {
-            samples.extend(row.iter().map(|pixel| pixel[channel].to_le_bytes()));
-        }
-    }
-    samples.into_flattened()
+    let block =
+        u64::from(height).min(WAVE as u64) * u64::from(width) * size_of::<[f32; 4]>() as u64;
+    waves_at_once(height as usize, WAVE) as u64 * (COPIES * block + COMPRESSOR)
 }
 
 /// OpenEXR's ZIP: the even bytes and then the odd, each less the one before and plus 128, deflated.
 /// A block that does not shrink must be stored as it is; readers tell by its size.
-fn zip(raw: Vec<u8>) -> Vec<u8> {
+pub(crate) fn zip(raw: Vec<u8>) -> Vec<u8> {
     let pairs = raw.as_chunks::<2>().0;
     let mut split = Vec::with_capacity(1 + raw.len());
     // The first byte stays as it is.
@@ -152,4 +174,21 @@ mod tests {
         assert_eq!(zip(pixel.clone()), pixel);
         assert!(zip(pixel.repeat(256)).len() < 1024);
     }
+}
+
+/// The reverse, for a block of so many bytes.
+pub(crate) fn unzip(packed: &[u8], size: usize) -> Option<Vec<u8>> {
+    if packed.len() == size {
+        return Some(packed.to_vec());
+    }
+    let deltas = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(packed, size)
+        .ok()
+        .filter(|deltas| deltas.len() == size)?;
+    let sum = |before: &mut u8, delta: u8| {
+        *before = before.wrapping_add(delta).wrapping_sub(128);
+        Some(*before)
+    };
+    let split: Vec<_> = deltas.into_iter().scan(128, sum).collect();
+    let (even, odd) = split.split_at(size.div_ceil(2));
+    Some(even.iter().zip(odd).flat_map(|(&even, &odd)| [even, odd]).collect())
 }

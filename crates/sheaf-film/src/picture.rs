@@ -9,7 +9,7 @@ use glam::{DVec4, Vec4};
 use rayon::prelude::*;
 use sheaf_scene::{Error, Result};
 
-use crate::{Viewer, openexr, write_atomically};
+use crate::{Extras, Stamp, Viewer, flat, openexr, write_atomically};
 
 pub(crate) const SOFTWARE: &str = concat!("Sheaf ", env!("CARGO_PKG_VERSION"));
 
@@ -74,6 +74,18 @@ impl Picture {
         [x1 - x0, y1 - y0]
     }
 
+    /// Makes it what a plate has to be multiplied by, given the same picture of the `bare` surfaces that the plate shows.
+    pub fn divide(&mut self, bare: &Self) {
+        for (pixel, &[r, g, b, whole]) in self.pixels.iter_mut().zip(&bare.pixels) {
+            let seen = pixel[3];
+            for (own, bare) in pixel.iter_mut().zip([r, g, b]) {
+                let ratio =
+                    if seen > 0.0 && bare > 0.0 { *own * whole / (seen * bare) } else { 1.0 };
+                *own = (ratio - 1.0).mul_add(whole.clamp(0.0, 1.0), 1.0);
+            }
+        }
+    }
+
     /// Gives each pixel whose alpha is NaN the mean of the nearest ones that have a value.
     pub(crate) fn fill_gaps(&mut self) {
         /// A gap is so rare that a square of this reach always holds a value, unless it is cut.
@@ -101,10 +113,19 @@ impl Picture {
 
     /// Writes the picture in the [`Format`] that `path` names.
     pub fn write_with(&self, path: &Path, viewer: &Viewer) -> Result<()> {
+        self.write_stamped(path, viewer, &Stamp { space: viewer.space(), ..Stamp::default() }, None)
+    }
+
+    /// The same, as a `stamp` says. An EXR also gets the layers that there are `extras` for.
+    pub fn write_stamped(
+        &self,
+        path: &Path,
+        viewer: &Viewer,
+        stamp: &Stamp,
+        extras: Option<Extras>,
+    ) -> Result<()> {
         match Format::of(path)? {
-            Format::Exr => {
-                write_atomically(path, |file| openexr::write(self, viewer.space(), file))
-            }
+            Format::Exr => write_atomically(path, |file| flat::write(file, self, stamp, extras)),
             Format::Png => write_atomically(path, |file| self.write_png(viewer, file)),
         }
     }

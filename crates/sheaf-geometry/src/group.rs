@@ -111,7 +111,11 @@ impl Assembly<'_> {
                 let earlier =
                     *namesakes.entry(&object.name).and_modify(|count| *count += 1).or_insert(0u32);
                 let seed = object.name.bytes().fold(hash::mix(earlier), hash::combine);
-                labels.push(Label { primvars: object.primvars.as_slice().into(), seed });
+                labels.push(Label {
+                    primvars: object.primvars.as_slice().into(),
+                    seed,
+                    name: (object.name.clone(), object.borrowed_parts),
+                });
             }
             instances += traceable.instances;
             emitters += own_emitters;
@@ -143,7 +147,9 @@ impl Assembly<'_> {
             Content::Surface { material: id, flipped, .. } => {
                 let material = &self.scene[id];
                 let is_sheer = !object.visibility.shadow && material.bounds_medium();
-                let is_passed = is_sheer || material.is_crossed_straight(&self.scene.settings);
+                let is_passed = is_sheer
+                    || material.is_crossed_straight(&self.scene.settings)
+                    || self.scene.art.is_passed(id);
                 let opaque = bit(material.opacity == 1.0.into() && !is_passed, OPAQUE);
                 (id.0, seen | opaque | bit(is_sheer, SHADOW | SHEER) | bit(flipped, FLIPPED))
             }

@@ -86,6 +86,8 @@ pub(crate) struct Label {
     pub primvars: Box<[(Arc<str>, glam::Vec3)]>,
     /// A hash of its name, and of its place among those with that name.
     pub seed: u32,
+    /// Its name, and how many parts of that an instance's name replaces.
+    pub name: (Arc<str>, u8),
 }
 
 /// What shapes are outlined with.
@@ -131,7 +133,8 @@ impl Library {
             traceables: Vec::new(),
             parts: Vec::new(),
             placements: Vec::new(),
-            labels: scene.textures.iter().any(is_read).then(Vec::new),
+            labels: (scene.settings.outputs.need_names() || scene.textures.iter().any(is_read))
+                .then(Vec::new),
             keys: Vec::new(),
             recent: Recent::within(workshop.store.budget() / 16),
             tailor,

@@ -123,6 +123,23 @@ impl World {
         [value; 3]
     }
 
+    /// The path of the object that was hit, through all instances; and the name of its mesh, which those share.
+    pub fn names(&self, hit: &Hit) -> [String; 2] {
+        let (mut path, mut own) = (String::new(), String::new());
+        self.labels_over(hit, |Label { name: (name, borrowed), .. }| {
+            if path.is_empty() {
+                path = name.to_string();
+            } else {
+                name.split('/')
+                    .filter(|part| !part.is_empty())
+                    .skip((*borrowed).into())
+                    .for_each(|part| path.extend(["/", part]));
+            }
+            own = name.rsplit('/').next().unwrap_or_default().into();
+        });
+        [path, own]
+    }
+
     /// Visits the labels of the objects on a hit's path, outermost first.
     fn labels_over(&self, hit: &Hit, mut visit: impl FnMut(&Label)) {
         if let Some(labels) = &self.library.labels {

@@ -43,6 +43,10 @@ pub struct Context<'a> {
     pub(crate) decorative: crate::defaults::Decorative,
     /// The materials of area lights whose surfaces also scatter, as pbrt's do.
     pub(crate) area_lights: HashSet<MaterialId>,
+    /// The sets that a lighter's controls speak of.
+    pub(crate) casting: crate::casting::Casting,
+    /// The shot's regions, by name.
+    pub(crate) regions: std::collections::HashMap<String, sheaf_scene::Region>,
     /// One line of the final error for each missing file.
     missing: Vec<String>,
     missing_names: HashSet<String>,
@@ -72,6 +76,8 @@ impl<'a> Context<'a> {
             mapped: HashSet::new(),
             decorative: Default::default(),
             area_lights: HashSet::new(),
+            casting: Default::default(),
+            regions: Default::default(),
             missing: Vec::new(),
             missing_names: HashSet::new(),
             lacks_image: false,

@@ -5,6 +5,7 @@
 //! Internal to Sheaf: this interface may change in any release.
 
 mod assets;
+mod casting;
 pub mod colour;
 pub mod context;
 mod coordinates;
@@ -42,7 +43,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glam::DAffine3;
-use sheaf_scene::{Diagnostics, Error, Object, Result, Scene, Shape};
+use sheaf_scene::{
+    Diagnostics, Emission, Error, Material, Object, Result, Rgb, Scene, Shape, Surface,
+};
 
 pub use self::context::Context;
 pub use self::image::read_image;
@@ -84,6 +87,8 @@ pub fn load_frame(
         shapes::settle(&mut scene, &mut context.origins, &context.ptexes.triangular, diagnostics);
     }
     let decorative = std::mem::take(&mut context.decorative);
+    let (casting, area_lights) =
+        (std::mem::take(&mut context.casting), std::mem::take(&mut context.area_lights));
     context.finish(outcome)?;
     if scene.objects.is_empty() {
         diagnostics.warn("scene", "it is empty: there are no objects");
@@ -91,8 +96,23 @@ pub fn load_frame(
     media::show_edges(&mut scene, diagnostics);
     defaults::light_if_dark(&mut scene, &decorative, diagnostics);
     scene.settings.validate()?;
+    casting.resolve(&mut scene, &area_lights, diagnostics)?;
     colour::working::convert(&mut scene, diagnostics);
+    // These are numbers, and not colours.
+    for (name, value) in casting.values {
+        let emission = Some(Emission::new(Rgb::ONE, value, true));
+        let material = scene.add_material(Material {
+            emission,
+            ..Material::new(name.clone(), Surface::Intangible)
+        });
+        scene.settings.outputs.values.push((name, material));
+    }
     Ok(scene)
+}
+
+/// The passes of the shot files among `paths` and `overrides`, in order, and whether each is enabled. No other file is read.
+pub fn passes(paths: &[PathBuf], overrides: &[String]) -> Result<Vec<(String, bool)>> {
+    shot::passes(paths, overrides, &mut Context::new(&Diagnostics::default()))
 }
 
 /// Appends the file `path`, which the caller has entered, to `scene`. It is not a shot file.

@@ -18,6 +18,10 @@ pub struct Request {
     pub frame: Option<f64>,
     /// When the shutter opens and closes, in frames from the frame; by default, as the files say.
     pub shutter: Option<[f64; 2]>,
+    /// Outputs may need to know which objects are whole assets.
+    pub names_assets: bool,
+    /// The shot's pass; by default, the whole frame.
+    pub pass: Option<String>,
     /// Frames a second, for files that count in seconds.
     pub fps: f64,
     /// The camera's whole name, or the end of it.
@@ -39,6 +43,8 @@ impl Default for Request {
         Self {
             frame: None,
             shutter: None,
+            pass: None,
+            names_assets: false,
             fps: 24.0,
             camera: None,
             world: None,

@@ -123,6 +123,14 @@ impl Camera<'_> {
         CameraRay { origin, direction: key.vector(ray.direction).normalized(), ..ray }
     }
 
+    /// How far along its axis a `position` is, as it stands at the frame.
+    #[inline(always)]
+    pub fn depth(&self, position: Vec3) -> f32 {
+        let Optics { origin, direction, steps: [across, down], .. } = self.optics;
+        let normal = across.rescaled().cross(down.rescaled());
+        (position - origin).dot(normal) / direction.dot(normal)
+    }
+
     /// The width of one pixel at `position`, which need not be in view.
     #[inline(always)]
     pub fn footprint<F: Real>(&self, position: Vec3<F>) -> F {

@@ -7,6 +7,7 @@
 #[cfg(test)]
 extern crate std;
 
+pub mod art;
 pub mod camera;
 pub mod closure;
 pub mod cloud;

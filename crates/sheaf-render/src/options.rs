@@ -11,6 +11,7 @@ pub struct Options {
     pub(crate) overrides: Vec<String>,
     pub(crate) frame: Option<f64>,
     pub(crate) camera: Option<String>,
+    pub(crate) pass: Option<String>,
     spp: Option<u32>,
     resolution: Option<[u32; 2]>,
     seed: Option<u32>,
@@ -45,6 +46,11 @@ impl Options {
     /// Which of the scene's cameras to use: its whole path, or a part of that.
     pub fn camera(self, name: impl Into<String>) -> Self {
         Self { camera: Some(name.into()), ..self }
+    }
+
+    /// One of the shot's [passes](crate::Scene::passes); by default, the whole frame.
+    pub fn pass(self, name: impl Into<String>) -> Self {
+        Self { pass: Some(name.into()), ..self }
     }
 
     /// Chooses the noise.

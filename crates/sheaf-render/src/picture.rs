@@ -2,10 +2,13 @@
 //!
 //! Invariant: a picture is a copy, which later iterations leave alone.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::ThreadPool;
+
+use sheaf_film::{Format, Stamp};
+use sheaf_scene::{Output, Outputs};
 
 use crate::Error;
 
@@ -14,6 +17,7 @@ use crate::Error;
 pub struct Picture {
     pub(crate) inner: sheaf_film::Picture,
     pub(crate) viewer: sheaf_film::Viewer,
+    pub(crate) stamp: Stamp,
     /// The render's threads, which compress it.
     pub(crate) pool: Arc<ThreadPool>,
     /// Why its last iteration was not finished.
@@ -21,7 +25,7 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// Width and height, in pixels: those of the crop, if there is one.
+    /// Width and height, in pixels: those of the crop, if there is one, or else with any overscan.
     pub fn size(&self) -> [u32; 2] {
         self.inner.size()
     }
@@ -33,7 +37,7 @@ impl Picture {
     }
 
     /// Writes an `.exr` (linear, with alpha) or a `.png` (through the view, opaque), replacing any
-    /// file at `path` in one step.
+    /// file at `path` in one step. It has no layers: [`Render::write`](crate::Render::write) adds those.
     ///
     /// # Errors
     ///
@@ -41,6 +45,16 @@ impl Picture {
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let path = path.as_ref();
-        self.pool.install(|| self.inner.write_with(path, &self.viewer)).map_err(Error)
+        self.pool
+            .install(|| self.inner.write_stamped(path, &self.viewer, &self.stamp, None))
+            .map_err(Error)
     }
+}
+
+/// Where the deep colour and the deep matte of an image at `path` go, if these `outputs` have them and that is an EXR.
+pub(crate) fn deep_files(path: &Path, outputs: &Outputs) -> [Option<PathBuf>; 2] {
+    let is_exr = Format::of(path) == Ok(Format::Exr);
+    [(Output::Deep, "deep.exr"), (Output::DeepMattes, "mattes.exr")].map(|(output, ending)| {
+        (is_exr && outputs.has(output)).then(|| path.with_extension(ending))
+    })
 }

@@ -3,11 +3,13 @@
 //! Invariant: between calls every pixel has the same number of samples, so the picture is whole.
 
 use std::fmt;
+use std::path::Path;
 
 use sheaf_engine::{Engine, Leftovers};
-use sheaf_film::Viewer;
+use sheaf_film::{Stamp, Viewer};
 use sheaf_scene::{Diagnostics, Settings};
 
+use crate::picture::deep_files;
 use crate::statistics::{self, Moment};
 use crate::{Diagnostic, Error, Picture, Scene};
 
@@ -17,6 +19,8 @@ const NOTICEABLE: f64 = 0.03;
 /// A frame that advances by iterations, each of which adds samples to every pixel.
 pub struct Render {
     pub(crate) engine: Engine,
+    /// For a shadow catcher, the render of the bare plate, which keeps in step.
+    plate: Option<Engine>,
     pub(crate) settings: Settings,
     /// When loading began.
     pub(crate) started: Moment,
@@ -42,12 +46,18 @@ impl Render {
         let Scene { description, viewer, mut diagnostics, started } = scene;
         let log = Diagnostics::default();
         let engine = Engine::following(earlier, &description, &log).map_err(Error)?;
+        let plate = description
+            .plate()
+            .map(|plate| Engine::new(&plate, &Diagnostics::default()))
+            .transpose()
+            .map_err(Error)?;
         diagnostics.extend(Diagnostic::take_all(&log));
         let settings = description.settings.clone();
         // Freeing the description is part of the cost of loading.
         drop(description);
         Ok(Self {
             engine,
+            plate,
             settings,
             started,
             built: Moment::now(),
@@ -94,7 +104,13 @@ impl Render {
     pub fn try_iterate(&mut self, progress: impl Fn(u64) + Sync) -> Result<bool, Error> {
         let unfinished = self.next_iteration().is_some();
         if unfinished {
-            self.failure = self.engine.iterate(&progress).err().map(Error);
+            let mut outcome = self.engine.iterate(&progress);
+            while let Some(plate) = self.plate.as_mut().filter(|plate| {
+                outcome.is_ok() && plate.samples_done() < self.engine.samples_done()
+            }) {
+                outcome = plate.iterate(&|_| ());
+            }
+            self.failure = outcome.err().map(Error);
             let log = Diagnostics::default();
             self.engine.report(&log);
             let mut news = Diagnostic::take_all(&log);
@@ -107,7 +123,44 @@ impl Render {
     /// The picture so far.
     pub fn picture(&self) -> Picture {
         let (viewer, pool) = (self.viewer.clone(), self.engine.pool().clone());
-        Picture { inner: self.engine.picture(), viewer, pool, failure: self.failure.clone() }
+        let mut inner = self.engine.picture();
+        self.plate.iter().for_each(|plate| inner.divide(&plate.picture()));
+        let stamp = Stamp {
+            space: viewer.space(),
+            outputs: self.settings.outputs.clone(),
+            camera: Some(self.engine.camera().clone()),
+            frame: self.settings.frame,
+        };
+        Picture { inner, viewer, stamp, pool, failure: self.failure.clone() }
+    }
+
+    /// Whether its scene asks for layers or deep files, beside the picture.
+    pub fn has_outputs(&self) -> bool {
+        !self.settings.outputs.is_plain()
+    }
+
+    /// Writes the picture so far, as [`Picture::write`] does. An `.exr` also gets the layers that the scene asks for, and its deep files
+    /// [go beside it](Scene::written).
+    ///
+    /// # Errors
+    ///
+    /// As for [`Picture::write`].
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let (path, Picture { inner, viewer, stamp, .. }) = (path.as_ref(), self.picture());
+        let [colour, mattes] = deep_files(path, &stamp.outputs);
+        // The image goes last, so that once it has its layers, all is there.
+        self.engine
+            .with_extras(|extras| {
+                colour.map_or(Ok(()), |path| {
+                    sheaf_film::write_deep_colour(&path, &inner, &stamp, extras)
+                })?;
+                mattes.zip(extras.sightings).map_or(Ok(()), |(path, sightings)| {
+                    sheaf_film::write_deep_mattes(&path, &inner, &stamp, sightings)
+                })?;
+                inner.write_stamped(path, &viewer, &stamp, self.has_outputs().then_some(extras))
+            })
+            .map_err(Error)
     }
 
     /// The statistics so far, as the JSON that `sheaf render --stats` writes. Its CPU times are the

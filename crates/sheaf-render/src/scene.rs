@@ -31,6 +31,17 @@ impl Scene {
         Self::read(&files, options, &mut Memory::default())
     }
 
+    /// The names of the passes that the shot files among `files` ask for, in order. No other file is read.
+    ///
+    /// # Errors
+    ///
+    /// If one of those is missing or malformed.
+    pub fn passes(files: &[impl AsRef<Path>], options: &Options) -> Result<Vec<String>, Error> {
+        let files: Vec<_> = files.iter().map(|file| file.as_ref().to_owned()).collect();
+        let all = sheaf_import::passes(&files, &options.overrides).map_err(Error)?;
+        Ok(all.into_iter().filter(|(_, is_enabled)| *is_enabled).map(|(name, _)| name).collect())
+    }
+
     pub(crate) fn read(
         files: &[PathBuf],
         options: &Options,
@@ -43,6 +54,7 @@ impl Scene {
         let request = Request {
             frame: options.frame,
             camera: options.camera.clone(),
+            pass: options.pass.clone(),
             memory: options.memory,
             ..Request::default()
         };
@@ -59,6 +71,8 @@ impl Scene {
         }
         options.apply(&mut description.settings);
         description.settings.validate().map_err(Error)?;
+        overscan(&mut description, &log);
+        description.settings.validate().map_err(Error)?;
         let settings = &description.settings;
         let viewer = Viewer::new(settings.working_space, &settings.view, &log).map_err(Error)?;
         description.files.extend_from_slice(viewer.files());
@@ -73,6 +87,12 @@ impl Scene {
     /// The name that the scene's files give to its image, if they give one.
     pub fn output(&self) -> Option<&Path> {
         self.description.settings.output.as_deref()
+    }
+
+    /// The files that [`Render::write`](crate::Render::write) makes for an image at `path`, beginning with that.
+    pub fn written(&self, path: impl AsRef<Path>) -> Vec<PathBuf> {
+        let deep = crate::picture::deep_files(path.as_ref(), &self.description.settings.outputs);
+        [path.as_ref().to_owned()].into_iter().chain(deep.into_iter().flatten()).collect()
     }
 
     /// The frame that it shows, if one was asked for or it is animated.
@@ -94,6 +114,23 @@ impl Scene {
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
+}
+
+/// Widens the frame of a `scene` by its overscan. Files take that off again.
+fn overscan(scene: &mut sheaf_scene::Scene, log: &Diagnostics) {
+    let settings = &mut scene.settings;
+    if settings.outputs.overscan > 0 && scene.camera.is_none() {
+        log.warn("outputs.overscan", "there is no camera, so there is no overscan");
+        settings.outputs.overscan = 0;
+    }
+    let margin @ 1.. = settings.outputs.overscan else { return };
+    scene
+        .camera
+        .iter_mut()
+        .chain(&mut settings.dicing.camera)
+        .for_each(|camera| camera.overscan(settings.resolution, margin));
+    settings.resolution = settings.resolution.map(|side| side + 2 * margin);
+    settings.crop = settings.crop.map(|crop| crop.map(|edge| edge + margin));
 }
 
 impl fmt::Debug for Scene {

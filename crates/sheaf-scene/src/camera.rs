@@ -42,6 +42,16 @@ impl Camera {
     }
 }
 
+impl Camera {
+    /// Widens its window, which was that of a frame of this size, by so many pixels on each side.
+    pub fn overscan(&mut self, [width, height]: [u32; 2], margin: u32) {
+        let [left, right, bottom, top] = self.window.bounds(f64::from(width) / f64::from(height));
+        let [across, up] = [(right - left) / f64::from(width), (top - bottom) / f64::from(height)]
+            .map(|pixel| pixel * f64::from(margin));
+        self.window = Window::Fixed([left - across, right + across, bottom - up, top + up]);
+    }
+}
+
 /// The shape of a lens, which points that are out of focus take.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Aperture {

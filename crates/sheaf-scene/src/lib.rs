@@ -5,6 +5,7 @@
 //!
 //! Internal to Sheaf: this interface may change in any release.
 
+mod art;
 mod asset;
 mod cage;
 mod camera;
@@ -23,6 +24,7 @@ mod motion;
 mod nodes;
 mod object;
 mod open_pbr;
+mod outputs;
 mod ptex;
 mod settings;
 mod texture;
@@ -31,6 +33,7 @@ use std::collections::HashMap;
 
 use glam::{DMat3, DVec3};
 
+pub use art::{Art, Cucoloris, Mask, Modifier, Region, RegionShape, Role, SetId};
 pub use asset::Asset;
 pub use cage::{
     Boundary, Cage, Field, Kin, Kindred, Linearity, Polygons, Rate, Rules, Scheme, Spread,
@@ -52,6 +55,7 @@ pub use medium::{Atmosphere, Medium, Phase, Volume};
 pub use motion::Motion;
 pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Visibility};
 pub use open_pbr::{Meaning, OpenPbr, Parameter, SubsurfaceMethod};
+pub use outputs::{Compression, LightLayer, Output, Outputs};
 pub use ptex::{Ptex, PtexFace};
 pub use settings::{
     CacheSettings, Connections, DebugSettings, Dicing, Filter, FilterKind, Lighting, PathClass,
@@ -85,6 +89,8 @@ pub struct Scene {
     pub objects: Vec<Object>,
     /// Lights that are not surfaces.
     pub lights: Vec<Light>,
+    /// What a lighter asks of it beyond physics.
+    pub art: Art,
     /// Instanced sets of objects. A group refers only to groups before it.
     pub groups: Vec<Group>,
     /// Geometry, in object space.

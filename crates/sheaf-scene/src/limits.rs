@@ -96,3 +96,8 @@ pub const PATH_DEPTH: u32 = 1 << 20;
 pub const BATCH: u32 = 1 << 25;
 /// Worker threads.
 pub const THREADS: u32 = 4096;
+
+/// The different combinations of lighting controls that a scene's objects and lights have.
+pub const ROLES: usize = 2047;
+/// Emission categories; and flat mattes, and expressions that are written.
+pub const NAMED_OUTPUTS: usize = 256;

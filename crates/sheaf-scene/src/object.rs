@@ -23,6 +23,8 @@ pub struct Object {
     pub content: Content,
     /// The rays that can meet it, and anything inside it.
     pub visibility: Visibility,
+    /// How many parts of its name the name of an instance around it replaces, where outputs need its whole path.
+    pub borrowed_parts: u8,
     /// Named values that hold all over it, and all over anything inside it.
     pub primvars: Vec<(Arc<str>, Vec3)>,
 }
@@ -51,7 +53,7 @@ impl Object {
     /// A still object that all rays see.
     pub fn new(name: Arc<str>, transform: DAffine3, content: Content) -> Self {
         let (visibility, primvars) = (Visibility::ALL, Vec::new());
-        Self { name, transform, motion: None, content, visibility, primvars }
+        Self { name, transform, motion: None, content, visibility, borrowed_parts: 0, primvars }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Camera, Error, Result, View, WorkingSpace, limits};
+use crate::{Camera, Error, Outputs, Result, View, WorkingSpace, limits};
 
 /// How to render a scene.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,6 +37,8 @@ pub struct Settings {
     pub reference: bool,
     /// The image that the scene asks for.
     pub output: Option<PathBuf>,
+    /// What is written beside it.
+    pub outputs: Outputs,
     /// Worker threads; by default, one for each core. Never changes a pixel.
     pub threads: Option<u32>,
     /// Rays in a batch; by default it follows the scene. Never changes a pixel.
@@ -70,6 +72,7 @@ impl Default for Settings {
             clamp: None,
             reference: false,
             output: None,
+            outputs: Outputs::default(),
             threads: None,
             batch: None,
             memory: None,
@@ -314,4 +317,17 @@ pub enum PathClass {
     Caustic,
     /// An event in a volume first.
     Volumetric,
+}
+
+impl PathClass {
+    /// What each is called, in order.
+    pub const NAMES: [&str; 7] = [
+        "light_source",
+        "direct_diffuse",
+        "indirect_diffuse",
+        "direct_specular",
+        "indirect_specular",
+        "caustic",
+        "volumetric",
+    ];
 }

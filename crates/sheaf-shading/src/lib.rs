@@ -2,6 +2,7 @@
 //!
 //! Internal to Sheaf: this interface may change in any release.
 
+mod art;
 mod camera;
 mod filter;
 pub mod kd;
@@ -9,6 +10,7 @@ mod lights;
 mod materials;
 mod media;
 
+pub use art::Art;
 pub use camera::{Camera, framing_camera};
 pub use lights::{CachePoints, Emitter, EmitterShape, Lights, Setting, Trial, widen};
 pub use materials::{ImagePool, Materials, Wanted, dressings};

@@ -13,12 +13,12 @@ use sheaf_kernel::surface::{ROUNDING, SurfacePoint};
 use sheaf_math::hash::mix;
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, select};
 
-use crate::departure::{Departure, Start};
+use crate::departure::Start;
 use crate::path::Purpose;
 use crate::refraction::density_in;
 use crate::shade::Visit;
 use crate::simplify::Gleam;
-use crate::{Integrator, Path, Shadow, Surroundings, class, photons};
+use crate::{Integrator, Label, Path, Shadow, Surroundings, class, photons};
 
 /// The vertices of a pilot path whose light samples are learned from.
 const TALLIED: u32 = 6;
@@ -38,6 +38,7 @@ pub(crate) struct Offer<F: Real> {
     /// What a unit of its radiance is worth at the pixel.
     pub worth: Rgb<F>,
     pub valid: F::Mask,
+    pub label: Label<F>,
     /// What it adds to the kind of its shadow ray.
     pub kind: F::Uint,
 }
@@ -49,43 +50,45 @@ fn competes<F: Real>(path: &Path<F>) -> F::Mask {
 }
 
 impl Integrator<'_> {
-    /// What a path gains from the surface that it has hit, and in which lanes that is anything.
+    /// What a path gains from the surface that it has hit, which has this `role`; its label; and in which lanes it is anything.
     #[inline(always)]
     pub(crate) fn emitted<F: Real>(
         &self,
         (path, throughput): (&Path<F>, Rgb<F>),
-        (point, material, light): (&SurfacePoint<F>, &Material<F>, F::Uint),
+        (point, material, [light, role]): (&SurfacePoint<F>, &Material<F>, [F::Uint; 2]),
         active: F::Mask,
         registers: &mut [F; REGISTERS],
-    ) -> (Rgb<F>, F::Mask) {
+    ) -> (Rgb<F>, Label<F>, F::Mask) {
         let facing = point.geometric_normal.dot(path.ray.direction).lt(0.0);
         let lit = active & material.flags.has(EMITS) & (facing | material.flags.has(TWO_SIDED));
         if !lit.any() {
-            return (Rgb::all(0.0), lit);
+            return (Rgb::all(0.0), Label::from_word(0.into()), lit);
         }
         let radiance =
             self.controlled(self.shaders.emission(material, point, lit, registers), light, path);
         let other = self.lights.emitter_pdf(light, &path.vantage(), point, lit & competes(path));
         let lit = lit & !path.ray.kind.has(SPENT);
-        let gain = self.limited(radiance * throughput * self.found_share(path, other));
-        (gain, lit & class::is_among::<F>(path.class, self.rules.classes))
+        let (gain, label) =
+            self.found(path, role, radiance * throughput * self.found_share(path, other));
+        (self.limited(gain), label, lit & class::is_among::<F>(path.class, self.rules.classes))
     }
 
-    /// What a path gains when its ray hits nothing, and in which lanes that is anything.
+    /// What a path gains from one of the [lights at infinity](sheaf_kernel::light::Lights::infinite) when its ray hits nothing; its
+    /// label; and in which lanes it is anything.
     #[inline(always)]
-    pub fn escape<F: Real>(&self, path: &Path<F>) -> (Rgb<F>, F::Mask) {
-        let mut radiance = Rgb::all(0.0);
-        for which in 0..self.lights.infinite_count() {
-            let Sky { radiance: more, own, pdf: other } =
-                self.lights.infinite(which, (&path.vantage(), path.ray.direction), competes(path));
-            let more =
-                select(path.ray.kind.has(SPENT) & photons::carry_far(own), Rgb::all(0.0), more);
-            let more = self.controlled(more, u32::gather(self.lights.escapes, which).into(), path);
-            radiance = more.mul_add(self.found_share(path, other), radiance);
-        }
-        let lit = !radiance.max_component().le(0.0);
-        let kept = class::is_among::<F>(path.class, self.rules.classes);
-        (self.limited(radiance * path.throughput), lit & kept)
+    pub fn escape<F: Real>(&self, path: &Path<F>, which: u32) -> (Rgb<F>, Label<F>, F::Mask) {
+        let Sky { radiance, own, pdf: other } =
+            self.lights.infinite(which, (&path.vantage(), path.ray.direction), competes(path));
+        let light = F::Uint::from(u32::gather(self.lights.escapes, which));
+        let radiance = self.controlled(radiance, light, path) * self.found_share(path, other);
+        let (gain, label) = self.found(
+            path,
+            self.role_in::<F>(self.art.of_lights, light),
+            radiance * path.throughput,
+        );
+        let lit = !radiance.max_component().le(0.0)
+            & !(path.ray.kind.has(SPENT) & photons::carry_far(own));
+        (self.limited(gain), label, lit & class::is_among::<F>(path.class, self.rules.classes))
     }
 
     /// The share that a path takes of light that it has found, and that is also sampled with the density `other`.
@@ -116,13 +119,14 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn vantage<F: Real>(
         &self,
-        (path, closures): (&Path<F>, &[Closure]),
-        departure: &Departure<F>,
+        &Visit { path, departure, role, .. }: &Visit<F>,
+        closures: &[Closure],
         normal: Vec3<F>,
         active: F::Mask,
     ) -> Vantage<F> {
-        let (from, time) = (departure.near_side(), path.ray.time);
-        if !(self.rules.is_local && active.any()) {
+        let (from, time, audience) =
+            (departure.near_side(), path.ray.time, self.audience::<F>(role));
+        if !((self.rules.is_local || self.lights.choice.audiences > 1) && active.any()) {
             return Vantage::fixed(from, time);
         }
         let facing =
@@ -130,12 +134,12 @@ impl Integrator<'_> {
         // A connection has to know the density of the light that it competes for.
         let is_shared = path.ray.kind.has(CONNECTED | SOLVED)
             & F::Mask::splat(closures.iter().any(Closure::refracts));
-        Vantage::new(
-            from,
-            time,
-            select(is_shared | !active, way::FIXED.into(), self.lights.choice.way(from, path.slot)),
-            facing,
-        )
+        let own = if self.rules.is_local {
+            self.lights.choice.way(from, path.slot, audience)
+        } else {
+            audience << 1
+        };
+        Vantage::new(from, time, select(is_shared | !active, way::FIXED.into(), own), facing)
     }
 
     /// A sample of the lights, for stages that take few.
@@ -155,7 +159,7 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn offer<F: Real>(
         &self,
-        &Visit { path, throughput, bsdf, is_marked, .. }: &Visit<F>,
+        &Visit { path, throughput, bsdf, is_marked, role, .. }: &Visit<F>,
         vantage: &Vantage<F>,
         gleam: Option<&Gleam<F>>,
         active: F::Mask,
@@ -179,13 +183,23 @@ impl Integrator<'_> {
             let factors = self.lights.control(sample.light, sample.direction);
             (diffuse, specular) = (diffuse * factors[1], specular * factors[2]);
         }
-        let worth = (diffuse + specular) * throughput * sample.pdf.per_steradian.recip();
+        let (mut label, mut parts) = (self.label(&sample), [diffuse, specular]);
+        if self.is_directed() {
+            self.by_lobes((path, role), (&mut label, false), &mut parts);
+        }
+        let worth = (parts[0] + parts[1]) * throughput * sample.pdf.per_steradian.recip();
         let kind = if self.rules.simplifies {
             self.simplified_shadow(path, &sample, response.specular.pdf)
         } else {
             0.into()
         };
-        Offer { valid: active & sample.valid & !worth.abs().sum().le(0.0), sample, worth, kind }
+        Offer {
+            valid: active & sample.valid & !worth.abs().sum().le(0.0),
+            sample,
+            worth,
+            label,
+            kind,
+        }
     }
 
     /// Has cache points learn from the `shadow` rays of a `sample`, in those `active` lanes in which that says anything of
@@ -283,10 +297,13 @@ impl Integrator<'_> {
         &self,
         path: &Path<F>,
         Start { origin, after, within }: Start<F>,
-        &Offer { ref sample, worth, valid, kind }: &Offer<F>,
+        &Offer { ref sample, worth, valid, label, kind }: &Offer<F>,
         registers: &mut [F; REGISTERS],
     ) -> (Shadow<F>, F::Mask) {
-        let radiance = self.radiance(sample, path.ray.time, valid, registers);
+        let mut radiance = self.radiance(sample, path.ray.time, valid, registers);
+        if self.is_directed() {
+            radiance = radiance * self.art.stencilled(label.source(), origin);
+        }
 
         // The ray stops short of the light by the light's own error, and by that of its direction.
 
@@ -311,6 +328,7 @@ impl Integrator<'_> {
                 weight,
                 slot,
                 tally: NONE.into(),
+                label,
                 nest,
                 media,
                 flown: zero,
@@ -330,7 +348,7 @@ impl Integrator<'_> {
         lobes: &Lobes<F>,
         diffuse: bool,
     ) -> Rgb<F> {
-        let weight = select(sample.exclusive, F::one(), mis_weight(sample.pdf, lobes.pdf));
+        let weight = select(self.is_unshared(sample), F::one(), mis_weight(sample.pdf, lobes.pdf));
         let class = class::after::<F>(path.class, F::Mask::splat(diffuse));
         select(class::is_among::<F>(class, self.rules.classes), lobes.value * weight, Rgb::all(0.0))
     }

@@ -8,6 +8,7 @@
 
 #![no_std]
 
+mod art;
 pub mod class;
 mod departure;
 mod direct;
@@ -25,12 +26,14 @@ mod stages;
 mod subsurface;
 mod surroundings;
 
+use sheaf_kernel::art::Art;
 use sheaf_kernel::camera::Camera;
 use sheaf_kernel::closure::Tables;
 use sheaf_kernel::light::Lights;
 use sheaf_kernel::medium::Media;
 use sheaf_kernel::shader::Shaders;
 
+pub use art::Label;
 pub use media::{Beam, Dimmed, Event, Flight, Flown, Scattered};
 pub use path::{Path, Seed, Shadow};
 pub use photons::{BUCKET, Photon, Photons, Target, Turn};
@@ -53,6 +56,8 @@ pub struct Integrator<'a> {
     pub lights: Lights<'a>,
     /// The media.
     pub media: Media<'a>,
+    /// A lighter's controls.
+    pub art: Art<'a>,
     /// The photons.
     pub photons: Photons<'a>,
     /// What the camera is in.
@@ -91,6 +96,8 @@ pub struct Rules {
     pub residual: bool,
     /// Samples lights along stretches of thin media.
     pub equiangular: bool,
+    /// Whether what media take from a camera ray adds to alpha: there are some, and not all are held out.
+    pub media_cover: bool,
     /// Whether a shadow ray can pass a surface at which a medium begins or ends.
     pub has_boundaries: bool,
     /// A bit for each [`strategy`] that connects through refractive boundaries.

@@ -8,6 +8,8 @@ use sheaf_kernel::ray::Ray;
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Real, Rgb, SolidAnglePdf, Uint, record};
 
+use crate::Label;
+
 record! {
     /// A camera sample that has yet to start.
     pub struct Seed<F> {
@@ -38,6 +40,8 @@ record! {
         pub depth: F::Uint,
         /// Its [`class`](crate::class), and above that the outlook of its last vertex.
         pub class: F::Uint,
+        /// The [role](sheaf_kernel::art::Role) of that vertex.
+        pub role: F::Uint,
         /// What refraction has taken from the throughput, and will give back on the way out.
         pub eta_squared: F,
         /// The width of the ray's cone at its origin.
@@ -73,7 +77,7 @@ impl<F: Real> Path<F> {
 
 // Traversal reads a ray at the start of each kind of record.
 const _: () =
-    assert!(size_of::<Path>() == 128 && offset_of!(Path, ray) + offset_of!(Shadow, ray) == 0);
+    assert!(size_of::<Path>() == 132 && offset_of!(Path, ray) + offset_of!(Shadow, ray) == 0);
 
 record! {
     /// Light that reaches a pixel unless something is in its way.
@@ -86,6 +90,8 @@ record! {
         pub slot: F::Uint,
         /// In a pilot, its [`tally`](sheaf_kernel::light::tally); or else `NONE`.
         pub tally: F::Uint,
+        /// The layers that its light belongs in.
+        pub label: Label<F>,
         /// As [`Path::nest`].
         pub nest: Nest<F>,
         /// As [`Path::media`].

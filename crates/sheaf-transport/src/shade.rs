@@ -19,17 +19,22 @@ use crate::refraction::{self, Exit};
 use crate::simplify::{Gleam, straightened};
 use crate::stages::{lobe_width, survival_of, worth_of};
 use crate::surroundings::{change, changed};
-use crate::{Audit, Dive, Integrator, Path, Photon, Shadow, Surroundings, class, hair, photons};
+use crate::{
+    Audit, Dive, Integrator, Label, Path, Photon, Shadow, Surroundings, class, hair, photons,
+};
 
 /// What became of paths at their hits.
 pub struct Shaded<F: Real> {
     /// Light for the pixel, in the lanes of `emits`.
     pub emitted: Rgb<F>,
+    /// Its label.
+    pub label: Label<F>,
     /// The lanes that found light.
     pub emits: F::Mask,
-    /// The lanes in which a camera ray stopped, so that the path's throughput adds to alpha. Media
-    /// dim that, so with them alpha is [counted otherwise](Integrator::uncovered).
+    /// The lanes in which a camera ray stopped.
     pub covers: F::Mask,
+    /// What that adds to alpha. Media dim a ray, so with them alpha is [counted otherwise](Integrator::uncovered).
+    pub alpha: F,
     /// The lanes that cast a [shadow ray](Records::shadow).
     pub casts: F::Mask,
     /// The lanes whose samples are [tallied](Shadow::tally), whether or not they cast anything.
@@ -58,6 +63,8 @@ pub struct Records<F: Real> {
     pub audit: Option<(Audit<F>, F::Mask)>,
     /// The same for shadow rays, which wait as paths until they are [released](Integrator::release).
     pub held: Option<(Path<F>, Audit<F>, F::Mask)>,
+    /// The light of the photons that they have gathered, and the lanes that have any.
+    pub caustic: Option<(Rgb<F>, Label<F>, F::Mask)>,
     /// Photons, and the lanes in which they have landed.
     pub photon: Option<(Photon<F>, F::Mask)>,
 }
@@ -71,6 +78,7 @@ impl<F: Real> Default for Records<F> {
             dive: None,
             audit: None,
             held: None,
+            caustic: None,
             photon: None,
         }
     }
@@ -89,6 +97,9 @@ impl<F: Real> Records<F> {
         if let Some((.., lanes)) = &mut self.held {
             *lanes &= done;
         }
+        if let Some((.., lanes)) = &mut self.caustic {
+            *lanes &= done;
+        }
         if let Some((_, lanes)) = &mut self.photon {
             *lanes &= done;
         }
@@ -104,6 +115,8 @@ pub(crate) struct Visit<'a, F: Real> {
     pub bsdf: &'a Bsdf<'a, F>,
     /// The lanes in which the surface is marked for photons.
     pub is_marked: F::Mask,
+    /// The surface's role.
+    pub role: F::Uint,
 }
 
 impl Integrator<'_> {
@@ -122,6 +135,7 @@ impl Integrator<'_> {
         records.dive = None;
         records.audit = None;
         records.held = None;
+        records.caustic = None;
         records.photon = None;
         let (point, wo, arrives) = (facet.point(), -path.ray.direction, F::Mask::splat(!emerges));
         let front = point.geometric_normal.dot(path.ray.direction).lt(0.0);
@@ -137,9 +151,11 @@ impl Integrator<'_> {
             (throughput, worth) =
                 (throughput * left, worth * select(path.ray.kind.has(SHADOW), direct, left));
         }
-        let (mut emitted, mut emits) = self.emitted(
+        let role = self.role_in::<F>(self.art.of_materials, facet.material);
+        let is_held = arrives & self.is_held(path, role);
+        let (emitted, label, emits) = self.emitted(
             (path, worth),
-            (&point, &material, facet.light),
+            (&point, &material, [facet.light, role]),
             meeting.collects & arrives,
             registers,
         );
@@ -181,18 +197,20 @@ impl Integrator<'_> {
             departure: &departure,
             bsdf: &bsdf,
             is_marked: arrives & material.flags.has(CAUSTIC),
+            role,
         };
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
         let mut scatter =
             bsdf.sample(choices.x, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
-        let mut scatters = meeting.stops & !path.ray.kind.has(GLANCE) & self.may_scatter(path);
+        let mut scatters =
+            meeting.stops & !is_held & !path.ray.kind.has(GLANCE) & self.may_scatter(path);
         let (lit, dives) =
             (scatters & bsdf.wants_light(), scatters & scatter.valid & scatter.dives);
 
         let (is_groomed, mut promise) =
             (is_hair && closures.len() == 1 && !(self.rules.learns || self.rules.throws), F::one());
         if is_groomed && !self.lights.is_empty() {
-            let vantage = self.vantage((path, closures), &departure, first.normal(), lit);
+            let vantage = self.vantage(&visit, closures, first.normal(), lit);
             promise = F::outlined(
                 #[inline(always)]
                 || self.steer(&visit, (&vantage, first.albedo()), &mut scatter),
@@ -206,14 +224,10 @@ impl Integrator<'_> {
             let is_reached = facet.flags.has(INDIRECT);
             kind = select(is_reached, photons::gathered(&visit, &scatter), kind);
             if (lit & is_reached).any() {
-                let caustic = F::outlined(
+                records.caustic = Some(F::outlined(
                     #[inline(always)]
                     || self.gather(&visit, lit & is_reached),
-                );
-                (emitted, emits) = (
-                    select(emits, emitted + caustic, caustic),
-                    emits | caustic.abs().sum().gt(0.0),
-                );
+                ));
             }
         }
         if self.rules.simplifies {
@@ -247,8 +261,17 @@ impl Integrator<'_> {
             ));
         }
         let samples = gleam.as_ref().map_or(lit, |gleam| lit | gleam.lanes);
-        let vantage = self.vantage((path, closures), &departure, first.normal(), samples);
+        let vantage = self.vantage(&visit, closures, first.normal(), samples);
         records.next = advance(&visit, &scatter, (kind, &vantage), cone_width);
+        if self.is_directed() {
+            let is_crossed = scatter.delta
+                & departure.up.dot(scatter.direction).lt(0.0)
+                & !path.role.equals(sheaf_kernel::art::CAMERA);
+            let Path { throughput, class, .. } = records.next;
+            records.next.throughput =
+                select(is_crossed, throughput, throughput * self.passed_on(path, role, class));
+            records.next.role = select(is_crossed, path.role, role);
+        }
         if is_hair {
             self.excuse(&mut records.next);
         }
@@ -361,14 +384,17 @@ impl Integrator<'_> {
         let awaits = select(active, awaited(registers), NONE.into());
         let done = awaits.equals(NONE);
         records.keep(done, survives);
+        let (alpha, _) = self.uncovered(path);
         Shaded {
             emitted,
+            label,
             emits: done & emits,
-            covers: done
-                & arrives
-                & meeting.stops
-                & path.depth.equals(0)
-                & F::Mask::splat(!self.has_media()),
+            covers: done & arrives & meeting.stops & path.depth.equals(0),
+            alpha: if self.rules.media_cover {
+                select(is_held, -alpha, F::zero())
+            } else {
+                select(is_held, F::zero(), alpha)
+            },
             casts: done & casts,
             tries: done & tries,
             continues: done & (survives | passes),

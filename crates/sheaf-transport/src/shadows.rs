@@ -33,8 +33,15 @@ impl Integrator<'_> {
         await_nothing(registers);
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
         let (point, is_direct) = (facet.point(), shadow.ray.kind.has(SHADOW));
-        let is_sheer =
+        let mut is_sheer =
             (is_direct & facet.flags.has(SHEER)) | (!is_direct & material.flags.has(INTANGIBLE));
+        if self.is_directed() {
+            is_sheer |= is_direct
+                & self.art.passes::<F>([
+                    shadow.label.source(),
+                    self.role_in::<F>(self.art.of_materials, facet.material),
+                ]);
+        }
         let opacity = select(
             is_sheer,
             F::zero(),

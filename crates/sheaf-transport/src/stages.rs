@@ -53,6 +53,7 @@ impl Integrator<'_> {
             slot: seed.slot,
             depth,
             class: class::LIGHT_SOURCE.into(),
+            role: sheaf_kernel::art::CAMERA.into(),
             eta_squared: F::one(),
             cone_width: self.camera.width.into(),
             cone_spread: self.camera.spread.into(),

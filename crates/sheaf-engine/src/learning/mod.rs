@@ -108,6 +108,7 @@ impl Learning {
                 self.caches.is_none() && arrived as f64 >= OPEN * (trials.len() - arrived) as f64;
             if !*self.caches.get_or_insert(!is_open) {
                 prepared.lights.join_parts(is_open);
+                prepared.lights.link(&prepared.art);
             }
             if let Some(caustics) = &mut self.caustics {
                 self.report.photons += caustics.learn(crew, prepared, &trials)?;
@@ -121,6 +122,7 @@ impl Learning {
             }
         } else if crew.is_fresh {
             prepared.lights.join_parts(false);
+            prepared.lights.link(&prepared.art);
         }
         let due = if self.is_large {
             2 * first

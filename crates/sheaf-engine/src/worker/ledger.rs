@@ -1,8 +1,10 @@
 //! A worker's dealings with work units: the light that it adds, and the records that it ends.
 
 use sheaf_film::{Fault, quantize_alpha};
+use sheaf_kernel::art::Art;
 use sheaf_kernel::ray::LATE;
 use sheaf_math::Rgb;
+use sheaf_transport::Label;
 
 use super::Shared;
 use crate::units::Units;
@@ -26,13 +28,14 @@ pub struct Sums {
 }
 
 impl Ledger {
-    /// Adds the light that a ray of this `kind` has found.
+    /// Adds the light that a ray of this `kind` has found, which has a `label`.
     #[inline(always)]
     pub fn add_light(
         &mut self,
         Shared { units, integrator, .. }: &Shared,
         (slot, kind): (u32, u32),
         mut light: Rgb,
+        label: impl FnOnce() -> Label,
     ) {
         if kind & LATE != 0
             && let Some(kept) = integrator.clamped(light)
@@ -51,6 +54,9 @@ impl Ledger {
         self.sums.nans += u64::from(fault == Fault::Nan);
         self.sums.saturations += u64::from(fault == Fault::Saturated);
         units.add(slot, 0, quanta);
+        if units.cells().count() > 0 {
+            sort(units, &integrator.art, (slot, quanta), &label());
+        }
     }
 
     #[inline(always)]
@@ -80,4 +86,26 @@ impl Ledger {
             }
         }
     }
+}
+
+/// Shares the `quanta` of a `slot` out among the cells of its layers, so that none is lost.
+#[inline(never)]
+fn sort(units: &Units, art: &Art, (slot, quanta): (u32, [i64; 3]), label: &Label) {
+    units.add_to_stratum(slot, quanta);
+    let (category, mut rest) = (art.role::<f32>(label.source()).category, quanta);
+    let [Some(diffuse), Some(other)] =
+        label.classes().map(|class| units.cells().of_light(category, class))
+    else {
+        return;
+    };
+    match label.diffuse.to_array() {
+        [1.0, 1.0, 1.0] => return units.add_to_cell(slot, diffuse, quanta),
+        shares if diffuse != other && shares != [0.0; 3] => {
+            let part = [0, 1, 2].map(|at| (quanta[at] as f64 * f64::from(shares[at])) as i64);
+            units.add_to_cell(slot, diffuse, part);
+            rest = [0, 1, 2].map(|at| quanta[at] - part[at]);
+        }
+        _ => {}
+    }
+    units.add_to_cell(slot, other, rest);
 }

@@ -6,8 +6,10 @@ use sheaf_kernel::shader::REGISTERS;
 use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Uint};
 use sheaf_transport::{Beam, Event, Flight, Path, Shadow};
 
+use super::sightings::stratify;
 use super::{Shared, Worker};
 use crate::columns::Columns;
+use crate::crew::Pass;
 use crate::depot::Waiter;
 
 /// Events are left to gather until there are so many, or the flights are over.
@@ -91,12 +93,16 @@ impl Worker {
             self.tracker.walks.push(&flight, flown.flies);
             self.tracker.events.push(&flown.event, flown.collides | flown.stops);
             if flown.glows.any() {
-                self.tracker.glows.push(&flown.event.glowing(flown.glow, NONE.into()), flown.glows);
+                self.tracker.glows.push(
+                    &flown.event.glowing(flown.glow, [NONE.into(), flown.glowing]),
+                    flown.glows,
+                );
             }
             if flown.flames.any() {
-                self.tracker
-                    .glows
-                    .push(&flown.event.glowing(flown.flame, flown.ember), flown.flames);
+                self.tracker.glows.push(
+                    &flown.event.glowing(flown.flame, [flown.ember, flown.event.medium]),
+                    flown.flames,
+                );
             }
             let gone = &mut self.tracker.gone;
             let mut filled = gone.len();
@@ -154,22 +160,32 @@ impl Worker {
         let glows = self.tracker.glows.rewind();
         for first in (0..glows).step_by(F::WIDTH) {
             let event: Event<F> = self.tracker.glows.get(first);
-            let path = Path::<F>::gather(&self.paths, event.number);
-            let (light, lit) = shared.integrator.glow(&path, &event, F::Mask::first(glows - first));
-            for lane in lit.lanes() {
-                self.ledger.add_light(
-                    shared,
-                    (path.slot.lane(lane), path.ray.kind.lane(lane)),
-                    light.lane(lane),
-                );
-            }
+            let (mut path, active) =
+                (Path::<F>::gather(&self.paths, event.number), F::Mask::first(glows - first));
+            stratify(shared, &mut path, event.t, active);
+            let (light, label, lit) = shared.integrator.glow(&path, &event, active);
+            self.add_light(shared, &path, (&light, &label), lit);
         }
+
         let events = self.tracker.events.rewind();
         for first in (0..events).step_by(F::WIDTH) {
             let (event, active) =
                 (self.tracker.events.get::<Event<F>>(first), F::Mask::first(events - first));
-            let path = Path::<F>::gather(&self.paths, event.number);
+            let mut path = Path::<F>::gather(&self.paths, event.number);
+            stratify(shared, &mut path, event.t, active);
             let scattered = shared.integrator.scatter(&path, &event, active, registers);
+            if shared.pass == Pass::Sightings {
+                (scattered.ends & !scattered.holds).lanes().for_each(|lane| {
+                    self.sight_medium(shared, &path.lane(lane), &event.lane(lane))
+                });
+            }
+            for lane in scattered.holds.lanes().filter(|_| shared.integrator.rules.media_cover) {
+                self.ledger.add_alpha(
+                    shared.units,
+                    path.slot.lane(lane),
+                    -path.throughput.r.lane(lane).signum(),
+                );
+            }
             let walks = scattered.continues & scattered.next.ray.kind.has(UNTRACED);
             for (list, mask) in
                 [(&mut self.walkers, walks), (&mut self.survivors, scattered.continues & !walks)]

@@ -10,6 +10,7 @@ mod ledger;
 mod media;
 mod parking;
 mod refraction;
+mod sightings;
 mod stages;
 mod staging;
 mod starts;
@@ -31,6 +32,7 @@ use self::ledger::Ledger;
 use self::media::Tracker;
 use self::parking::Parking;
 use self::refraction::Connector;
+pub use self::sightings::Sighted;
 use self::subsurface::Divers;
 use crate::batches::{Batches, Landing, Scratch};
 use crate::buffer::Buffer;
@@ -96,9 +98,10 @@ pub struct Worker {
     scratch: Scratch,
     ledger: Ledger,
     counts: Counts,
-    /// What it has found in a pilot, or of photons, until that is collected.
+    /// What it has found in a pass that is not the picture's, until that is collected.
     pub trials: Vec<Trial>,
     pub photons: Vec<Photon>,
+    pub sighted: Vec<Sighted>,
 }
 
 impl Worker {

@@ -9,13 +9,15 @@ use sheaf_kernel::shader::REGISTERS;
 use sheaf_shading::Trial;
 
 use sheaf_kernel::surface::Facet;
-use sheaf_math::{Lanes, Mask, Real, Uint};
-use sheaf_transport::{Path, Records, Shadow};
+use sheaf_math::{Lanes, Mask, Real, Rgb, Uint};
+use sheaf_transport::{Label, Path, Records, Shadow};
 
 use super::parking::is_ready;
+use super::sightings::stratify;
 use super::staging::Staging;
 use super::{Shared, Worker};
 use crate::batches::Landing;
+use crate::crew::Pass;
 use crate::depot::Waiter;
 
 impl Worker {
@@ -68,6 +70,11 @@ impl Worker {
                 self.counts.parked_rays += numbers.len() as u64;
             } else if group == missed {
                 self.escape::<F>(shared, numbers);
+            } else if shared.pass == Pass::Sightings {
+                F::outlined(
+                    #[inline(always)]
+                    || self.sight(shared, numbers, registers),
+                );
             } else {
                 F::outlined(
                     #[inline(always)]
@@ -190,20 +197,22 @@ impl Worker {
         for &at in numbers {
             self.ledger.count(self.paths[at as usize].slot, -1);
         }
-        if shared.integrator.lights.infinite_count() == 0 && !shared.integrator.has_media() {
+        if shared.integrator.lights.infinite_count() == 0 && !shared.integrator.rules.media_cover {
             return;
         }
         for numbers in numbers.chunks(F::WIDTH) {
-            let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
-            let (light, lit) = shared.integrator.escape(&path);
-            for lane in (lit & F::Mask::first(numbers.len())).lanes() {
-                self.ledger.add_light(
+            let mut path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
+            stratify(shared, &mut path, f32::INFINITY.into(), F::Mask::first(numbers.len()));
+            for which in 0..shared.integrator.lights.infinite_count() {
+                let (light, label, lit) = shared.integrator.escape(&path, which);
+                self.add_light(
                     shared,
-                    (path.slot.lane(lane), path.ray.kind.lane(lane)),
-                    light.lane(lane),
+                    &path,
+                    (&light, &label),
+                    lit & F::Mask::first(numbers.len()),
                 );
             }
-            if shared.integrator.has_media() {
+            if shared.integrator.rules.media_cover {
                 let (weight, is_seen) = shared.integrator.uncovered(&path);
                 for lane in (is_seen & F::Mask::first(numbers.len())).lanes() {
                     self.ledger.add_alpha(shared.units, path.slot.lane(lane), -weight.lane(lane));
@@ -236,8 +245,9 @@ impl Worker {
                 );
             }
             facet.reload(bytemuck::cast_slice(&staging.facets), size_of::<Facet>() / 4);
-            let path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
+            let mut path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
+            stratify(shared, &mut path, at.t, active);
             let shaded = shared.integrator.shade(
                 (program, emerges),
                 &path,
@@ -280,15 +290,12 @@ impl Worker {
             }
             self.note_trials(&records.shadow, shaded.tries);
             let slot = path.slot;
-            for lane in shaded.emits.lanes() {
-                self.ledger.add_light(
-                    shared,
-                    (slot.lane(lane), path.ray.kind.lane(lane)),
-                    shaded.emitted.lane(lane),
-                );
+            self.add_light(shared, &path, (&shaded.emitted, &shaded.label), shaded.emits);
+            if let Some((light, label, lanes)) = &records.caustic {
+                self.add_light(shared, &path, (light, label), *lanes);
             }
             for lane in shaded.covers.lanes() {
-                self.ledger.add_alpha(shared.units, slot.lane(lane), path.throughput.r.lane(lane));
+                self.ledger.add_alpha(shared.units, slot.lane(lane), shaded.alpha.lane(lane));
             }
             let waits = !shaded.awaits.equals(NONE);
             for lane in (active & !lives & !waits).lanes() {
@@ -305,6 +312,26 @@ impl Worker {
         }
     }
 
+    /// Adds the `light` that the paths in these `lanes` have found.
+    #[inline(always)]
+    pub(super) fn add_light<F: Real>(
+        &mut self,
+        shared: &Shared,
+        path: &Path<F>,
+        (light, label): (&Rgb<F>, &Label<F>),
+        lanes: F::Mask,
+    ) {
+        for lane in lanes.lanes() {
+            self.ledger.add_light(
+                shared,
+                (path.slot.lane(lane), path.ray.kind.lane(lane)),
+                light.lane(lane),
+                #[inline(always)]
+                || label.lane(lane),
+            );
+        }
+    }
+
     /// Keeps the light samples of these `lanes`, for cache points to learn from.
     #[inline(always)]
     pub(super) fn note_trials<F: Real>(&mut self, shadow: &Shadow<F>, lanes: F::Mask) {
@@ -316,7 +343,7 @@ impl Worker {
 
     /// The rare outcomes of shading: a hit waits for the page `awaits`, or else sends a glance into `media`.
     #[cold]
-    fn branch(&mut self, shared: &Shared, at: usize, awaits: u32, media: Nest) {
+    pub(super) fn branch(&mut self, shared: &Shared, at: usize, awaits: u32, media: Nest) {
         let (path, hit) = (self.paths[at], self.hits[at]);
         if awaits == NONE {
             self.survivors.push(shared.integrator.glance(&path, hit.at, media));
@@ -365,6 +392,7 @@ impl Worker {
                         shared,
                         (shadow.slot, shadow.ray.kind),
                         shared.integrator.arrive(shadow),
+                        || shadow.label,
                     );
                     if shadow.tally != NONE {
                         self.trials

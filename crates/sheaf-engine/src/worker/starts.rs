@@ -43,7 +43,7 @@ impl Worker {
             for lane in (paths.throughput.r.lt(0.0) & F::Mask::first(count)).lanes() {
                 shared.units.count_negative(seeds[lane].slot);
             }
-            if shared.integrator.has_media() {
+            if shared.integrator.rules.media_cover {
                 for (lane, seed) in seeds[..count].iter().enumerate() {
                     self.ledger.add_alpha(shared.units, seed.slot, paths.throughput.r.lane(lane));
                 }

@@ -145,6 +145,17 @@ impl<'de> Deserialize<'de> for Strings {
     }
 }
 
+/// A pattern or a name, or a list of them.
+pub struct Patterns(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Patterns {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Strings::deserialize(deserializer)
+            .map(|strings| Self(strings.0))
+            .map_err(|_| de::Error::custom("expected a name or a list of names"))
+    }
+}
+
 /// A number of bytes, which a string gives with a binary unit.
 #[derive(Clone, Copy)]
 pub struct Bytes(pub u64);
@@ -200,6 +211,7 @@ schemas! {
     [S: JsonSchema, T: JsonSchema] Short<S, T> = |g| json_schema!({
         "anyOf": [g.subschema_for::<S>(), g.subschema_for::<T>()]
     });
+    [] Patterns = |g| g.subschema_for::<Strings>();
     [] Strings = |_g| json_schema!({ "type": ["string", "array"], "items": { "type": "string" } });
 }
 

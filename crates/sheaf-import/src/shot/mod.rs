@@ -4,6 +4,7 @@
 //! applied after them all, so they have the last word. Each table is declared beside the code that reads it, and
 //! `docs/shot.schema.json` is generated from those declarations.
 
+mod art;
 mod camera;
 mod colour;
 mod gltf;
@@ -13,7 +14,8 @@ mod materials;
 mod media;
 mod named;
 mod objects;
-mod overrides;
+mod outputs;
+pub mod overrides;
 mod paging;
 mod parameters;
 mod primitives;
@@ -32,7 +34,7 @@ use std::path::{Path, PathBuf};
 
 use sheaf_scene::{Result, Scene};
 
-use self::key::{Bytes, Key, Strings, table};
+use self::key::{Bytes, Key, Patterns, Strings, table};
 use self::stack::{Layer, Stack};
 use crate::Context;
 use crate::assets::Spool;
@@ -78,12 +80,22 @@ table! {
         groups: Named<objects::Group>,
         /// Changes to the objects whose names match a pattern with `*` and `?`.
         overrides: Named<overrides::Table>,
+        /// Changes to the light between groups of objects and lights, by name.
+        modifiers: Named<art::Modifier>,
+        /// Soft shapes that lights and expressions use, by name.
+        regions: Named<art::Region>,
+        /// Emission categories: a name, and the lights that are in it.
+        categories: Named<Patterns>,
+        /// What is written beside the picture, and how.
+        outputs: outputs::Outputs,
+        /// Renders of parts of the frame, by name.
+        passes: Named<outputs::Pass>,
     }
 }
 
 impl Shot {
     /// The keys above. Any other key of a `--set` argument is a setting.
-    const SECTIONS: [&str; 17] = [
+    const SECTIONS: [&str; 22] = [
         "include",
         "remap",
         "usd",
@@ -101,6 +113,11 @@ impl Shot {
         "objects",
         "groups",
         "overrides",
+        "modifiers",
+        "regions",
+        "categories",
+        "outputs",
+        "passes",
     ];
 }
 
@@ -115,13 +132,12 @@ fn entries<T>(section: &Key<Named<T>>) -> impl Iterator<Item = (&str, &Key<T>, &
     all.filter_map(|(name, key)| Some((name.as_str(), key, key.peek()?)))
 }
 
-/// Reads `paths` into `scene`, then applies the shot files among them, and `arguments`.
-pub fn load(
+/// Stacks the shot files among `paths`, and `arguments`. Also returns the files of other formats, each with the place that names it.
+fn stack(
     paths: &[PathBuf],
     arguments: &[String],
-    scene: &mut Scene,
     context: &mut Context,
-) -> Result<()> {
+) -> Result<(Stack, Vec<(PathBuf, String)>)> {
     // A slip in an argument shows before a large scene is read.
     let arguments: Vec<_> =
         arguments.iter().map(|text| Layer::from_argument(text)).collect::<Result<_>>()?;
@@ -134,7 +150,27 @@ pub fn load(
     for layer in arguments {
         loader.push(layer)?;
     }
-    let Loader { context, stack, scenes, .. } = loader;
+    Ok((loader.stack, loader.scenes))
+}
+
+/// The passes that those have, in order, and whether each is enabled. It reads no other file.
+pub fn passes(
+    paths: &[PathBuf],
+    arguments: &[String],
+    context: &mut Context,
+) -> Result<Vec<(String, bool)>> {
+    let (stack, _) = stack(paths, arguments, context)?;
+    outputs::passes(&stack, &stack.merged()?.1)
+}
+
+/// Reads `paths` into `scene`, then applies the shot files among them, and `arguments`.
+pub fn load(
+    paths: &[PathBuf],
+    arguments: &[String],
+    scene: &mut Scene,
+    context: &mut Context,
+) -> Result<()> {
+    let (stack, scenes) = stack(paths, arguments, context)?;
     stack.read(context.diagnostics, |shot| {
         request::apply(&stack, shot, &mut context.request)?;
         paging::request(&stack, shot, &mut context.request)?;
@@ -153,6 +189,7 @@ pub fn load(
         colour::apply(&stack, shot, &mut scene.settings, context)?;
         camera::apply(&stack, &shot.camera, scene, context.diagnostics)?;
         paging::dicing_camera(&stack, shot, &scenes, scene, context)?;
+        context.regions = art::regions(&stack, shot)?;
         let media = media::add(&stack, shot, scene, context)?;
         let materials = materials::add(&stack, shot, &media, scene, context)?;
         objects::add(&stack, shot, (&materials, &media), scene, context)?;
@@ -164,6 +201,9 @@ pub fn load(
         named::report_unused(&stack, "groups", &shot.groups, context.diagnostics);
         // Last, so that an override of `*` does not put out the area lights.
         lights::add(&stack, shot, scene, context)?;
+        art::add(&stack, shot, scene, context)?;
+        outputs::apply(&stack, shot, scene, context)?;
+        context.casting.groups = entries(&shot.groups).map(|(name, ..)| name.into()).collect();
         request::report_unused_rules(&stack, shot, context);
         Ok(())
     })

@@ -15,6 +15,7 @@ const LONGEST_SHUTTER: f64 = 1000.0;
 
 /// Fills in what `request` leaves open.
 pub fn apply(stack: &Stack, shot: &Shot, request: &mut Request) -> Result<()> {
+    request.names_assets = shot.outputs.peek().is_some() || shot.passes.peek().is_some();
     if let Some(keys) = shot.gltf.peek() {
         request.gltf = keys.choices(stack)?;
     }

@@ -197,7 +197,7 @@ pub fn apply(stack: &Stack, shot: &Shot, settings: &mut scene::Settings) -> Resu
 }
 
 /// Applies `key`, having tried it on the defaults so that a bad value is blamed on its own line.
-fn set<T: Copy>(
+pub fn set<T: Copy>(
     stack: &Stack,
     key: &Key<T>,
     settings: &mut scene::Settings,
@@ -226,13 +226,29 @@ fn frame(stack: &Stack, keys: &Settings, settings: &mut scene::Settings) -> Resu
         })?;
         settings.resolution = resolution;
     }
+    rescale_crop(original, settings);
+    Ok(())
+}
+
+/// Applies another resolution.
+pub fn resize(
+    stack: &Stack,
+    key: &Key<Array<u32, 2>>,
+    settings: &mut scene::Settings,
+) -> Result<()> {
+    let original = settings.resolution;
+    set(stack, key, settings, |s, Array(size)| s.resolution = size)
+        .map(|()| rescale_crop(original, settings))
+}
+
+/// Gives a crop that was written for the `original` resolution the same share of the frame.
+fn rescale_crop(original: [u32; 2], settings: &mut scene::Settings) {
     for (index, edge) in settings.crop.iter_mut().flatten().enumerate() {
         let scaled = u64::from(*edge) * u64::from(settings.resolution[index % 2]);
         let from = u64::from(original[index % 2].max(1));
         // Outwards, so that a crop never becomes empty.
         *edge = if index < 2 { scaled / from } else { scaled.div_ceil(from) } as u32;
     }
-    Ok(())
 }
 
 fn filter(stack: &Stack, keys: &Filter, filter: &mut scene::Filter) -> Result<()> {

@@ -202,13 +202,20 @@ impl Stack {
         diagnostics: &Diagnostics,
         build: impl FnOnce(&Shot) -> Result<()>,
     ) -> Result<()> {
+        let (table, shot) = self.merged()?;
+        build(&shot)?;
+        self.report_unused(&table, 0, diagnostics)
+    }
+
+    /// The keys of all layers together.
+    pub fn merged(&self) -> Result<(DeTable<'_>, Shot)> {
         let mut table = DeTable::new();
         for (base, layer) in &self.layers {
             merge(&mut table, layer.table(*base)?);
         }
         table.remove("include");
-        build(&deserialize(table.clone(), |span, cause| self.error_at(span, cause))?)?;
-        self.report_unused(&table, 0, diagnostics)
+        deserialize(table.clone(), |span, cause| self.error_at(span, cause))
+            .map(|shot| (table, shot))
     }
 
     /// An unused key is a mistake, unless a later layer has changed its table, say to another type.
@@ -300,6 +307,11 @@ impl Stack {
     /// The layer that wrote `key`, which is present. For a table, it is the lowest.
     pub fn writer<T>(&self, key: &Key<T>) -> &Layer {
         &self.layers[self.index(key.order().unwrap_or(0))].1
+    }
+
+    /// Whether `key` is present, and an argument wrote it.
+    pub fn is_argument<T>(&self, key: &Key<T>) -> bool {
+        key.peek().is_some() && self.writer(key).argument.is_some()
     }
 
     /// The value of `key`, which now counts as used.

@@ -153,6 +153,9 @@ impl Reader<'_, '_> {
                 self.stage.changes() != changes && self.holds_light(prim);
             return Ok(());
         }
+        if self.context.request.names_assets && space.within.is_none() && prim.is_component() {
+            self.scene.art.assets.push(prim.path().clone());
+        }
         let state = self.inherit(parent, prim)?;
         let local = self.local(prim)?;
         out.resets |= local.resets;

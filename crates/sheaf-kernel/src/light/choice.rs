@@ -3,7 +3,9 @@
 //! Leaves are numbered in the tree's order, with those at infinity last, so a subtree is a run of them. Each
 //! way of choosing narrows the leaves to a run, and a fixed distribution then picks within that.
 //!
-//! Invariant: every way gives every leaf some probability.
+//! An **audience** is the points that the same lights are linked to. Each has a fixed distribution of its own, and the first has all lights.
+//!
+//! Invariant: every way gives each leaf of its audience some probability.
 
 use sheaf_math::hash::{mix, unit_float};
 use sheaf_math::{Lanes, Mask, Real, Uint, Vec3, record, select};
@@ -43,10 +45,14 @@ record! {
 pub struct Choice<'a> {
     /// The leaves; empty if nothing gives light.
     pub leaves: &'a [Leaf],
-    /// Where each one's interval starts in the fixed distribution, and where the last ends.
+    /// For each audience: where each leaf's interval starts in its fixed distribution, and where the last ends.
     pub starts: &'a [u32],
-    /// The leaf at each of a power of two of even steps through that, and the last.
+    /// For each audience: the leaf at each of a power of two of even steps through that, and the last.
     pub guide: &'a [u32],
+    /// How many audiences there are.
+    pub audiences: u32,
+    /// The one that cache points serve.
+    pub cached: u32,
     /// The alias tables of the leaves that have several lights.
     pub members: &'a [Alias],
     /// The leaf of each part of each dome.
@@ -76,10 +82,10 @@ impl<F: Real> Run<F> {
 }
 
 impl Choice<'_> {
-    /// The best [`way`] of choosing at a point, for a sample of this `half` of the film.
+    /// The best [`way`] of choosing at a point, for a sample of this `half` of the film and this `audience`.
     #[inline(always)]
-    pub fn way<F: Real>(&self, from: Vec3<F>, half: F::Uint) -> F::Uint {
-        let unlearned = F::Uint::from(if self.forks.is_empty() { way::FIXED } else { way::TREE });
+    pub fn way<F: Real>(&self, from: Vec3<F>, half: F::Uint, audience: F::Uint) -> F::Uint {
+        let unlearned = audience << 1 | if self.forks.is_empty() { way::FIXED } else { way::TREE };
         if self.cache.points.is_empty() {
             return unlearned;
         }
@@ -87,7 +93,7 @@ impl Choice<'_> {
             #[inline(always)]
             || {
                 let (point, is_near) = self.cache.nearest(from, half);
-                select(is_near, point.plus(way::CACHED), unlearned)
+                select(is_near & audience.equals(self.cached), point.plus(way::CACHED), unlearned)
             },
         )
     }
@@ -114,10 +120,12 @@ impl Choice<'_> {
             || {
                 let (mut run, mut rest, [descends, is_cached]) =
                     (self.all(), bits, self.ways(vantage));
-                let split = u32::gather(self.starts, self.finite);
+                let (audience, steps) =
+                    (self.audience(vantage), self.leaves.len().next_power_of_two() as u32);
+                let (row, split) = (self.row::<F>(audience), self.split(vantage));
                 let descends = descends & (bits >> 1).below(split);
                 if descends.any() {
-                    let mut u = place::<F>([0.into(), split.into()], bits >> 1, noise);
+                    let mut u = place::<F>([0.into(), split], bits >> 1, noise);
                     let mut dither = noise;
                     let found = self.descend(
                         vantage,
@@ -149,19 +157,20 @@ impl Choice<'_> {
                 if is_single.all() {
                     return (run.ends[0], run.chance, unit_float(rest));
                 }
-                let span = self.span::<F>(run.ends);
+                let span = self.span::<F>(row, run.ends);
                 let target = within::<F>(span, rest);
-                let step = target >> (31 - (self.guide.len() as u32 - 1).trailing_zeros());
+                let step =
+                    (target >> (31 - steps.trailing_zeros())).plus(audience.times(steps + 1));
                 let [first, last] =
                     [F::Uint::gather(self.guide, step), F::Uint::gather(self.guide, step.plus(1))];
                 let (leaf, own) = search::<F>(
                     self.starts,
-                    (first, last.minus(first).plus(1)),
-                    self.span::<F>([first, last.plus(1)]),
+                    (first.plus(row), last.minus(first).plus(1)),
+                    self.span::<F>(row, [first, last.plus(1)]),
                     target,
                 );
                 (
-                    leaf,
+                    leaf.minus(row),
                     run.chance * (width::<F>(own) / width::<F>(span)),
                     select(is_single, unit_float(rest), place(own, target, mix(noise))),
                 )
@@ -199,9 +208,10 @@ impl Choice<'_> {
                 if is_cached.any() {
                     run = self.cache.find(vantage, is_cached, leaf).or(is_cached, run);
                 }
+                let row = self.row::<F>(self.audience(vantage));
                 run.chance
-                    * (width::<F>(self.span::<F>([leaf, leaf.plus(1)]))
-                        / width::<F>(self.span::<F>(run.ends)))
+                    * (width::<F>(self.span::<F>(row, [leaf, leaf.plus(1)]))
+                        / width::<F>(self.span::<F>(row, run.ends)))
             },
         )
     }
@@ -214,13 +224,34 @@ impl Choice<'_> {
     /// The lanes that choose by the tree, and by a cache point.
     #[inline(always)]
     fn ways<F: Real>(&self, vantage: &Vantage<F>) -> [F::Mask; 2] {
-        [vantage.way().equals(way::TREE), !vantage.way().below(way::CACHED)]
+        let is_cached = !vantage.way().below(way::CACHED);
+        [vantage.way().has(way::TREE) & !is_cached, is_cached]
     }
 
-    /// The interval of a run in the fixed distribution.
     #[inline(always)]
-    fn span<F: Real>(&self, [first, end]: [F::Uint; 2]) -> [F::Uint; 2] {
-        [F::Uint::gather_alike(self.starts, first), F::Uint::gather_alike(self.starts, end)]
+    fn audience<F: Real>(&self, vantage: &Vantage<F>) -> F::Uint {
+        select(vantage.way().below(way::CACHED), vantage.way() >> 1, self.cached.into())
+    }
+
+    /// Where an `audience`'s part of [`Self::starts`] begins.
+    #[inline(always)]
+    fn row<F: Real>(&self, audience: F::Uint) -> F::Uint {
+        audience.times(self.leaves.len() as u32 + 1)
+    }
+
+    /// Where the leaves at infinity start in a point's fixed distribution.
+    #[inline(always)]
+    fn split<F: Real>(&self, vantage: &Vantage<F>) -> F::Uint {
+        F::Uint::gather_alike(self.starts, self.row::<F>(self.audience(vantage)).plus(self.finite))
+    }
+
+    /// The interval of a run in the fixed distribution that starts at `row`.
+    #[inline(always)]
+    fn span<F: Real>(&self, row: F::Uint, [first, end]: [F::Uint; 2]) -> [F::Uint; 2] {
+        [
+            F::Uint::gather_alike(self.starts, row.plus(first)),
+            F::Uint::gather_alike(self.starts, row.plus(end)),
+        ]
     }
 
     /// Goes down the tree in the `active` lanes. `decide` is given the chance of a fork's first branch,
@@ -232,11 +263,12 @@ impl Choice<'_> {
         mut active: F::Mask,
         mut decide: impl FnMut(F, F::Uint, F::Mask) -> F::Mask,
     ) -> Run<F> {
-        let share = u32::gather(self.starts, self.finite) as f32 / TOTAL as f32;
-        let (mut run, mut at) = (
-            Run { ends: [0.into(), self.finite.into()], chance: F::from(share) },
-            F::Uint::from(0),
+        let (share, row) = (
+            width::<F>([0.into(), self.split(vantage)]) / TOTAL as f32,
+            self.row::<F>(self.audience(vantage)),
         );
+        let (mut run, mut at) =
+            (Run { ends: [0.into(), self.finite.into()], chance: share }, F::Uint::from(0));
         let normal = vantage.normal();
         while active.any() {
             let fork = Fork::<F>::gather(self.forks, at);
@@ -246,7 +278,17 @@ impl Choice<'_> {
             ];
             let [a, b] = [a.amount * a.share(normal), b.amount * b.share(normal)];
             let (chance, middle) = (a / (a + b), run.ends[0].plus(fork.leaves));
-            let chance = select(chance.is_finite(), chance.clamp(LEAST, 1.0 - LEAST), 0.5.into());
+            let mut chance =
+                select(chance.is_finite(), chance.clamp(LEAST, 1.0 - LEAST), 0.5.into());
+            if self.audiences > 1 {
+                let ([start, end], between) =
+                    (self.span::<F>(row, run.ends), F::Uint::gather(self.starts, row.plus(middle)));
+                chance = select(
+                    between.equals(start),
+                    F::zero(),
+                    select(between.equals(end), F::one(), chance),
+                );
+            }
             let is_first = decide(chance, middle, active);
             let ends = select(is_first, [run.ends[0], middle], [middle, run.ends[1]]);
             run = Run { ends, chance: run.chance * select(is_first, chance, chance.complement()) }

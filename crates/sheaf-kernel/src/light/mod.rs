@@ -247,7 +247,7 @@ fn versine<F: Real>(a: Vec3<F>, b: Vec3<F>) -> F {
 
 /// 1 up to `inner`, 0 from `outer` on, and a smoothstep between.
 #[inline(always)]
-fn fall<F: Real>(at: F, inner: F, outer: F) -> F {
+pub(crate) fn fall<F: Real>(at: F, inner: F, outer: F) -> F {
     let ramp = ((outer - at) / (outer - inner)).clamp(0.0, 1.0);
     select(at.le(inner), F::one(), ramp.squared() * ramp.mul_add(-2.0, 3.0))
 }

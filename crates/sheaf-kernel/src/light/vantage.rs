@@ -13,14 +13,14 @@ const STEPS: f32 = 15.0;
 /// In place of a normal: light is taken from all sides.
 pub const ALL_SIDES: u32 = (1 << NORMAL) - 1;
 
-/// The ways of choosing. Each greater number is a cache point's.
+/// The ways of choosing. Each audience has the first two, at twice its number, and each greater number is a cache point's.
 pub mod way {
     /// By power, wherever the point is.
     pub const FIXED: u32 = 0;
     /// Down the light tree.
     pub const TREE: u32 = 1;
     /// By the first cache point.
-    pub const CACHED: u32 = 2;
+    pub const CACHED: u32 = 1 << 13;
 }
 
 record! {
@@ -53,6 +53,12 @@ impl<F: Real> Vantage<F> {
     #[inline(always)]
     pub fn fixed(from: Vec3<F>, time: F) -> Self {
         Self { from, time, outlook: way::FIXED.into() }
+    }
+
+    /// The same, among the lights of an `audience`.
+    #[inline(always)]
+    pub fn fixed_for(from: Vec3<F>, time: F, audience: F::Uint) -> Self {
+        Self::new(from, time, audience << 1, 0.into())
     }
 
     /// One with this [`way`], and a [`facing`] or [`ALL_SIDES`].

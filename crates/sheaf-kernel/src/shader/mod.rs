@@ -188,6 +188,24 @@ impl<'a> Shaders<'a> {
         select(active, (material.radiance * pattern).max(Rgb::all(0.0)), material.radiance)
     }
 
+    /// The pattern of the `active` lanes' emission, whatever its sign.
+    #[inline(always)]
+    pub fn pattern<F: Real>(
+        &self,
+        material: &Material<F>,
+        point: &SurfacePoint<F>,
+        active: F::Mask,
+        registers: &mut [F; REGISTERS],
+    ) -> Rgb<F> {
+        self.colour(
+            material.emission,
+            material.emission_constants,
+            point,
+            active & material.flags.has(PATTERNED),
+            registers,
+        ) * material.radiance
+    }
+
     /// The colour that each active lane's program gives, and white in the others.
     #[inline(always)]
     pub(crate) fn colour<F: Real>(

@@ -37,6 +37,10 @@ pub(super) struct Choice {
     forks: Vec<Fork>,
     pub roots: Vec<Node>,
     pub finite: u32,
+    /// Each leaf's share of the first audience's distribution.
+    weights: Vec<f64>,
+    audiences: u32,
+    cached: u32,
 }
 
 /// Each light's share of the fixed distribution, from its irradiance.
@@ -85,19 +89,45 @@ impl Choice {
             });
             choice.finite += if bound.kind == Kind::Finite { tree.leaves.len() as u32 } else { 0 };
         }
-        let weights: Vec<f64> =
-            tree.runs().map(|run| choice.add_leaf(&sources[run], entries)).collect();
-        if !weights.is_empty() {
-            choice.starts = vec![TOTAL; weights.len() + 1];
-            distribution::fill(&mut choice.starts[..weights.len()], &weights);
-            let (steps, mut leaf) = (weights.len().next_power_of_two() as u32, 0);
-            for target in (0..=steps).map(|step| (TOTAL / steps * step).min(TOTAL - 1)) {
-                leaf +=
-                    choice.starts[leaf + 1..].iter().take_while(|&&start| start <= target).count();
-                choice.guide.push(leaf as u32);
-            }
-        }
+        choice.weights = tree.runs().map(|run| choice.add_leaf(&sources[run], entries)).collect();
+        choice.add_audience(|_| true);
         Self { forks: tree.forks, ..choice }
+    }
+
+    /// Adds the fixed distribution of an audience, to which only some lights are linked. If none is, it has the first's.
+    pub fn add_audience(&mut self, is_linked: impl Fn(u32) -> bool) {
+        let (count, row) = (self.leaves.len(), self.starts.len());
+        if count == 0 {
+            return;
+        }
+        let own: Vec<_> = (0..)
+            .zip(&self.weights)
+            .map(|(leaf, &weight)| if is_linked(self.light(leaf)) { weight } else { 0.0 })
+            .collect();
+        self.starts.resize(row + count + 1, TOTAL);
+        let last = own.iter().rposition(|&weight| weight > 0.0);
+        let weights = last.map_or(&self.weights[..], |last| &own[..=last]);
+        distribution::fill(&mut self.starts[row..][..weights.len()], weights);
+        let (steps, mut leaf) = (count.next_power_of_two() as u32, 0);
+        for target in (0..=steps).map(|step| (TOTAL / steps * step).min(TOTAL - 1)) {
+            leaf +=
+                self.starts[row + leaf + 1..].iter().take_while(|&&start| start <= target).count();
+            self.guide.push(leaf as u32);
+        }
+        self.audiences += 1;
+    }
+
+    /// Has cache points serve this `audience`.
+    pub fn cache_for(&mut self, audience: u32) {
+        self.cached = audience;
+    }
+
+    /// Whether any light of a `node` is linked to that.
+    pub fn is_cached(&self, node: &Node) -> bool {
+        let [start, end] = node.leaves.map(|leaf| {
+            self.starts[self.cached as usize * (self.leaves.len() + 1) + leaf as usize]
+        });
+        start < end
     }
 
     /// Returns the weight of the leaf.
@@ -155,6 +185,8 @@ impl Choice {
             parts,
             forks,
             finite: *finite,
+            audiences: self.audiences,
+            cached: self.cached,
             cache: kernel::Cache::default(),
         }
     }
@@ -162,6 +194,7 @@ impl Choice {
     pub fn bytes(&self) -> usize {
         size_of_val(&self.leaves[..])
             + size_of_val(&self.members[..])
+            + size_of_val(&self.weights[..])
             + size_of_val(&self.forks[..])
             + 4 * (self.starts.len() + self.guide.len() + self.parts.len())
     }

@@ -280,6 +280,16 @@ impl Lights {
         }
     }
 
+    /// Gives each audience of `art` a choice among the lights that are linked to it.
+    pub fn link(&mut self, art: &crate::Art) {
+        if self.view().choice.audiences == 1 {
+            (1..art.audiences()).for_each(|audience| {
+                self.choice.add_audience(|light| art.is_linked(light, audience))
+            });
+            self.choice.cache_for(art.chief_audience());
+        }
+    }
+
     /// Numbers a light whose record is at `slot` in the table of its kind.
     fn add_entry(&mut self, flags: u32, slot: usize, per_area: f32) {
         let entry = Entry { flags, slot: slot as u32, leaf: 0, probability: 0.0, per_area };

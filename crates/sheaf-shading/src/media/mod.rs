@@ -357,6 +357,11 @@ impl Media {
         Recipes::filling(medium)
     }
 
+    /// That, and its number where it varies.
+    pub fn numbers(medium: MediumId) -> [u32; 2] {
+        [Recipes::filling(medium), Recipes::varying(medium)]
+    }
+
     /// Whether any volume moves while the shutter is open.
     pub fn moves(&self) -> bool {
         self.volumes.iter().any(|volume| volume.flags & (flag::MOVES | flag::DRIFTS) != 0)

@@ -56,6 +56,8 @@ pub struct Flown<F: Real> {
     pub stops: F::Mask,
     /// What the lanes of `glows` have found emitted by uniform media, for an event's weight.
     pub glow: Rgb<F>,
+    /// The last of those media.
+    pub glowing: F::Uint,
     /// The lanes that have found emission.
     pub glows: F::Mask,
     /// The same for volumes.
@@ -116,8 +118,14 @@ impl Integrator<'_> {
             let aimed = F::outlined(
                 #[inline(always)]
                 || {
-                    let mut vantage =
-                        Vantage::fixed(ray.direction.mul_add(span[0], ray.origin), ray.time);
+                    // Whatever the ray is in, it aims at the lights of the air.
+                    let audience = self
+                        .audience::<F>(self.role_in::<F>(self.art.of_media, self.media.air.into()));
+                    let mut vantage = Vantage::fixed_for(
+                        ray.direction.mul_add(span[0], ray.origin),
+                        ray.time,
+                        audience,
+                    );
                     if self.rules.is_local && self.lights.choice.finite > 0 && !self.has_few_lamps()
                     {
                         let (length, luck) = (
@@ -131,7 +139,7 @@ impl Integrator<'_> {
                         vantage = Vantage::new(
                             from,
                             ray.time,
-                            self.lights.choice.way(from, path.slot),
+                            self.lights.choice.way(from, path.slot, audience),
                             ALL_SIDES.into(),
                         );
                     }
@@ -172,6 +180,7 @@ impl Integrator<'_> {
         let Flight { ref course, optical_depth, weight, aim, number, .. } = *flight;
         let noise = combine(flight.noise ^ optical_depth.to_bits(), course.t.to_bits());
         let (mut lottery, mut closed_form) = (Lottery::new(noise), None::<[Rgb<F>; 2]>);
+        let mut glowing = F::Uint::from(0);
         let stretch = self.media.survey(
             course,
             active,
@@ -184,6 +193,7 @@ impl Integrator<'_> {
                     if let Some([absorption, emission]) = self.media.closed_form(part, inside) {
                         let [a, e] = closed_form.unwrap_or([Rgb::all(0.0); 2]);
                         closed_form = Some([a + absorption, e + emission]);
+                        glowing = select(emission.sum().gt(0.0), part.medium, glowing);
                     }
                 }
                 lottery.add(part, part.bounds[1] * peak, inside);
@@ -280,6 +290,7 @@ impl Integrator<'_> {
             event,
             stops: moves & stops & aimed.abs().sum().gt(0.0),
             glow,
+            glowing,
             glows: moves & !is_glance & glow.abs().sum().gt(0.0),
             flame,
             ember,

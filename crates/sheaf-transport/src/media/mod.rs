@@ -31,7 +31,7 @@ use crate::{Integrator, Path};
 const FADING: [f32; 2] = [5.0, 20.0];
 
 impl Integrator<'_> {
-    /// Among media, a camera ray's weight is added to alpha as it starts. This is what a path that
+    /// Where [media cover](crate::Rules::media_cover), a camera ray's weight is added to alpha as it starts. This is what a path that
     /// escapes takes back, and the lanes in which it does.
     #[inline(always)]
     pub fn uncovered<F: Real>(&self, path: &Path<F>) -> (F, F::Mask) {

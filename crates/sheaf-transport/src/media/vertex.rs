@@ -18,7 +18,7 @@ use crate::departure::Start;
 use crate::direct::{Offer, mis_weight};
 use crate::path::Purpose;
 use crate::stages::{lobe_width, survival};
-use crate::{Integrator, Path, Shadow, Surroundings, class};
+use crate::{Integrator, Label, Path, Shadow, Surroundings, class};
 
 /// In [`Event::flags`]: the ray does not collide here, but only samples a light.
 pub(super) const AIMED: u32 = 1;
@@ -42,11 +42,12 @@ record! {
         /// What light that is scattered there is worth at the pixel, before the phase function.
         pub weight: Rgb<F>,
         /// Its medium or, where it [glows](Self::glowing), its light.
-        pub(crate) medium: F::Uint,
+        pub medium: F::Uint,
         /// The rate of tentative collisions there.
         pub(crate) rate: F,
         /// The share of the direct light there that it answers for.
         pub(super) share: F,
+        /// [`AIMED`] and [`WALKS`] or, where it glows, its medium.
         pub(super) flags: F::Uint,
     }
 }
@@ -57,10 +58,10 @@ impl<F: Real> Event<F> {
         Self { number, ..self }
     }
 
-    /// The same place, where this much light has been emitted by a `light`, or by [`NONE`].
+    /// The same place, where this much light has been emitted by a `light`, or by [`NONE`], in a `medium`.
     #[inline(always)]
-    pub fn glowing(self, weight: Rgb<F>, light: F::Uint) -> Self {
-        Self { weight, medium: light, ..self }
+    pub fn glowing(self, weight: Rgb<F>, [light, medium]: [F::Uint; 2]) -> Self {
+        Self { weight, medium: light, flags: medium, ..self }
     }
 
     /// Whether its path goes on from it. Otherwise the path's flight does.
@@ -84,6 +85,8 @@ pub struct Scattered<F: Real> {
     pub continues: F::Mask,
     /// The lanes whose paths end here.
     pub ends: F::Mask,
+    /// Those of them in which a camera ray has collided with what is held out.
+    pub holds: F::Mask,
     /// The lanes that [connect](Integrator::probe) to a light by way of another collision.
     pub launches: F::Mask,
     /// The lanes that [solve](Integrator::aim_from_medium) for a way out to one.
@@ -115,7 +118,27 @@ impl Integrator<'_> {
         }
     }
 
-    /// The light for the pixel of the `active` events whose weights are emission, and the lanes in
+    /// The same, under the controls between its medium and the path's last vertex.
+    #[inline(always)]
+    pub(crate) fn arriving<F: Real>(
+        &self,
+        path: &Path<F>,
+        event: &Event<F>,
+        active: F::Mask,
+    ) -> Rgb<F> {
+        let weight = self.reaching(path, event, active);
+        if !self.is_directed() {
+            return weight;
+        }
+        weight
+            * self.passed_on(
+                path,
+                self.role_in::<F>(self.art.of_media, event.medium),
+                class::after_medium::<F>(path.class),
+            )
+    }
+
+    /// The light for the pixel of the `active` events whose weights are emission, its label, and the lanes in
     /// which it is kept.
     #[inline(always)]
     pub fn glow<F: Real>(
@@ -123,7 +146,7 @@ impl Integrator<'_> {
         path: &Path<F>,
         event: &Event<F>,
         active: F::Mask,
-    ) -> (Rgb<F>, F::Mask) {
+    ) -> (Rgb<F>, Label<F>, F::Mask) {
         let (mut light, is_shared) = (
             self.reaching(path, event, active),
             active & !event.medium.equals(NONE) & path.pdf.per_steradian.is_finite(),
@@ -139,7 +162,9 @@ impl Integrator<'_> {
                 light,
             );
         }
-        (self.limited(light), active & class::is_among::<F>(path.class, self.rules.classes))
+        let (light, label) =
+            self.found(path, self.role_in::<F>(self.art.of_media, event.flags), light);
+        (self.limited(light), label, active & class::is_among::<F>(path.class, self.rules.classes))
     }
 
     /// Scatters the `active` paths at their events.
@@ -166,7 +191,9 @@ impl Integrator<'_> {
         if self.rules.connections != 0 {
             kind = kind | self.sharing(path, event, density);
         }
-        let mut vantage = Vantage::fixed(origin, path.ray.time);
+        let role = self.role_in::<F>(self.art.of_media, event.medium);
+        let (audience, is_held) = (self.audience::<F>(role), self.is_held(path, role));
+        let mut vantage = Vantage::fixed_for(origin, path.ray.time, audience);
         // Deep in a cloud, one light at infinity is as dim as another.
         let is_deep = event.flags.has(WALKS) & F::Mask::splat(self.lights.choice.finite == 0);
         let is_local = active
@@ -178,7 +205,7 @@ impl Integrator<'_> {
                 Vantage::new(
                     origin,
                     path.ray.time,
-                    self.lights.choice.way(origin, path.slot),
+                    self.lights.choice.way(origin, path.slot, audience),
                     ALL_SIDES.into(),
                 ),
                 vantage,
@@ -194,13 +221,15 @@ impl Integrator<'_> {
             simplified = select(self.is_submerged(path), F::Uint::from(0), STRAIGHT.into())
                 | select(follows_matt, F::Uint::from(LATE), 0.into());
         }
-        let (kind, throughput) = (kind | simplified, self.reaching(path, event, active));
+        let class = class::after_medium::<F>(path.class);
+        let (kind, throughput) = (kind | simplified, self.arriving(path, event, active));
         let mut next = Path {
             ray: Ray { time: path.ray.time, kind, ..Ray::new(origin, direction, INDIRECT) },
             throughput,
             pdf,
             depth: path.depth.plus(1),
-            class: class::with::<F>(class::after_medium::<F>(path.class), vantage.outlook),
+            class: class::with::<F>(class, vantage.outlook),
+            role: if self.rules.throws { path.role } else { role },
             cone_width: path.cone_spread.mul_add(event.t, path.cone_width),
             cone_spread: path.cone_spread.max(lobe_width(pdf)),
             crossed: 0.into(),
@@ -210,7 +239,7 @@ impl Integrator<'_> {
             ..*path
         };
 
-        let scatters = active & self.may_collide(path);
+        let scatters = active & !is_held & self.may_collide(path);
         let lit = scatters & class::is_among::<F>(next.class, self.rules.classes);
         let (mut shadow, mut casts, mut tries) =
             (Shadow::zeroed(), F::Mask::splat(false), F::Mask::splat(false));
@@ -219,7 +248,7 @@ impl Integrator<'_> {
             let sample = self.lights.sample(&vantage, bits);
             let value = phase.value(from, sample.direction);
             let share = select(
-                sample.exclusive,
+                self.is_unshared(&sample),
                 F::one(),
                 mis_weight(sample.pdf, SolidAnglePdf::new(value)),
             );
@@ -227,6 +256,10 @@ impl Integrator<'_> {
             let mut worth = scattered * sample.pdf.per_steradian.recip();
             if self.lights.has_controls() {
                 worth = worth * self.lights.control(sample.light, sample.direction)[1];
+            }
+            let label = self.label(&sample).sorted([class; 2], Rgb::all(0.0));
+            if self.is_directed() {
+                worth = worth * self.received(&label, role, class);
             }
             let (within, hope) = (
                 Surroundings { nest: path.nest, media: path.media },
@@ -237,6 +270,7 @@ impl Integrator<'_> {
                 valid: lit & sample.valid & luck.lt(hope),
                 sample,
                 worth: worth * hope.recip(),
+                label,
                 kind: simplified,
             };
             (shadow, casts) = self.accept(
@@ -272,6 +306,7 @@ impl Integrator<'_> {
             next,
             continues,
             ends: collides & !continues,
+            holds: collides & is_held,
             launches: collides & scatters & kind.has(LAUNCHED),
             solves: collides & scatters & kind.has(SOLVED),
             awaits,

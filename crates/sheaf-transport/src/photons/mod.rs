@@ -23,7 +23,7 @@ pub use self::throw::Target;
 use crate::path::Purpose;
 use crate::shade::Visit;
 use crate::simplify::widens;
-use crate::{Integrator, Path, Records, class};
+use crate::{Integrator, Label, Path, Records, class};
 
 /// The photons in a cell of their k-d tree.
 pub const BUCKET: u32 = 12;
@@ -49,6 +49,8 @@ record! {
         pub bounces: F::Uint,
         /// Its number among those thrown. The lowest bit is its half-buffer.
         pub number: F::Uint,
+        /// The role of its light and, in the upper half, that of the last surface that has done more than refract it.
+        roles: F::Uint,
     }
 }
 
@@ -72,18 +74,19 @@ pub struct Photons<'a> {
 }
 
 impl Photons<'_> {
-    /// The sum of a `half`'s photons within `radius` of a point that have bounced at `most` so often, and the direction of
-    /// one of them, which `luck` picks in proportion to its power.
+    /// The sum of a `half`'s photons within `radius` of a point that have bounced at `most` so often and are `wanted`, and the direction and
+    /// the roles of one of them, which `luck` picks in proportion to its power.
     #[inline(always)]
     fn sum(
         &self,
         half: u32,
         [position, normal]: [Vec3; 2],
         (radius, most): (f32, u32),
-        mut luck: f32,
-    ) -> (Rgb, Vec3) {
+        (mut luck, wanted): (f32, Option<u32>),
+    ) -> (Rgb, Vec3, u32) {
         let set = if half == 0 { 0..self.second } else { self.second..self.landed.len() as u32 };
-        let (mut sum, mut direction, inverse) = (Rgb::all(0.0), normal, (radius * radius).recip());
+        let (mut sum, mut picked, inverse) =
+            (Rgb::all(0.0), (normal, 0), (radius * radius).recip());
         kd::near(self.splits, set, BUCKET, (position, radius), |cell| {
             for photon in self.landed.get(cell).unwrap_or_default() {
                 let offset = photon.position - position;
@@ -91,19 +94,20 @@ impl Photons<'_> {
                 if weight > 0.0
                     && Real::abs(photon.normal.dot(normal)) > ALIKE
                     && photon.bounces <= most
+                    && wanted.is_none_or(|roles| roles == photon.roles)
                 {
                     sum += photon.power * weight;
                     let chance = Real::abs(photon.power.sum() * weight / sum.sum());
-                    (direction, luck) = if luck < chance {
-                        (photon.direction, luck / chance)
+                    (picked, luck) = if luck < chance {
+                        ((photon.direction, photon.roles), luck / chance)
                     } else {
-                        (direction, (luck - chance) / (1.0 - chance))
+                        (picked, (luck - chance) / (1.0 - chance))
                     };
                 }
             }
         });
         // Epanechnikov's kernel.
-        (sum * (inverse * 2.0 / (PI * self.thrown)), direction)
+        (sum * (inverse * 2.0 / (PI * self.thrown)), picked.0, picked.1)
     }
 }
 
@@ -133,13 +137,13 @@ pub(crate) fn gathered<F: Real>(
 }
 
 impl Integrator<'_> {
-    /// The caustic light that the `active` paths gain at their hits.
+    /// The caustic light that the `active` paths gain at their hits, its label, and the lanes that have any.
     #[inline(always)]
     pub(crate) fn gather<F: Real>(
         &self,
-        &Visit { path, throughput, departure, bsdf, is_marked }: &Visit<F>,
+        &Visit { path, throughput, departure, bsdf, is_marked, role }: &Visit<F>,
         active: F::Mask,
-    ) -> Rgb<F> {
+    ) -> (Rgb<F>, Label<F>, F::Mask) {
         let point = departure.point;
         let (radius, luck) = (
             self.camera.footprint(point.position) * self.photons.radius,
@@ -151,43 +155,56 @@ impl Integrator<'_> {
         );
         let (mut sums, mut directions) =
             ([Rgb::all(0.0); MAX_WIDTH], [Vec3::new(0.0, 0.0, 1.0); MAX_WIDTH]);
+        let mut roles = [0; MAX_WIDTH];
         for lane in active.lanes() {
-            (sums[lane], directions[lane]) = self.photons.sum(
-                path.slot.lane(lane) & 1,
-                place.lane(lane),
-                (radius.lane(lane), most.lane(lane)),
-                luck.lane(lane),
-            );
+            let sum = |wanted| {
+                self.photons.sum(
+                    path.slot.lane(lane) & 1,
+                    place.lane(lane),
+                    (radius.lane(lane), most.lane(lane)),
+                    (luck.lane(lane), wanted),
+                )
+            };
+            (sums[lane], directions[lane], roles[lane]) = sum(None);
+            if self.is_directed() && sums[lane].sum() > 0.0 {
+                // The photons that are like the one picked stand for all, so that a layer has the colour of its own lights.
+                let own = sum(Some(roles[lane])).0;
+                sums[lane] = own * (sums[lane].sum() / own.sum());
+            }
         }
-        let (sum, direction) = (Rgb::<F>::load(&sums), Vec3::<F>::load(&directions));
-        let is_lit = sum.abs().sum().gt(0.0);
+        let (sum, direction, roles) =
+            (Rgb::<F>::load(&sums), Vec3::<F>::load(&directions), F::Uint::load(&roles));
+        let (is_lit, mut label) = (sum.abs().sum().gt(0.0), Label::new(roles & 0xffff, 0.into()));
         if !is_lit.any() {
-            return Rgb::all(0.0);
+            return (sum, label, is_lit);
         }
-        let (response, mut value) = (bsdf.evaluate(direction), Rgb::all(0.0));
+        let (response, mut parts) = (bsdf.evaluate(direction), [Rgb::all(0.0); 2]);
         for (lobes, is_diffuse) in [(response.diffuse, true), (response.specular, false)] {
             let class = class::after::<F>(
                 class::after::<F>(path.class, F::Mask::splat(is_diffuse)),
                 F::Mask::splat(false),
             );
             let gathers = F::Mask::splat(is_diffuse) | (!is_marked & widens(lobes.pdf));
-            value = select(
+            parts[usize::from(!is_diffuse)] = select(
                 gathers & class::is_among::<F>(class, self.rules.classes),
-                value + lobes.value,
-                value,
+                lobes.value,
+                Rgb::all(0.0),
             );
         }
+        if self.is_directed() {
+            // The factor from its light to a surface that reflects it has been applied.
+            let sender = roles >> 16;
+            let mut sent = Label::new(select(sender.equals(0), roles & 0xffff, 0.into()), 0.into())
+                .through(sender);
+            self.by_lobes((path, role), (&mut sent, true), &mut parts);
+            label = label.sorted(sent.classes(), sent.diffuse);
+        }
         // A photon's power is for each unit of area, and so has its cosine already.
-        select(
-            is_lit,
-            self.limited(
-                value
-                    * sum
-                    * throughput
-                    * point.geometric_normal.dot(direction).abs().max(0.02).recip(),
-            ),
-            Rgb::all(0.0),
-        )
+        let light = (parts[0] + parts[1])
+            * sum
+            * throughput
+            * point.geometric_normal.dot(direction).abs().max(0.02).recip();
+        (self.limited(light), label, is_lit)
     }
 
     /// Lands the photons of the `lanes` that take light, and makes their next segments of what a camera path's would be at
@@ -195,7 +212,7 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn bounce<F: Real>(
         &self,
-        &Visit { path, throughput, departure, is_marked, .. }: &Visit<F>,
+        &Visit { path, throughput, departure, is_marked, role, .. }: &Visit<F>,
         (scatter, normal): (&Scatter<F>, Vec3<F>),
         lanes: F::Mask,
         Records { next, photon, .. }: &mut Records<F>,
@@ -212,6 +229,7 @@ impl Integrator<'_> {
                 power,
                 bounces: path.depth,
                 number,
+                roles: path.role,
             },
             lands,
         ));
@@ -230,6 +248,21 @@ impl Integrator<'_> {
             cone_spread: path.cone_spread,
             ..*next
         };
+        if self.art.is_used() {
+            let (source, sender, class) =
+                (path.role & 0xffff, path.role >> 16, F::Uint::from(class::CAUSTIC));
+            let is_crossed = scatter.delta & departure.up.dot(after).lt(0.0);
+            let factor = select(
+                sender.equals(0),
+                self.art.factor::<F>([source, role], class, false),
+                self.art.factor::<F>([sender, role], class, true),
+            );
+            let stencil =
+                select(path.depth.equals(0), self.art.stencilled(source, position), Rgb::all(1.0));
+            next.throughput =
+                select(is_crossed, next.throughput, next.throughput * factor) * stencil;
+            next.role = select(is_crossed, path.role, role << 16 | source);
+        }
         is_marked & !scatter.diffuse & path.depth.below(BOUNCES)
     }
 

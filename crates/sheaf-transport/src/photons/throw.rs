@@ -139,6 +139,7 @@ impl Integrator<'_> {
             pdf: SolidAnglePdf::new(strength),
             sampler,
             slot,
+            role: self.role_in::<F>(self.art.of_lights, sample.light),
             eta_squared: F::one(),
             media: Nest::splat(Surroundings::open(self.media.air).media),
             ..Path::zeroed()

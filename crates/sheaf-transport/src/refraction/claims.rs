@@ -181,7 +181,7 @@ impl Integrator<'_> {
         let (shadow, lit, awaits) = self.look_out(
             path,
             (at, &pane),
-            Offer { sample, worth, valid, kind: 0.into() },
+            Offer { label: self.label(&sample), sample, worth, valid, kind: 0.into() },
             registers,
         );
 
@@ -292,7 +292,7 @@ impl Integrator<'_> {
             .phase::<F>(medium, self.fade(collisions), active)
             .value(ray.direction, link.target);
         let share = share(link.density, density_in::<F>(self.connected(medium, ray.t_max, second)));
-        let weight: Rgb<F> = shadow.weight
+        let mut weight: Rgb<F> = shadow.weight
             * link.weight
             * scattering
             * (first * second * share / ray.t_max.squared());
@@ -300,11 +300,24 @@ impl Integrator<'_> {
             class::after_medium::<F>(class::after_medium::<F>(path.class)),
             F::Mask::splat(false),
         );
+        let label = shadow.label.sorted([class; 2], Rgb::all(0.0));
+        if self.is_directed() {
+            let [near, far] = [
+                self.role_in::<F>(self.art.of_media, event.medium),
+                self.role_in::<F>(self.art.of_media, medium),
+            ];
+            let here = class::after_medium::<F>(path.class);
+            let between = self.art.factor::<F>([far, near], class::after_medium::<F>(here), true);
+            weight = weight
+                * self.received(&label, far, class)
+                * between
+                * self.passed_on(path, near, here);
+        }
         let lit =
             active & weight.sum().is_finite() & class::is_among::<F>(class, self.rules.classes);
         Linked::new(
             F::Mask::splat(false),
-            self.finish(path, Shadow { weight, ..shadow }, lit),
+            self.finish(path, Shadow { weight, label, ..shadow }, lit),
             awaits,
         )
     }

@@ -150,6 +150,13 @@ impl Integrator<'_> {
             if self.lights.has_controls() {
                 worth = worth * self.lights.control(sample.light, sample.direction)[2];
             }
+            if self.is_directed() {
+                let label = offer.label.sorted([next.class; 2], Rgb::all(0.0));
+                (worth, offer.label) = (
+                    worth * self.received(&label, next.role, next.class),
+                    select(glints, label, offer.label),
+                );
+            }
             (offer.worth, offer.valid) = (select(glints, worth, offer.worth), offer.valid | glints);
         }
         (contested | (glints & exit.audits), lobe)
@@ -157,7 +164,7 @@ impl Integrator<'_> {
 
     /// A `shadow` ray for a contested offer, as a path that can be [audited](Self::audit) and then
     /// [released](Self::release). It is a [`GLANCE`], whose density is that of the window's `lobe`, and whose
-    /// cone's spread is the density of the light as that lobe blurs it.
+    /// cone's spread is the density of the light as that lobe blurs it. Its role holds its label.
     #[inline(always)]
     pub(crate) fn hold<F: Real>(
         &self,
@@ -176,6 +183,7 @@ impl Integrator<'_> {
             ray: Ray { kind: shadow.ray.kind | GLANCE | claimed | solved, ..shadow.ray },
             throughput: shadow.weight,
             pdf: SolidAnglePdf::new(lobe),
+            role: shadow.label.word(),
             nest: shadow.nest,
             media: shadow.media,
             cone_spread: blurred(
@@ -203,6 +211,7 @@ impl Integrator<'_> {
                     ray,
                     weight: held.throughput * left,
                     slot: held.slot,
+                    label: crate::Label::from_word(held.role),
                     tally: sheaf_kernel::ray::NONE,
                     nest: held.nest,
                     media: held.media,

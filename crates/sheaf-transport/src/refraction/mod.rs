@@ -168,6 +168,7 @@ fn are_alike<F: Real>(a: Vec3<F>, b: Vec3<F>) -> F::Mask {
 struct Pane<'a, F: Real> {
     point: SurfacePoint<F>,
     closures: &'a [Closure],
+    role: F::Uint,
     boundary: Boundary<F>,
     /// The lanes in which it is a window.
     is_open: F::Mask,
@@ -268,6 +269,7 @@ impl Integrator<'_> {
                 let boundary = Boundary { normal: -point.normal, eta: F::one(), alpha: F::zero() };
                 let shut = Pane {
                     point,
+                    role: self.role_in::<F>(self.art.of_materials, facet.material),
                     closures: &[],
                     boundary,
                     is_open: none,
@@ -405,6 +407,8 @@ impl Integrator<'_> {
                     offer.worth = offer.worth
                         * self.lights.control(offer.sample.light, offer.sample.direction)[2];
                 }
+                offer.label =
+                    offer.label.through(select(pane.boundary.is_smooth(), 0.into(), pane.role));
                 offer.kind = if self.rules.simplifies { STRAIGHT } else { 0 }.into();
                 await_nothing(registers);
                 let start = Start {

@@ -295,6 +295,7 @@ impl Integrator<'_> {
             & (sample.exclusive | own.gt(self.rules.sharpness));
         let offer = Offer {
             kind: 0.into(),
+            label: self.label(&sample),
             sample,
             worth: passed * (sample.pdf.per_steradian * spread).recip(),
             valid,
@@ -322,11 +323,16 @@ impl Integrator<'_> {
             .media
             .phase::<F>(event.medium, self.fade(path.collisions), active)
             .value(path.ray.direction, link.ray.direction);
-        let worth = self.reaching(path, event, active) * (value * link.share(value));
+        let mut worth = self.arriving(path, event, active) * (value * link.share(value));
         let class = class::after::<F>(class::after_medium::<F>(path.class), F::Mask::splat(false));
+        let label = shadow.label.sorted([class; 2], Rgb::all(0.0));
+        if self.is_directed() {
+            worth = worth
+                * self.received(&label, self.role_in::<F>(self.art.of_media, event.medium), class);
+        }
         self.finish(
             path,
-            Shadow { weight: shadow.weight * link.weight * worth, ..shadow },
+            Shadow { weight: shadow.weight * link.weight * worth, label, ..shadow },
             active & class::is_among::<F>(class, self.rules.classes),
         )
     }
@@ -352,8 +358,8 @@ impl Integrator<'_> {
         );
         let site = Site::new(registers, self.tables, &point, wo);
         let first = Part::first(closures, &site);
-        let (mut response, mut worth) =
-            (Bsdf::new(closures, &first, &site).evaluate(wi), Rgb::all(0.0));
+        let (mut response, mut parts) =
+            (Bsdf::new(closures, &first, &site).evaluate(wi), [Rgb::all(0.0); 2]);
         let emerges = path.ray.kind.has(EMERGES);
         if emerges.any() {
             response = select(
@@ -368,22 +374,30 @@ impl Integrator<'_> {
                 F::Mask::splat(false),
             );
             let share = link.share(lobes.pdf.per_steradian);
-            worth = select(
+            parts[usize::from(!is_diffuse)] = select(
                 class::is_among::<F>(class, self.rules.classes),
-                lobes.value.mul_add(share, worth),
-                worth,
+                lobes.value * share,
+                Rgb::all(0.0),
+            );
+        }
+        let mut label = shadow.label;
+        if self.is_directed() {
+            self.by_lobes(
+                (path, self.role_in::<F>(self.art.of_materials, facet.material)),
+                (&mut label, true),
+                &mut parts,
             );
         }
         let weight = shadow.weight
             * link.weight
-            * worth
+            * (parts[0] + parts[1])
             * path.throughput
             * self.transmittance(path.nest, at.t - path.ray.after.t)[0];
         let is_above = (point.geometric_normal.dot(wi) * point.geometric_normal.dot(wo)).gt(0.0);
         let awaits = select(active, awaited(registers), NONE.into());
         Linked::new(
             F::Mask::splat(false),
-            self.finish(path, Shadow { weight, ..shadow }, active & is_above),
+            self.finish(path, Shadow { weight, label, ..shadow }, active & is_above),
             awaits,
         )
     }

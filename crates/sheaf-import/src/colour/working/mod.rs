@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use glam::{Mat3, Vec3};
 use sheaf_scene::{
-    Asset, Coat, Diagnostics, Emission, Image, Light, LightControls, LightKind, Math, Meaning,
-    Medium, Metal, Pixels, Primaries, Rgb, Scene, Surface, TextureId, Value,
+    Asset, Coat, Diagnostics, Emission, Image, Light, LightControls, LightKind, Mask, Math,
+    Meaning, Medium, Metal, Pixels, Primaries, Rgb, Scene, Surface, TextureId, Value,
 };
 
 /// Converts every colour that transport multiplies. Constants lose what lies outside the space.
@@ -37,7 +37,9 @@ pub(crate) fn convert(scene: &mut Scene, diagnostics: &Diagnostics) {
     }
     lights.iter_mut().for_each(|light| pass.light(light));
     media.iter_mut().for_each(|medium| pass.medium(medium));
-    (scene.materials, scene.lights, scene.media) = (materials, lights, media);
+    let mut art = std::mem::take(&mut pass.scene.art);
+    pass.art(&mut art);
+    (scene.materials, scene.lights, scene.media, scene.art) = (materials, lights, media, art);
 }
 
 struct Pass<'a> {
@@ -187,6 +189,27 @@ impl Pass<'_> {
             dome.image = self.scene.add_image(transformed(self.scene[dome.image].clone(), matrix));
         }
         self.controls(&mut light.controls);
+    }
+
+    /// A tint converts as a reflectance does.
+    fn art(&mut self, art: &mut sheaf_scene::Art) {
+        self.place = "a lighter's control".into();
+        art.modifiers
+            .iter_mut()
+            .for_each(|modifier| modifier.factor = self.constant(modifier.factor));
+        for (_, mask) in &mut art.masks {
+            match mask {
+                Mask::Region(region) => {
+                    region.values = region.values.map(|value| self.constant(value))
+                }
+                Mask::Cucoloris(own) if self.matrix != Mat3::IDENTITY => {
+                    own.image = self
+                        .scene
+                        .add_image(transformed(self.scene[own.image].clone(), self.matrix))
+                }
+                Mask::Cucoloris(_) => {}
+            }
+        }
     }
 
     fn controls(&self, controls: &mut LightControls) {

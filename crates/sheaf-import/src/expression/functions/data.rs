@@ -1,10 +1,10 @@
-//! Look-ups of images, point clouds and primvars.
+//! Look-ups of images, point clouds, regions and primvars.
 //!
 //! Invariant: a missing file gives zero here, and fails the load later, together with any others.
 
 use std::path::PathBuf;
 
-use sheaf_scene::{Channel, CloudId, Input, Interpolation, Texture, Wrap};
+use sheaf_scene::{Channel, CloudId, Input, Interpolation, Region, RegionShape, Texture, Wrap};
 
 use super::Call;
 use crate::colour::Tag;
@@ -35,6 +35,11 @@ functions! { |call|
         [ref file, ref at, ref radius] => cloud(call, file, None, at.term()?, radius.term()?)?,
         _ => return fault(&call.span, "expected pointweight(file, p, radius)"),
     };
+    region(; ...) => match call.arguments.clone()[..] {
+        [ref name] => region(call, name, call.host.graph.input(Input::Position))?,
+        [ref name, ref at] => region(call, name, at.term()?)?,
+        _ => return fault(&call.span, "expected region(name, p = P)"),
+    };
     primvar(; ...) => {
         let (name, fallback) = match &call.arguments[..] {
             [name] => (name.text()?, 0.0.into()),
@@ -44,6 +49,29 @@ functions! { |call|
         let name = name.strip_prefix("primvars:").unwrap_or(&name).into();
         call.host.graph.node(Texture::Primvar { name, is_direction: false, fallback })
     };
+}
+
+/// The value `at` a point of the shot's region with this `name`. A light's regions have the same shapes.
+fn region<'s>(call: &Call<'_, 's, '_>, name: &Operand, at: Term<'s>) -> Outcome<Term<'s>> {
+    let (text, regions) = (name.text()?, &call.host.context.regions);
+    let Some(&Region { shape, space, softness, values: [outside, inside] }) = regions.get(&*text)
+    else {
+        let known: std::collections::BTreeSet<_> = regions.keys().map(String::as_str).collect();
+        return fault(&name.span, format!("there is no [regions.{text}]{}", nearest(&text, known)));
+    };
+    let local = (at - space.inverse().translation.as_vec3()).transform(space.matrix3.as_mat3());
+    let fade = |distance: Term<'s>| 1.0 - distance.smoothstep(1.0 - softness, 1.0);
+    let amount = match shape {
+        RegionShape::Box => {
+            let [x, y, z] = fade(local.abs()).parts();
+            x * y * z
+        }
+        RegionShape::Sphere => fade(local.length()),
+        RegionShape::Cylinder => {
+            fade((local * glam::Vec3::new(1.0, 0.0, 1.0)).length()) * fade(local.part(1).abs())
+        }
+    };
+    Ok(at.graph.of(outside).lerp(inside, amount))
 }
 
 /// A file, then no coordinates, a vector of them, or u and v; then any options.

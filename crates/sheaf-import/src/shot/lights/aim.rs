@@ -3,7 +3,7 @@
 //! Invariant: by default it shines down, with its +X along the world's.
 
 use glam::{DMat3, DVec3};
-use sheaf_scene::Result;
+use sheaf_scene::{Result, Up};
 
 use super::Reader;
 
@@ -28,11 +28,15 @@ impl Reader<'_> {
     /// The rotation that takes -Z to its direction, and +Y towards up: the key of that name if it
     /// `can_roll`, and otherwise the scene's. A light that shines along that has +Y to the back.
     pub(super) fn frame(&self, can_roll: bool) -> Result<DMat3> {
-        let (direction, world) = (self.direction()?, self.up.from_y());
         let given = can_roll.then(|| self.stack.get(&self.keys.up)).flatten();
-        let ups = [given.map_or(world.y_axis, |up| up.0.into()), -world.z_axis];
-        let side = ups.iter().find_map(|&up| direction.cross(up).try_normalize());
-        let side = side.unwrap_or(DVec3::NEG_X);
-        Ok(DMat3::from_cols(side, side.cross(direction), -direction))
+        Ok(turned(self.direction()?, given.map(|up| up.0.into()), self.up))
     }
+}
+
+/// The rotation that takes -Z to a unit `direction`, and +Y towards `up`, or else the `world`'s.
+pub(super) fn turned(direction: DVec3, up: Option<DVec3>, world: Up) -> DMat3 {
+    let ups = [up.unwrap_or(world.from_y().y_axis), -world.from_y().z_axis];
+    let side =
+        ups.iter().find_map(|&up| direction.cross(up).try_normalize()).unwrap_or(DVec3::NEG_X);
+    DMat3::from_cols(side, side.cross(direction), -direction)
 }

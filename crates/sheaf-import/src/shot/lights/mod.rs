@@ -4,6 +4,7 @@
 //! Whatever a table leaves to a default follows the scene's up axis.
 
 mod aim;
+mod cucoloris;
 mod distant;
 mod edit;
 mod lamp;
@@ -15,8 +16,9 @@ use sheaf_scene::{
     self as scene, Emission, LightControls, LightKind, Result, Rgb, Scene, Surface, Up,
 };
 
+pub use self::cucoloris::cucoloris;
 pub use self::edit::edit;
-use super::key::{Key, Spread, Vector, table, words};
+use super::key::{Key, Patterns, Spread, Vector, table, words};
 use super::objects::{Visibility, visibility};
 use super::primitives::Piece;
 use super::stack::{Bounds, NOT_NEGATIVE, Stack};
@@ -52,6 +54,14 @@ table! {
         specular: f64,
         /// Area lights: the rays that can meet it. Distant, dome, sky: only `camera`.
         visibility: Visibility,
+        /// The only objects that it lights.
+        exclusive: Patterns,
+        /// The objects that cast no shadow from it.
+        shadowless: Patterns,
+        /// The names of the `[regions]` that multiply it where it arrives.
+        regions: Patterns,
+        /// An image that does so.
+        cucoloris: cucoloris::Cucoloris,
         /// Where it is.
         position: Vector,
         /// The point that it shines at.
@@ -155,6 +165,7 @@ impl Reader<'_> {
                     self.is_two_sided(kind),
                 );
                 self.add_surface(piece, Emission { controls, ..emission }, scene);
+                context.area_lights.insert(scene::MaterialId(scene.materials.len() as u32 - 1));
                 return Ok(());
             }
         };

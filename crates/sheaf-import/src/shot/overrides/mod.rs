@@ -5,7 +5,7 @@
 
 mod modify;
 pub mod pattern;
-mod tree;
+pub mod tree;
 
 use std::collections::HashMap;
 

@@ -98,6 +98,16 @@ impl Tree {
         Ok(matches)
     }
 
+    /// Tells the members of each group how many parts of their names an instance's own name replaces.
+    pub fn note_borrowing(&self, scene: &mut Scene) {
+        for (group, facts) in scene.groups.iter_mut().zip(&self.groups) {
+            group
+                .objects
+                .iter_mut()
+                .for_each(|object| object.borrowed_parts = facts.prefix.min(u8::MAX.into()) as u8);
+        }
+    }
+
     /// Takes out the surfaces that are not enabled, and the instances that they leave empty.
     pub fn remove(self, scene: &mut Scene) {
         let mut emptied = Vec::new();

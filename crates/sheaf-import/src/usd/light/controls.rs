@@ -4,9 +4,10 @@
 
 use std::sync::Arc;
 
-use sheaf_scene::{LightControls, Result, Rgb, Shaping};
+use sheaf_scene::{LightControls, Modifier, Result, Rgb, Shaping};
 
 use super::Lamp;
+use crate::casting::Selection;
 use crate::ies;
 use crate::usd::Reader;
 use crate::usd::blender::Correction;
@@ -75,26 +76,52 @@ impl Reader<'_, '_> {
         Ok((LightControls { camera: 1.0, shaping, ..lamp.controls(true) }, scale))
     }
 
+    /// Keeps a `lamp` from the objects that are not in its `lightLink`, and from the shadows of those not in its `shadowLink`.
+    pub(super) fn link(&mut self, lamp: &Lamp) {
+        let [unlit, mut shadowless] =
+            ["lightLink", "shadowLink"].map(|link| self.unlinked(lamp, link));
+        if lamp.number("shadow:enable", 1.0) == 0.0 {
+            shadowless = Some(Selection::default().inverse());
+        }
+        if unlit.is_some() || shadowless.is_some() {
+            let (casting, art) = (&mut self.context.casting, &mut self.scene.art);
+            let light = casting.set(Selection::light(&lamp.placed.name), None);
+            art.modifiers
+                .extend(unlit.map(|unlit| Modifier::unlinking(light, casting.set(unlit, None))));
+            art.shadowless.extend(shadowless.map(|surfaces| [light, casting.set(surfaces, None)]));
+        }
+    }
+
+    /// What is not in the collection `link` of a `lamp`, unless that has everything. What is not of the stage goes with its root.
+    fn unlinked(&self, lamp: &Lamp, link: &str) -> Option<Selection> {
+        let (prim, name) = (lamp.prim, |part| format!("collection:{link}:{part}"));
+        if prim.has(&name("membershipExpression")) {
+            self.warn(prim, "the membership expression of a collection is ignored");
+        }
+        // UsdLux includes the root unless a light says otherwise.
+        let has_root = prim.flag(&name("includeRoot"), lamp.time).unwrap_or(true);
+        if has_root && prim.targets(&name("excludes")).is_empty() {
+            return None;
+        }
+        let collection = prim.collection(link)?;
+        let steps = collection
+            .named()
+            .filter(|path| *path != "/")
+            .map(|path| (path.to_owned(), !collection.contains(path)))
+            .collect();
+        Some(Selection { steps, is_full: !has_root, of_lights: false })
+    }
+
     /// Names the controls of `lamp` that are set and have no effect.
     pub(super) fn report_ignored(&self, lamp: &Lamp) {
         let prim = lamp.prim;
-        let is_linked = |link: &str| {
-            let name = |part| format!("collection:{link}:{part}");
-            prim.flag(&name("includeRoot"), lamp.time) == Some(false)
-                || !prim.targets(&name("excludes")).is_empty()
-                || prim.has(&name("membershipExpression"))
-        };
-        if is_linked("lightLink") || is_linked("shadowLink") {
-            self.warn(prim, "light linking is ignored: every light reaches every object");
-        }
         if !prim.targets("light:filters").is_empty() || !prim.targets("filters").is_empty() {
             self.warn(prim, "light filters are ignored");
         }
-        if lamp.number("shadow:enable", 1.0) == 0.0
-            || lamp.number("shadow:distance", -1.0) > 0.0
+        if lamp.number("shadow:distance", -1.0) > 0.0
             || self.light_colour(lamp, "shadow:color").is_some_and(|colour| colour != Rgb::ZERO)
         {
-            self.warn(prim, "shadow controls are ignored: every light casts full shadows");
+            self.warn(prim, "shadow controls are ignored: a shadow is black, and has no end");
         }
         let is_endless = prim.kind() == "DistantLight" || prim.kind().starts_with("DomeLight");
         let is_shaped =

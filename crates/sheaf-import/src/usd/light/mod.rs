@@ -60,6 +60,7 @@ impl Reader<'_, '_> {
         let Some(frame) = transform::frame(transform.matrix3) else { return Ok(()) };
         let lamp = Lamp { placed, prim, time, transform, frame, blender: self.blender_unit(prim) };
         self.report_ignored(&lamp);
+        self.link(&lamp);
         match prim.kind() {
             "DistantLight" => self.add_distant(&lamp),
             "DomeLight" | "DomeLight_1" => self.add_dome(&lamp),

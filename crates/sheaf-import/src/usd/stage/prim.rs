@@ -129,6 +129,11 @@ impl Prim {
         attribute::texts(self.answer(self.0.handle.attribute(name).get_metadata(key))?)?.pop()
     }
 
+    /// Whether it is a whole asset.
+    pub fn is_component(&self) -> bool {
+        self.answer(self.0.handle.kind()).is_some_and(|kind| kind.as_str() == "component")
+    }
+
     /// The instances that its `inactiveIds` metadata removes.
     pub fn inactive_ids(&self) -> Vec<i64> {
         self.specs().iter().rev().fold(Vec::new(), |weaker, (layer, path)| {
@@ -205,6 +210,11 @@ impl Collection {
     /// Whether the prim at `path` is in it.
     pub fn contains(&self, path: &str) -> bool {
         self.members.is_path_included(&path.into())
+    }
+
+    /// The paths that it includes or excludes by name, each after its ancestors.
+    pub fn named(&self) -> impl Iterator<Item = &str> {
+        self.named.iter().map(String::as_str)
     }
 
     /// Whether it tells some descendants of the prim at `path` from others.

@@ -14,6 +14,19 @@ use sheaf_store::Size;
 
 use crate::frames::Frames;
 
+const OUTPUTS: [&str; 10] = [
+    "classes",
+    "categories",
+    "category_classes",
+    "depth",
+    "position",
+    "normal",
+    "uv",
+    "cryptomatte",
+    "deep",
+    "deep_mattes",
+];
+
 /// A production path tracer.
 #[derive(Parser)]
 #[command(name = "sheaf", version)]
@@ -24,6 +37,8 @@ pub enum Command {
     Check(SceneArguments),
     /// Measure the error between two images, and draw where they differ
     Diff(DiffArguments),
+    /// Extract a flat matte from a deep matte, by name
+    Matte(MatteArguments),
 }
 
 #[derive(Args)]
@@ -37,6 +52,12 @@ pub struct SceneArguments {
     /// Frames, such as 7, 1-24, 1-24x2 or 1,5,9-12 [default: the first]
     #[arg(long, value_name = "FRAMES", value_parser = Frames::parse, allow_hyphen_values = true)]
     pub frames: Option<Frames>,
+    /// Passes of the shot, between commas [default: all, or the whole frame if it has none]
+    #[arg(long = "pass", value_name = "NAMES", value_delimiter = ',')]
+    pub passes: Vec<String>,
+    /// Layers and deep files, between commas, in place of the shot's
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = OUTPUTS, ignore_case = true)]
+    outputs: Vec<String>,
     /// The most memory to use, such as 4G or 512M [default: follows the machine and its cgroup]
     #[arg(long, value_name = "SIZE")]
     memory: Option<Size>,
@@ -97,9 +118,30 @@ pub struct DiffArguments {
     pub output: Option<PathBuf>,
 }
 
+#[derive(Args)]
+pub struct MatteArguments {
+    /// A deep matte, which `--outputs deep_mattes` writes as NAME.mattes.exr
+    #[arg(value_name = "FILE")]
+    pub file: PathBuf,
+    /// The flat matte: .exr or .png [default: list the names in FILE]
+    #[arg(short, long, value_name = "FILE", value_parser = image_name())]
+    pub output: Option<PathBuf>,
+    /// Only these assets: a name, or a pattern with * and ?; may be repeated
+    #[arg(long, value_name = "NAME", requires = "output")]
+    pub element: Vec<String>,
+    /// Only these materials
+    #[arg(long, value_name = "NAME", requires = "output")]
+    pub material: Vec<String>,
+    /// Only these meshes
+    #[arg(long, value_name = "NAME", requires = "output")]
+    pub mesh: Vec<String>,
+}
+
 impl SceneArguments {
     pub fn options(&self) -> Options {
-        let options = self.set.iter().fold(Options::new(), Options::set);
+        let layers = (!self.outputs.is_empty())
+            .then(|| format!("outputs.layers={:?}", self.outputs).to_lowercase());
+        let options = self.set.iter().chain(&layers).fold(Options::new(), Options::set);
         self.memory
             .map(|size| size.0)
             .into_iter()

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use sheaf_render::{Options, Render, Scene};
 
 use crate::arguments::SceneArguments;
-use crate::reader::{Warnings, each_frame};
+use crate::reader::{Warnings, each_render};
 use crate::{Result, print_table};
 
 /// The part of the statistics that describes the scene.
@@ -35,10 +35,11 @@ pub fn run(arguments: &SceneArguments) -> Result {
     })
 }
 
-/// Prints the warnings of all frames, and a table about the last.
+/// Prints the warnings of all passes and frames, and a table about the last.
 fn report(arguments: &SceneArguments, options: Options, warnings: &mut Warnings) -> Result {
-    let mut table = Vec::new();
-    let plan = |scene: &Scene| {
+    let (mut table, mut passes) = (Vec::new(), Vec::new());
+    let plan = |scene: &Scene, pass: Option<&str>| {
+        passes.extend(pass.map(|name| ("pass", name.to_owned())));
         let only = scene.frame().filter(|_| arguments.frames.is_none());
         let note = only
             .map_or(String::new(), |frame| format!(" (only {frame} is checked without --frames)"));
@@ -69,7 +70,9 @@ fn report(arguments: &SceneArguments, options: Options, warnings: &mut Warnings)
         );
         Ok(())
     };
-    each_frame((arguments, options), warnings, plan, work)?;
+    each_render((arguments, options), warnings, plan, work)?;
+    passes.dedup();
+    table.extend(passes);
     table.push(("warnings", warnings.count().to_string()));
     print_table(&table)
 }

@@ -7,6 +7,7 @@ mod arguments;
 mod check;
 mod diff;
 mod frames;
+mod matte;
 mod outputs;
 mod progress;
 mod reader;
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
         Command::Render(arguments) => render::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
+        Command::Matte(arguments) => matte::run(&arguments),
     };
     outcome.map_or_else(
         |error| {

@@ -38,6 +38,20 @@ fn identity(path: &Path) -> std::io::Result<PathBuf> {
     Ok(folder.join(path.file_name().unwrap_or_default()))
 }
 
+/// The `path` for a `pass`, whose name takes the place of `<pass>`, or else goes before the first dot.
+pub fn of_pass(path: &Path, pass: Option<&str>) -> PathBuf {
+    let (Some(pass), Some(name), Some(prefix)) = (pass, path.file_name(), path.file_prefix())
+    else {
+        return path.into();
+    };
+    let (name, prefix) = (name.to_string_lossy(), prefix.to_string_lossy());
+    path.with_file_name(if name.contains("<pass>") {
+        name.replace("<pass>", pass)
+    } else {
+        format!("{prefix}.{pass}{}", &name[prefix.len()..])
+    })
+}
+
 /// The image to write when the user names none. It is always in the current folder, because a
 /// scene from elsewhere must not choose which files it can replace.
 pub fn default_image(wish: Option<&Path>, scenes: &[PathBuf], is_numbered: bool) -> PathBuf {

@@ -1,4 +1,4 @@
-//! Loads and builds the frames that a command was asked for.
+//! Loads and builds the passes and the frames that a command was asked for.
 //!
 //! Invariant: each warning is printed once, as early as it is known.
 
@@ -25,8 +25,32 @@ impl Warnings {
     }
 }
 
-/// For each frame, lets `plan` look at the scene, and then gives `work` that plan and the render.
-pub fn each_frame<T>(
+/// For each pass and then each frame, lets `plan` look at the scene and the pass's name, and then gives `work` that plan and the render.
+pub fn each_render<T>(
+    (given, options): (&SceneArguments, Options),
+    warnings: &mut Warnings,
+    mut plan: impl FnMut(&Scene, Option<&str>) -> Result<T>,
+    mut work: impl FnMut(T, &mut Render, &mut Warnings) -> Result,
+) -> Result {
+    let passes = if given.passes.is_empty() {
+        Scene::passes(&given.files, &options)?
+    } else {
+        given.passes.clone()
+    };
+    if passes.is_empty() {
+        return each_frame((given, options), warnings, |scene| plan(scene, None), work);
+    }
+    passes.iter().try_for_each(|pass| {
+        each_frame(
+            (given, options.clone().pass(pass)),
+            warnings,
+            |scene| plan(scene, Some(pass)),
+            &mut work,
+        )
+    })
+}
+
+fn each_frame<T>(
     (given, options): (&SceneArguments, Options),
     warnings: &mut Warnings,
     mut plan: impl FnMut(&Scene) -> Result<T>,

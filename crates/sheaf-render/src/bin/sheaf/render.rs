@@ -12,7 +12,7 @@ use sheaf_render::{Render, Scene};
 
 use crate::arguments::{Command, RenderArguments};
 use crate::progress::{Pace, Progress};
-use crate::reader::{Warnings, each_frame};
+use crate::reader::{Warnings, each_render};
 use crate::signals::Signals;
 use sheaf_import::file::{self, has_frame};
 
@@ -44,15 +44,15 @@ pub fn run(arguments: &RenderArguments) -> Result {
     let named: Vec<_> = output.iter().chain(stats).map(PathBuf::as_path).collect();
     outputs::check(&named, given.files.iter().map(PathBuf::as_path))?;
 
-    let plan = |scene: &Scene| {
+    let plan = |scene: &Scene, pass: Option<&str>| {
         let image = output.clone().unwrap_or_else(|| {
             outputs::default_image(scene.output(), &given.files, given.frames.is_some())
         });
-        let numbered = |path: &Path| file::numbered(path, scene.frame());
+        let numbered = |path: &Path| file::numbered(&outputs::of_pass(path, pass), scene.frame());
         let files = Files { image: numbered(&image), stats: stats.as_deref().map(numbered) };
         // Only now are the image's name, and the files that the scene uses, all known.
-        let all: Vec<_> =
-            [&files.image].into_iter().chain(&files.stats).map(PathBuf::as_path).collect();
+        let written = scene.written(&files.image);
+        let all: Vec<_> = written.iter().chain(&files.stats).map(PathBuf::as_path).collect();
         outputs::check(&all, scene.files()).map(|()| files)
     };
     let signals = Signals::catch()?;
@@ -61,7 +61,7 @@ pub fn run(arguments: &RenderArguments) -> Result {
         started = Instant::now();
         Ok(())
     };
-    each_frame((given, arguments.options()), &mut Warnings::default(), plan, work)
+    each_render((given, arguments.options()), &mut Warnings::default(), plan, work)
 }
 
 /// Renders a frame that was begun at `started`, and may take `time`.
@@ -76,17 +76,29 @@ fn finish(
         time.map_or(u32::MAX, |time| pace.samples_within(time.saturating_sub(started.elapsed())))
     };
     let progress = Progress::new(render.size(), render.spp());
-    let mut pace = Pace::default();
+    let (mut pace, mut lacks_outputs) = (Pace::default(), false);
     while let Some(samples) = render.next_iteration().filter(|&next| next <= affordable(pace)) {
         let began = Instant::now();
         render.try_iterate(|count| progress.add_camera_samples(count))?;
         let tracing = began.elapsed();
-        signals.put_off(|| write(render, image, stats.as_deref()))??;
+        // Layers take long to write, so until the end there is only the picture.
+        let is_last = render.next_iteration().is_none();
+        signals.put_off(|| write(render, (image, is_last), stats.as_deref()))??;
+        lacks_outputs = render.has_outputs() && !is_last;
         pace = Pace { per_sample: tracing / samples, writing: began.elapsed() - tracing };
         let done = render.spp_done();
         progress.end_iteration(done, affordable(pace).min(render.spp() - done), pace);
     }
     drop(progress);
+    if lacks_outputs {
+        signals.put_off(|| write(render, (image, true), stats.as_deref()))??;
+    }
+    if render.has_outputs() && sheaf_film::Format::of(image) == Ok(sheaf_film::Format::Png) {
+        warn([format!(
+            "{}: a PNG has only the picture: write an .exr for the other outputs",
+            image.display()
+        )]);
+    }
 
     warnings.print(&render.diagnostics());
     let [width, height] = render.size();
@@ -98,8 +110,8 @@ fn finish(
 }
 
 /// The statistics go last, so that their clocks count the image.
-fn write(render: &Render, image: &Path, stats: Option<&Path>) -> Result {
-    render.picture().write(image)?;
+fn write(render: &Render, (image, is_whole): (&Path, bool), stats: Option<&Path>) -> Result {
+    if is_whole { render.write(image) } else { render.picture().write(image) }?;
     if let Some(path) = stats {
         sheaf_film::write_atomically(path, |file| writeln!(file, "{}", render.statistics()))?;
     }

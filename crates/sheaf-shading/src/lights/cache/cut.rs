@@ -182,7 +182,11 @@ impl<'a> Builder<'a> {
         };
         let mut arrival =
             shaped.unwrap_or(node.cluster).arrival(self.cell.centre, self.cell.radius);
-        arrival.amount = Real::clamp(arrival.amount, 1e-30, 1e30);
+        arrival.amount = Real::clamp(
+            if self.lights.choice.is_cached(&node) { arrival.amount } else { 0.0 },
+            1e-30,
+            1e30,
+        );
         let wide = Arrival::<F> {
             direction: Lanes::splat(arrival.direction),
             size: Lanes::splat(arrival.size),
@@ -265,8 +269,11 @@ impl<'a> Builder<'a> {
         let is_near = |Cluster { centre: own, radius: size, .. }: Cluster| {
             (0.0..2.0 * radius).contains(&size) && (own - centre).length() < NEARNESS * radius
         };
-        let mut nearest: Vec<_> =
-            (0..entries.len()).filter(|&at| is_near(entries[at].node.cluster)).collect();
+        let mut nearest: Vec<_> = (0..entries.len())
+            .filter(|&at| {
+                is_near(entries[at].node.cluster) && self.lights.choice.is_cached(&entries[at].node)
+            })
+            .collect();
         nearest.sort_unstable_by(|&a, &b| entries[b].light.total_cmp(&entries[a].light));
         let take = |at: usize| {
             let Entry { node: Node { cluster, .. }, dimming, .. } = entries[at];

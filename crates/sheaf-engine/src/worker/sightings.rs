@@ -1,0 +1,160 @@
+//! A worker's part in the pass of camera rays that mattes and utility outputs come from.
+//!
+//! Invariant: its rays are the picture's own first ones, and slip through the same cut-outs.
+
+use bytemuck::Zeroable;
+use sheaf_film::Sighting;
+use sheaf_kernel::interior::Nest;
+use sheaf_kernel::ray::{EMERGES, Hit, NONE};
+use sheaf_kernel::shader::{Material, REGISTERS, await_nothing, awaited};
+use sheaf_kernel::surface::Facet;
+use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Rgb, Uint, Vec3, select};
+use sheaf_scene::Output;
+use sheaf_transport::{Event, Path, Records};
+
+use super::staging::Staging;
+use super::{Shared, Worker};
+use crate::units::Units;
+
+/// A sighting whose thing has yet to be named.
+pub struct Sighted {
+    pub sighting: Sighting,
+    /// Its number in its pixel.
+    pub sample: u32,
+    /// For a medium, a miss whose instance is the medium's number.
+    pub hit: Hit,
+}
+
+/// If there is deep colour, gives the `active` paths that are still camera rays the stratum at the distance `t`.
+#[inline(always)]
+pub fn stratify<F: Real>(shared: &Shared, path: &mut Path<F>, t: F, active: F::Mask) {
+    let Some(sightings) =
+        shared.prepared.sightings.as_ref().filter(|_| shared.units.cells().of_stratum(0).is_some())
+    else {
+        return;
+    };
+    F::outlined(
+        #[inline(always)]
+        || {
+            let (mut slots, place) =
+                ([0; MAX_WIDTH], path.ray.direction.mul_add(t, path.ray.origin));
+            path.slot.store(&mut slots);
+            for lane in (active & path.depth.equals(0) & !path.ray.kind.has(EMERGES)).lanes() {
+                let depth = shared.integrator.camera.depth(place.lane(lane));
+                let stratum = if depth.is_finite() {
+                    sightings.stratum(shared.units.pixel_of(slots[lane]), depth)
+                } else {
+                    0
+                };
+                slots[lane] = Units::in_stratum(slots[lane], stratum);
+            }
+            path.slot = Lanes::load(&slots);
+        },
+    );
+}
+
+impl Worker {
+    /// Notes the hits with these numbers, unless their rays go on.
+    #[inline(always)]
+    pub(super) fn sight<F: Real>(
+        &mut self,
+        shared: &Shared,
+        numbers: &[u32],
+        registers: &mut [F; REGISTERS],
+    ) {
+        let (Shared { prepared, integrator, .. }, mut staging, mut records) =
+            (shared, Staging::zeroed(), Records::default());
+        let outputs = &prepared.outputs;
+        let mut values = vec![Rgb::<F>::all(0.0); outputs.values.len()];
+        for numbers in numbers.chunks(F::WIDTH) {
+            let at = staging
+                .fetch::<F>(&prepared.world, &self.hits, numbers, |at| self.paths[at].ray.time);
+            let (facet, path) = (
+                Facet::<F>::load(&staging.facets),
+                Path::<F>::gather(&self.paths, Lanes::load(numbers)),
+            );
+            let (point, active, mut expressions) =
+                (facet.point(), F::Mask::first(numbers.len()), staging);
+
+            await_nothing(registers);
+            for (value, (_, id)) in values.iter_mut().zip(&outputs.values) {
+                expressions.facets.iter_mut().for_each(|facet| facet.material = id.0);
+                expressions.give_varyings(prepared, &self.hits, numbers, registers);
+                *value = integrator.shaders.pattern(
+                    &Material::splat(integrator.shaders.materials[id.0 as usize]),
+                    &point,
+                    active,
+                    registers,
+                );
+            }
+            let awaits = select(active, awaited(registers), NONE.into());
+            let ready = active & awaits.equals(NONE);
+            staging.give_varyings(prepared, &self.hits, numbers, registers);
+            let shaded = integrator.shade(
+                (NONE, false),
+                &path,
+                (at, &facet),
+                ready,
+                (registers, &mut records),
+            );
+            let awaits = select(ready, shaded.awaits, awaits);
+
+            self.survivors.append(&records.next, shaded.continues);
+            for lane in (active & !shaded.continues).lanes() {
+                let number = numbers[lane] as usize;
+                match awaits.lane(lane) {
+                    NONE => self.ledger.count(self.paths[number].slot, -1),
+                    page => self.branch(shared, number, page, Nest::zeroed()),
+                }
+            }
+            for lane in (shaded.covers & !shaded.alpha.equals(0.0)).lanes() {
+                let (point, number) = (point.lane(lane), numbers[lane] as usize);
+                let own = [
+                    (Output::Normal, point.normal.to_array()),
+                    (Output::Uv, [point.uv.x, point.uv.y, 0.0]),
+                ];
+                let own = own
+                    .into_iter()
+                    .filter(|&(output, _)| outputs.has(output))
+                    .map(|(_, value)| value);
+                let all = own.chain(values.iter().map(|value| value.lane(lane).to_array()));
+                self.sighted.push(sighted(
+                    shared,
+                    &self.paths[number],
+                    (self.hits[number], point.position),
+                    all,
+                ));
+            }
+        }
+    }
+
+    /// Notes where a `path` has collided.
+    #[cold]
+    pub(super) fn sight_medium(&mut self, shared: &Shared, path: &Path, event: &Event) {
+        let (mut hit, place) = (Hit::MISS, path.ray.direction.mul_add(event.t, path.ray.origin));
+        hit.at.instance = event.medium;
+        self.sighted.push(sighted(
+            shared,
+            path,
+            (hit, place),
+            std::iter::repeat_n([0.0; 3], crate::sightings::values(&shared.prepared.outputs) - 1),
+        ));
+    }
+}
+
+fn sighted(
+    shared: &Shared,
+    path: &Path,
+    (hit, place): (Hit, Vec3),
+    values: impl Iterator<Item = [f32; 3]>,
+) -> Sighted {
+    let position = (sheaf_shading::widen(place) + shared.prepared.anchor).as_vec3().to_array();
+    let sighting = Sighting {
+        pixel: shared.units.pixel_of(path.slot),
+        thing: 0,
+        weight: path.throughput.r.signum(),
+        depth: shared.integrator.camera.depth(place),
+        values: [position].into_iter().chain(values).collect(),
+    };
+    Sighted { sighting, sample: path.sampler.index << 1 | path.slot & 1, hit }
+}

@@ -1,0 +1,159 @@
+//! The sums of the layers of light (Burley et al. 2018, sections 5.3.5 and 5.3.6), and of deep colour.
+//!
+//! Light is kept in **cells**, the finest parts that any layer needs. Each contribution goes to one cell of each kind.
+//!
+//! Invariant: the cells of a kind add up to the picture's own sums exactly, since they hold the same integers.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::{Mutex, PoisonError};
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use sheaf_scene::{LightLayer, Output, Outputs, PathClass};
+
+use crate::TILE_PIXELS;
+
+/// The ranges of depth that a pixel's colour is kept in, beside what lies at infinity.
+pub const STRATA: usize = 7;
+
+/// The cells of a pixel: one for each class of each category, and then one for the background and one for each stratum.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cells {
+    /// Each is 1 if no layer tells those apart. There are no categories if there are no layers.
+    categories: usize,
+    classes: usize,
+    is_deep: bool,
+}
+
+impl Cells {
+    /// The memory that one takes for a tile.
+    pub const ONE_BYTES: u64 = (TILE_PIXELS * size_of::<[i64; 3]>()) as u64;
+
+    /// Those that these `outputs` need.
+    pub fn new(outputs: &Outputs) -> Self {
+        let [classes, categories] = [Output::Classes, Output::Categories]
+            .map(|it| outputs.has(it) || outputs.has(Output::CategoryClasses));
+        Self {
+            categories: if categories { outputs.categories.len() } else { classes.into() },
+            classes: if classes { PathClass::NAMES.len() } else { 1 },
+            is_deep: outputs.has(Output::Deep),
+        }
+    }
+
+    /// How many there are.
+    pub fn count(self) -> usize {
+        self.categories * self.classes + usize::from(self.is_deep) * (STRATA + 1)
+    }
+
+    /// That of a `class` of a `category`, if there are layers.
+    #[inline(always)]
+    pub fn of_light(self, category: u32, class: u32) -> Option<usize> {
+        Some(
+            (category as usize).min(self.categories.checked_sub(1)?) * self.classes
+                + (class as usize).min(self.classes - 1),
+        )
+    }
+
+    /// That of a `stratum`, counted from 1, or of the background at 0; if there is deep colour.
+    #[inline(always)]
+    pub fn of_stratum(self, stratum: usize) -> Option<usize> {
+        self.is_deep.then_some(self.categories * self.classes + stratum)
+    }
+
+    /// Those that add up to a `layer`.
+    pub(crate) fn of_layer(self, layer: &LightLayer) -> Vec<usize> {
+        let is_in = |cell: &usize| {
+            layer.category.is_none_or(|it| it == cell / self.classes)
+                && layer.class.is_none_or(|it| it == cell % self.classes)
+        };
+        (0..self.categories * self.classes).filter(is_in).collect()
+    }
+
+    /// The memory that a tile's take.
+    pub fn tile_bytes(self) -> u64 {
+        self.count() as u64 * Self::ONE_BYTES
+    }
+}
+
+/// Each tile's quanta, by pixel and then by cell.
+#[derive(Debug)]
+pub struct Layers {
+    pub(crate) cells: Cells,
+    place: Place,
+}
+
+#[derive(Debug)]
+enum Place {
+    /// A tile is empty until it is first added to.
+    Memory(Vec<Mutex<Vec<[i64; 3]>>>),
+    /// With why it could not be added to, if that has happened.
+    Disk(Mutex<(File, Option<io::Error>)>),
+}
+
+impl Layers {
+    /// For so many `tiles`, in memory or else in an empty `file`.
+    pub fn new(cells: Cells, tiles: usize, file: Option<File>) -> io::Result<Self> {
+        let place = match file {
+            None => Place::Memory((0..tiles).map(|_| Mutex::default()).collect()),
+            Some(file) => file
+                .set_len(tiles as u64 * cells.tile_bytes())
+                .map(|()| Place::Disk(Mutex::new((file, None))))?,
+        };
+        Ok(Self { cells, place })
+    }
+
+    /// Its cells.
+    pub fn cells(&self) -> Cells {
+        self.cells
+    }
+
+    /// Adds the quanta of a work unit to a `tile`.
+    pub fn add(&self, tile: usize, quanta: impl Iterator<Item = i64>) {
+        let add = |sums: &mut [[i64; 3]]| {
+            sums.as_flattened_mut()
+                .iter_mut()
+                .zip(quanta)
+                .for_each(|(sum, more)| *sum = sum.wrapping_add(more))
+        };
+        match &self.place {
+            Place::Memory(tiles) => {
+                let mut sums = tiles[tile].lock().unwrap_or_else(PoisonError::into_inner);
+                sums.resize(self.cells.count() * TILE_PIXELS, [0; 3]);
+                add(&mut sums);
+            }
+            Place::Disk(disk) => {
+                let (file, failure) = &mut *disk.lock().unwrap_or_else(PoisonError::into_inner);
+                let outcome = self.fetch(file, tile).and_then(|mut sums| {
+                    add(&mut sums);
+                    file.seek(SeekFrom::Start(tile as u64 * self.cells.tile_bytes()))?;
+                    file.write_all(cast_slice(&sums))
+                });
+                *failure = failure.take().or(outcome.err());
+            }
+        }
+    }
+
+    fn fetch(&self, mut file: &File, tile: usize) -> io::Result<Vec<[i64; 3]>> {
+        let mut sums = vec![[0; 3]; self.cells.count() * TILE_PIXELS];
+        file.seek(SeekFrom::Start(tile as u64 * self.cells.tile_bytes()))?;
+        file.read_exact(cast_slice_mut(&mut sums)).map(|()| sums)
+    }
+
+    /// Fails if some light could not be added.
+    pub fn check(&self) -> io::Result<()> {
+        let Place::Disk(disk) = &self.place else { return Ok(()) };
+        disk.lock().unwrap_or_else(PoisonError::into_inner).1.take().map_or(Ok(()), Err)
+    }
+
+    /// A tile's sums; empty if it has none.
+    pub(crate) fn read(&self, tile: usize) -> io::Result<Vec<[i64; 3]>> {
+        match &self.place {
+            Place::Memory(tiles) => {
+                Ok(tiles[tile].lock().unwrap_or_else(PoisonError::into_inner).clone())
+            }
+            Place::Disk(disk) => {
+                self.fetch(&disk.lock().unwrap_or_else(PoisonError::into_inner).0, tile)
+            }
+        }
+    }
+}
