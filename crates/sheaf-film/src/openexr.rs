@@ -134,9 +134,30 @@ pub(crate) fn zip(raw: Vec<u8>) -> Vec<u8> {
     if packed.len() < raw.len() { packed } else { raw }
 }
 
+/// The reverse, for a block of so many bytes.
+pub(crate) fn unzip(packed: &[u8], size: usize) -> Option<Vec<u8>> {
+    if packed.len() == size {
+        return Some(packed.to_vec());
+    }
+    let deltas = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(packed, size)
+        .ok()
+        .filter(|deltas| deltas.len() == size)?;
+    let sum = |before: &mut u8, delta: u8| {
+        *before = before.wrapping_add(delta).wrapping_sub(128);
+        Some(*before)
+    };
+    let split: Vec<_> = deltas.into_iter().scan(128, sum).collect();
+    let (even, odd) = split.split_at(size.div_ceil(2));
+    Some(even.iter().zip(odd).flat_map(|(&even, &odd)| [even, odd]).collect())
+}
+
 #[cfg(test)]
 mod tests {
+    use exr::meta::attribute::{AttributeValue, IntegerBounds};
+    use sheaf_scene::WorkingSpace;
+
     use super::*;
+    use crate::{Picture, Stamp};
 
     #[test]
     fn an_exr_keeps_the_bits_and_the_place_of_a_crop() {
@@ -162,7 +183,11 @@ mod tests {
 
     #[test]
     fn the_header_names_the_working_space() {
-        let header = header(&Picture::black([1, 1], [0, 0, 1, 1]), WorkingSpace::AcesCg);
+        let header = Stamp { space: WorkingSpace::AcesCg, ..Stamp::default() }.header(
+            &Picture::black([1, 1], [0, 0, 1, 1]),
+            [].into_iter(),
+            true,
+        );
         assert_eq!(header.shared_attributes.chromaticities.unwrap().red, Vec2(0.713, 0.293));
         let id = &header.own_attributes.other[b"colorInteropID".as_slice()];
         assert_eq!(*id, AttributeValue::Text("lin_ap1_scene".into()));
@@ -170,25 +195,8 @@ mod tests {
 
     #[test]
     fn a_block_is_stored_unless_it_shrinks() {
-        let pixel = planar(&[[0.1, 0.2, 0.3, 1.0]], 1);
+        let pixel = [1.0, 0.3, 0.2, 0.1].map(f32::to_le_bytes).concat();
         assert_eq!(zip(pixel.clone()), pixel);
         assert!(zip(pixel.repeat(256)).len() < 1024);
     }
-}
-
-/// The reverse, for a block of so many bytes.
-pub(crate) fn unzip(packed: &[u8], size: usize) -> Option<Vec<u8>> {
-    if packed.len() == size {
-        return Some(packed.to_vec());
-    }
-    let deltas = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(packed, size)
-        .ok()
-        .filter(|deltas| deltas.len() == size)?;
-    let sum = |before: &mut u8, delta: u8| {
-        *before = before.wrapping_add(delta).wrapping_sub(128);
-        Some(*before)
-    };
-    let split: Vec<_> = deltas.into_iter().scan(128, sum).collect();
-    let (even, odd) = split.split_at(size.div_ceil(2));
-    Some(even.iter().zip(odd).flat_map(|(&even, &odd)| [even, odd]).collect())
 }

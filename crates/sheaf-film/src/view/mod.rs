@@ -51,7 +51,8 @@ impl Viewer {
         if let Transform::Ocio(display) = &self.transform { &display.files } else { &[] }
     }
 
-    pub(crate) fn space(&self) -> WorkingSpace {
+    /// The space of the colours that it is given.
+    pub fn space(&self) -> WorkingSpace {
         self.space
     }
 

@@ -1,14 +1,18 @@
 //! The `sheaf` command, run as a user runs it, on tiny scenes.
 
+mod art;
 mod check;
 mod dicing;
 mod diff;
 mod frames;
+mod layers;
 mod media;
 #[cfg(target_os = "linux")]
 mod memory;
 mod outputs;
+mod passes;
 mod render;
+mod shot;
 
 use std::fs;
 use std::path::PathBuf;

@@ -13,7 +13,7 @@ use sheaf_kernel::ray::{
 };
 use sheaf_kernel::surface::SurfacePoint;
 use sheaf_math::bytemuck::Zeroable;
-use sheaf_math::{Mask, Real, SolidAnglePdf, Uint, select};
+use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, select};
 
 use super::{Audit, are_alike, blurred, density_in, narrow, opens, share};
 use crate::direct::Offer;

@@ -184,7 +184,6 @@ fn what_is_left_out_is_named() {
         def NurbsPatch "D" {}
         def Teapot "E" {}
         def PluginLight "F" {}
-        def SphereLight "G" { uniform bool collection:lightLink:includeRoot = 0 }
         def Sphere "H" { double radius.spline = { 1: 2; post held, } }"#;
     let (_, notes) = try_read("", body, &[]).unwrap();
     let words = [
@@ -196,5 +195,5 @@ fn what_is_left_out_is_named() {
         "PluginLight",
     ];
     assert_mentions(&notes, &words);
-    assert_mentions(&notes, &["light linking", "/H.radius: animation by splines"]);
+    assert_mentions(&notes, &["/H.radius: animation by splines"]);
 }

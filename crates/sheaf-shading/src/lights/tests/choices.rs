@@ -57,9 +57,9 @@ fn each_way_chooses_each_face_as_often_as_rays_are_told() {
     let (cache, mut view, from) =
         (learned(&lights, random), lights.view(), Vec3::new(0.4, -0.3, 0.0));
     view.choice.cache = cache.view();
-    let [first, second] = [0, 1].map(|half| view.choice.way(from, half));
+    let [first, second] = [0, 1].map(|half| view.choice.way(from, half, 0));
     assert!(
-        way::CACHED <= first && first < second && view.choice.way(from * 100.0, 0) == way::TREE
+        way::CACHED <= first && first < second && view.choice.way(from * 100.0, 0, 0) == way::TREE
     );
     let tilted = facing(Vec3::new(0.48, -0.6, 0.64));
     for (way, facing) in
@@ -100,7 +100,7 @@ fn what_is_never_seen_is_seldom_chosen() {
     let (cache, mut view) = (learned(&lights, random), lights.view());
     view.choice.cache = cache.view();
     assert!(cache.view().points.iter().all(|point| (4..=256).contains(&point.entries)));
-    let [by_tree, by_cache] = [way::TREE, view.choice.way(ORIGIN, 0)].map(|way| {
+    let [by_tree, by_cache] = [way::TREE, view.choice.way(ORIGIN, 0, 0)].map(|way| {
         let samples = (0..4000).map(|_| {
             view.sample(&Vantage::new(ORIGIN, 0.0, way, facing(UP)), [bits(random), bits(random)])
         });
