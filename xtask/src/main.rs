@@ -8,6 +8,7 @@ mod features;
 mod hair;
 mod install_check;
 mod island;
+mod layers;
 mod lighting;
 mod media;
 mod picture;
@@ -38,6 +39,8 @@ enum Command {
     /// Measure scenes larger than memory, on a generated island
     #[command(subcommand)]
     Island(island::Case),
+    /// Measure what layers cost
+    Layers(layers::Arguments),
     /// Measure what each way of finding light gains, and what many lights cost
     #[command(subcommand)]
     Lighting(lighting::Case),
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
         Command::Hair(case) => hair::run(&case),
         Command::InstallCheck(arguments) => install_check::run(&arguments),
         Command::Island(case) => island::run(&case),
+        Command::Layers(arguments) => layers::run(&arguments),
         Command::Lighting(case) => lighting::run(&case),
         Command::Media(case) => media::run(&case),
         Command::Ptx => ptx::run(),
