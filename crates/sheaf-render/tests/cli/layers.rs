@@ -80,6 +80,7 @@ fn data_layers_are_those_of_the_surface() {
     let layers = render(
         "camera = { position = [0, 5, 0], target = [0, 0, 0], up = [0, 0, -1], orthographic = 4 }
         objects = { left.enabled = false, right.enabled = false }
+        lights.key.enabled = false
         outputs = { layers = ['depth', 'position', 'normal', 'uv'], values.twice = '2 * P[0]', multipart = false }",
     );
     for pixel in 0..24 * 16 {
@@ -137,7 +138,7 @@ fn flat_deep_and_crypto_mattes_agree_through_a_lens_whatever_the_name() {
 
 #[test]
 fn overscan_surrounds_the_same_frame() {
-    let [plain, wide] = [0, 3].map(|margin| render(&format!("outputs = {{ layers = ['uv'], overscan = {margin} }}\nobjects = {{ left.enabled = false, right.enabled = false }}")));
+    let [plain, wide] = [0, 3].map(|margin| render(&format!("outputs = {{ layers = ['uv'], overscan = {margin} }}\ncamera.position = [0, 3, 1]\nobjects = {{ left.enabled = false, right.enabled = false }}")));
     let inner: Vec<_> =
         wide["uv.U"].chunks(30).skip(3).take(16).flat_map(|row| row[3..27].to_vec()).collect();
     assert_alike(&inner, &plain["uv.U"], 2e-3);
