@@ -17,8 +17,8 @@ use sheaf_kernel::shader::REGISTERS;
 use sheaf_kernel::surface::Facet;
 use sheaf_math::Rgb;
 use sheaf_transport::{
-    Attenuated, Audit, Beam, Clearing, Dimmed, Event, Flight, Flown, Integrator, Label, Link, Linked, Met,
-    Path, Probe, Records, Scattered, Seed, Shaded, Shadow, Strode, Walk,
+    Attenuated, Audit, Beam, Clearing, Dimmed, Event, Flight, Flown, Integrator, Label, Link,
+    Linked, Met, Path, Probe, Records, Scattered, Seed, Shaded, Shadow, Strode, Walk,
 };
 
 #[panic_handler]
@@ -102,7 +102,9 @@ pub unsafe extern "ptx-kernel" fn throw(
 pub unsafe extern "ptx-kernel" fn escape(
     integrator: &Integrator<'_>,
     paths: *const Path,
-    which: u32, results: *mut (Rgb, Label, bool), count: u32,
+    which: u32,
+    results: *mut (Rgb, Label, bool),
+    count: u32,
 ) {
     // SAFETY: the caller's promise.
     unsafe { each(paths, results, count, |path| integrator.escape(path, which)) }
