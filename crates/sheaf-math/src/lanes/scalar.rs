@@ -115,8 +115,7 @@ impl Real for f32 {
     type Mask = bool;
     type Uint = u32;
 
-    #[cfg_attr(target_arch = "nvptx64", inline(always))]
-    #[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
+    #[inline(never)]
     fn outlined<R>(body: impl FnOnce() -> R) -> R {
         body()
     }
