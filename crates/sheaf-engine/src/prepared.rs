@@ -363,6 +363,7 @@ fn rules(scene: &Scene, moves: bool) -> Rules {
         rounds_meshes: !settings.reference,
         moves,
         media_cover: false,
+        stops_in_media: false,
         connections: 0,
         sharpness: if settings.debug.connections.is_some() { 0.0 } else { SHARPNESS },
         shells: false,

@@ -2,12 +2,12 @@
 //!
 //! Invariant: it goes a few rows at a time, so only their samples are ever unfolded. Things are numbered in the order of the pixels.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use rayon::prelude::*;
-use sheaf_film::{Film, FixedPoint, Sightings, TILE, Thing};
-use sheaf_kernel::ray::Hit;
-use sheaf_scene::{Art, Output, Outputs, Result, Scene, Settings};
+use sheaf_film::{Film, FixedPoint, Sighting, Sightings, TILE, Thing};
+use sheaf_kernel::ray::{Hit, NONE};
+use sheaf_scene::{Art, Content, MediumId, Output, Outputs, Result, Scene, Settings};
+use sheaf_shading::Media;
 use sheaf_transport::Rules;
 
 use crate::crew::{Crew, Pass};
@@ -40,7 +40,7 @@ pub fn bytes(settings: &Settings) -> [u64; 2] {
         * u64::from(spp);
     [
         pixels * Sightings::pixel_bytes(values),
-        samples * (2 * size_of::<Sighted>() + 16 * values) as u64,
+        samples * (3 * size_of::<Sighted>() + 24 * values) as u64,
     ]
     .map(|bytes| u64::from(settings.outputs.need_sightings()) * bytes)
 }
@@ -50,29 +50,18 @@ pub struct Directory {
     settings: Settings,
     art: Art,
     materials: Vec<String>,
-    /// By the number that kernels know each by.
-    media: HashMap<u32, String>,
+    /// The names of each medium and of the object that it fills, by the number that kernels know it by.
+    media: HashMap<u32, [String; 2]>,
 }
 
 impl Directory {
     /// That of a `scene`, if any of its outputs needs the pass.
     pub fn new(scene: &Scene, prepared: &Prepared) -> Option<Self> {
-        scene.settings.outputs.need_sightings().then(|| {
-            let inner =
-                prepared.materials.view().materials.iter().map(|material| material.sides & 0xffff);
-            let filled = inner
-                .zip(&scene.materials)
-                .map(|(number, material)| (number, material.name.to_string()));
-            let own = (0..).zip(&scene.media).flat_map(|(id, medium)| {
-                sheaf_shading::Media::numbers(sheaf_scene::MediumId(id))
-                    .map(|number| (number, medium.name.to_string()))
-            });
-            Self {
-                settings: scene.settings.clone(),
-                art: scene.art.clone(),
-                materials: scene.materials.iter().map(|it| it.name.to_string()).collect(),
-                media: filled.chain(own).collect(),
-            }
+        scene.settings.outputs.need_sightings().then(|| Self {
+            settings: scene.settings.clone(),
+            art: scene.art.clone(),
+            materials: scene.materials.iter().map(|it| it.name.to_string()).collect(),
+            media: media(scene, prepared),
         })
     }
 
@@ -90,9 +79,11 @@ impl Directory {
             connections: 0,
             gathers: false,
             media_cover: false,
+            stops_in_media: true,
             ..integrator.rules
         };
         let (materials, mut numbers) = (Vec::from_iter(prepared.world.materials()), HashMap::new());
+        let each = values(outputs);
         let _claim = prepared.world.store().make_room(bytes(&self.settings)[1]);
         for first in (top / rows * rows..bottom).step_by(rows as usize) {
             let own = first.max(top)..bottom.min(first + rows);
@@ -103,32 +94,42 @@ impl Directory {
                 1.0,
             )?;
             crew.run((prepared, integrator), (&film, 0..spp), Pass::Sightings, &|_| {})?;
-            let mut all = crew.collect(|worker| &mut worker.sighted);
-            crew.pool.install(|| {
-                all.par_sort_by_cached_key(|it| {
-                    (it.sighting.pixel[1], it.sighting.pixel[0], it.sample)
-                })
-            });
+            let (all, values) = (
+                crew.collect(|worker| &mut worker.seen.sighted),
+                crew.collect(|worker| &mut worker.seen.values),
+            );
+            let mut order = vec![NONE; own.len() * (right - left) as usize * spp as usize];
+            for (number, &Sighted { pixel: [x, y], sample, .. }) in (0..).zip(&all) {
+                order[(((y - own.start) * (right - left) + x - left) * spp + sample) as usize] =
+                    number;
+            }
             let mut last = None;
-            let name = |Sighted { sighting, hit, .. }| {
+            let name = |number: u32| {
+                let Sighted { pixel, weight, depth, ref hit, .. } = all[number as usize];
                 let key = (hit.missed(), hit.at.instance);
+                let mut add = || {
+                    sightings.things.push(self.thing(
+                        prepared,
+                        hit,
+                        materials.get(hit.object as usize).copied(),
+                    ));
+                    sightings.things.len() as u32 - 1
+                };
                 let thing = last.filter(|&(before, _)| before == key).map_or_else(
-                    || {
-                        *numbers.entry(key).or_insert_with(|| {
-                            sightings.things.push(self.thing(
-                                prepared,
-                                &hit,
-                                materials.get(hit.object as usize).copied(),
-                            ));
-                            sightings.things.len() as u32 - 1
-                        })
-                    },
+                    || *numbers.entry(key).or_insert_with(&mut add),
                     |(_, thing)| thing,
                 );
                 last = Some((key, thing));
-                sheaf_film::Sighting { thing, ..sighting }
+                Sighting {
+                    pixel,
+                    thing,
+                    weight,
+                    depth,
+                    values: &values[number as usize * each..][..each],
+                }
             };
-            let mut named: Vec<_> = all.into_iter().map(name).collect();
+            let mut named: Vec<_> =
+                order.into_iter().filter(|&number| number != NONE).map(name).collect();
             sightings.add(own, &mut named, |pixel| film.weight(pixel) as f32);
         }
         Ok(sightings)
@@ -144,8 +145,9 @@ impl Directory {
                 prepared.world.names(hit),
             ),
             None => {
-                let name = self.media.get(&hit.at.instance).cloned().unwrap_or_default();
-                (art.of_media.get(hit.at.instance as usize), name.clone(), [name.clone(), name])
+                let [name, object] = self.media.get(&hit.at.instance).cloned().unwrap_or_default();
+                let mesh = object.rsplit('/').next().unwrap_or_default().into();
+                (art.of_media.get(hit.at.instance as usize), name, [object, mesh])
             }
         };
         let role = role.map(|&number| &self.art.roles[number as usize - 1]);
@@ -167,4 +169,35 @@ impl Directory {
             .find(|start| self.art.assets.binary_search_by(|asset| (**asset).cmp(start)).is_ok());
         declared.or_else(|| starts().nth(path.starts_with('/').into())).unwrap_or(path)
     }
+}
+
+/// The [names](Directory::media) of a scene's media. One that fills several objects stands for them all.
+fn media(scene: &Scene, prepared: &Prepared) -> HashMap<u32, [String; 2]> {
+    let (mut names, mut filled) = (HashMap::new(), HashSet::new());
+    for (id, medium) in (0..).map(MediumId).zip(&scene.media) {
+        names.extend(
+            Media::numbers(id).map(|number| (number, [(); 2].map(|()| medium.name.to_string()))),
+        );
+    }
+    for object in scene.placed_objects() {
+        let (medium, inner, name) = match object.content {
+            Content::Surface { material, .. } => (
+                scene[material].medium,
+                prepared.materials.view().materials[material.0 as usize].sides & 0xffff,
+                &scene[material].name,
+            ),
+            Content::Volume { medium, .. } => (Some(medium), 0, &scene[medium].name),
+            Content::Group(_) => continue,
+        };
+        for number in
+            BTreeSet::from_iter(medium.into_iter().flat_map(Media::numbers).chain([inner]))
+                .into_iter()
+                .filter(|&number| number > 0)
+        {
+            let [medium, owner] =
+                names.entry(number).or_insert_with(|| [name.to_string(), String::new()]);
+            *owner = if filled.insert(number) { object.name.to_string() } else { medium.clone() };
+        }
+    }
+    names
 }

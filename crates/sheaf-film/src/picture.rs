@@ -74,16 +74,33 @@ impl Picture {
         [x1 - x0, y1 - y0]
     }
 
-    /// Makes it what a plate has to be multiplied by, given the same picture of the `bare` surfaces that the plate shows.
+    /// Makes it what a plate has to be multiplied by, given the same picture of the `bare` surfaces that the plate shows. Few
+    /// samples reach a pixel of the plate that is mostly hidden, so its neighbours make up for the rest.
     pub fn divide(&mut self, bare: &Self) {
-        for (pixel, &[r, g, b, whole]) in self.pixels.iter_mut().zip(&bare.pixels) {
-            let seen = pixel[3];
-            for (own, bare) in pixel.iter_mut().zip([r, g, b]) {
-                let ratio =
-                    if seen > 0.0 && bare > 0.0 { *own * whole / (seen * bare) } else { 1.0 };
-                *own = (ratio - 1.0).mul_add(whole.clamp(0.0, 1.0), 1.0);
+        let [width, height] = self.size().map(|side| side as usize);
+        // The light on what is seen of the plate; the same without the other objects; and the share that is seen.
+        let terms = |at: usize| {
+            let (own, bare) = (Vec4::from(self.pixels[at]), Vec4::from(bare.pixels[at]));
+            let seen = if bare.w > 0.0 { (own.w / bare.w).max(0.0) } else { 0.0 };
+            (own, bare * seen, seen)
+        };
+        let ratio = |index: usize| {
+            let (mut lit, mut unshadowed, seen) = terms(index);
+            let span = |at: usize, end: usize| at.saturating_sub(1)..end.min(at + 2);
+            for (more, bare, _) in span(index / width, height)
+                .flat_map(|y| span(index % width, width).map(move |x| y * width + x))
+                .map(terms)
+            {
+                let say = (1.0 - seen).max(0.0) / 4.0;
+                (lit, unshadowed) = (lit + more * say, unshadowed + bare * say);
             }
-        }
+            let ratio = Vec4::select(unshadowed.cmpgt(Vec4::ZERO), lit / unshadowed, Vec4::ONE);
+            Vec4::ONE
+                .lerp(ratio, bare.pixels[index][3].clamp(0.0, 1.0))
+                .with_w(self.pixels[index][3])
+                .to_array()
+        };
+        self.pixels = (0..width * height).into_par_iter().map(ratio).collect();
     }
 
     /// Gives each pixel whose alpha is NaN the mean of the nearest ones that have a value.

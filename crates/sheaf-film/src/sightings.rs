@@ -12,8 +12,8 @@ pub const FAR: f32 = 1e10;
 const GAP: f32 = 0.01;
 
 /// Where one camera ray has stopped.
-#[derive(Clone, Debug)]
-pub struct Sighting {
+#[derive(Clone, Copy, Debug)]
+pub struct Sighting<'a> {
     /// Its pixel's column and row.
     pub pixel: [u32; 2],
     /// Its place in [`Sightings::things`].
@@ -23,7 +23,7 @@ pub struct Sighting {
     /// How far along the camera's axis.
     pub depth: f32,
     /// Its position, and then its value in each of the layers that are filtered.
-    pub values: Vec<[f32; 3]>,
+    pub values: &'a [[f32; 3]],
 }
 
 /// An instance of a surface, or a medium.
@@ -64,7 +64,7 @@ impl Lists {
     }
 
     /// Adds a pixel, which has a share for each of these `lots` of sightings.
-    fn push<'a>(&mut self, lots: impl Iterator<Item = &'a [Sighting]>, total: f32) {
+    fn push<'a>(&mut self, lots: impl Iterator<Item = &'a [Sighting<'a>]>, total: f32) {
         self.shares.extend(lots.map(|lot| Share {
             thing: lot[0].thing,
             coverage: lot.iter().map(|it| it.weight).sum::<f32>() / total,
@@ -157,9 +157,16 @@ impl Sightings {
         self.by_thing.of(pixel)
     }
 
-    /// Its strata.
+    /// Its strata. The picture's later samples may meet what none of these did, so a pixel that has none takes a neighbour's.
     pub(crate) fn strata(&self, pixel: usize) -> &[Share] {
-        self.strata.as_ref().map_or(&[], |strata| strata.of(pixel))
+        let Some(strata) = &self.strata else { return &[] };
+        let width = (self.region[2] - self.region[0]) as usize;
+        let around = |at: usize, end: usize| [at, at.saturating_sub(1), (at + 1).min(end - 1)];
+        let rows = around(pixel / width, strata.ends.len() / width);
+        let mut near = rows
+            .into_iter()
+            .flat_map(|y| around(pixel % width, width).map(|x| strata.of(y * width + x)));
+        near.find(|shares| !shares.is_empty()).unwrap_or_default()
     }
 
     /// Its depth, its position, and then each value that is filtered.

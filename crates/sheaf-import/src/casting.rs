@@ -27,8 +27,18 @@ pub struct Selection {
     pub steps: Vec<(String, bool)>,
     /// It starts with everything.
     pub is_full: bool,
-    /// Only lights match.
-    pub of_lights: bool,
+    /// What may match.
+    pub scope: Scope,
+}
+
+/// What a pattern is compared with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Scope {
+    #[default]
+    All,
+    Lights,
+    /// It is no pattern, but the name of a light that the shot has added.
+    OwnLight,
 }
 
 impl Selection {
@@ -40,7 +50,7 @@ impl Selection {
 
     /// The light with this `name`, or those that match it.
     pub fn light(name: &str) -> Self {
-        Self { steps: vec![(name.into(), true)], is_full: false, of_lights: true }
+        Self { steps: vec![(name.into(), true)], is_full: false, scope: Scope::Lights }
     }
 }
 
@@ -61,7 +71,7 @@ pub struct Casting {
     pub values: Vec<(Arc<str>, Value)>,
 }
 
-/// An original, and the sets that it is in.
+/// An original, and the sets that it is an exception to.
 type Part = (u32, BTreeSet<SetId>);
 
 /// The parts of materials, or of media.
@@ -77,7 +87,7 @@ impl Parts {
         Self { known: all.iter().cloned().zip(0..).collect(), all }
     }
 
-    /// Puts a `part` in a `set`, or takes it out.
+    /// Makes a `part` an exception to a `set` if it `adds`, or else no longer one.
     fn change(&mut self, part: &mut u32, (set, adds): (SetId, bool)) {
         if self.all[*part as usize].1.contains(&set) != adds {
             let mut changed = self.all[*part as usize].clone();
@@ -120,7 +130,7 @@ struct Cast<'a> {
     air: Option<u32>,
     area_lights: &'a HashSet<MaterialId>,
     step: (SetId, bool),
-    of_lights: bool,
+    scope: Scope,
 }
 
 impl Cast<'_> {
@@ -133,18 +143,28 @@ impl Cast<'_> {
     /// Takes the step wherever the pattern `text` matches, and says whether it does anywhere.
     fn take(&mut self, text: &str, tree: &mut Tree, scene: &mut Scene) -> Result<bool> {
         let ((set, adds), pattern) = (self.step, Pattern::new(text));
-        let mut matches = tree.apply(scene, &pattern, self)?;
-        for (sets, _) in self
-            .lights
-            .iter_mut()
-            .zip(&scene.lights)
-            .filter(|(_, light)| pattern.start(&light.name).is_none())
-        {
+        let is_own = self.scope == Scope::OwnLight;
+        let mut matches = !is_own && tree.apply(scene, &pattern, self)?;
+        for at in (0..scene.objects.len()).filter(|_| is_own) {
+            if let Content::Surface { mut material, .. } = scene.objects[at].content
+                && *scene.objects[at].name == *text
+            {
+                self.surface(scene, &mut material, &mut false)?;
+                if let Content::Surface { material: part, .. } = &mut scene.objects[at].content {
+                    *part = material;
+                }
+            }
+        }
+        for (sets, _) in self.lights.iter_mut().zip(&scene.lights).filter(|(_, light)| {
+            if is_own { *light.name == *text } else { pattern.start(&light.name).is_none() }
+        }) {
             _ = if adds { sets.insert(set) } else { sets.remove(&set) };
             matches = true;
         }
-        if let Some(air) =
-            self.air.as_mut().filter(|_| !self.of_lights && pattern.start(ATMOSPHERE).is_none())
+        if let Some(air) = self
+            .air
+            .as_mut()
+            .filter(|_| self.scope == Scope::All && pattern.start(ATMOSPHERE).is_none())
         {
             self.media.change(air, self.step);
             matches = true;
@@ -155,14 +175,14 @@ impl Cast<'_> {
 
 impl Change for Cast<'_> {
     fn surface(&mut self, scene: &mut Scene, part: &mut MaterialId, _: &mut bool) -> Result<()> {
-        if !self.of_lights || self.is_light(scene, *part) {
+        if self.scope == Scope::All || self.is_light(scene, *part) {
             self.materials.change(&mut part.0, self.step);
         }
         Ok(())
     }
 
     fn volume(&mut self, _: &Scene, part: &mut MediumId, _: &mut bool) {
-        if !self.of_lights {
+        if self.scope == Scope::All {
             self.media.change(&mut part.0, self.step);
         }
     }
@@ -173,7 +193,7 @@ impl Casting {
     pub fn set(&mut self, selection: Selection, place: Option<String>) -> SetId {
         *self.known.entry((selection, place)).or_insert_with_key(|set| {
             self.sets.push(set.clone());
-            SetId(self.sets.len() as u32 - 1)
+            SetId { number: self.sets.len() as u32 - 1, is_full: set.0.is_full }
         })
     }
 
@@ -198,16 +218,13 @@ impl Casting {
             lights,
             air,
             area_lights,
-            step: (SetId(0), true),
-            of_lights: false,
+            step: (SetId { number: 0, is_full: false }, true),
+            scope: Scope::All,
         };
-        for (set, (selection, place)) in (0..).map(SetId).zip(&self.sets) {
-            let all = selection.is_full.then_some(("*", true));
-            for (text, adds) in all
-                .into_iter()
-                .chain(selection.steps.iter().map(|(text, adds)| (text.as_str(), *adds)))
-            {
-                (cast.step, cast.of_lights) = ((set, adds), selection.of_lights);
+        for (number, (selection, place)) in (0..).zip(&self.sets) {
+            let set = SetId { number, is_full: selection.is_full };
+            for (text, adds) in &selection.steps {
+                (cast.step, cast.scope) = ((set, *adds != set.is_full), selection.scope);
                 if !cast.take(text, &mut tree, scene)?
                     && let Some(place) = place
                 {
@@ -231,11 +248,12 @@ impl Casting {
             }
         }
         if let Some(plate) = scene.art.plate {
-            (cast.step, cast.of_lights) = ((plate, true), true);
+            (cast.step, cast.scope) = ((plate, !plate.is_full), Scope::Lights);
             cast.take("*", &mut tree, scene)?;
         }
         sort_groups(scene);
-        let roles = realise(scene, cast);
+        let mut roles = realise(scene, cast);
+        part_fillings(scene, &mut roles);
         self.check_categories(scene, &roles, diagnostics)?;
         let roles = self.leave_out(scene, roles);
         number(scene, roles)
@@ -377,6 +395,28 @@ fn realise(scene: &mut Scene, cast: Cast) -> [Vec<Role>; 3] {
         of_media,
         cast.lights.into_iter().map(|sets| Role(sets.into_iter().collect())).collect(),
     ]
+}
+
+/// Gives the surfaces of each role a copy of the medium that fills them, with that role. A medium that also lies outside
+/// something has to stay one.
+fn part_fillings(scene: &mut Scene, [materials, media, _]: &mut [Vec<Role>; 3]) {
+    let outer = scene.materials.iter().filter_map(|material| material.outer_medium);
+    let whole: HashSet<_> =
+        outer.chain(scene.camera_medium).chain(scene.atmosphere.map(|air| air.medium)).collect();
+    let mut copies = HashMap::new();
+    for (material, role) in scene.materials.iter_mut().zip(materials.iter()) {
+        if let Some(medium) = material
+            .medium
+            .as_mut()
+            .filter(|medium| !whole.contains(medium) && media[medium.0 as usize] != *role)
+        {
+            *medium = *copies.entry((*medium, role)).or_insert_with(|| {
+                scene.media.push(scene.media[medium.0 as usize].clone());
+                media.push(role.clone());
+                MediumId(scene.media.len() as u32 - 1)
+            });
+        }
+    }
 }
 
 /// Lists the different `roles` of the materials, the media and the lights of a `scene`.

@@ -22,6 +22,8 @@ pub const GLANCE: u32 = 1 << 5;
 
 /// Beside [`INDIRECT`]: the ray comes from a diffuse lobe.
 pub const DIFFUSE: u32 = 1 << 6;
+/// Beside [`INDIRECT`]: smooth glass has bent the ray since its last vertex, and its path notes where that was.
+pub const BENT: u32 = 1 << 8;
 /// Beside any kind: the ray has not been traced, and crosses media for as long as it need not be.
 pub const UNTRACED: u32 = 1 << 10;
 /// Beside [`INDIRECT`]: the ray leaves a collision that may connect to a light by way of another.

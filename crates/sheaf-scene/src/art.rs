@@ -11,23 +11,29 @@ use crate::{Content, ImageId, MaterialId, Object, Rgb, Scene, Wrap};
 
 /// Some objects and lights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SetId(pub u32);
+pub struct SetId {
+    /// Tells it from the others.
+    pub number: u32,
+    /// It has all but some exceptions.
+    pub is_full: bool,
+}
 
-/// The sets that something is in, in order.
+/// The sets that something is an exception to, in order: the full ones that it is not in, and the others that it is in.
+/// So a light that reaches one object does not lengthen the roles of all the rest.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Role(pub Vec<SetId>);
 
 impl Role {
     /// Whether it is in a `set`.
     pub fn is_in(&self, set: SetId) -> bool {
-        self.0.binary_search(&set).is_ok()
+        self.0.binary_search(&set).is_ok() != set.is_full
     }
 }
 
 /// The controls of a scene.
 #[derive(Clone, Debug, Default)]
 pub struct Art {
-    /// Each different role. There are none if no control is used, and else the first is in no set.
+    /// Each different role. There are none if no control is used, and else the first is an exception to no set.
     pub roles: Vec<Role>,
     /// The place among those of each material's. What is past the end has the first.
     pub of_materials: Vec<u32>,

@@ -9,9 +9,7 @@ use sheaf_kernel::art::{
     self as kernel, FACTORS, HELD_OUT, PASSES, Stencil, UNSHADOWED, kind, wrap,
 };
 use sheaf_math::{Affine, Rgb};
-use sheaf_scene::{
-    Content, Diagnostics, Mask, MediumId, RegionShape, Result, Role, Scene, SetId, Wrap,
-};
+use sheaf_scene::{Content, Diagnostics, Mask, MediumId, RegionShape, Result, Scene, SetId, Wrap};
 
 use crate::{Emitter, Lights, Materials, Media};
 
@@ -86,7 +84,7 @@ impl Art {
         Ok(art)
     }
 
-    /// Gives each material, medium and light its role. A medium that fills surfaces has that of the last of them.
+    /// Gives each material, medium and light its role. A medium that fills surfaces has theirs or, if it could not be parted, that of the last.
     fn cast(
         &mut self,
         scene: &Scene,
@@ -129,9 +127,11 @@ impl Art {
 
     /// Fills in the pairs, and their factors.
     fn relate(&mut self, art: &sheaf_scene::Art) {
-        let (camera, mut known) = (Role::default(), HashMap::from([(Vec::new(), 0)]));
+        let mut known = HashMap::from([(Vec::new(), 0)]);
         self.factors = vec![Rgb::all(1.0); FACTORS as usize];
-        for from in [&camera].into_iter().chain(&art.roles) {
+        // The camera is in no set.
+        self.pairs = vec![0; art.roles.len() + 1];
+        for from in &art.roles {
             let modifiers: Vec<_> =
                 art.modifiers.iter().enumerate().filter(|(_, it)| from.is_in(it.from)).collect();
             let passed: Vec<SetId> = art
@@ -140,7 +140,8 @@ impl Art {
                 .filter(|sets| from.is_in(sets[0]))
                 .map(|sets| sets[1])
                 .collect();
-            for to in [&camera].into_iter().chain(&art.roles) {
+            self.pairs.push(0);
+            for to in &art.roles {
                 let own: Vec<_> =
                     modifiers.iter().filter(|(_, it)| to.is_in(it.to)).map(|&(at, _)| at).collect();
                 let first = *known.entry(own).or_insert_with_key(|own| {

@@ -6,14 +6,21 @@
 //! Invariant: each segment of a path is multiplied by its factor once, whichever way found it.
 
 use sheaf_kernel::art::{CAMERA, HELD_OUT, UNSHADOWED};
-use sheaf_kernel::light::LightSample;
-use sheaf_kernel::ray::REFRACTED;
-use sheaf_math::{Lanes, Mask, Real, Rgb, Uint, record, select};
+use sheaf_kernel::light::{LightSample, folded, unfolded};
+use sheaf_kernel::ray::{BENT, REFRACTED};
+use sheaf_math::transcendental::{exp2, log2};
+use sheaf_math::{Lanes, Mask, Real, Rgb, Uint, Vec3, record, select};
 
+use crate::path::past;
 use crate::{Integrator, Path, class};
 
 /// The bits of a role's number.
-const ROLE: u32 = 11;
+pub(crate) const ROLE: u32 = 11;
+/// The way back to the last vertex of a [`BENT`] ray is kept to 1%: the bits of each coordinate of its direction, the steps
+/// in an octave of its length, and the least such length, in octaves from a pixel's width.
+const WAY_BACK: u32 = 9;
+const OCTAVE: f32 = 42.0;
+const SHORTEST: f32 = -4.0;
 
 record! {
     /// Where some light has come from, and by what classes of path. It is all zero in a scene without controls.
@@ -94,10 +101,11 @@ impl Integrator<'_> {
         if self.lights.choice.audiences > 1 { self.art.role::<F>(role).audience } else { 0.into() }
     }
 
-    /// The lanes in which a path that has come from the camera meets a `role` that is held out.
+    /// The lanes in which a path that has come from the camera meets a `role` that is held out. Pilots meet none, so that
+    /// all passes of a frame learn the same.
     #[inline(always)]
     pub(crate) fn is_held<F: Real>(&self, path: &Path<F>, role: F::Uint) -> F::Mask {
-        if !self.is_directed() {
+        if !self.is_directed() || self.rules.learns {
             return F::Mask::splat(false);
         }
         path.depth.equals(0) & self.art.role::<F>(role).flags.has(HELD_OUT)
@@ -135,15 +143,74 @@ impl Integrator<'_> {
                 let is_sampled = self.art.role::<F>(source).flags.has(UNSHADOWED)
                     & path.pdf.per_steradian.is_finite()
                     & !path.ray.kind.has(REFRACTED);
-                let factor = self.art.factor::<F>([source, path.role], path.class, false)
-                    * self.art.stencilled(source, path.ray.origin);
-                let light = select(path.role.equals(CAMERA), light, light * factor);
+                let factor = self.art.factor::<F>([source, path.role()], path.class, false)
+                    * self.art.stencilled(source, self.lit_point(path));
+                let light = select(path.role().equals(CAMERA), light, light * factor);
                 (
                     select(is_sampled | self.is_held(path, source), Rgb::all(0.0), light),
                     Label::new(source, path.class),
                 )
             },
         )
+    }
+
+    /// The last vertex of a path, which is where any light that its ray finds arrives.
+    #[inline(always)]
+    pub(crate) fn lit_point<F: Real>(&self, path: &Path<F>) -> Vec3<F> {
+        let (origin, is_bent, word) =
+            (path.ray.origin, path.ray.kind.has(BENT), class::outlook::<F>(path.class));
+        if !is_bent.any() {
+            return origin;
+        }
+        let length = exp2(F::from_int(word >> (2 * WAY_BACK)).mul_add(OCTAVE.recip(), SHORTEST))
+            * self.camera.footprint(origin);
+        select(is_bent, unfolded::<F>(word, WAY_BACK).mul_add(length, origin), origin)
+    }
+
+    /// Applies the controls at a surface with this `role` to the `next` segments of paths. Where smooth glass `is_crossed`, the
+    /// last vertex stays what it was. No light is chosen there, so the outlook has room for the way back to it.
+    #[inline(always)]
+    pub(crate) fn direct<F: Real>(
+        &self,
+        (path, next): (&Path<F>, &mut Path<F>),
+        role: F::Uint,
+        is_crossed: F::Mask,
+    ) {
+        let is_crossed = is_crossed & !path.role().equals(CAMERA);
+        next.throughput = select(
+            is_crossed,
+            next.throughput,
+            next.throughput * self.passed_on(path, role, next.class),
+        );
+        next.past = past(path.collisions(), select(is_crossed, path.role(), role));
+        if !self.art.stencils.is_empty() && is_crossed.any() {
+            let back =
+                (self.lit_point(path) - next.ray.origin) / self.camera.footprint(next.ray.origin);
+            let steps =
+                (log2(back.length()) - SHORTEST).mul_add(OCTAVE, 0.5).clamp(0.0, 1023.0).to_int();
+            let noted =
+                class::with::<F>(next.class & 7, steps << (2 * WAY_BACK) | folded(back, WAY_BACK));
+            (next.class, next.ray.kind) = (
+                select(is_crossed, noted, next.class),
+                select(is_crossed, next.ray.kind | BENT, next.ray.kind),
+            );
+        }
+    }
+
+    /// What its regions and its cucoloris leave of the light of a `label` at a `place`, unless they have applied at a rough window.
+    #[inline(always)]
+    pub(crate) fn masked<F: Real>(&self, label: &Label<F>, place: Vec3<F>) -> Rgb<F> {
+        self.art.stencilled(
+            select((label.word >> (6 + ROLE)).equals(CAMERA), label.source(), CAMERA.into()),
+            place,
+        )
+    }
+
+    /// What multiplies the light between two collisions in media with these `roles`. Light that stays within one medium meets no
+    /// control, or it would meet that once for each collision.
+    #[inline(always)]
+    pub(crate) fn between_media<F: Real>(&self, roles: [F::Uint; 2], class: F::Uint) -> Rgb<F> {
+        select(roles[0].equals(roles[1]), Rgb::all(1.0), self.art.factor::<F>(roles, class, true))
     }
 
     /// What multiplies the light of a `label` that reaches a vertex with this `role`, on a path of this `class`.
@@ -175,7 +242,7 @@ impl Integrator<'_> {
         role: F::Uint,
         class: F::Uint,
     ) -> Rgb<F> {
-        self.art.factor::<F>([role, path.role], class, true)
+        self.art.factor::<F>([role, path.role()], class, true)
     }
 
     /// Applies both to the diffuse and the specular `parts` of the light of a `label` at a surface, and sorts that by them. It
@@ -183,14 +250,14 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn by_lobes<F: Real>(
         &self,
-        (path, role): (&Path<F>, F::Uint),
+        (path, role, place): (&Path<F>, F::Uint, Vec3<F>),
         (label, has_bent): (&mut Label<F>, bool),
         parts: &mut [Rgb<F>; 2],
     ) {
         F::outlined(
             #[inline(always)]
             || {
-                let mut classes = [F::Uint::from(0); 2];
+                let (mut classes, masked) = ([F::Uint::from(0); 2], self.masked(label, place));
                 for ((part, class), is_diffuse) in
                     parts.iter_mut().zip(&mut classes).zip([true, false])
                 {
@@ -201,6 +268,7 @@ impl Integrator<'_> {
                         here
                     };
                     *part = *part
+                        * masked
                         * self.received(label, role, *class)
                         * self.passed_on(path, role, here);
                 }

@@ -6,7 +6,8 @@
 use sheaf_kernel::closure::{Closure, Lobes};
 use sheaf_kernel::light::{ALL_SIDES, LightSample, Sky, Vantage, facing, tally, way};
 use sheaf_kernel::ray::{
-    CAMERA, CONNECTED, DIFFUSE, GATHERED, NONE, REFRACTED, Ray, SHADOW, SOLVED, SPENT, UNTRACED,
+    BENT, CAMERA, CONNECTED, DIFFUSE, GATHERED, NONE, REFRACTED, Ray, SHADOW, SOLVED, SPENT,
+    UNTRACED,
 };
 use sheaf_kernel::shader::{EMITS, Material, REGISTERS, TWO_SIDED, VARIES};
 use sheaf_kernel::surface::{ROUNDING, SurfacePoint};
@@ -66,7 +67,8 @@ impl Integrator<'_> {
         }
         let radiance =
             self.controlled(self.shaders.emission(material, point, lit, registers), light, path);
-        let other = self.lights.emitter_pdf(light, &path.vantage(), point, lit & competes(path));
+        let other =
+            self.lights.emitter_pdf(light, &self.vantage_of(path), point, lit & competes(path));
         let lit = lit & !path.ray.kind.has(SPENT);
         let (gain, label) =
             self.found(path, role, radiance * throughput * self.found_share(path, other));
@@ -77,8 +79,11 @@ impl Integrator<'_> {
     /// label; and in which lanes it is anything.
     #[inline(always)]
     pub fn escape<F: Real>(&self, path: &Path<F>, which: u32) -> (Rgb<F>, Label<F>, F::Mask) {
-        let Sky { radiance, own, pdf: other } =
-            self.lights.infinite(which, (&path.vantage(), path.ray.direction), competes(path));
+        let Sky { radiance, own, pdf: other } = self.lights.infinite(
+            which,
+            (&self.vantage_of(path), path.ray.direction),
+            competes(path),
+        );
         let light = F::Uint::from(u32::gather(self.lights.escapes, which));
         let radiance = self.controlled(radiance, light, path) * self.found_share(path, other);
         let (gain, label) = self.found(
@@ -142,6 +147,17 @@ impl Integrator<'_> {
         Vantage::new(from, time, select(is_shared | !active, way::FIXED.into(), own), facing)
     }
 
+    /// Where a path's ray comes from, as lights were sampled there. The outlook of a photon, or of a [`BENT`] ray, holds something else.
+    #[inline(always)]
+    pub(crate) fn vantage_of<F: Real>(&self, path: &Path<F>) -> Vantage<F> {
+        let fixed = Vantage::fixed(path.ray.origin, path.ray.time);
+        let is_fixed = path.ray.kind.has(BENT) | F::Mask::splat(self.rules.throws);
+        Vantage {
+            outlook: select(is_fixed, fixed.outlook, class::outlook::<F>(path.class)),
+            ..fixed
+        }
+    }
+
     /// A sample of the lights, for stages that take few.
     #[inline(always)]
     pub(crate) fn sample_outlined<F: Real>(
@@ -159,7 +175,7 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn offer<F: Real>(
         &self,
-        &Visit { path, throughput, bsdf, is_marked, role, .. }: &Visit<F>,
+        &Visit { path, throughput, departure, bsdf, is_marked, role }: &Visit<F>,
         vantage: &Vantage<F>,
         gleam: Option<&Gleam<F>>,
         active: F::Mask,
@@ -185,7 +201,7 @@ impl Integrator<'_> {
         }
         let (mut label, mut parts) = (self.label(&sample), [diffuse, specular]);
         if self.is_directed() {
-            self.by_lobes((path, role), (&mut label, false), &mut parts);
+            self.by_lobes((path, role, departure.point.position), (&mut label, false), &mut parts);
         }
         let worth = (parts[0] + parts[1]) * throughput * sample.pdf.per_steradian.recip();
         let kind = if self.rules.simplifies {
@@ -300,10 +316,7 @@ impl Integrator<'_> {
         &Offer { ref sample, worth, valid, label, kind }: &Offer<F>,
         registers: &mut [F; REGISTERS],
     ) -> (Shadow<F>, F::Mask) {
-        let mut radiance = self.radiance(sample, path.ray.time, valid, registers);
-        if self.is_directed() {
-            radiance = radiance * self.art.stencilled(label.source(), origin);
-        }
+        let radiance = self.radiance(sample, path.ray.time, valid, registers);
 
         // The ray stops short of the light by the light's own error, and by that of its direction.
 

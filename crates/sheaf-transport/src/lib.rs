@@ -12,6 +12,7 @@ mod art;
 pub mod class;
 mod departure;
 mod direct;
+mod glimpse;
 mod hair;
 mod media;
 mod meeting;
@@ -34,6 +35,7 @@ use sheaf_kernel::medium::Media;
 use sheaf_kernel::shader::Shaders;
 
 pub use art::Label;
+pub use glimpse::Glimpsed;
 pub use media::{Beam, Dimmed, Event, Flight, Flown, Scattered};
 pub use path::{Path, Seed, Shadow};
 pub use photons::{BUCKET, Photon, Photons, Target, Turn};
@@ -98,6 +100,8 @@ pub struct Rules {
     pub equiangular: bool,
     /// Whether what media take from a camera ray adds to alpha: there are some, and not all are held out.
     pub media_cover: bool,
+    /// Rays only look for where they stop, so media scatter all that they would absorb.
+    pub stops_in_media: bool,
     /// Whether a shadow ray can pass a surface at which a medium begins or ends.
     pub has_boundaries: bool,
     /// A bit for each [`strategy`] that connects through refractive boundaries.

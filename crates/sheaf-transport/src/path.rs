@@ -3,12 +3,16 @@
 use core::mem::offset_of;
 
 use sheaf_kernel::interior::Nest;
-use sheaf_kernel::light::Vantage;
+
 use sheaf_kernel::ray::Ray;
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Real, Rgb, SolidAnglePdf, Uint, record};
 
 use crate::Label;
+use crate::art::ROLE;
+
+/// The most collisions that a path counts. Any more count as events at surfaces, and so end it.
+const COLLISIONS: u32 = u32::MAX >> ROLE;
 
 record! {
     /// A camera sample that has yet to start.
@@ -40,8 +44,7 @@ record! {
         pub depth: F::Uint,
         /// Its [`class`](crate::class), and above that the outlook of its last vertex.
         pub class: F::Uint,
-        /// The [role](sheaf_kernel::art::Role) of that vertex.
-        pub role: F::Uint,
+
         /// What refraction has taken from the throughput, and will give back on the way out.
         pub eta_squared: F,
         /// The width of the ray's cone at its origin.
@@ -54,8 +57,8 @@ record! {
         pub media: Nest<F>,
         /// The media that it entered and, in the upper half, left at the surface that it last passed.
         pub crossed: F::Uint,
-        /// Those of its events that were in media.
-        pub collisions: F::Uint,
+        /// Its [collisions](Self::collisions), and above those the [role](Self::role) of its last vertex.
+        pub past: F::Uint,
         /// The distance up to which its ray has been through the media.
         pub flown: F,
         /// The optical depth from there to its next tentative collision; zero until that is drawn.
@@ -64,20 +67,28 @@ record! {
 }
 
 impl<F: Real> Path<F> {
-    /// Where its ray comes from, as lights were sampled there.
+    /// Those of its events that were in media.
     #[inline(always)]
-    pub(crate) fn vantage(&self) -> Vantage<F> {
-        Vantage {
-            from: self.ray.origin,
-            time: self.ray.time,
-            outlook: crate::class::outlook::<F>(self.class),
-        }
+    pub(crate) fn collisions(&self) -> F::Uint {
+        self.past & COLLISIONS
     }
+
+    /// The [role](sheaf_kernel::art::Role) of its last vertex.
+    #[inline(always)]
+    pub(crate) fn role(&self) -> F::Uint {
+        self.past >> (32 - ROLE)
+    }
+}
+
+/// The [`Path::past`] of so many `collisions`, and a `role`.
+#[inline(always)]
+pub(crate) fn past<U: Uint>(collisions: U, role: U) -> U {
+    role << (32 - ROLE) | collisions.least(COLLISIONS)
 }
 
 // Traversal reads a ray at the start of each kind of record.
 const _: () =
-    assert!(size_of::<Path>() == 132 && offset_of!(Path, ray) + offset_of!(Shadow, ray) == 0);
+    assert!(size_of::<Path>() == 128 && offset_of!(Path, ray) + offset_of!(Shadow, ray) == 0);
 
 record! {
     /// Light that reaches a pixel unless something is in its way.

@@ -264,13 +264,11 @@ impl Integrator<'_> {
         let vantage = self.vantage(&visit, closures, first.normal(), samples);
         records.next = advance(&visit, &scatter, (kind, &vantage), cone_width);
         if self.is_directed() {
-            let is_crossed = scatter.delta
-                & departure.up.dot(scatter.direction).lt(0.0)
-                & !path.role.equals(sheaf_kernel::art::CAMERA);
-            let Path { throughput, class, .. } = records.next;
-            records.next.throughput =
-                select(is_crossed, throughput, throughput * self.passed_on(path, role, class));
-            records.next.role = select(is_crossed, path.role, role);
+            self.direct(
+                (path, &mut records.next),
+                role,
+                scatter.delta & departure.up.dot(scatter.direction).lt(0.0),
+            );
         }
         if is_hair {
             self.excuse(&mut records.next);
@@ -384,17 +382,13 @@ impl Integrator<'_> {
         let awaits = select(active, awaited(registers), NONE.into());
         let done = awaits.equals(NONE);
         records.keep(done, survives);
-        let (alpha, _) = self.uncovered(path);
+        let covers = done & arrives & meeting.stops & path.depth.equals(0);
         Shaded {
             emitted,
             label,
             emits: done & emits,
-            covers: done & arrives & meeting.stops & path.depth.equals(0),
-            alpha: if self.rules.media_cover {
-                select(is_held, -alpha, F::zero())
-            } else {
-                select(is_held, F::zero(), alpha)
-            },
+            covers,
+            alpha: if covers.any() { self.cover(path, is_held) } else { F::zero() },
             casts: done & casts,
             tries: done & tries,
             continues: done & (survives | passes),
@@ -407,7 +401,7 @@ impl Integrator<'_> {
 
     /// The `active` lanes in which a path slips through a cut-out, at its `front` or its back.
     #[inline(always)]
-    fn slips<F: Real>(
+    pub(crate) fn slips<F: Real>(
         &self,
         path: &Path<F>,
         (at, point, material): (Cursor<F>, &SurfacePoint<F>, &Material<F>),
@@ -427,7 +421,7 @@ impl Integrator<'_> {
 
     /// The path from behind the hit `at`, which is on a `front` or a back. In some lanes it `changes` the glass that it is in.
     #[inline(always)]
-    fn pass<F: Real>(
+    pub(crate) fn pass<F: Real>(
         &self,
         (path, throughput): (&Path<F>, Rgb<F>),
         (at, meeting): (Cursor<F>, &Meeting<F>),

@@ -10,7 +10,7 @@ use sheaf_math::hash::{combine, mix};
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Lanes, Real, Rgb, SolidAnglePdf, Uint, Vec2, Vec3, select};
 
-use crate::path::Purpose;
+use crate::path::{Purpose, past};
 use crate::{Integrator, Path, Seed, class};
 
 /// Textures are filtered over this much of a ray's cone. The samples of a pixel, or of a lobe,
@@ -44,7 +44,7 @@ impl Integrator<'_> {
             nest: Nest::splat(self.around_camera.nest),
             media: Nest::splat(self.around_camera.media),
             crossed: 0.into(),
-            collisions: 0.into(),
+            past: past(0.into(), sheaf_kernel::art::CAMERA.into()),
             flown: ray.range[0],
             optical_depth: F::zero(),
             throughput: Rgb::all(ray.weight),
@@ -53,7 +53,7 @@ impl Integrator<'_> {
             slot: seed.slot,
             depth,
             class: class::LIGHT_SOURCE.into(),
-            role: sheaf_kernel::art::CAMERA.into(),
+
             eta_squared: F::one(),
             cone_width: self.camera.width.into(),
             cone_spread: self.camera.spread.into(),
@@ -86,7 +86,7 @@ impl Integrator<'_> {
     /// Those of a path's events that count towards its limit.
     #[inline(always)]
     pub(crate) fn events<F: Real>(&self, path: &Path<F>) -> F::Uint {
-        if self.rules.counts_collisions { path.depth } else { path.depth.minus(path.collisions) }
+        if self.rules.counts_collisions { path.depth } else { path.depth.minus(path.collisions()) }
     }
 
     /// The ray that a `path` sends on from the hit `at` into `media`, only to find the light that a shadow ray would.

@@ -32,6 +32,7 @@ use self::ledger::Ledger;
 use self::media::Tracker;
 use self::parking::Parking;
 use self::refraction::Connector;
+use self::sightings::Seen;
 pub use self::sightings::Sighted;
 use self::subsurface::Divers;
 use crate::batches::{Batches, Landing, Scratch};
@@ -101,7 +102,7 @@ pub struct Worker {
     /// What it has found in a pass that is not the picture's, until that is collected.
     pub trials: Vec<Trial>,
     pub photons: Vec<Photon>,
-    pub sighted: Vec<Sighted>,
+    pub seen: Seen,
 }
 
 impl Worker {

@@ -3,14 +3,14 @@
 //! Invariant: its rays are the picture's own first ones, and slip through the same cut-outs.
 
 use bytemuck::Zeroable;
-use sheaf_film::Sighting;
+
 use sheaf_kernel::interior::Nest;
 use sheaf_kernel::ray::{EMERGES, Hit, NONE};
 use sheaf_kernel::shader::{Material, REGISTERS, await_nothing, awaited};
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Rgb, Uint, Vec3, select};
 use sheaf_scene::Output;
-use sheaf_transport::{Event, Path, Records};
+use sheaf_transport::{Event, Path};
 
 use super::staging::Staging;
 use super::{Shared, Worker};
@@ -18,11 +18,42 @@ use crate::units::Units;
 
 /// A sighting whose thing has yet to be named.
 pub struct Sighted {
-    pub sighting: Sighting,
+    pub pixel: [u32; 2],
     /// Its number in its pixel.
     pub sample: u32,
+    pub weight: f32,
+    pub depth: f32,
     /// For a medium, a miss whose instance is the medium's number.
     pub hit: Hit,
+}
+
+/// What a worker has seen, until that is collected.
+#[derive(Default)]
+pub struct Seen {
+    pub sighted: Vec<Sighted>,
+    /// The [values](crate::sightings::values) of each in turn.
+    pub values: Vec<[f32; 3]>,
+}
+
+impl Seen {
+    fn add(
+        &mut self,
+        shared: &Shared,
+        path: &Path,
+        (hit, place): (Hit, Vec3),
+        values: impl Iterator<Item = [f32; 3]>,
+    ) {
+        self.values
+            .push((sheaf_shading::widen(place) + shared.prepared.anchor).as_vec3().to_array());
+        self.values.extend(values);
+        self.sighted.push(Sighted {
+            pixel: shared.units.pixel_of(path.slot),
+            sample: path.sampler.index << 1 | path.slot & 1,
+            weight: path.throughput.r.signum(),
+            depth: shared.integrator.camera.depth(place),
+            hit,
+        });
+    }
 }
 
 /// If there is deep colour, gives the `active` paths that are still camera rays the stratum at the distance `t`.
@@ -62,8 +93,7 @@ impl Worker {
         numbers: &[u32],
         registers: &mut [F; REGISTERS],
     ) {
-        let (Shared { prepared, integrator, .. }, mut staging, mut records) =
-            (shared, Staging::zeroed(), Records::default());
+        let (Shared { prepared, integrator, .. }, mut staging) = (shared, Staging::zeroed());
         let outputs = &prepared.outputs;
         let mut values = vec![Rgb::<F>::all(0.0); outputs.values.len()];
         for numbers in numbers.chunks(F::WIDTH) {
@@ -90,40 +120,34 @@ impl Worker {
             let awaits = select(active, awaited(registers), NONE.into());
             let ready = active & awaits.equals(NONE);
             staging.give_varyings(prepared, &self.hits, numbers, registers);
-            let shaded = integrator.shade(
-                (NONE, false),
-                &path,
-                (at, &facet),
-                ready,
-                (registers, &mut records),
-            );
-            let awaits = select(ready, shaded.awaits, awaits);
+            let glimpsed = integrator.glimpse(&path, (at, &facet, &point), ready, registers);
+            let awaits = select(ready, glimpsed.awaits, awaits);
 
-            self.survivors.append(&records.next, shaded.continues);
-            for lane in (active & !shaded.continues).lanes() {
+            self.survivors.append(&glimpsed.next, glimpsed.passes);
+            for lane in (active & !glimpsed.passes).lanes() {
                 let number = numbers[lane] as usize;
                 match awaits.lane(lane) {
                     NONE => self.ledger.count(self.paths[number].slot, -1),
                     page => self.branch(shared, number, page, Nest::zeroed()),
                 }
             }
-            for lane in (shaded.covers & !shaded.alpha.equals(0.0)).lanes() {
-                let (point, number) = (point.lane(lane), numbers[lane] as usize);
+            for lane in glimpsed.shows.lanes() {
+                let number = numbers[lane] as usize;
                 let own = [
-                    (Output::Normal, point.normal.to_array()),
-                    (Output::Uv, [point.uv.x, point.uv.y, 0.0]),
+                    (Output::Normal, point.normal.lane(lane).to_array()),
+                    (Output::Uv, [point.uv.x.lane(lane), point.uv.y.lane(lane), 0.0]),
                 ];
                 let own = own
                     .into_iter()
                     .filter(|&(output, _)| outputs.has(output))
                     .map(|(_, value)| value);
                 let all = own.chain(values.iter().map(|value| value.lane(lane).to_array()));
-                self.sighted.push(sighted(
+                self.seen.add(
                     shared,
                     &self.paths[number],
-                    (self.hits[number], point.position),
+                    (self.hits[number], point.position.lane(lane)),
                     all,
-                ));
+                );
             }
         }
     }
@@ -133,28 +157,11 @@ impl Worker {
     pub(super) fn sight_medium(&mut self, shared: &Shared, path: &Path, event: &Event) {
         let (mut hit, place) = (Hit::MISS, path.ray.direction.mul_add(event.t, path.ray.origin));
         hit.at.instance = event.medium;
-        self.sighted.push(sighted(
+        self.seen.add(
             shared,
             path,
             (hit, place),
             std::iter::repeat_n([0.0; 3], crate::sightings::values(&shared.prepared.outputs) - 1),
-        ));
+        );
     }
-}
-
-fn sighted(
-    shared: &Shared,
-    path: &Path,
-    (hit, place): (Hit, Vec3),
-    values: impl Iterator<Item = [f32; 3]>,
-) -> Sighted {
-    let position = (sheaf_shading::widen(place) + shared.prepared.anchor).as_vec3().to_array();
-    let sighting = Sighting {
-        pixel: shared.units.pixel_of(path.slot),
-        thing: 0,
-        weight: path.throughput.r.signum(),
-        depth: shared.integrator.camera.depth(place),
-        values: [position].into_iter().chain(values).collect(),
-    };
-    Sighted { sighting, sample: path.sampler.index << 1 | path.slot & 1, hit }
 }

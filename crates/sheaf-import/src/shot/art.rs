@@ -13,7 +13,7 @@ use super::settings::Class;
 use super::stack::{Bounds, FRACTION, POSITIVE, Stack};
 use super::{Shot, entries};
 use crate::Context;
-use crate::casting::Selection;
+use crate::casting::{Scope, Selection};
 
 /// What light may be multiplied by.
 const FACTOR: Bounds = Bounds(0.0..=1e6, "0 to 1000000");
@@ -74,7 +74,7 @@ pub fn selection(stack: &Stack, key: &Key<Patterns>) -> Result<Option<Selection>
     Ok(Some(Selection {
         is_full: steps.first().is_some_and(|step| !step.1),
         steps,
-        of_lights: false,
+        scope: Scope::All,
     }))
 }
 
@@ -127,6 +127,12 @@ pub fn add(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Context)
         let classes = stack
             .get(&keys.classes)
             .map_or(!0, |classes| classes.iter().fold(0, |bits, &class| bits | 1 << class as u32));
+        if classes & !1 == 0 {
+            return Err(stack.error(
+                &keys.classes,
+                "expected a class whose light has scattered: the modifier would change nothing",
+            ));
+        }
         let ends =
             [(selection(stack, &keys.from)?, &keys.from), (selection(stack, &keys.to)?, &keys.to)];
         if stack.or(&keys.enabled, true) {
@@ -166,7 +172,8 @@ pub fn add(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Context)
         if masks.is_empty() && lit.is_none() && shadowless.is_none() {
             continue;
         }
-        let light = context.casting.set(Selection::light(name), None);
+        let scope = if keys.r#type.peek().is_some() { Scope::OwnLight } else { Scope::Lights };
+        let light = context.casting.set(Selection { scope, ..Selection::light(name) }, None);
         scene.art.masks.extend(masks.into_iter().map(|mask| (light, mask)));
         scene.art.shadowless.extend(shadowless.map(|surfaces| [light, surfaces]));
         scene.art.modifiers.extend(lit.map(|lit| {

@@ -247,6 +247,18 @@ macro_rules! words {
     ($name:ident { $($word:ident),* $(,)? }) => {
         $crate::shot::key::words!($name in "snake_case" { $($word),* });
     };
+    // Each word stands for the variant of that name in the scene's own type.
+    ($name:ident => $own:ty { $($word:ident),* $(,)? }) => {
+        $crate::shot::key::words!($name { $($word),* });
+
+        impl From<$name> for $own {
+            fn from(word: $name) -> Self {
+                match word {
+                    $($name::$word => Self::$word,)*
+                }
+            }
+        }
+    };
     ($name:ident in $case:tt { $($word:ident),* $(,)? }) => {
         #[derive(Clone, Copy, PartialEq, serde::Deserialize, schemars::JsonSchema)]
         #[serde(rename_all = $case)]

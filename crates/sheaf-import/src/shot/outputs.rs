@@ -21,7 +21,7 @@ const NAME: usize = 200;
 /// The category of the lights that are in no other.
 const DEFAULT: &str = "default";
 
-words!(Layer {
+words!(Layer => Output {
     Classes,
     Categories,
     CategoryClasses,
@@ -33,7 +33,7 @@ words!(Layer {
     Deep,
     DeepMattes
 });
-words!(Compression { None, Rle, Zips, Zip, Piz, Pxr24, B44, Dwaa, Dwab });
+words!(Compression => scene::Compression { None, Rle, Zips, Zip, Piz, Pxr24, B44, Dwaa, Dwab });
 
 table! {
     /// What is written beside the picture, and how.
@@ -107,7 +107,10 @@ fn check_name<T>(stack: &Stack, key: &Key<T>, name: &str, forbidden: &[char]) ->
 pub fn passes(stack: &Stack, shot: &Shot) -> Result<Vec<(String, bool)>> {
     let mut seen = HashSet::new();
     let pass = |(name, table, keys): (&str, _, &Pass)| {
-        check_name(stack, table, name, &['/', '\\', '#', ':'])?;
+        check_name(stack, table, name, &['/', '\\', '#', ':', ','])?;
+        if [".deep", ".mattes"].iter().any(|ending| name.to_lowercase().ends_with(ending)) {
+            return Err(stack.error(table, "this name ends as those of deep files do"));
+        }
         match seen.insert(name.to_lowercase()) {
             true => Ok((name.to_owned(), stack.or(&keys.enabled, true))),
             false => Err(stack.error(
@@ -131,19 +134,7 @@ pub fn apply(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Contex
         stack.number(&keys.spp, outputs.spp, &SAMPLES)?,
         stack.number(&keys.overscan, 0, &OVERSCAN)?,
     );
-    use scene::Compression as Own;
-    let all = [
-        Own::None,
-        Own::Rle,
-        Own::Zips,
-        Own::Zip,
-        Own::Piz,
-        Own::Pxr24,
-        Own::B44,
-        Own::Dwaa,
-        Own::Dwab,
-    ];
-    outputs.compression = all[stack.or(&keys.compression, Compression::Zip) as usize];
+    outputs.compression = stack.or(&keys.compression, Compression::Zip).into();
 
     for (name, key, _) in in_order(&shot.categories) {
         if name == DEFAULT {
@@ -168,24 +159,8 @@ pub fn apply(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Contex
 }
 
 fn choose_layers(stack: &Stack, key: &Key<Vec<Layer>>, outputs: &mut scene::Outputs) {
-    use Output::{
-        Categories, CategoryClasses, Classes, Cryptomatte, Deep, DeepMattes, Depth, Normal,
-        Position, Uv,
-    };
-    let all = [
-        Classes,
-        Categories,
-        CategoryClasses,
-        Depth,
-        Position,
-        Normal,
-        Uv,
-        Cryptomatte,
-        Deep,
-        DeepMattes,
-    ];
     if let Some(layers) = stack.get(key) {
-        outputs.layers = layers.iter().map(|&layer| all[layer as usize]).collect();
+        outputs.layers = layers.iter().map(|&layer| layer.into()).collect();
     }
 }
 
@@ -292,6 +267,12 @@ fn pass(
         (context.casting.excluded, context.casting.shining) =
             (set(excluded, &keys.exclude), set(shining, &keys.lights));
         if scene.art.plate.is_some() {
+            if !settings.outputs.is_plain() || !context.casting.values.is_empty() {
+                context.diagnostics.warn(
+                    stack.place(view),
+                    "a shadow catcher has no layers, mattes or deep files",
+                );
+            }
             (
                 settings.outputs.layers,
                 settings.outputs.mattes,

@@ -87,18 +87,7 @@ table! {
     }
 }
 
-words!(SubsurfaceMethod { Walk, Diffusion, Snow });
-
-impl From<SubsurfaceMethod> for scene::SubsurfaceMethod {
-    fn from(method: SubsurfaceMethod) -> Self {
-        match method {
-            SubsurfaceMethod::Walk => Self::Walk,
-            SubsurfaceMethod::Diffusion => Self::Diffusion,
-            SubsurfaceMethod::Snow => Self::Snow,
-        }
-    }
-}
-
+words!(SubsurfaceMethod => scene::SubsurfaceMethod { Walk, Diffusion, Snow });
 words!(Connection { Inward, Outward, Relocation, Newton });
 
 /// Whether the engine chooses the connections, or a list of them.
@@ -112,8 +101,8 @@ pub enum Connections {
     Only(Vec<Connection>),
 }
 
-words!(Simd { Portable, Avx2, Avx512 });
-words!(Class {
+words!(Simd => scene::Simd { Portable, Avx2, Avx512 });
+words!(Class => scene::PathClass {
     LightSource,
     DirectDiffuse,
     IndirectDiffuse,
@@ -311,18 +300,6 @@ fn debug(stack: &Stack, keys: &Debug, debug: &mut scene::DebugSettings) {
     debug.page_faults = stack.or(&keys.page_faults, false);
     debug.pool = stack.get(&keys.pool).map(|bytes| bytes.0);
     debug.direct_io = stack.or(&keys.direct_io, false);
-    debug.simd = stack.get(&keys.simd).map(|simd| match simd {
-        Simd::Portable => scene::Simd::Portable,
-        Simd::Avx2 => scene::Simd::Avx2,
-        Simd::Avx512 => scene::Simd::Avx512,
-    });
-    debug.class = stack.get(&keys.class).map(|class| match class {
-        Class::LightSource => scene::PathClass::LightSource,
-        Class::DirectDiffuse => scene::PathClass::DirectDiffuse,
-        Class::IndirectDiffuse => scene::PathClass::IndirectDiffuse,
-        Class::DirectSpecular => scene::PathClass::DirectSpecular,
-        Class::IndirectSpecular => scene::PathClass::IndirectSpecular,
-        Class::Caustic => scene::PathClass::Caustic,
-        Class::Volumetric => scene::PathClass::Volumetric,
-    });
+    debug.simd = stack.get(&keys.simd).map(|&simd| simd.into());
+    debug.class = stack.get(&keys.class).map(|&class| class.into());
 }

@@ -36,7 +36,7 @@ pub use glow::{Ember, Hearth};
 pub use lamp::Lamp;
 pub use placed_quadric::PlacedQuadric;
 pub use triangle::Triangle;
-pub use vantage::{ALL_SIDES, Vantage, facing, way};
+pub use vantage::{ALL_SIDES, Vantage, facing, folded, unfolded, way};
 
 use crate::motion::Track;
 use crate::shader::REGISTERS;

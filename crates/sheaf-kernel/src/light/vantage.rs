@@ -8,8 +8,7 @@ use sheaf_math::{Real, Uint, Vec3, record, select};
 
 /// The bits of an outlook that hold a normal.
 const NORMAL: u32 = 10;
-/// The steps of each of its two coordinates to either side of zero. The axes are exact.
-const STEPS: f32 = 15.0;
+
 /// In place of a normal: light is taken from all sides.
 pub const ALL_SIDES: u32 = (1 << NORMAL) - 1;
 
@@ -38,14 +37,35 @@ record! {
 /// A unit normal, folded onto an octahedron.
 #[inline(always)]
 pub fn facing<F: Real>(normal: Vec3<F>) -> F::Uint {
+    folded(normal, NORMAL / 2)
+}
+
+/// A direction of any length, in two coordinates of so many `bits` each. The axes are exact.
+#[inline(always)]
+pub fn folded<F: Real>(normal: Vec3<F>, bits: u32) -> F::Uint {
+    let steps = ((1 << (bits - 1)) - 1) as f32;
     let Vec3 { x, y, z } = normal * normal.abs().sum().recip();
     let [u, v] = select(
         z.lt(0.0),
         [y.abs().complement().times_sign(x), x.abs().complement().times_sign(y)],
         [x, y],
     );
-    u.mul_add(STEPS, STEPS + 0.5).clamp(0.0, 2.0 * STEPS).to_int() << 5
-        | v.mul_add(STEPS, STEPS + 0.5).clamp(0.0, 2.0 * STEPS).to_int()
+    u.mul_add(steps, steps + 0.5).clamp(0.0, 2.0 * steps).to_int() << bits
+        | v.mul_add(steps, steps + 0.5).clamp(0.0, 2.0 * steps).to_int()
+}
+
+/// The unit direction that has been [`folded`] into the lowest bits of a `word`.
+#[inline(always)]
+pub fn unfolded<F: Real>(word: F::Uint, bits: u32) -> Vec3<F> {
+    let (steps, mask) = (F::from(((1 << (bits - 1)) - 1) as f32), (1 << bits) - 1);
+    let (u, v) = (F::from_int(word >> bits & mask) - steps, F::from_int(word & mask) - steps);
+    let z = steps - u.abs() - v.abs();
+    let [x, y] = select(
+        z.lt(0.0),
+        [(steps - v.abs()).times_sign(u), (steps - u.abs()).times_sign(v)],
+        [u, v],
+    );
+    Vec3::new(x, y, z).normalized()
 }
 
 impl<F: Real> Vantage<F> {
@@ -76,18 +96,10 @@ impl<F: Real> Vantage<F> {
     /// Its unit normal, or zero if it takes light from all sides.
     #[inline(always)]
     pub fn normal(&self) -> Vec3<F> {
-        let (u, v) =
-            (F::from_int(self.outlook >> 5 & 31) - STEPS, F::from_int(self.outlook & 31) - STEPS);
-        let z = F::from(STEPS) - u.abs() - v.abs();
-        let [x, y] = select(
-            z.lt(0.0),
-            [(F::from(STEPS) - v.abs()).times_sign(u), (F::from(STEPS) - u.abs()).times_sign(v)],
-            [u, v],
-        );
         select(
             (self.outlook & ALL_SIDES).equals(ALL_SIDES),
             Vec3::all(0.0),
-            Vec3::new(x, y, z).normalized(),
+            unfolded(self.outlook, NORMAL / 2),
         )
     }
 }

@@ -183,9 +183,11 @@ impl<'a> Shaders<'a> {
         if !active.any() {
             return material.radiance;
         }
-        let constants = material.emission_constants;
-        let pattern = self.colour(material.emission, constants, point, active, registers);
-        select(active, (material.radiance * pattern).max(Rgb::all(0.0)), material.radiance)
+        select(
+            active,
+            self.pattern(material, point, active, registers).max(Rgb::all(0.0)),
+            material.radiance,
+        )
     }
 
     /// The pattern of the `active` lanes' emission, whatever its sign.

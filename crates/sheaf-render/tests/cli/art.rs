@@ -160,3 +160,90 @@ fn what_names_nothing_is_reported_before_rendering() {
         "no [regions.pool]",
     );
 }
+
+/// Two balls of one smoke under an unseen dome.
+const PUFFS: &str = "settings = { max_depth = 64, spp = 64 }
+    lights = { key.enabled = false, fill.visibility.camera = false }
+    media.smoke = { density = 10, colour = 0.95 }
+    objects.floor.enabled = false
+    objects.left.enabled = false
+    objects.right.enabled = false
+    objects.west = { type = 'sphere', translate = [-0.7, 0.5, 0], medium = 'smoke' }
+    objects.east = { type = 'sphere', translate = [0.7, 0.5, 0], medium = 'smoke' }\n";
+
+/// The sums of the left and the right half of a `channel`.
+fn halves(channel: &[f32]) -> [f32; 2] {
+    [0, 1].map(|side| channel.chunks(12).skip(side).step_by(2).flatten().sum())
+}
+
+#[test]
+fn a_modifier_applies_once_to_a_medium_and_only_in_the_object_that_it_names() {
+    let [plain, dimmed] = [1.0, 0.5].map(|scale| {
+        halves(&render(&format!("{PUFFS}modifiers.note = {{ to = 'west', scale = {scale} }}"))["R"])
+    });
+    assert_near(dimmed[0], 0.5 * plain[0], 0.01);
+    assert_near(dimmed[1], plain[1], 0.03);
+}
+
+#[test]
+fn a_medium_is_in_its_matte_whether_it_scatters_or_absorbs() {
+    for colour in [0.0, 0.5] {
+        let layers = render(&format!(
+            "{}outputs.mattes.west = 'west'",
+            PUFFS.replace("0.95", &colour.to_string())
+        ));
+        let [matte, alpha] = ["west.A", "A"].map(|channel| halves(&layers[channel]));
+        assert_near(matte[0], alpha[0], 0.02);
+        assert!(matte[1] == 0.0 && alpha[1] > 0.0);
+    }
+}
+
+#[test]
+fn a_medium_may_cast_no_shadow() {
+    let floor = |text: &str| {
+        render(&format!(
+            "objects.left.enabled = false\nobjects.right.enabled = false\nlights.fill.enabled = false\n{text}"
+        ))
+        .mean("R")
+    };
+    let cloud = "media.soot = { density = 4, colour = 0 }\nobjects.cloud = { type = 'sphere', translate = [-1.3, 2.6, 0.7], medium = 'soot' }\n";
+    assert!(floor(cloud) < 0.9 * floor(""));
+    assert_near(floor(&format!("{cloud}lights.key.shadowless = 'cloud'")), floor(""), 0.01);
+}
+
+/// A floor, or fog within the glass, that the sun reaches through a pane.
+#[test]
+fn controls_hold_at_the_lit_point_whichever_way_finds_light_through_glass() {
+    let over = "objects.pane = { type = 'box', size = [8, 0.1, 8], translate = [0, 2, 0], material = 'glass' }";
+    let within = "media.murk.density = 0.5\nobjects.floor.enabled = false
+        objects.pane = { type = 'box', size = [8, 8, 8], translate = [0, -2, 0], material = 'glass', medium = 'murk' }";
+    for (is_reference, caustics, pane) in
+        [(false, false, over), (false, true, over), (true, false, over), (true, false, within)]
+    {
+        let mean = |(regions, scale): (&str, f32)| {
+            let text = format!(
+                "settings = {{ reference = {is_reference}, max_depth = 3, spp = 64 }}
+                camera = {{ position = [0, 0.5, 0], target = [0, 0, 0], up = [0, 0, -1] }}
+                objects.left.enabled = false
+                objects.right.enabled = false
+                {pane}
+                materials.glass = {{ type = 'glass', caustics = {caustics} }}
+                regions.low = {{ type = 'box', size = [99, 20, 99], translate = [0, -8.5, 0], softness = 0.01, inside = 0.5 }}
+                lights.key.enabled = false
+                lights.fill.enabled = false
+                lights.sun = {{ type = 'distant', direction = [0, -1, 0], angle = 10, regions = [{regions}] }}
+                modifiers.note = {{ from = 'sun', scale = {scale} }}"
+            );
+            render(&text).mean("R")
+        };
+        assert_near(mean(("'low'", 0.5)), 0.25 * mean(("", 1.0)), 0.08);
+    }
+}
+
+#[test]
+fn a_lights_name_is_no_pattern() {
+    let lights = "lights.'key/fill' = { type = 'point', position = [0, 4, 0], intensity = 9 }\ncategories.own = 'key/fill'\noutputs.layers = ['categories']\nsettings.spp = 128\n";
+    let [plain, linked] = ["", "lights.key.exclusive = 'left'"]
+        .map(|note| render(&format!("{lights}{note}")).mean("own.R"));
+    assert_near(linked, plain, 0.02);
+}

@@ -81,7 +81,7 @@ fn data_layers_are_those_of_the_surface() {
         "camera = { position = [0, 5, 0], target = [0, 0, 0], up = [0, 0, -1], orthographic = 4 }
         objects = { left.enabled = false, right.enabled = false }
         lights.key.enabled = false
-        outputs = { layers = ['depth', 'position', 'normal', 'uv'], values.twice = '2 * P[0]', multipart = false }",
+        outputs = { layers = ['depth', 'position', 'normal', 'uv'], values = { twice = '2 * P[0]', less = -3 }, multipart = false }",
     );
     for pixel in 0..24 * 16 {
         let x = (pixel % 24) as f32 / 4.0 - 2.875;
@@ -91,6 +91,7 @@ fn data_layers_are_those_of_the_surface() {
             ("normal.Y", 1.0, 1e-4),
             ("uv.U", 0.5 + x / 40.0, 1e-3),
             ("twice.R", 2.0 * x, 0.02),
+            ("less.G", -3.0, 1e-5),
         ] {
             assert!(
                 (layers[channel][pixel] - expected).abs() < tolerance,

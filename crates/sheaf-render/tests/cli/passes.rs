@@ -5,8 +5,7 @@ use crate::shot::{add, assert_alike, assert_near, render};
 
 #[test]
 fn complementary_holdouts_add_up_to_the_frame() {
-    // Each pass would learn its own choice of lights, and so have its own noise.
-    let settings = "settings.max_depth = 4\ndebug.cache_points = false\n";
+    let settings = "settings.max_depth = 4\ndebug.cache_points = true\n";
     let folder = Folder::with_shot(&format!(
         "{settings}passes = {{ hero.only = 'left', rest.holdout = 'left' }}"
     ));

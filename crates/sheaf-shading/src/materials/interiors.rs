@@ -21,8 +21,11 @@ pub fn gather(
     diagnostics: &Diagnostics,
 ) -> Result<(Vec<Interior>, Vec<u32>)> {
     let (mut table, mut known) = (vec![Interior::VACUUM], HashMap::new());
-    let mut place = |material: &Material| {
-        let Some(interior) = interior(material, means, media, diagnostics) else { return Ok(0) };
+    let mut place = |(at, material): (usize, &Material)| {
+        let role = scene.art.of_materials.get(at).copied().unwrap_or(0);
+        let Some(interior) = interior((material, role), means, media, diagnostics) else {
+            return Ok(0);
+        };
         let place = *known.entry(bytemuck::cast::<_, [u32; 6]>(interior)).or_insert_with(|| {
             table.push(interior);
             table.len() - 1
@@ -37,7 +40,7 @@ pub fn gather(
             .then_some((place as u32) << 16 | if is_clear(&material.surface) { CLEAR } else { 0 })
             .ok_or_else(refusal)
     };
-    let places = scene.materials.iter().map(&mut place).collect::<Result<_>>()?;
+    let places = scene.materials.iter().enumerate().map(&mut place).collect::<Result<_>>()?;
     if table.len() == 1 {
         table.clear();
     }
@@ -59,7 +62,7 @@ fn is_clear(mut surface: &Surface) -> bool {
 
 /// That of the first clear surface within a material that nests.
 fn interior(
-    material: &Material,
+    (material, role): (&Material, u32),
     means: &[Vec3],
     media: &mut Recipes,
     diagnostics: &Diagnostics,
@@ -118,7 +121,7 @@ fn interior(
             _ => {}
         }
     };
-    let (medium, absorption) = media.within_glass(material.medium, murk);
+    let (medium, absorption) = media.within_glass(material.medium, murk, role);
     Some(Interior {
         priority,
         ior: Math::Clamp.apply(number(ior), 0.01, 100.0),

@@ -104,8 +104,13 @@ impl Recipes {
     }
 
     /// The medium inside glass that is `given` one, or else is murky; and the absorption that is
-    /// left for its interior.
-    pub(super) fn within_glass(&mut self, given: Option<MediumId>, murk: Murk) -> (u32, Vec3) {
+    /// left for its interior. Glass of one `role` shares no medium with that of another.
+    pub(super) fn within_glass(
+        &mut self,
+        given: Option<MediumId>,
+        murk: Murk,
+        role: u32,
+    ) -> (u32, Vec3) {
         let recipe = match given.map(|given| Self::filling(given) as usize) {
             None if murk.scattering == Vec3::ZERO => return (0, murk.absorption),
             None => Recipe::uniform(
@@ -133,7 +138,8 @@ impl Recipes {
             bytemuck::bytes_of(&recipe.1),
             bytemuck::bytes_of(&recipe.2),
         ];
-        let bits = parts.map(bytemuck::cast_slice::<_, u32>).concat();
+        let mut bits = parts.map(bytemuck::cast_slice::<_, u32>).concat();
+        bits.push(role);
         let number = self.of_glass.get(&bits).copied().unwrap_or_else(|| self.push(recipe));
         self.of_glass.insert(bits, number);
         (number, Vec3::ZERO)

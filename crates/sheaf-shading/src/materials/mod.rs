@@ -180,7 +180,17 @@ impl Context<'_> {
         // Many formats give every surface an emission, which is no light unless the surface is nothing else.
         let is_light = [Surface::Intangible, Surface::diffuse(0.0)].contains(&material.surface);
         compiled.remarks.extend(fault.filter(|_| is_light || emission.radiance != Vec3::ZERO));
-        if let [Some(r), Some(g), Some(b)] = pattern.map(|channel| graph.constant(channel)) {
+        // An output shows a pattern with its sign, which only a program keeps.
+        let is_shown = self
+            .scene
+            .settings
+            .outputs
+            .values
+            .iter()
+            .any(|(_, id)| std::ptr::eq(&self.scene[*id], material));
+        if let [Some(r), Some(g), Some(b)] =
+            pattern.map(|channel| graph.constant(channel).filter(|_| !is_shown))
+        {
             compiled.radiance = (radiance * Vec3::new(r, g, b)).max(Vec3::ZERO);
             compiled.mean_emission = compiled.radiance;
         } else {

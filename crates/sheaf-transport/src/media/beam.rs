@@ -6,7 +6,7 @@
 use bytemuck::Zeroable;
 use sheaf_kernel::interior::Nest;
 use sheaf_kernel::medium::{Course, flag};
-use sheaf_kernel::ray::{NONE, Ray, SHADOW, UNTRACED};
+use sheaf_kernel::ray::{NONE, RIVAL, Ray, SHADOW, UNTRACED};
 use sheaf_kernel::shader::{REGISTERS, await_nothing, awaited};
 use sheaf_math::hash::{combine, mix, unit_float};
 use sheaf_math::{Mask, Real, Rgb, Uint, record, select};
@@ -19,6 +19,8 @@ use crate::{Integrator, Path, Shadow};
 const FAINT: f32 = 1.0 / 128.0;
 /// The bits of [`Shadow::noise`] that count collisions.
 const COLLISIONS: u32 = 31;
+/// Where the kind of a beam's course has the role of its light.
+const SOURCE: u32 = RIVAL.trailing_zeros();
 
 record! {
     /// A shadow ray, among media.
@@ -64,7 +66,7 @@ impl Integrator<'_> {
     pub(crate) fn prepare_for_media<F: Real>(&self, shadow: &mut Shadow<F>, path: &Path<F>) {
         let noise = path.sampler.hash(Purpose::Transmittance.at::<F>(path.depth));
         let noise = combine(noise, shadow.ray.origin.sum().to_bits());
-        shadow.noise = noise & !COLLISIONS | path.collisions.least(COLLISIONS);
+        shadow.noise = noise & !COLLISIONS | path.collisions().least(COLLISIONS);
         shadow.floor = shadow.weight.abs().max_component() * FAINT;
     }
 
@@ -80,6 +82,7 @@ impl Integrator<'_> {
     ) -> (Beam<F>, F::Mask) {
         let (ray, end) = (&shadow.ray, hit.min(shadow.ray.t_max));
         let kind = if self.rules.has_boundaries { ray.kind } else { SHADOW.into() };
+        let kind = kind & !RIVAL | shadow.label.source() << SOURCE;
         let (media, is_immersed) =
             self.around(shadow.media, !kind.has(UNTRACED) & !end.is_finite());
         let [near, far] = self.media.span(ray.origin, ray.direction);
@@ -158,7 +161,13 @@ impl Integrator<'_> {
             course,
             active,
             #[inline(always)]
-            |part, inside| {
+            |part, mut inside| {
+                if self.is_directed() {
+                    inside &= !self.art.passes::<F>([
+                        course.kind >> SOURCE,
+                        self.role_in::<F>(self.art.of_media, part.medium),
+                    ]);
+                }
                 let (mut part, [low, high]) = (*part, part.bounds);
                 let has_control =
                     part.flags.has(flag::UNIFORM) | F::Mask::splat(self.rules.residual);

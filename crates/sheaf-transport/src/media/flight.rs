@@ -86,7 +86,7 @@ impl Integrator<'_> {
     /// The lanes in which a path's flight aims at a light.
     #[inline(always)]
     pub(super) fn aims<F: Real>(&self, path: &Path<F>) -> F::Mask {
-        path.collisions.below(AIMED_ORDERS) & F::Mask::splat(self.rules.equiangular)
+        path.collisions().below(AIMED_ORDERS) & F::Mask::splat(self.rules.equiangular)
     }
 
     /// Whether there are lamps, but so few that such a flight does best to sample the one that it aims at, wherever it scatters.
@@ -160,7 +160,7 @@ impl Integrator<'_> {
             media,
             region: 0.into(),
             kind: ray.kind & (CAMERA | INDIRECT | GLANCE | UNTRACED),
-            fade: self.fade(path.collisions),
+            fade: self.fade(path.collisions()),
         };
         let optical_depth =
             select(path.optical_depth.gt(0.0), path.optical_depth, exponential(u.x));
@@ -186,6 +186,15 @@ impl Integrator<'_> {
             active,
             #[inline(always)]
             |part, inside| {
+                let mut part = *part;
+                if self.rules.stops_in_media {
+                    part.extinction += self
+                        .media
+                        .closed_form(&part, inside)
+                        .map_or(Rgb::all(0.0), |[absorption, _]| absorption);
+                    (part.scattering, part.flags) = (part.extinction, part.flags & !flag::ABSORBS);
+                }
+                let part = &part;
                 let mut peak = part.extinction.max_component();
                 let is_uniform = inside & part.flags.has(flag::UNIFORM);
                 if is_uniform.any() {
@@ -236,8 +245,10 @@ impl Integrator<'_> {
                 looks,
                 registers,
             );
-            (extinction, scattering) =
-                (select(looks, found[0], extinction), select(looks, found[1], scattering));
+            (extinction, scattering) = (
+                select(looks, found[0], extinction),
+                select(looks, found[usize::from(!self.rules.stops_in_media)], scattering),
+            );
             awaits = select(looks, awaited(registers), awaits);
             if (looks & part.flags.has(flag::EMITS)).any() {
                 flame = select(looks & tries, weight * found[2] * residual.recip(), flame);

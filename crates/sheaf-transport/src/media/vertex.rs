@@ -16,7 +16,7 @@ use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, record, select};
 
 use crate::departure::Start;
 use crate::direct::{Offer, mis_weight};
-use crate::path::Purpose;
+use crate::path::{Purpose, past};
 use crate::stages::{lobe_width, survival};
 use crate::{Integrator, Label, Path, Shadow, Surroundings, class};
 
@@ -100,7 +100,7 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn may_collide<F: Real>(&self, path: &Path<F>) -> F::Mask {
         self.may_scatter(path)
-            & path.collisions.below(self.rules.max_collisions)
+            & path.collisions().below(self.rules.max_collisions)
             & !path.ray.kind.has(GLANCE)
     }
 
@@ -131,9 +131,8 @@ impl Integrator<'_> {
             return weight;
         }
         weight
-            * self.passed_on(
-                path,
-                self.role_in::<F>(self.art.of_media, event.medium),
+            * self.between_media::<F>(
+                [self.role_in::<F>(self.art.of_media, event.medium), path.role()],
                 class::after_medium::<F>(path.class),
             )
     }
@@ -157,7 +156,12 @@ impl Integrator<'_> {
                 light
                     * mis_weight(
                         path.pdf,
-                        self.lights.ember_pdf(event.medium, &path.vantage(), event.t, is_shared),
+                        self.lights.ember_pdf(
+                            event.medium,
+                            &self.vantage_of(path),
+                            event.t,
+                            is_shared,
+                        ),
                     ),
                 light,
             );
@@ -177,9 +181,9 @@ impl Integrator<'_> {
         registers: &mut [F; REGISTERS],
     ) -> Scattered<F> {
         await_nothing(registers);
-        let (from, collisions) = (path.ray.direction, path.collisions.plus(1));
+        let (from, collisions) = (path.ray.direction, path.collisions().plus(1));
         let origin = from.mul_add(event.t, path.ray.origin);
-        let phase = self.media.phase::<F>(event.medium, self.fade(path.collisions), active);
+        let phase = self.media.phase::<F>(event.medium, self.fade(path.collisions()), active);
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
         let (direction, density) = phase.sample(
             from,
@@ -229,11 +233,11 @@ impl Integrator<'_> {
             pdf,
             depth: path.depth.plus(1),
             class: class::with::<F>(class, vantage.outlook),
-            role: if self.rules.throws { path.role } else { role },
+
             cone_width: path.cone_spread.mul_add(event.t, path.cone_width),
             cone_spread: path.cone_spread.max(lobe_width(pdf)),
             crossed: 0.into(),
-            collisions,
+            past: past(collisions, role),
             flown: F::zero(),
             optical_depth: F::zero(),
             ..*path
@@ -259,7 +263,7 @@ impl Integrator<'_> {
             }
             let label = self.label(&sample).sorted([class; 2], Rgb::all(0.0));
             if self.is_directed() {
-                worth = worth * self.received(&label, role, class);
+                worth = worth * self.masked(&label, origin) * self.received(&label, role, class);
             }
             let (within, hope) = (
                 Surroundings { nest: path.nest, media: path.media },

@@ -1,7 +1,8 @@
 //! Caustics by photons (Burley et al. 2018, section 4.3.1).
 //!
 //! A photon is a path that starts at a light, goes on only by the specular lobes of marked surfaces, and is left
-//! wherever it lands after at least one of those. Camera paths gather the photons near each hit.
+//! wherever it lands after at least one of those. Camera paths gather the photons near each hit. A photon chooses no lights, so
+//! the outlook of its path holds the role of its own.
 //!
 //! Invariant: a ray that leaves such a hit, and goes a way that photons come, finds none of the light that they carry.
 
@@ -20,7 +21,7 @@ use sheaf_math::{Lanes, MAX_WIDTH, Mask, Real, Rgb, Uint, Vec3, record, select};
 
 pub use self::guide::Turn;
 pub use self::throw::Target;
-use crate::path::Purpose;
+use crate::path::{Purpose, past};
 use crate::shade::Visit;
 use crate::simplify::widens;
 use crate::{Integrator, Label, Path, Records, class};
@@ -196,7 +197,7 @@ impl Integrator<'_> {
             let sender = roles >> 16;
             let mut sent = Label::new(select(sender.equals(0), roles & 0xffff, 0.into()), 0.into())
                 .through(sender);
-            self.by_lobes((path, role), (&mut sent, true), &mut parts);
+            self.by_lobes((path, role, point.position), (&mut sent, true), &mut parts);
             label = label.sorted(sent.classes(), sent.diffuse);
         }
         // A photon's power is for each unit of area, and so has its cosine already.
@@ -220,6 +221,7 @@ impl Integrator<'_> {
         let (position, plane) = (departure.point.position, departure.point.geometric_normal);
         let (power, number) =
             (throughput * path.pdf.per_steradian, path.sampler.index << 1 | path.slot & 1);
+        let (source, sender) = (class::outlook::<F>(path.class), path.role());
         let lands = lanes & (!path.depth.equals(0) | F::Mask::splat(self.rules.learns));
         *photon = Some((
             Photon {
@@ -229,7 +231,7 @@ impl Integrator<'_> {
                 power,
                 bounces: path.depth,
                 number,
-                roles: path.role,
+                roles: sender << 16 | source,
             },
             lands,
         ));
@@ -243,14 +245,14 @@ impl Integrator<'_> {
         *next = Path {
             ray: Ray { kind: self.photon_kind().into(), ..next.ray },
             throughput: next.throughput * (scatter.eta.squared() * lean),
+            class: class::with::<F>(next.class & 7, source),
             pdf: path.pdf,
             eta_squared: F::one(),
             cone_spread: path.cone_spread,
             ..*next
         };
         if self.art.is_used() {
-            let (source, sender, class) =
-                (path.role & 0xffff, path.role >> 16, F::Uint::from(class::CAUSTIC));
+            let class = F::Uint::from(class::CAUSTIC);
             let is_crossed = scatter.delta & departure.up.dot(after).lt(0.0);
             let factor = select(
                 sender.equals(0),
@@ -258,10 +260,10 @@ impl Integrator<'_> {
                 self.art.factor::<F>([sender, role], class, true),
             );
             let stencil =
-                select(path.depth.equals(0), self.art.stencilled(source, position), Rgb::all(1.0));
+                select(sender.equals(0), self.art.stencilled(source, position), Rgb::all(1.0));
             next.throughput =
-                select(is_crossed, next.throughput, next.throughput * factor) * stencil;
-            next.role = select(is_crossed, path.role, role << 16 | source);
+                select(is_crossed, next.throughput, next.throughput * factor * stencil);
+            next.past = past(0.into(), select(is_crossed, sender, role));
         }
         is_marked & !scatter.diffuse & path.depth.below(BOUNCES)
     }

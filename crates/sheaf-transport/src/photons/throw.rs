@@ -139,7 +139,10 @@ impl Integrator<'_> {
             pdf: SolidAnglePdf::new(strength),
             sampler,
             slot,
-            role: self.role_in::<F>(self.art.of_lights, sample.light),
+            class: crate::class::with::<F>(
+                0.into(),
+                self.role_in::<F>(self.art.of_lights, sample.light),
+            ),
             eta_squared: F::one(),
             media: Nest::splat(Surroundings::open(self.media.air).media),
             ..Path::zeroed()

@@ -81,7 +81,7 @@ impl Integrator<'_> {
         let chance = (chance * weight.abs().max_component() * path.eta_squared).min(1.0);
         let tries = active & path.sampler.point(Purpose::Attempt.at::<F>(path.depth)).x.lt(chance);
 
-        let phase = self.media.phase::<F>(event.medium, self.fade(path.collisions), active);
+        let phase = self.media.phase::<F>(event.medium, self.fade(path.collisions()), active);
         let fan = Fan::new(along, pilot.direction, mean_cosine(&phase));
         let (choice, u) = (
             path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth)).x,
@@ -149,7 +149,7 @@ impl Integrator<'_> {
         let spread = select(is_rough, spread / lobe, spread);
         let (along, phase) = (
             path.ray.direction,
-            self.media.phase::<F>(event.medium, self.fade(path.collisions), active),
+            self.media.phase::<F>(event.medium, self.fade(path.collisions()), active),
         );
         let light =
             placing::Ray::new([probe * at.t, outward, along], event.rate, mean_cosine(&phase));
@@ -270,7 +270,7 @@ impl Integrator<'_> {
         active: F::Mask,
         registers: &mut [F; REGISTERS],
     ) -> Linked<F> {
-        let (ray, collisions) = (link.ray, path.collisions.plus(1));
+        let (ray, collisions) = (link.ray, path.collisions().plus(1));
         let (medium, scattering, awaits) = self.scattering_at(
             &ray,
             (link.within.media, collisions),
@@ -285,7 +285,7 @@ impl Integrator<'_> {
         );
         let first = self
             .media
-            .phase::<F>(event.medium, self.fade(path.collisions), active)
+            .phase::<F>(event.medium, self.fade(path.collisions()), active)
             .value(path.ray.direction, ray.direction);
         let second = self
             .media
@@ -307,11 +307,12 @@ impl Integrator<'_> {
                 self.role_in::<F>(self.art.of_media, medium),
             ];
             let here = class::after_medium::<F>(path.class);
-            let between = self.art.factor::<F>([far, near], class::after_medium::<F>(here), true);
+            let between = self.between_media::<F>([far, near], class::after_medium::<F>(here));
             weight = weight
+                * self.masked(&label, ray.direction.mul_add(ray.t_max, ray.origin))
                 * self.received(&label, far, class)
                 * between
-                * self.passed_on(path, near, here);
+                * self.between_media::<F>([near, path.role()], here);
         }
         let lit =
             active & weight.sum().is_finite() & class::is_among::<F>(class, self.rules.classes);

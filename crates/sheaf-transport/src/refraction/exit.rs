@@ -153,7 +153,9 @@ impl Integrator<'_> {
             if self.is_directed() {
                 let label = offer.label.sorted([next.class; 2], Rgb::all(0.0));
                 (worth, offer.label) = (
-                    worth * self.received(&label, next.role, next.class),
+                    worth
+                        * self.masked(&label, self.lit_point(next))
+                        * self.received(&label, next.role(), next.class),
                     select(glints, label, offer.label),
                 );
             }
@@ -164,7 +166,7 @@ impl Integrator<'_> {
 
     /// A `shadow` ray for a contested offer, as a path that can be [audited](Self::audit) and then
     /// [released](Self::release). It is a [`GLANCE`], whose density is that of the window's `lobe`, and whose
-    /// cone's spread is the density of the light as that lobe blurs it. Its role holds its label.
+    /// cone's spread is the density of the light as that lobe blurs it. Its outlook holds its label.
     #[inline(always)]
     pub(crate) fn hold<F: Real>(
         &self,
@@ -183,7 +185,7 @@ impl Integrator<'_> {
             ray: Ray { kind: shadow.ray.kind | GLANCE | claimed | solved, ..shadow.ray },
             throughput: shadow.weight,
             pdf: SolidAnglePdf::new(lobe),
-            role: shadow.label.word(),
+            class: class::with::<F>(path.class & 7, shadow.label.word()),
             nest: shadow.nest,
             media: shadow.media,
             cone_spread: blurred(
@@ -211,7 +213,7 @@ impl Integrator<'_> {
                     ray,
                     weight: held.throughput * left,
                     slot: held.slot,
-                    label: crate::Label::from_word(held.role),
+                    label: crate::Label::from_word(class::outlook::<f32>(held.class)),
                     tally: sheaf_kernel::ray::NONE,
                     nest: held.nest,
                     media: held.media,

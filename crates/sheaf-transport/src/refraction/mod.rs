@@ -407,6 +407,13 @@ impl Integrator<'_> {
                     offer.worth = offer.worth
                         * self.lights.control(offer.sample.light, offer.sample.direction)[2];
                 }
+                if self.is_directed() {
+                    offer.worth = select(
+                        pane.boundary.is_smooth(),
+                        offer.worth,
+                        offer.worth * self.masked(&offer.label, pane.point.position),
+                    );
+                }
                 offer.label =
                     offer.label.through(select(pane.boundary.is_smooth(), 0.into(), pane.role));
                 offer.kind = if self.rules.simplifies { STRAIGHT } else { 0 }.into();
@@ -434,7 +441,7 @@ impl Integrator<'_> {
         registers: &mut [F; REGISTERS],
     ) -> F::Uint {
         let (ray, collisions) =
-            (Ray { t_max: t, ..link.ray }, path.collisions.plus(link.collisions));
+            (Ray { t_max: t, ..link.ray }, path.collisions().plus(link.collisions));
         let noise = sheaf_math::hash::combine(link.noise, ray.origin.sum().to_bits());
         let (left, awaits) =
             self.dim_at_once(&ray, (link.within.media, collisions), noise, active, registers);
@@ -452,10 +459,10 @@ impl Integrator<'_> {
         let added = link.collisions.plus(link.windows).plus(u32::from(!is_in_medium));
         let last = Path {
             depth: path.depth.plus(added).minus(1),
-            collisions: path.collisions.plus(link.collisions),
+            past: crate::path::past(path.collisions().plus(link.collisions), path.role()),
             ..*path
         };
-        self.may_scatter(&last) & !F::Uint::from(self.rules.max_collisions).below(last.collisions)
+        self.may_scatter(&last) & !F::Uint::from(self.rules.max_collisions).below(last.collisions())
     }
 }
 

@@ -188,7 +188,7 @@ impl Integrator<'_> {
         let link = Link { collisions: 1.into(), ..Link::new(path, event.t, [origin; 2], number) };
         let (mut link, tries) = self.aim(path, link, active & self.has_room(path, &link, true));
         // Of a walk's many collisions, those that face the light are the likeliest to be tried.
-        let phase = self.media.phase::<F>(event.medium, self.fade(path.collisions), active);
+        let phase = self.media.phase::<F>(event.medium, self.fade(path.collisions()), active);
         let eager =
             (phase.value(path.ray.direction, link.ray.direction) * (4.0 * PI)).sqrt() * EAGERNESS;
         let chance =
@@ -321,13 +321,14 @@ impl Integrator<'_> {
     ) -> (Shadow<F>, F::Mask) {
         let value = self
             .media
-            .phase::<F>(event.medium, self.fade(path.collisions), active)
+            .phase::<F>(event.medium, self.fade(path.collisions()), active)
             .value(path.ray.direction, link.ray.direction);
         let mut worth = self.arriving(path, event, active) * (value * link.share(value));
         let class = class::after::<F>(class::after_medium::<F>(path.class), F::Mask::splat(false));
         let label = shadow.label.sorted([class; 2], Rgb::all(0.0));
         if self.is_directed() {
             worth = worth
+                * self.masked(&label, path.ray.direction.mul_add(event.t, path.ray.origin))
                 * self.received(&label, self.role_in::<F>(self.art.of_media, event.medium), class);
         }
         self.finish(
@@ -383,7 +384,7 @@ impl Integrator<'_> {
         let mut label = shadow.label;
         if self.is_directed() {
             self.by_lobes(
-                (path, self.role_in::<F>(self.art.of_materials, facet.material)),
+                (path, self.role_in::<F>(self.art.of_materials, facet.material), point.position),
                 (&mut label, true),
                 &mut parts,
             );

@@ -109,7 +109,7 @@ impl Reader<'_, '_> {
             .filter(|path| *path != "/")
             .map(|path| (path.to_owned(), !collection.contains(path)))
             .collect();
-        Some(Selection { steps, is_full: !has_root, of_lights: false })
+        Some(Selection { steps, is_full: !has_root, ..Selection::default() })
     }
 
     /// Names the controls of `lamp` that are set and have no effect.
