@@ -1,13 +1,15 @@
 //! How the memory budget is shared out. Pages get whatever the rest leave. Nothing here changes a pixel.
 
+use sheaf_denoise::{Features, Job, Motion, Oidn};
 use sheaf_film::{Cells, Film, Layers, TILE};
 use sheaf_geometry::{Library, OBJECT_BYTES, foreseen_bytes, linking_bytes};
-use sheaf_scene::{Asset, Error, Result, Scene, Settings};
+use sheaf_scene::{Asset, Denoiser, Denoising, Error, Result, Scene, Settings};
 use sheaf_shading::Lights;
 use sheaf_store::Store;
 
 use crate::depot::Waiter;
 use crate::learning::Learning;
+use crate::sampling::Sampling;
 use crate::units::UNIT_BYTES;
 
 /// A worker's stream, its stack and its least share of the rays that wait.
@@ -21,6 +23,10 @@ const MOST_WAITERS: u64 = 1 << 24;
 /// stack, and their keys.
 const BATCH_BYTES: u64 = 1600;
 
+/// What is kept of each pixel of a frame for its neighbours, and about the most that its file has beside layers of light.
+const KEPT_BYTES: u64 = (size_of::<Features>() + size_of::<Motion>() + 4) as u64;
+const FILE_BYTES: u64 = 400;
+
 /// What a frame needs, whatever its scene.
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -28,6 +34,8 @@ pub struct Budget {
     lasting: u64,
     /// Taking a picture, which happens while nothing is being built.
     pub picture: u64,
+    /// One block that is being denoised, which that counts.
+    block: u64,
     /// The sums of the layers, unless they are on disk.
     layers: u64,
 }
@@ -42,7 +50,7 @@ pub struct Shares {
 impl Budget {
     pub fn new(settings: &Settings, threads: usize) -> Self {
         let (region @ [x0, y0, x1, y1], cells, [sightings, sighting]) =
-            (settings.region(), Cells::new(&settings.outputs), crate::sightings::bytes(settings));
+            (settings.region(), Cells::new(settings), crate::sightings::bytes(settings));
         let [across, down] =
             [x1.div_ceil(TILE) - x0 / TILE, y1.div_ceil(TILE) - y0 / TILE].map(u64::from);
         // Layers are written a few rows at a time.
@@ -50,11 +58,33 @@ impl Budget {
             * (cells.count() + settings.outputs.light_layers().len()) as u64
             * across
             * Cells::ONE_BYTES;
+        let (pixels, size) =
+            (crate::plan::pixels(settings), [x1 - x0, y1 - y0].map(|side| side as usize));
+        let [quotas, allotting] = Sampling::pixel_bytes(settings).map(|bytes| bytes * pixels);
+        let block = u64::from(settings.denoises()) * Job::block_bytes(size);
+        let denoising = match settings.denoising {
+            _ if !settings.denoises() => 0,
+            Denoising { denoiser: Denoiser::Oidn, .. } => Oidn::bytes(pixels),
+            // A frame's file is read back whole, and one set of its layers is there three times.
+            Denoising { frames_to_keep: Some(frames), .. } => {
+                pixels
+                    * (u64::from(frames) * KEPT_BYTES
+                        + FILE_BYTES
+                        + 36 * settings.outputs.light_layers().len() as u64)
+                    + block
+            }
+            _ => block,
+        };
+        let noisy = u64::from(settings.denoises()) * pixels * size_of::<[f32; 4]>() as u64;
         Self {
             lasting: Film::bytes(region)
                 + sightings
+                + quotas
                 + threads as u64 * (WORKER_BYTES + 8 * cells.tile_bytes()),
-            picture: (Film::picture_bytes(region) + layers).max(sighting),
+            picture: (Film::picture_bytes(region) + noisy + layers.max(denoising))
+                .max(sighting)
+                .max(allotting + block),
+            block,
             layers: across * down * cells.tile_bytes(),
         }
     }
@@ -67,7 +97,7 @@ impl Budget {
         settings: &Settings,
     ) -> Result<Option<Layers>> {
         let (cells, is_large) = (
-            Cells::new(&settings.outputs),
+            Cells::new(settings),
             self.layers > store.budget() / 4 || self.layers as i64 > store.available() / 3,
         );
         self.lasting += if is_large { 0 } else { self.layers };
@@ -126,6 +156,14 @@ impl Budget {
         };
         store.require(lasting + building.max(passing), what)?;
         Ok(left())
+    }
+
+    /// The blocks that there is room to denoise at once, on so many `threads`; and the memory of taking a picture then.
+    pub fn blocks(&self, store: &Store, threads: usize) -> (usize, u64) {
+        let more =
+            ((store.available() - self.picture as i64).max(0) as u64 / 2 / self.block.max(1))
+                .min(threads as u64 - 1);
+        (1 + more as usize, self.picture + more * self.block)
     }
 
     /// The most rays in a sorted batch.

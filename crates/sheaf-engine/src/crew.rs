@@ -1,6 +1,5 @@
 //! The threads, and one pass of theirs over some samples.
 
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -14,6 +13,7 @@ use crate::budget::Budget;
 use crate::depot::Depot;
 use crate::plan::Plan;
 use crate::prepared::Prepared;
+use crate::quotas::Quotas;
 use crate::units::Units;
 use crate::worker::{Shared, Worker};
 
@@ -31,6 +31,17 @@ pub enum Pass {
     Photons,
     /// The first of the picture's camera rays, only to see where they stop.
     Sightings,
+    /// The same rays, only for their alpha.
+    Alpha,
+    /// Rays through the middles of the pixels and of the shutter, to see where what they meet is as that opens and closes.
+    Motion,
+}
+
+impl Pass {
+    /// Whether its rays end where they first stop.
+    pub fn only_looks(self) -> bool {
+        matches!(self, Self::Sightings | Self::Alpha | Self::Motion)
+    }
 }
 
 /// All that a pass needs, beside the scene.
@@ -43,6 +54,7 @@ pub struct Crew {
     pub is_fresh: bool,
 }
 
+/// So many threads, or with 0 one for each core, whose stacks have room for kernels.
 pub fn pool(threads: usize) -> Result<ThreadPool> {
     let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build();
     pool.map_err(|cause| Error::at(format!("starting {threads} threads"), cause))
@@ -53,7 +65,7 @@ impl Crew {
     pub fn run(
         &self,
         (prepared, integrator): (&Prepared, Integrator),
-        (film, samples): (&Film, Range<u32>),
+        (film, samples): (&Film, &Quotas),
         pass: Pass,
         progress: &(dyn Fn(u64) + Sync),
     ) -> Result<()> {

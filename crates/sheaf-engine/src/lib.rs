@@ -15,9 +15,12 @@ mod depot;
 mod emitters;
 mod enclosures;
 mod learning;
+mod motion;
 mod plan;
 mod prepared;
 mod primvars;
+mod quotas;
+mod sampling;
 mod sightings;
 mod sort;
 mod statistics;
@@ -29,17 +32,21 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use rayon::ThreadPool;
+use sheaf_denoise::{Features, Job, Oidn, white};
 use sheaf_film::{Extras, Film, FixedPoint, Picture};
-use sheaf_scene::{Diagnostics, Result, Scene};
+use sheaf_scene::{Denoiser, Diagnostics, Error, Result, Scene, Settings};
 
 use sheaf_store::lock;
 
 use crate::budget::Budget;
+pub use crate::crew::pool;
 use crate::crew::{Crew, Pass};
 use crate::learning::Learning;
+pub use crate::motion::motion;
 use crate::plan::Plan;
 pub use crate::prepared::Leftovers;
 use crate::prepared::Prepared;
+use crate::sampling::Sampling;
 use crate::sightings::Directory;
 pub use crate::statistics::{Counts, Iteration, Lighting, Statistics};
 
@@ -61,8 +68,11 @@ pub struct Engine {
     film: Film,
     /// Until the pass of camera rays has been made, if one is needed.
     directory: Option<Directory>,
+    sampling: Sampling,
+    /// Open Image Denoise, if that is to denoise.
+    oidn: Option<Oidn>,
+    settings: Settings,
     pixels: u64,
-    spp: u32,
     /// The samples a pixel that the next iteration adds, unless fewer are left.
     stride: u32,
     iterations: Vec<Iteration>,
@@ -80,6 +90,13 @@ impl Engine {
         settings.validate()?;
 
         let isa = plan::instruction_set(settings)?;
+        let oidn = (settings.denoises() && settings.denoising.denoiser == Denoiser::Oidn)
+            .then(Oidn::load)
+            .transpose();
+        let (oidn, sampling) = (
+            oidn.map_err(|cause| Error::at("denoise.denoiser", cause))?,
+            Sampling::new(scene, diagnostics)?,
+        );
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = settings.threads.map_or(cores, |threads| threads as usize);
         let pool = crew::pool(threads)?;
@@ -94,14 +111,17 @@ impl Engine {
             || prepared.texel_pages >= LARGE_SCENE[1];
         let workers = (0..threads).map(|_| Mutex::default()).collect();
         let mut film = Film::new(settings.resolution, region, fixed_point, settings.gain)?;
+        film.distance = prepared.view_distance as f32;
         film.layers = budget.layers(prepared.world.store(), &film, settings)?;
         Ok(Self {
             film,
             directory: Directory::new(scene, &prepared),
             learning: Learning::new(settings, &prepared, is_large),
             crew: Crew { pool: Arc::new(pool), workers, plan, budget, is_fresh: true },
+            sampling,
+            oidn,
+            settings: settings.clone(),
             pixels,
-            spp: settings.spp,
             stride: if pixels >= LARGE_FRAME && !is_large { 4 } else { 16 },
             iterations: Vec::new(),
             prepared,
@@ -113,14 +133,16 @@ impl Engine {
         self.prepared.into_leftovers()
     }
 
-    /// The samples that every pixel has.
+    /// The samples a pixel that have been shared out.
     pub fn samples_done(&self) -> u32 {
         self.iterations.last().map_or(0, |last| last.total_spp)
     }
 
     /// The samples a pixel that the next iteration will add; `None` at the end.
     pub fn next_iteration(&self) -> Option<u32> {
-        Some(self.stride.min(self.spp - self.samples_done())).filter(|&samples| samples > 0)
+        let lacking = self.iterations.last().map_or(u32::MAX, |last| self.sampling.lacking(last));
+        Some(self.stride.min(self.settings.spp - self.samples_done()).min(lacking))
+            .filter(|&samples| samples > 0)
     }
 
     /// Runs the next iteration (Burley et al. 2018, section 3.1). Workers call `progress` with the
@@ -140,15 +162,19 @@ impl Engine {
         if let Some(directory) = self.directory.take() {
             self.prepared.sightings = Some(directory.look(&self.crew, &self.prepared)?);
         }
+        self.sampling.trace_alpha((&self.crew, &self.prepared), &self.settings)?;
         self.learning.prepare(&self.crew, &mut self.prepared, first + spp)?;
-        let mut done = first;
+        let quotas = self.with_room(|at_once| {
+            self.sampling.quotas(&self.film, first..first + spp, |pixels| self.job(pixels, at_once))
+        });
+        let (quotas, mut done) = (quotas.map_err(|cause| self.unreadable(&cause))?, first);
         while done < first + spp {
             let end = done
                 .saturating_add(self.learning.throw(&self.crew, &self.prepared, done)?)
                 .min(first + spp);
             self.crew.run(
                 (&self.prepared, self.learning.integrator(&self.prepared)),
-                (&self.film, done..end),
+                (&self.film, &quotas.part(done - first..end - first, spp)),
                 Pass::Film,
                 progress,
             )?;
@@ -161,21 +187,76 @@ impl Engine {
             total_spp: first + spp,
             wall_seconds: started.elapsed().as_secs_f64(),
             relative_variance: self.crew.pool.install(|| self.film.mean_relative_variance()),
+            variance: self.crew.pool.install(|| self.film.mean_variance()),
         });
         Ok(())
     }
 
-    /// The picture so far. Pages make room for it, and for writing it.
-    pub fn picture(&self) -> Picture {
-        let _claim = self.prepared.world.store().make_room(self.crew.budget.picture);
-        self.crew.pool.install(|| self.film.picture())
+    /// Does some `work` with a whole picture on the workers' threads, and tells it how many blocks it may denoise at once.
+    /// Pages make room for that.
+    pub fn with_room<T: Send>(&self, work: impl FnOnce(usize) -> T + Send) -> T {
+        let store = self.prepared.world.store();
+        let (at_once, bytes) = self.crew.budget.blocks(store, self.crew.workers.len());
+        let _claim = store.make_room(bytes);
+        self.crew.pool.install(|| work(at_once))
     }
 
-    /// Lends all that the frame has beside its picture to `write`, on the workers' threads. Pages make room for that.
-    pub fn with_extras<T: Send>(&self, write: impl FnOnce(Extras) -> T + Send) -> T {
-        let _claim = self.prepared.world.store().make_room(self.crew.budget.picture);
-        let extras = Extras { film: &self.film, sightings: self.prepared.sightings.as_ref() };
-        self.crew.pool.install(|| write(extras))
+    /// The picture so far, as it was sampled.
+    pub fn picture(&self) -> Picture {
+        let mut picture = self.with_room(|_| self.film.picture());
+        picture
+            .pixels
+            .iter_mut()
+            .zip(self.sampling.alpha.iter().flatten())
+            .for_each(|(pixel, &alpha)| pixel[3] = alpha);
+        picture
+    }
+
+    /// Denoises that `picture`, if the settings say so.
+    pub fn denoise(&self, picture: &mut Picture) -> Result<()> {
+        if !self.settings.denoises() || self.iterations.is_empty() {
+            return Ok(());
+        }
+        self.with_room(|at_once| {
+            let (job, pixels) = (self.job(&picture.pixels, at_once), &mut picture.pixels);
+            match &self.oidn {
+                Some(oidn) => oidn.denoise(job.size, &self.features()?, pixels).map_err(Error::new),
+                None => job
+                    .denoise(|rect| self.film.features(rect), pixels)
+                    .map_err(|cause| self.unreadable(&cause)),
+            }
+        })
+    }
+
+    /// The features of every pixel.
+    pub fn features(&self) -> Result<Vec<Features>> {
+        let [x0, y0, x1, y1] = self.film.region().map(|edge| edge as usize);
+        self.film.features([0, 0, x1 - x0, y1 - y0]).map_err(|cause| self.unreadable(&cause))
+    }
+
+    fn job(&self, pixels: &[[f32; 4]], at_once: usize) -> Job {
+        let ([x0, y0, x1, y1], white) =
+            (self.film.region(), white(pixels.iter().map(|&[r, g, b, _]| [r, g, b])));
+        Job {
+            size: [x1 - x0, y1 - y0].map(|side| side as usize),
+            white,
+            isa: self.crew.plan.isa,
+            at_once,
+        }
+    }
+
+    fn unreadable(&self, cause: &std::io::Error) -> Error {
+        budget::no_room_for_layers(self.prepared.world.store(), cause)
+    }
+
+    /// What the frame has beside its picture, but for its motion and a noisy one.
+    pub fn extras(&self) -> Extras<'_> {
+        Extras {
+            film: &self.film,
+            sightings: self.prepared.sightings.as_ref(),
+            noisy: None,
+            motion: &[],
+        }
     }
 
     /// The camera, which may have been made up.

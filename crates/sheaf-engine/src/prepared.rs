@@ -64,6 +64,8 @@ pub struct Prepared {
     pub sightings: Option<Sightings>,
     /// The point that rays are relative to.
     pub anchor: DVec3,
+    /// How far from the camera things typically are.
+    pub view_distance: f64,
     /// The camera as the scene has it, or as it was made up.
     pub viewpoint: sheaf_scene::Camera,
     around_camera: Surroundings,
@@ -112,13 +114,10 @@ impl Prepared {
         let (camera, library) =
             outline((scene, &volumes), scene.camera.clone().or(framing), workshop, diagnostics)?;
 
-        let (eye, anchor) = (
-            camera.transform.translation,
-            anchor(
-                library.boxes(scene, &scene.objects).chain(volumes.boxes()),
-                camera.transform.translation,
-            ),
-        );
+        let eye = camera.transform.translation;
+        let view_distance =
+            view_distance(library.boxes(scene, &scene.objects).chain(volumes.boxes()), eye);
+        let anchor = anchor(view_distance, eye);
         let materials = Materials::compile(scene, &images, diagnostics, anchor)?;
         let ((enclosed, insides), hull) =
             (enclosures::find(scene, &library), bounds(scene, &library, &volumes));
@@ -198,6 +197,7 @@ impl Prepared {
             outputs: scene.settings.outputs.clone(),
             sightings: None,
             anchor,
+            view_distance,
             viewpoint,
             varies,
             seeds,
@@ -259,6 +259,19 @@ impl Prepared {
         Leftovers { lights: self.lights, framing: self.framing }
     }
 
+    /// The integrator of camera rays that end where they first stop, and find no light.
+    pub fn onlooker(&self) -> Integrator<'_> {
+        let rules = Rules {
+            max_depth: 0,
+            classes: 0,
+            connections: 0,
+            gathers: false,
+            features: false,
+            ..self.rules
+        };
+        Integrator { rules, ..self.integrator() }
+    }
+
     pub fn integrator(&self) -> Integrator<'_> {
         Integrator {
             camera: self.camera.view(),
@@ -304,16 +317,19 @@ fn bounds(scene: &Scene, library: &Library, volumes: &Volumes) -> [DVec3; 2] {
     volumes.boxes().fold(library.bounds(scene, &scene.objects), Corners::union)
 }
 
-/// The point near the camera at `eye` that rays are relative to, among objects with these `boxes`.
-fn anchor(boxes: impl Iterator<Item = [DVec3; 2]>, eye: DVec3) -> DVec3 {
+/// How far objects with these `boxes` typically are from the camera at `eye`.
+fn view_distance(boxes: impl Iterator<Item = [DVec3; 2]>, eye: DVec3) -> f64 {
     // The lower quartile, so that neither a vast floor nor a speck on the lens sets the scale.
     let far_corner = |[min, max]: [DVec3; 2]| (eye - min).abs().max((eye - max).abs()).length();
     let mut distances: Vec<f64> = boxes.map(far_corner).collect();
     distances.sort_unstable_by(f64::total_cmp);
     let view_distance =
         distances.get(distances.len().saturating_sub(1) / 4).copied().filter(|d| d.is_normal());
-    let view_distance = view_distance.unwrap_or(1.0);
+    view_distance.unwrap_or(1.0)
+}
 
+/// The point near the camera at `eye` that rays are relative to.
+fn anchor(view_distance: f64, eye: DVec3) -> DVec3 {
     // The grid is coarse, so that the anchor of most scenes is the origin and stays there.
     let step = 16.0 * f64::from_bits(view_distance.to_bits() & f64::INFINITY.to_bits());
     let anchor = (eye / step).round() * step;
@@ -362,6 +378,8 @@ fn rules(scene: &Scene, moves: bool) -> Rules {
         ray_cones: !settings.reference,
         rounds_meshes: !settings.reference,
         moves,
+        is_frozen: false,
+        features: settings.has_features(),
         media_cover: false,
         stops_in_media: false,
         connections: 0,

@@ -12,6 +12,7 @@ use sheaf_transport::Rules;
 
 use crate::crew::{Crew, Pass};
 use crate::prepared::Prepared;
+use crate::quotas::Quotas;
 use crate::worker::Sighted;
 
 /// About the samples that are traced before they are folded.
@@ -45,6 +46,47 @@ pub fn bytes(settings: &Settings) -> [u64; 2] {
     .map(|bytes| u64::from(settings.outputs.need_sightings()) * bytes)
 }
 
+/// Traces a `pass` whose sightings have so many values `each`. It hands `fold` the film of each band, and what has been seen
+/// there in order of row, column and sample.
+pub fn trace(
+    (crew, prepared): (&Crew, &Prepared),
+    settings: &Settings,
+    (pass, each): (Pass, usize),
+    mut fold: impl for<'a> FnMut(&Film, &mut dyn Iterator<Item = (&'a Sighted, &'a [[f32; 3]])>),
+) -> Result<()> {
+    let ([left, top, right, bottom], [rows, spp], mut integrator) =
+        (settings.region(), band(settings), prepared.onlooker());
+    integrator.rules = Rules {
+        media_cover: false,
+        stops_in_media: true,
+        is_frozen: pass == Pass::Motion,
+        ..integrator.rules
+    };
+    let _claim = prepared.world.store().make_room(bytes(settings)[1]);
+    for first in (top / rows * rows..bottom).step_by(rows as usize) {
+        let own = first.max(top)..bottom.min(first + rows);
+        let film = Film::new(
+            settings.resolution,
+            [left, own.start, right, own.end],
+            FixedPoint::for_level(1.0),
+            1.0,
+        )?;
+        crew.run((prepared, integrator), (&film, &Quotas::Even(0..spp)), pass, &|_| {})?;
+        let (all, values) = (
+            crew.collect(|worker| &mut worker.seen.sighted),
+            crew.collect(|worker| &mut worker.seen.values),
+        );
+        let mut order = vec![NONE; own.len() * (right - left) as usize * spp as usize];
+        for (number, &Sighted { pixel: [x, y], sample, .. }) in (0..).zip(&all) {
+            order[(((y - own.start) * (right - left) + x - left) * spp + sample) as usize] = number;
+        }
+        let numbers =
+            order.into_iter().filter(|&number| number != NONE).map(|number| number as usize);
+        fold(&film, &mut numbers.map(|number| (&all[number], &values[number * each..][..each])));
+    }
+    Ok(())
+}
+
 /// What it takes to name the things of a scene, once that is gone.
 pub struct Directory {
     settings: Settings,
@@ -67,71 +109,38 @@ impl Directory {
 
     /// Traces the pass.
     pub fn look(&self, crew: &Crew, prepared: &Prepared) -> Result<Sightings> {
-        let (region @ [left, top, right, bottom], [rows, spp], outputs) =
-            (self.settings.region(), band(&self.settings), &self.settings.outputs);
-        let (mut sightings, mut integrator) = (
-            Sightings::new(region, values(outputs), outputs.has(Output::Deep)),
-            prepared.integrator(),
-        );
-        integrator.rules = Rules {
-            max_depth: 0,
-            classes: 0,
-            connections: 0,
-            gathers: false,
-            media_cover: false,
-            stops_in_media: true,
-            ..integrator.rules
-        };
-        let (materials, mut numbers) = (Vec::from_iter(prepared.world.materials()), HashMap::new());
-        let each = values(outputs);
-        let _claim = prepared.world.store().make_room(bytes(&self.settings)[1]);
-        for first in (top / rows * rows..bottom).step_by(rows as usize) {
-            let own = first.max(top)..bottom.min(first + rows);
-            let film = Film::new(
-                self.settings.resolution,
-                [left, own.start, right, own.end],
-                FixedPoint::for_level(1.0),
-                1.0,
-            )?;
-            crew.run((prepared, integrator), (&film, 0..spp), Pass::Sightings, &|_| {})?;
-            let (all, values) = (
-                crew.collect(|worker| &mut worker.seen.sighted),
-                crew.collect(|worker| &mut worker.seen.values),
-            );
-            let mut order = vec![NONE; own.len() * (right - left) as usize * spp as usize];
-            for (number, &Sighted { pixel: [x, y], sample, .. }) in (0..).zip(&all) {
-                order[(((y - own.start) * (right - left) + x - left) * spp + sample) as usize] =
-                    number;
-            }
-            let mut last = None;
-            let name = |number: u32| {
-                let Sighted { pixel, weight, depth, ref hit, .. } = all[number as usize];
-                let key = (hit.missed(), hit.at.instance);
-                let mut add = || {
-                    sightings.things.push(self.thing(
-                        prepared,
-                        hit,
-                        materials.get(hit.object as usize).copied(),
-                    ));
-                    sightings.things.len() as u32 - 1
+        let outputs = &self.settings.outputs;
+        let mut sightings =
+            Sightings::new(self.settings.region(), values(outputs), outputs.has(Output::Deep));
+        let (materials, mut numbers, mut last) =
+            (Vec::from_iter(prepared.world.materials()), HashMap::new(), None);
+        trace(
+            (crew, prepared),
+            &self.settings,
+            (Pass::Sightings, values(outputs)),
+            |film, seen| {
+                let name = |(&Sighted { pixel, weight, depth, ref hit, .. }, values)| {
+                    let key = (hit.missed(), hit.at.instance);
+                    let mut add = || {
+                        sightings.things.push(self.thing(
+                            prepared,
+                            hit,
+                            materials.get(hit.object as usize).copied(),
+                        ));
+                        sightings.things.len() as u32 - 1
+                    };
+                    let thing = last.filter(|&(before, _)| before == key).map_or_else(
+                        || *numbers.entry(key).or_insert_with(&mut add),
+                        |(_, thing)| thing,
+                    );
+                    last = Some((key, thing));
+                    Sighting { pixel, thing, weight, depth, values }
                 };
-                let thing = last.filter(|&(before, _)| before == key).map_or_else(
-                    || *numbers.entry(key).or_insert_with(&mut add),
-                    |(_, thing)| thing,
-                );
-                last = Some((key, thing));
-                Sighting {
-                    pixel,
-                    thing,
-                    weight,
-                    depth,
-                    values: &values[number as usize * each..][..each],
-                }
-            };
-            let mut named: Vec<_> =
-                order.into_iter().filter(|&number| number != NONE).map(name).collect();
-            sightings.add(own, &mut named, |pixel| film.weight(pixel) as f32);
-        }
+                let (mut named, [_, top, _, bottom]) =
+                    (Vec::from_iter(seen.map(name)), film.region());
+                sightings.add(top..bottom, &mut named, |pixel| film.weight(pixel) as f32);
+            },
+        )?;
         Ok(sightings)
     }
 

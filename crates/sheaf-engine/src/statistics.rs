@@ -89,14 +89,16 @@ pub struct Lighting {
 /// One finished iteration.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Iteration {
-    /// The samples that it added to each pixel.
+    /// The samples a pixel that it added to the budget.
     pub spp: u32,
-    /// The samples that each pixel had after it.
+    /// The budget after it.
     pub total_spp: u32,
     /// How long it took.
     pub wall_seconds: f64,
     /// The picture's mean relative variance after it, from the two half-buffers.
     pub relative_variance: Option<f64>,
+    /// The same, not relative to anything.
+    pub variance: Option<f64>,
 }
 
 macro_rules! counts {

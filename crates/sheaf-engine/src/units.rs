@@ -1,4 +1,4 @@
-//! Work units: a tile and a range of samples, numbered within their iteration.
+//! Work units: a tile and a share of each of its pixels' samples, numbered within their iteration.
 //!
 //! Invariant: a unit's light joins the film all at once, when its last record has ended. The film
 //! therefore always holds whole units, whatever is still in flight.
@@ -8,14 +8,17 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering}
 use std::sync::{Mutex, OnceLock};
 
 use sheaf_film::{Cells, Film, FixedPoint, Layers, Samples, TILE, TILE_PIXELS, TileSums};
-use sheaf_transport::Seed;
+use sheaf_transport::{SETTLING, Seed};
 
 use crate::lock;
 
+use crate::quotas::{Quotas, part};
 use crate::sort::spread;
 
-/// Samples a pixel in a unit. With a tile's pixels, they fill a worker's stream several times.
-const UNIT_SAMPLES: u32 = 16;
+/// About the samples in a unit. They fill a worker's stream several times.
+const UNIT_SAMPLES: usize = 16 * TILE_PIXELS;
+/// The most that it has in one pixel, so that its sums cannot overflow.
+const PIXEL_SAMPLES: usize = 256;
 /// A path's slot is its account's number, and in this many low bits its pixel and half-buffer.
 const CELL_BITS: u32 = (2 * TILE_PIXELS).ilog2();
 
@@ -30,6 +33,8 @@ struct Account {
     /// The three channels of each cell of the film's layers, for each pixel.
     layers: Box<[AtomicI64]>,
     unit: AtomicUsize,
+    /// That unit's tile.
+    tile: AtomicUsize,
     /// Its records that have yet to end.
     live: AtomicI64,
 }
@@ -42,7 +47,9 @@ pub struct Units<'a> {
     film: &'a Film,
     fixed_point: FixedPoint,
     cells: Cells,
-    samples: Range<u32>,
+    quotas: &'a Quotas,
+    /// The first unit of each tile, and then how many there are.
+    firsts: Vec<usize>,
     count: usize,
     accounts: Vec<OnceLock<Account>>,
     issue: Mutex<Issue>,
@@ -63,11 +70,21 @@ impl<'a> Units<'a> {
     /// At most `open` are in flight. They are `shared` if their paths can move between workers.
     pub fn new(
         film: &'a Film,
-        samples: Range<u32>,
+        quotas: &'a Quotas,
         (open, shared): (usize, bool),
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Self {
-        let count = film.tiles().len() * samples.len().div_ceil(UNIT_SAMPLES as usize);
+        let mut firsts = vec![0];
+        for tile in film.tiles() {
+            let counts = tile.pixels().map(|(_, pixel)| quotas.of(film.region(), pixel).len());
+            let (total, most) =
+                counts.fold((0, 0), |(total, most), count| (total + count, count.max(most)));
+            firsts.push(
+                firsts[firsts.len() - 1]
+                    + total.div_ceil(UNIT_SAMPLES).max(most.div_ceil(PIXEL_SAMPLES)),
+            );
+        }
+        let count = firsts[firsts.len() - 1];
         let accounts = count.min(open);
         Self {
             issue: Mutex::new(Issue { next_unit: 0, free: (0..accounts as u32).rev().collect() }),
@@ -77,18 +94,28 @@ impl<'a> Units<'a> {
             fixed_point: film.fixed_point(),
             cells: film.layers.as_ref().map_or(Cells::default(), Layers::cells),
             film,
-            samples,
+            quotas,
+            firsts,
             count,
             shared,
             progress,
         }
     }
 
-    /// A unit's tile and samples. Tiles are in Z-order, and the units of one are adjacent.
-    fn extent(&self, unit: usize) -> (usize, Range<u32>) {
-        let per_tile = self.count / self.film.tiles().len();
-        let first = self.samples.start + (unit % per_tile) as u32 * UNIT_SAMPLES;
-        (unit / per_tile, first..self.samples.end.min(first + UNIT_SAMPLES))
+    /// A unit's tile; and the place in that, the column and the row, and the samples of each of its pixels. Tiles are in
+    /// Z-order, and the units of one are adjacent.
+    fn extent(&self, unit: usize) -> (usize, impl Iterator<Item = (usize, [u32; 2], Range<u32>)>) {
+        let tile = self.firsts.partition_point(|&first| first <= unit) - 1;
+        let [share, whole] =
+            [unit, self.firsts[tile + 1]].map(|unit| (unit - self.firsts[tile]) as u32);
+        let samples = move |(at, pixel)| {
+            (
+                at,
+                pixel,
+                part(&self.quotas.of(self.film.region(), pixel), &(share..share + 1), whole),
+            )
+        };
+        (tile, self.film.tiles()[tile].pixels().map(samples))
     }
 
     /// Opens the next unit, if there is one and an account is free, and replaces `seeds` with its
@@ -102,27 +129,25 @@ impl<'a> Units<'a> {
         drop(issue);
 
         let (tile, samples) = self.extent(unit);
-        let mut pixels: Vec<_> = self.film.tiles()[tile].pixels().collect();
-        pixels.sort_unstable_by_key(|&(_, [x, y])| {
+        let mut pixels: Vec<_> = samples.collect();
+        pixels.sort_unstable_by_key(|&(_, [x, y], _)| {
             spread::<2>(x % TILE) | spread::<2>(y % TILE) << 1
         });
         seeds.clear();
-        for (at, pixel) in pixels {
+        for (at, pixel, samples) in pixels {
             let slot = number << CELL_BITS | (at as u32) << 1;
-            seeds.extend(samples.clone().map(|sample| Seed {
-                pixel,
-                sample,
-                slot: slot | sample & 1,
-            }));
+            seeds.extend(samples.map(|sample| Seed { pixel, sample, slot: slot | sample & 1 }));
         }
         let account = self.accounts[number as usize].get_or_init(|| Account {
             cells: Box::new([const { [const { AtomicI64::new(0) }; 4] }; 2 * TILE_PIXELS]),
             negative: Box::new([const { AtomicU32::new(0) }; 2 * TILE_PIXELS]),
             layers: (0..3 * TILE_PIXELS * self.cells.count()).map(|_| AtomicI64::new(0)).collect(),
             unit: AtomicUsize::new(0),
+            tile: AtomicUsize::new(0),
             live: AtomicI64::new(0),
         });
         account.unit.store(unit, Ordering::Relaxed);
+        account.tile.store(tile, Ordering::Relaxed);
         account.live.store(seeds.len() as i64, Ordering::Release);
         true
     }
@@ -136,7 +161,7 @@ impl<'a> Units<'a> {
     /// The number of the account that a slot is in.
     #[inline(always)]
     pub fn account_of(slot: u32) -> usize {
-        ((slot & ((1 << STRATUM) - 1)) >> CELL_BITS) as usize
+        ((slot & ((1 << SETTLING) - 1)) >> CELL_BITS) as usize
     }
 
     /// A slot whose light is in this `stratum`.
@@ -147,9 +172,15 @@ impl<'a> Units<'a> {
 
     /// The column and the row of a slot's pixel.
     pub fn pixel_of(&self, slot: u32) -> [u32; 2] {
-        let tile = self.extent(self.account(Self::account_of(slot)).unit.load(Ordering::Relaxed)).0;
+        let tile = self.account(Self::account_of(slot)).tile.load(Ordering::Relaxed);
         let ([x, y], at) = (self.film.tiles()[tile].origin, (slot >> 1) % TILE_PIXELS as u32);
         [x + at % TILE, y + at / TILE]
+    }
+
+    /// The length that the film counts depths in.
+    #[inline(always)]
+    pub fn distance(&self) -> f32 {
+        self.film.distance
     }
 
     /// The cells of the film's layers.
@@ -180,7 +211,23 @@ impl<'a> Units<'a> {
         );
     }
 
-    /// The same for the cell of its stratum, if there is deep colour.
+    /// Adds the quanta of an albedo, a normal and a depth, as signed words, to the features of a slot.
+    #[inline(always)]
+    pub fn add_features(&self, slot: u32, words: [u32; 7]) {
+        let (half, pixel) = (slot as usize & 1, (slot >> 1) as usize % TILE_PIXELS);
+        let Some([_, of_albedo, _, of_depth]) = self.cells.of_features(half) else { return };
+        let (sums, mut quanta) = (
+            &self.account(Self::account_of(slot)).layers[3 * pixel * self.cells.count()..],
+            [0; 6],
+        );
+        for (quanta, word) in quanta.iter_mut().zip(words) {
+            *quanta = i64::from(word.cast_signed());
+        }
+        self.add_to(&sums[3 * of_albedo..], quanta);
+        self.add_to(&sums[3 * of_depth + half..], [i64::from(words[6].cast_signed())]);
+    }
+
+    /// Adds quanta to the cell of a slot's stratum, if there is deep colour.
     #[inline(always)]
     pub fn add_to_stratum(&self, slot: u32, quanta: [i64; 3]) {
         if let Some(cell) = self.cells.of_stratum((slot >> STRATUM) as usize) {
@@ -219,8 +266,12 @@ impl<'a> Units<'a> {
             cell.store(0, Ordering::Relaxed);
         }
         let (tile, samples) = self.extent(account.unit.load(Ordering::Relaxed));
-        let odd = samples.end / 2 - samples.start / 2;
-        let mut counts = Samples::from([samples.len() as u32 - odd, odd]);
+        let (mut counts, mut total) = (Samples::from([0; 2]), 0);
+        for (at, _, samples) in samples {
+            let odd = samples.end / 2 - samples.start / 2;
+            (counts.each[at], total) =
+                ([samples.len() as u32 - odd, odd], total + samples.len() as u64);
+        }
         for (count, cell) in counts.negative.as_flattened_mut().iter_mut().zip(&*account.negative) {
             *count = cell.load(Ordering::Relaxed);
             cell.store(0, Ordering::Relaxed);
@@ -238,7 +289,7 @@ impl<'a> Units<'a> {
         }
         lock(&self.issue).free.push(number as u32);
         self.completed.fetch_add(1, Ordering::Release);
-        (self.progress)((self.film.tiles()[tile].pixels().count() * samples.len()) as u64);
+        (self.progress)(total);
     }
 
     /// Whether a worker with nothing in hand may yet get something.

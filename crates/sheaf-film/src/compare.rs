@@ -3,6 +3,7 @@
 //! Invariant: every figure is taken on linear RGB, in `f64`, with the second image as the reference.
 //! Alpha plays no part.
 
+use sheaf_denoise::relative_squared_error;
 use sheaf_scene::{Encoding, Error, Image, Result};
 
 use crate::Picture;
@@ -79,11 +80,6 @@ pub fn compare(image: &Image, reference: &Image) -> Result<Comparison> {
 
 /// The relative difference in luminance that is drawn at full strength.
 const FULL_COLOUR: f64 = 0.5;
-
-/// The constant keeps black from dividing by zero; 0.01 is the customary one.
-pub(crate) fn relative_squared_error(squared_error: f64, value: f64) -> f64 {
-    squared_error / (value * value + 0.01)
-}
 
 fn colour(image: &Image, index: usize) -> [f64; 3] {
     let [r, g, b, _] = image.linear(index);

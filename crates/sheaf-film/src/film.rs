@@ -4,15 +4,17 @@
 //! the range of `i64` carries: saturating would depend on the order of its positive and negative
 //! terms. Test: `order_never_changes_a_sum`.
 
+mod features;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
+use sheaf_denoise::relative_squared_error;
 use sheaf_scene::{Result, Settings};
 
-use crate::compare::relative_squared_error;
 use crate::{FixedPoint, Layers, Picture};
 
 /// Pixels along a side of a tile.
@@ -32,15 +34,15 @@ const NO_SAMPLES: Counts = [[0; 2]; TILE_PIXELS];
 /// The samples of a work unit.
 #[derive(Clone, Debug)]
 pub struct Samples {
-    /// How many it gave every pixel, in each half.
-    pub each: [u32; 2],
-    /// How many of those, by pixel and half, fell in a negative lobe of the filter.
+    /// How many it gave each pixel, in each half.
+    pub each: [[u32; 2]; TILE_PIXELS],
+    /// How many of those fell in a negative lobe of the filter.
     pub negative: [[u32; 2]; TILE_PIXELS],
 }
 
 impl From<[u32; 2]> for Samples {
     fn from(each: [u32; 2]) -> Self {
-        Self { each, negative: NO_SAMPLES }
+        Self { each: [each; TILE_PIXELS], negative: NO_SAMPLES }
     }
 }
 
@@ -70,8 +72,7 @@ struct Totals {
     sums: TileSums,
     /// The multiples of 2^64 that they lack, by pixel, half and channel. None is zero.
     carries: BTreeMap<[u8; 3], i64>,
-    /// The samples of every pixel, in each half.
-    samples: [u32; 2],
+    samples: Counts,
     /// Those of them that have a weight of -1, once there are any.
     negative: Option<Box<Counts>>,
 }
@@ -79,7 +80,7 @@ struct Totals {
 impl Totals {
     fn empty() -> Box<Self> {
         let sums = [[[0; 4]; 2]; TILE_PIXELS];
-        Box::new(Self { sums, carries: BTreeMap::new(), samples: [0; 2], negative: None })
+        Box::new(Self { sums, carries: BTreeMap::new(), samples: NO_SAMPLES, negative: None })
     }
 
     fn negative(&self) -> &Counts {
@@ -111,7 +112,7 @@ impl Totals {
 
     /// The sum of the weights of a pixel's samples, in each half; unless there are none, or weights of both signs have cancelled or worse.
     fn weights(&self, pixel: usize) -> Option<[f64; 2]> {
-        let (all, negative) = (self.samples, self.negative()[pixel]);
+        let (all, negative) = (self.samples[pixel], self.negative()[pixel]);
         let [n0, n1] = [0, 1].map(|half| f64::from(all[half]) - 2.0 * f64::from(negative[half]));
         (all != [0; 2] && (n0 + n1 > 0.0 || all == negative)).then_some([n0, n1])
     }
@@ -119,32 +120,36 @@ impl Totals {
     /// `units` is what a quantum of each channel is worth.
     fn estimate(&self, pixel: usize, units: [f64; 4]) -> Estimate {
         // Dividing by the sum of the weights, not by its expectation, keeps a flat picture flat.
-        let Some([n0, n1]) = self.weights(pixel) else {
+        let Some(weights) = self.weights(pixel) else {
             return Estimate {
-                mean: [if self.samples == [0; 2] { 0.0 } else { f64::NAN }; 4],
+                mean: [if self.samples[pixel] == [0; 2] { 0.0 } else { f64::NAN }; 4],
                 variance: None,
             };
         };
-        let per_sample = (n0 + n1).recip();
-        // The means of the halves differ with variance s²(1/n0 + 1/n1), and the mean of both has
-        // variance s²/(n0 + n1), where s² is that of one sample.
-        let weight = per_sample * per_sample / (n0 * n1);
-        let (mut mean, mut variance) = ([0.0; 4], [0.0; 4]);
-        for (channel, unit) in units.into_iter().enumerate() {
-            let (a, b) = (self.sum(pixel, 0, channel) * unit, self.sum(pixel, 1, channel) * unit);
-            mean[channel] = (a + b) * per_sample;
-            variance[channel] = (a * n1 - b * n0).powi(2) * weight;
+        let [r, g, b, a] = [0, 1, 2, 3].map(|channel| {
+            estimate([0, 1].map(|half| self.sum(pixel, half, channel) * units[channel]), weights)
+        });
+        Estimate {
+            mean: [r.0, g.0, b.0, a.0],
+            variance: r.1.map(|_| [r, g, b, a].map(|(_, variance)| variance.unwrap_or_default())),
         }
-        let [r, g, b, _] = variance;
-        Estimate { mean, variance: (n0 > 0.0 && n1 > 0.0).then_some([r, g, b]) }
     }
+}
+
+/// The mean of samples that have these sums and these weights in each half, and its variance if both have any.
+fn estimate([a, b]: [f64; 2], [n0, n1]: [f64; 2]) -> (f64, Option<f64>) {
+    let per_sample = (n0 + n1).recip();
+    // The means of the halves differ with variance s²(1/n0 + 1/n1), and the mean of both has
+    // variance s²/(n0 + n1), where s² is that of one sample.
+    let weight = per_sample * per_sample / (n0 * n1);
+    ((a + b) * per_sample, (n0 > 0.0 && n1 > 0.0).then(|| (a * n1 - b * n0).powi(2) * weight))
 }
 
 struct Estimate {
     /// NaN if the samples give none.
     mean: [f64; 4],
     /// Of the mean; unknown until each half has a sample.
-    variance: Option<[f64; 3]>,
+    variance: Option<[f64; 4]>,
 }
 
 /// The sums of a frame. Any thread may add to it, and the current thread pool reads it.
@@ -161,6 +166,8 @@ pub struct Film {
     totals: Vec<Mutex<Option<Box<Totals>>>>,
     /// The same light in parts, if any output needs it so.
     pub layers: Option<Layers>,
+    /// The length that a depth among those is counted in.
+    pub distance: f32,
 }
 
 impl Film {
@@ -187,7 +194,17 @@ impl Film {
             bands[(tile.origin[1] / TILE - y0 / TILE) as usize].push(index);
         }
         let totals = tiles.iter().map(|_| Mutex::default()).collect();
-        Ok(Self { resolution, region, scale, gain, tiles, bands, totals, layers: None })
+        Ok(Self {
+            resolution,
+            region,
+            scale,
+            gain,
+            tiles,
+            bands,
+            totals,
+            layers: None,
+            distance: 1.0,
+        })
     }
 
     /// The most memory that a film of `region` holds, in bytes. It leaves out carries, each of
@@ -206,6 +223,11 @@ impl Film {
         Picture::bytes([x1.saturating_sub(x0), y1.saturating_sub(y0)])
     }
 
+    /// Its pixels, as `[x0, y0, x1, y1]`.
+    pub fn region(&self) -> [u32; 4] {
+        self.region
+    }
+
     /// The scale that sums must be counted in.
     pub fn fixed_point(&self) -> FixedPoint {
         self.scale
@@ -221,9 +243,11 @@ impl Film {
         let Samples { each, negative } = samples.into();
         let mut totals = self.lock(tile_index);
         let totals = totals.get_or_insert_with(Totals::empty);
-        totals.samples = [0, 1].map(|half| totals.samples[half].saturating_add(each[half]));
+
         for (pixel, _) in self.tiles[tile_index].pixels() {
             for half in 0..2 {
+                totals.samples[pixel][half] =
+                    totals.samples[pixel][half].saturating_add(each[pixel][half]);
                 totals.add(pixel, half, sums[pixel][half]);
                 if negative[pixel][half] > 0 {
                     let counts = totals.negative.get_or_insert_with(|| Box::new(NO_SAMPLES));
@@ -235,9 +259,7 @@ impl Film {
 
     /// The sum of the weights of the samples of the pixel in this column and row.
     pub fn weight(&self, [x, y]: [u32; 2]) -> f64 {
-        let tile = self.bands[(y / TILE - self.region[1] / TILE) as usize]
-            [(x / TILE - self.region[0] / TILE) as usize];
-        self.lock(tile)
+        self.lock(self.tile_at([x, y]))
             .as_ref()
             .and_then(|totals| totals.weights((y % TILE * TILE + x % TILE) as usize))
             .map_or(0.0, |[first, second]| first + second)
@@ -248,10 +270,9 @@ impl Film {
         let hash_tile = |(index, tile): (usize, &Tile)| {
             let guard = self.lock(index);
             let (totals, mut hasher) = (guard.as_ref()?, blake3::Hasher::new());
-            let mut samples = NO_SAMPLES;
-            tile.pixels().for_each(|(pixel, _)| samples[pixel] = totals.samples);
+
             hasher.update(bytemuck::bytes_of(&totals.sums));
-            hasher.update(bytemuck::bytes_of(&samples));
+            hasher.update(bytemuck::bytes_of(&totals.samples));
             hasher.update(bytemuck::bytes_of(totals.negative()));
             hasher.update(bytemuck::bytes_of(&tile.rect));
             for (key, carry) in &totals.carries {
@@ -316,7 +337,9 @@ impl Film {
     /// The variance of the RGB of each of the picture's pixels, or zero if that is unknown.
     pub fn variances(&self) -> Vec<[f32; 3]> {
         let mut variances = vec![[0.0; 3]; self.width() * self.rows().len()];
-        self.develop(&mut variances, |estimate| estimate.variance.unwrap_or_default());
+        self.develop(&mut variances, |estimate| {
+            estimate.variance.map_or([0.0; 3], |[r, g, b, _]| [r, g, b])
+        });
         variances
     }
 
@@ -335,11 +358,21 @@ impl Film {
     /// What [`Comparison::relative_mse`](crate::Comparison::relative_mse) is expected to be against
     /// the converged picture. `None` until some pixel has a sample in each half.
     pub fn mean_relative_variance(&self) -> Option<f64> {
+        self.mean_error(relative_squared_error)
+    }
+
+    /// The same for the mean squared error.
+    pub fn mean_variance(&self) -> Option<f64> {
+        self.mean_error(|variance, _| variance)
+    }
+
+    /// The mean over pixels and channels of the `error` that follows from a variance and a mean.
+    fn mean_error(&self, error: impl Fn(f64, f64) -> f64 + Sync) -> Option<f64> {
         let sum_row = |y| {
             let (mut total, mut count) = (0.0, 0u64);
             self.for_each_estimate(y, |_, Estimate { mean, variance }| {
-                for (variance, mean) in variance.into_iter().flatten().zip(mean) {
-                    total += relative_squared_error(variance, mean);
+                for (variance, mean) in variance.into_iter().flatten().zip(mean).take(3) {
+                    total += error(variance, mean);
                     count += 1;
                 }
             });
@@ -349,6 +382,12 @@ impl Film {
         let (totals, counts): (Vec<f64>, Vec<u64>) = self.rows().map(sum_row).unzip();
         let count: u64 = counts.iter().sum();
         (count > 0).then(|| totals.iter().sum::<f64>() / count as f64)
+    }
+
+    /// The index of the tile that has the pixel in this column and row.
+    fn tile_at(&self, [x, y]: [u32; 2]) -> usize {
+        self.bands[(y / TILE - self.region[1] / TILE) as usize]
+            [(x / TILE - self.region[0] / TILE) as usize]
     }
 
     fn width(&self) -> usize {

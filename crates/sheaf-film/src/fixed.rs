@@ -32,7 +32,7 @@ pub struct FixedPoint {
 
 impl FixedPoint {
     /// The scale of alpha.
-    pub(crate) const ALPHA: Self = Self { quanta_per_unit: (1u64 << FRACTION_BITS) as f64 };
+    pub const ALPHA: Self = Self { quanta_per_unit: (1u64 << FRACTION_BITS) as f64 };
 
     /// The scale for a scene whose typical radiance is `level`: the quantum is the largest power of
     /// two not above `level * 2^-30`. Zero, a negative level or NaN counts as 1.

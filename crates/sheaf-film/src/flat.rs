@@ -2,19 +2,31 @@
 //!
 //! Invariant: the picture is the first part, as `R`, `G`, `B` and `A`. Layers of light are never all in memory at once.
 
+use std::collections::BTreeMap;
 use std::io::{self, Seek, Write};
+use std::ops::Range;
 
 use exr::meta::attribute::SampleType;
+use sheaf_denoise::{LAYER_REACH, Motion, share_out};
 use sheaf_scene::Output;
 
 use crate::stamp::{note, text};
-use crate::{Film, Picture, Sightings, Stamp, cryptomatte, openexr};
+use crate::{Cells, Film, Layers, Picture, Sightings, Stamp, cryptomatte, names, openexr};
 
 /// Where the numbers of a channel come from.
 #[derive(Clone)]
 enum Source {
     /// This channel of the picture.
     Picture(usize),
+    /// The same, before it was denoised.
+    Noisy(usize),
+    /// This number of a pixel's features, or of its motion.
+    Feature(usize),
+    Motion(usize),
+    /// Its samples.
+    Samples,
+    /// This channel of its variance.
+    Variance(usize),
     /// This channel of the sum of some cells.
     Light(Vec<usize>, usize),
     /// This channel of one of a pixel's [means](Sightings::means).
@@ -59,6 +71,10 @@ pub struct Extras<'a> {
     pub film: &'a Film,
     /// What camera rays have seen, if any output needs that. Its values are those of `normal` and `uv`, if they are asked for, and then the expressions.
     pub sightings: Option<&'a Sightings>,
+    /// The picture as it was sampled, if it has been denoised.
+    pub noisy: Option<&'a Picture>,
+    /// That of each pixel; or none, if nothing moves.
+    pub motion: &'a [Motion],
 }
 
 /// Writes a `picture`, and all the layers that there are `extras` for.
@@ -87,6 +103,10 @@ pub(crate) fn write(
             })
         }));
     }
+    if layers.is_some_and(|layers| layers.cells.light() > 0) {
+        parts[0].notes.push((names::LIGHT_SETS.into(), light_sets(stamp)));
+    }
+    extras.into_iter().for_each(|extras| add_sampled(&mut parts, stamp, extras));
     let hashes =
         sightings.map_or(Vec::new(), |sightings| add_sighted(&mut parts, stamp, sightings));
     if !stamp.outputs.is_multipart {
@@ -107,15 +127,22 @@ pub(crate) fn write(
         part.notes.iter().for_each(|(name, value)| note(&mut header, name, value));
         header
     };
-    let (width, top, count) = (
-        picture.size()[0] as usize,
-        picture.region[1],
-        layers.map_or(0, |layers| layers.cells.count()),
-    );
-    let prepare = |rows: std::ops::Range<usize>| {
+    let (width, count) =
+        (picture.size()[0] as usize, layers.map_or(0, |layers| layers.cells.light()));
+    let (noisy, motion) =
+        (extras.and_then(|it| it.noisy).unwrap_or(picture), extras.map_or(&[][..], |it| it.motion));
+    let film_for = |outputs: &[Output]| {
+        extras.map(|it| it.film).filter(|_| outputs.iter().any(|&output| stamp.outputs.has(output)))
+    };
+    let samples = film_for(&[Output::Samples, Output::Features]).map_or(Vec::new(), Film::samples);
+    let variances = film_for(&[Output::Error]).map_or(Vec::new(), Film::variances);
+    let prepare = |rows: Range<usize>| {
         let cells = extras
-            .map(|it| it.film.cells(picture, top + rows.start as u32..top + rows.end as u32))
+            .filter(|_| count > 0)
+            .map(|extras| light_cells(extras, picture, rows.clone()))
             .transpose()?;
+        let features = film_for(&[Output::Features])
+            .map(|film| film.features([0, rows.start, width, rows.end]));
         let ranks = |hashes: &Vec<u32>| {
             sightings.map_or(Vec::new(), |it| {
                 (rows.start * width..rows.end * width)
@@ -127,17 +154,33 @@ pub(crate) fn write(
             rows.start * width,
             cells.unwrap_or_default(),
             hashes.iter().map(ranks).collect::<Vec<_>>(),
+            features.transpose()?.unwrap_or_default(),
         ))
     };
     openexr::write(
         file,
         (parts.iter().map(header).collect(), extras.is_none()),
         prepare,
-        |(first, cells, ranks), [part, channel], row, numbers| {
+        |(first, cells, ranks, features), [part, channel], row, numbers| {
             let pixels = numbers.iter_mut().zip(row * width..);
             match (&parts[part].channels[channel].2, sightings) {
                 (&Source::Picture(at), _) => {
                     pixels.for_each(|(number, pixel)| *number = picture.pixels[pixel][at])
+                }
+                (&Source::Noisy(at), _) => {
+                    pixels.for_each(|(number, pixel)| *number = noisy.pixels[pixel][at])
+                }
+                (&Source::Feature(at), _) => pixels
+                    .for_each(|(number, pixel)| *number = features[pixel - first].numbers()[at]),
+                (&Source::Motion(at), _) => pixels.for_each(|(number, pixel)| {
+                    *number =
+                        motion.get(pixel).map_or(0.0, |it| bytemuck::cast::<_, [f32; 7]>(*it)[at])
+                }),
+                (Source::Samples, _) => {
+                    pixels.for_each(|(number, pixel)| *number = samples[pixel] as f32)
+                }
+                (&Source::Variance(at), _) => {
+                    pixels.for_each(|(number, pixel)| *number = variances[pixel][at])
                 }
                 (Source::Light(own, at), _) => pixels.for_each(|(number, pixel)| {
                     *number =
@@ -159,6 +202,64 @@ pub(crate) fn write(
             }
         },
     )
+}
+
+/// The colour of each cell of classes and categories, in some `rows` of a `picture`. They add up to it, denoised or not.
+fn light_cells(
+    Extras { film, noisy, .. }: Extras,
+    picture: &Picture,
+    rows: Range<usize>,
+) -> io::Result<Vec<[f32; 3]>> {
+    let ([width, height], reach) =
+        (picture.size().map(|side| side as usize), noisy.map_or(0, |_| LAYER_REACH));
+    let (read, top) =
+        (rows.start.saturating_sub(reach)..height.min(rows.end + reach), picture.region[1]);
+    let all =
+        film.cells(noisy.unwrap_or(picture), top + read.start as u32..top + read.end as u32)?;
+    let cells = film.layers.as_ref().map_or(Cells::default(), Layers::cells);
+    let light: Vec<_> =
+        all.chunks(cells.count()).flat_map(|pixel| &pixel[..cells.light()]).copied().collect();
+    let denoised = &picture.pixels[read.start * width..read.end * width];
+    Ok(if noisy.is_some() {
+        share_out(denoised, width, &light, rows.start - read.start..rows.end - read.start)
+    } else {
+        light
+    })
+}
+
+/// What [`names::LIGHT_SETS`] says.
+fn light_sets(stamp: &Stamp) -> String {
+    let mut sets = BTreeMap::<_, Vec<_>>::new();
+    for layer in stamp.outputs.light_layers() {
+        sets.entry((layer.category.is_some(), layer.class.is_some())).or_default().push(layer.name);
+    }
+    serde_json::to_string(&Vec::from_iter(sets.into_values())).expect("it is text")
+}
+
+/// Adds the layers that say how the picture was sampled.
+fn add_sampled(parts: &mut Vec<Part>, stamp: &Stamp, extras: Extras) {
+    let (outputs, data) = (&stamp.outputs, (SampleType::F32, false));
+    parts.extend(
+        extras
+            .noisy
+            .map(|_| Part::new(names::NOISY, "RGBA", (stamp.colour_type(), true), Source::Noisy)),
+    );
+    if outputs.has(Output::Features) {
+        parts.extend(names::FEATURES.map(|(name, letters, first)| {
+            Part::new(name, letters, data, |at| Source::Feature(first + at))
+        }));
+        parts.extend(names::MOTION.map(|(name, letters, first)| {
+            Part::new(name, letters, data, |at| Source::Motion(first + at))
+        }));
+    }
+    let (name, letters, _) = names::SAMPLES;
+    parts.extend(
+        (outputs.has(Output::Features) || outputs.has(Output::Samples))
+            .then(|| Part::new(name, letters, data, |_| Source::Samples)),
+    );
+    parts.extend(
+        outputs.has(Output::Error).then(|| Part::new("error", "RGB", data, Source::Variance)),
+    );
 }
 
 /// Adds the layers that come from `sightings`. Returns each thing's hash in each Cryptomatte.

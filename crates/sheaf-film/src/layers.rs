@@ -1,4 +1,4 @@
-//! The sums of the layers of light (Burley et al. 2018, sections 5.3.5 and 5.3.6), and of deep colour.
+//! The sums of the layers of light (Burley et al. 2018, sections 5.3.5 and 5.3.6), of deep colour, and of features.
 //!
 //! Light is kept in **cells**, the finest parts that any layer needs. Each contribution goes to one cell of each kind.
 //!
@@ -9,40 +9,68 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use sheaf_scene::{LightLayer, Output, Outputs, PathClass};
+use sheaf_scene::{LightLayer, Output, PathClass, Settings};
 
 use crate::TILE_PIXELS;
 
 /// The ranges of depth that a pixel's colour is kept in, beside what lies at infinity.
 pub const STRATA: usize = 7;
+/// The cells of the features.
+const FEATURES: usize = 7;
+/// The quanta in a unit of albedo, of a normal, or of the [length](crate::Film::distance) that depths are counted in.
+pub const FEATURE_QUANTA: f32 = 65_536.0;
 
-/// The cells of a pixel: one for each class of each category, and then one for the background and one for each stratum.
+/// The cells of a pixel: one for each class of each category, then one for the background and one for each stratum, and then the features.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cells {
     /// Each is 1 if no layer tells those apart. There are no categories if there are no layers.
     categories: usize,
     classes: usize,
     is_deep: bool,
+    has_features: bool,
 }
 
 impl Cells {
     /// The memory that one takes for a tile.
     pub const ONE_BYTES: u64 = (TILE_PIXELS * size_of::<[i64; 3]>()) as u64;
 
-    /// Those that these `outputs` need.
-    pub fn new(outputs: &Outputs) -> Self {
+    /// Those that these `settings` need.
+    pub fn new(settings: &Settings) -> Self {
+        let outputs = &settings.outputs;
         let [classes, categories] = [Output::Classes, Output::Categories]
             .map(|it| outputs.has(it) || outputs.has(Output::CategoryClasses));
         Self {
             categories: if categories { outputs.categories.len() } else { classes.into() },
             classes: if classes { PathClass::NAMES.len() } else { 1 },
             is_deep: outputs.has(Output::Deep),
+            has_features: settings.has_features(),
         }
     }
 
     /// How many there are.
+    #[inline(always)]
     pub fn count(self) -> usize {
-        self.categories * self.classes + usize::from(self.is_deep) * (STRATA + 1)
+        self.sorted() + usize::from(self.has_features) * FEATURES
+    }
+
+    /// How many of them have the light of classes, categories or strata.
+    #[inline(always)]
+    pub fn sorted(self) -> usize {
+        self.light() + usize::from(self.is_deep) * (STRATA + 1)
+    }
+
+    /// How many have that of classes or categories.
+    #[inline(always)]
+    pub(crate) fn light(self) -> usize {
+        self.categories * self.classes
+    }
+
+    /// Those of the diffuse light, the albedo and the normal of a `half`-buffer, and the one whose channel of that number has
+    /// its depth; if there are features.
+    #[inline(always)]
+    pub fn of_features(self, half: usize) -> Option<[usize; 4]> {
+        let first = self.sorted() + 3 * half;
+        self.has_features.then_some([first, first + 1, first + 2, self.sorted() + FEATURES - 1])
     }
 
     /// That of a `class` of a `category`, if there are layers.
@@ -57,7 +85,7 @@ impl Cells {
     /// That of a `stratum`, counted from 1, or of the background at 0; if there is deep colour.
     #[inline(always)]
     pub fn of_stratum(self, stratum: usize) -> Option<usize> {
-        self.is_deep.then_some(self.categories * self.classes + stratum)
+        self.is_deep.then_some(self.light() + stratum)
     }
 
     /// Those that add up to a `layer`.
@@ -66,7 +94,7 @@ impl Cells {
             layer.category.is_none_or(|it| it == cell / self.classes)
                 && layer.class.is_none_or(|it| it == cell % self.classes)
         };
-        (0..self.categories * self.classes).filter(is_in).collect()
+        (0..self.light()).filter(is_in).collect()
     }
 
     /// The memory that a tile's take.

@@ -4,10 +4,10 @@
 
 use std::ops::Range;
 
+use sheaf_denoise::FAR;
+
 use crate::STRATA;
 
-/// The depth of what lies at infinity, as Cycles writes it.
-pub const FAR: f32 = 1e10;
 /// The gap between two depths, over the nearer, below which they are in one stratum.
 const GAP: f32 = 0.01;
 

@@ -9,8 +9,8 @@ use exr::meta::attribute::{
     AttributeValue, ChannelDescription, Chromaticities, IntegerBounds, LineOrder, SampleType, Text,
 };
 use exr::meta::header::Header;
-use glam::{DMat4, DVec3, DVec4};
-use sheaf_scene::{self as scene, Camera, Outputs, Primaries, Projection, WorkingSpace};
+use glam::{DMat4, DVec3};
+use sheaf_scene::{self as scene, Camera, Outputs, Primaries, WorkingSpace};
 
 use crate::Picture;
 use crate::picture::SOFTWARE;
@@ -101,28 +101,7 @@ impl Stamp {
 
 /// OpenEXR's `worldToCamera` and `worldToNDC`. The first has X to the right, Y up and Z ahead, in the world's units. After the
 /// second, the display window runs from (0, 0) at its top left to (1, 1), and Z grows with depth.
-fn matrices(camera: &Camera, [width, height]: [u32; 2], margin: u32) -> [DMat4; 2] {
-    let [columns, rows, margin] = [width, height, margin].map(f64::from);
-    let [left, right, bottom, top] = camera.window.bounds(columns / rows);
-    let (across, up) = ((right - left) * margin / columns, (top - bottom) * margin / rows);
-    let [left, right, bottom, top] = [left + across, right - across, bottom + up, top - up];
-    let to_window = match camera.projection {
-        Projection::Perspective { fov } => {
-            let scale = (fov / 2.0).to_radians().tan().recip();
-            DMat4::from_cols(
-                DVec4::X * scale,
-                DVec4::Y * scale,
-                DVec4::Z + DVec4::W,
-                -DVec4::Z * camera.clip[0].max(1e-3),
-            )
-        }
-        Projection::Orthographic { scale } => {
-            DMat4::from_scale(DVec3::new(scale.recip(), scale.recip(), 1.0))
-        }
-    };
-    let to_device =
-        DMat4::from_scale(DVec3::new((right - left).recip(), (bottom - top).recip(), 1.0))
-            * DMat4::from_translation(DVec3::new(-left, -top, 0.0));
+fn matrices(camera: &Camera, size: [u32; 2], margin: u32) -> [DMat4; 2] {
     let (to_own, axes) = (DMat4::from(camera.transform.inverse()), camera.transform.matrix3);
     [
         DMat4::from_scale(DVec3::new(
@@ -130,6 +109,6 @@ fn matrices(camera: &Camera, [width, height]: [u32; 2], margin: u32) -> [DMat4; 
             axes.y_axis.length(),
             axes.z_axis.length(),
         )) * to_own,
-        to_device * to_window * to_own,
+        camera.to_frame(size, margin) * to_own,
     ]
 }

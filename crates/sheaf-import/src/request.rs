@@ -18,6 +18,8 @@ pub struct Request {
     pub frame: Option<f64>,
     /// When the shutter opens and closes, in frames from the frame; by default, as the files say.
     pub shutter: Option<[f64; 2]>,
+    /// The shutter is this one, whatever the shot says.
+    pub keeps_shutter: bool,
     /// Outputs may need to know which objects are whole assets.
     pub names_assets: bool,
     /// The shot's pass; by default, the whole frame.
@@ -43,6 +45,7 @@ impl Default for Request {
         Self {
             frame: None,
             shutter: None,
+            keeps_shutter: false,
             pass: None,
             names_assets: false,
             fps: 24.0,

@@ -20,6 +20,7 @@
 //! This is Sheaf's only stable interface: no type of the other `sheaf-*` crates appears in it.
 
 mod error;
+mod frame;
 mod options;
 mod picture;
 mod render;
@@ -28,6 +29,7 @@ mod sequence;
 mod statistics;
 
 pub use error::{Diagnostic, Error};
+pub use frame::Frame;
 pub use options::Options;
 pub use picture::Picture;
 pub use render::Render;

@@ -2,7 +2,7 @@
 //!
 //! Invariant: whatever is not set here stays as the scene's files have it.
 
-use sheaf_scene::Settings;
+use sheaf_scene::{Denoiser, Denoising, Settings};
 
 /// Settings that override those in a scene's files. [`Scene::load`](crate::Scene::load) checks them.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,8 @@ pub struct Options {
     batch: Option<u32>,
     pub(crate) memory: Option<u64>,
     reference: Option<bool>,
+    denoise: Option<bool>,
+    pub(crate) temporal: bool,
 }
 
 impl Options {
@@ -28,7 +30,7 @@ impl Options {
         Self::default()
     }
 
-    /// Samples a pixel.
+    /// Samples a pixel: a budget for the frame, unless sampling is even.
     pub fn spp(self, spp: u32) -> Self {
         Self { spp: Some(spp), ..self }
     }
@@ -84,6 +86,17 @@ impl Options {
         Self { reference: Some(reference), ..self }
     }
 
+    /// Whether to denoise the picture; by default, unless it is a reference.
+    pub fn denoise(self, denoise: bool) -> Self {
+        Self { denoise: Some(denoise), ..self }
+    }
+
+    /// Whether a render is to give a [`Frame`](crate::Frame), to be denoised with its neighbours. An animated scene is then
+    /// read twice, to find its motion.
+    pub fn temporal(self, temporal: bool) -> Self {
+        Self { temporal, ..self }
+    }
+
     /// Any setting of a shot file, as `KEY=VALUE`. These apply in order, before the other options.
     pub fn set(mut self, assignment: impl Into<String>) -> Self {
         self.overrides.push(assignment.into());
@@ -97,11 +110,17 @@ impl Options {
         settings.crop = self.crop.or(inherited);
         settings.resolution = resolution;
         settings.spp = self.spp.unwrap_or(settings.spp);
+        settings.sampling.shot_spp = settings.sampling.shot_spp.filter(|_| self.spp.is_none());
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.threads = self.threads.or(settings.threads);
         settings.batch = self.batch.or(settings.batch);
         settings.memory = self.memory.or(settings.memory);
         settings.reference = self.reference.unwrap_or(settings.reference);
+        settings.denoising.is_enabled = self.denoise.unwrap_or(settings.denoising.is_enabled);
+        let Denoising { is_temporal, denoiser, .. } = settings.denoising;
+        let borrows =
+            self.temporal && is_temporal && denoiser == Denoiser::BuiltIn && settings.denoises();
+        settings.denoising.frames_to_keep = borrows.then_some(3);
     }
 }
 

@@ -1,22 +1,23 @@
 //! A render in progress.
 //!
-//! Invariant: between calls every pixel has the same number of samples, so the picture is whole.
+//! Invariant: between calls every pixel has samples, so the picture is whole.
 
 use std::fmt;
 use std::path::Path;
 
+use sheaf_denoise::Motion;
 use sheaf_engine::{Engine, Leftovers};
-use sheaf_film::{Stamp, Viewer};
+use sheaf_film::{Extras, Stamp, Viewer};
 use sheaf_scene::{Diagnostics, Settings};
 
 use crate::picture::deep_files;
 use crate::statistics::{self, Moment};
-use crate::{Diagnostic, Error, Picture, Scene};
+use crate::{Diagnostic, Error, Frame, Picture, Scene};
 
 /// The share of the light whose loss to the clamp is worth a warning.
 const NOTICEABLE: f64 = 0.03;
 
-/// A frame that advances by iterations, each of which adds samples to every pixel.
+/// A frame that advances by iterations, each of which shares more samples out among its pixels.
 pub struct Render {
     pub(crate) engine: Engine,
     /// For a shadow catcher, the render of the bare plate, which keeps in step.
@@ -26,6 +27,8 @@ pub struct Render {
     pub(crate) started: Moment,
     /// When the engine was ready.
     pub(crate) built: Moment,
+    /// That of each pixel, if it is wanted and there is any.
+    motion: Vec<Motion>,
     viewer: Viewer,
     diagnostics: Vec<Diagnostic>,
     /// Why an iteration could not be finished.
@@ -43,9 +46,14 @@ impl Render {
     }
 
     pub(crate) fn following(earlier: Leftovers, scene: Scene) -> Result<Self, Error> {
-        let Scene { description, viewer, mut diagnostics, started } = scene;
+        let Scene { description, moving, viewer, mut diagnostics, started } = scene;
         let log = Diagnostics::default();
         let engine = Engine::following(earlier, &description, &log).map_err(Error)?;
+        let follow = |mut moving: sheaf_scene::Scene| {
+            moving.camera.get_or_insert_with(|| engine.camera().clone());
+            sheaf_engine::motion(moving)
+        };
+        let motion = moving.map(follow).transpose().map_err(Error)?.unwrap_or_default();
         let plate = description
             .plate()
             .map(|plate| Engine::new(&plate, &Diagnostics::default()))
@@ -58,6 +66,7 @@ impl Render {
         Ok(Self {
             engine,
             plate,
+            motion,
             settings,
             started,
             built: Moment::now(),
@@ -73,17 +82,17 @@ impl Render {
         [x1 - x0, y1 - y0]
     }
 
-    /// The samples that each pixel will have at the end.
+    /// The samples a pixel that it may take in all.
     pub fn spp(&self) -> u32 {
         self.settings.spp
     }
 
-    /// The samples that each pixel has so far.
+    /// The samples a pixel that it has shared out so far.
     pub fn spp_done(&self) -> u32 {
         self.engine.samples_done()
     }
 
-    /// The samples that the next iteration will add to each pixel; `None` at the end.
+    /// The samples a pixel that the next iteration will share out; `None` at the end.
     pub fn next_iteration(&self) -> Option<u32> {
         self.engine.next_iteration().filter(|_| self.failure.is_none())
     }
@@ -120,18 +129,76 @@ impl Render {
         self.failure.clone().map_or(Ok(unfinished), Err)
     }
 
-    /// The picture so far.
+    /// The picture so far, denoised if it [is to be](Self::denoises). That takes as long as a few samples a pixel.
     pub fn picture(&self) -> Picture {
-        let (viewer, pool) = (self.viewer.clone(), self.engine.pool().clone());
-        let mut inner = self.engine.picture();
-        self.plate.iter().for_each(|plate| inner.divide(&plate.picture()));
+        self.develop(true)
+    }
+
+    /// The picture so far, as it was sampled.
+    pub fn noisy_picture(&self) -> Picture {
+        self.develop(false)
+    }
+
+    fn develop(&self, denoises: bool) -> Picture {
+        let (viewer, pool, mut failure) =
+            (self.viewer.clone(), self.engine.pool().clone(), self.failure.clone());
+        let mut of = |engine: &Engine| {
+            let mut picture = engine.picture();
+            if denoises && failure.is_none() {
+                failure = engine.denoise(&mut picture).err().map(Error);
+            }
+            picture
+        };
+        let mut inner = of(&self.engine);
+        self.plate.iter().map(of).for_each(|plate| pool.install(|| inner.divide(&plate)));
         let stamp = Stamp {
             space: viewer.space(),
             outputs: self.settings.outputs.clone(),
             camera: Some(self.engine.camera().clone()),
             frame: self.settings.frame,
         };
-        Picture { inner, viewer, stamp, pool, failure: self.failure.clone() }
+        Picture { inner, viewer, stamp, pool, failure }
+    }
+
+    /// Whether its picture is denoised.
+    pub fn denoises(&self) -> bool {
+        self.settings.denoises()
+    }
+
+    /// What it takes to denoise it again with its neighbours, if that was [asked for](crate::Options::temporal) and its scene allows it.
+    ///
+    /// # Errors
+    ///
+    /// If an iteration has failed, or what was kept on disk cannot be read.
+    pub fn frame(&self) -> Result<Option<Frame>, Error> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        if self.settings.denoising.frames_to_keep.is_none() {
+            return Ok(None);
+        }
+        let (size, features) = (
+            self.size().map(|side| side as usize),
+            self.engine.with_room(|_| self.engine.features()).map_err(Error)?,
+        );
+        Ok(Some(Frame {
+            inner: sheaf_denoise::Frame { size, features, motion: self.motion.clone() },
+            noisy: self.noisy_picture(),
+        }))
+    }
+
+    /// Denoises a `frame` with the one before it and the one after, within this render's memory, and puts that in the image at
+    /// `path` that was [written](Self::write) for it.
+    ///
+    /// # Errors
+    ///
+    /// If a neighbour has another size, or the image cannot be read or written.
+    pub fn rewrite(
+        &self,
+        frame: &Frame,
+        neighbours: [Option<&Frame>; 2],
+        path: impl AsRef<Path>,
+    ) -> Result<(), Error> {
+        let path = path.as_ref();
+        self.engine.with_room(|at_once| frame.rewrite(neighbours, at_once, path)).map_err(Error)
     }
 
     /// Whether its scene asks for layers or deep files, beside the picture.
@@ -139,26 +206,33 @@ impl Render {
         !self.settings.outputs.is_plain()
     }
 
-    /// Writes the picture so far, as [`Picture::write`] does. An `.exr` also gets the layers that the scene asks for, and its deep files
+    /// Writes the picture so far, as [`Picture::write`] does. An `.exr` also gets the noisy picture and the layers that the scene asks for, and its deep files
     /// [go beside it](Scene::written).
     ///
     /// # Errors
     ///
     /// As for [`Picture::write`].
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        self.failure.clone().map_or(Ok(()), Err)?;
-        let (path, Picture { inner, viewer, stamp, .. }) = (path.as_ref(), self.picture());
+        let (path, Picture { inner, viewer, stamp, failure, .. }) = (path.as_ref(), self.picture());
+        failure.map_or(Ok(()), Err)?;
+        let noisy = self.denoises().then(|| self.noisy_picture().inner);
+        let extras = Extras { noisy: noisy.as_ref(), motion: &self.motion, ..self.engine.extras() };
         let [colour, mattes] = deep_files(path, &stamp.outputs);
         // The image goes last, so that once it has its layers, all is there.
         self.engine
-            .with_extras(|extras| {
+            .with_room(|_| {
                 colour.map_or(Ok(()), |path| {
                     sheaf_film::write_deep_colour(&path, &inner, &stamp, extras)
                 })?;
                 mattes.zip(extras.sightings).map_or(Ok(()), |(path, sightings)| {
                     sheaf_film::write_deep_mattes(&path, &inner, &stamp, sightings)
                 })?;
-                inner.write_stamped(path, &viewer, &stamp, self.has_outputs().then_some(extras))
+                inner.write_stamped(
+                    path,
+                    &viewer,
+                    &stamp,
+                    (self.has_outputs() || self.denoises()).then_some(extras),
+                )
             })
             .map_err(Error)
     }

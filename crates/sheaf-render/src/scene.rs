@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use sheaf_film::Viewer;
 use sheaf_import::{Memory, Request};
-use sheaf_scene::Diagnostics;
+use sheaf_scene::{Diagnostics, Output};
 
 use crate::statistics::Moment;
 use crate::{Diagnostic, Error, Options};
@@ -15,6 +15,8 @@ use crate::{Diagnostic, Error, Options};
 /// A scene's description. Its meshes and images are read by [`Render::new`](crate::Render::new).
 pub struct Scene {
     pub(crate) description: sheaf_scene::Scene,
+    /// The same from the frame before to the frame after, if it is animated and its motion is wanted.
+    pub(crate) moving: Option<sheaf_scene::Scene>,
     pub(crate) viewer: Viewer,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) started: Moment,
@@ -28,7 +30,7 @@ impl Scene {
     /// If a file is missing or malformed, or a setting is unknown or out of range.
     pub fn load(files: &[impl AsRef<Path>], options: &Options) -> Result<Self, Error> {
         let files: Vec<_> = files.iter().map(|file| file.as_ref().to_owned()).collect();
-        Self::read(&files, options, &mut Memory::default())
+        Self::read(&files, options, &mut Default::default())
     }
 
     /// The names of the passes that the shot files among `files` ask for, in order. No other file is read.
@@ -42,10 +44,11 @@ impl Scene {
         Ok(all.into_iter().filter(|(_, is_enabled)| *is_enabled).map(|(name, _)| name).collect())
     }
 
+    /// There is a memory for the scene, and one for its motion.
     pub(crate) fn read(
         files: &[PathBuf],
         options: &Options,
-        memory: &mut Memory,
+        [memory, of_motion]: &mut [Memory; 2],
     ) -> Result<Self, Error> {
         let (started, log) = (Moment::now(), Diagnostics::default());
         if options.frame.is_some_and(|frame| !frame.is_finite()) {
@@ -58,9 +61,15 @@ impl Scene {
             memory: options.memory,
             ..Request::default()
         };
-        let mut description =
-            sheaf_import::load_frame(files, &options.overrides, request, memory, &log)
-                .map_err(Error)?;
+        let load = |request, memory, log| {
+            let mut scene =
+                sheaf_import::load_frame(files, &options.overrides, request, memory, log)?;
+            options.apply(&mut scene.settings);
+            scene.settings.validate()?;
+            overscan(&mut scene, log);
+            scene.settings.validate().map(|()| scene)
+        };
+        let mut description = load(request.clone(), memory, &log).map_err(Error)?;
         if let (Some(frame), Some([first, last])) = (description.frame, description.frame_range)
             && !(first.floor()..=last.ceil()).contains(&frame)
         {
@@ -69,14 +78,16 @@ impl Scene {
                 format!("it is outside the animation, which runs from {first} to {last}"),
             );
         }
-        options.apply(&mut description.settings);
-        description.settings.validate().map_err(Error)?;
-        overscan(&mut description, &log);
-        description.settings.validate().map_err(Error)?;
-        let settings = &description.settings;
+        let (settings, unheard) = (&description.settings, Diagnostics::default());
+        let is_followed = description.frame.is_some()
+            && (settings.denoising.frames_to_keep.is_some()
+                || settings.outputs.has(Output::Features));
+        let request = Request { shutter: Some([-1.0, 1.0]), keeps_shutter: true, ..request };
+        let moving =
+            is_followed.then(|| load(request, of_motion, &unheard)).transpose().map_err(Error)?;
         let viewer = Viewer::new(settings.working_space, &settings.view, &log).map_err(Error)?;
         description.files.extend_from_slice(viewer.files());
-        Ok(Self { description, viewer, diagnostics: Diagnostic::take_all(&log), started })
+        Ok(Self { description, moving, viewer, diagnostics: Diagnostic::take_all(&log), started })
     }
 
     /// The files that the scene is made of: those given to [`Scene::load`], and all that they name.

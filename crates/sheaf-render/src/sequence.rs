@@ -1,7 +1,7 @@
 //! The frames of an animation, one after another.
 //!
 //! Invariant: a frame has the same pixels as if it had been rendered alone, unless the scene has no
-//! camera: then the one that frames the first is kept.
+//! camera: then the one that frames the first is kept. Only a [`Frame`](crate::Frame) borrows from its neighbours.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,9 @@ use crate::{Error, Options, Render, Scene};
 pub struct Sequence {
     files: Vec<PathBuf>,
     options: Options,
-    memory: Memory,
+    memory: [Memory; 2],
+    /// The renders that it has built.
+    built: u32,
     /// The scene, if nothing in it is animated.
     still: Option<Scene>,
     render: Option<Render>,
@@ -41,7 +43,8 @@ impl Sequence {
         Self {
             files,
             options: options.clone(),
-            memory: Memory::for_sequence(),
+            memory: [(); 2].map(|()| Memory::for_sequence()),
+            built: 0,
             still: None,
             render: None,
         }
@@ -66,7 +69,16 @@ impl Sequence {
     /// # Errors
     ///
     /// As for [`Render::new`].
-    pub fn build(&mut self, scene: Scene) -> Result<&mut Render, Error> {
+    pub fn build(&mut self, mut scene: Scene) -> Result<&mut Render, Error> {
+        // The frames that have been kept by now are part of the process, and need no room.
+        scene
+            .description
+            .settings
+            .denoising
+            .frames_to_keep
+            .iter_mut()
+            .for_each(|frames| *frames -= self.built.min(2));
+        self.built += 1;
         let earlier = self.render.take().map(|render| render.engine.into_leftovers());
         Ok(self.render.insert(Render::following(earlier.unwrap_or_default(), scene)?))
     }
@@ -78,6 +90,7 @@ fn again(scene: &Scene, frame: f64) -> Scene {
     description.settings.frame = Some(frame);
     Scene {
         description,
+        moving: None,
         viewer: scene.viewer.clone(),
         diagnostics: Vec::new(),
         started: Moment::now(),

@@ -36,6 +36,9 @@ struct Report<'a> {
     spp: u32,
     spp_done: u32,
     digest: String,
+    mean_spp: f64,
+    denoised: bool,
+    estimated_mse: Option<f64>,
     mean_relative_variance: Option<f64>,
     clamped_share: f64,
     cpu_seconds: Phases,
@@ -74,6 +77,10 @@ pub(crate) fn json(render: &Render) -> String {
         spp_done: render.spp_done(),
         digest: engine.pool().install(|| film.digest()),
         mean_relative_variance: work.iterations.last().and_then(|last| last.relative_variance),
+        estimated_mse: work.iterations.last().and_then(|last| last.variance),
+        mean_spp: work.counts.camera_samples as f64
+            / render.size().map(f64::from).iter().product::<f64>(),
+        denoised: render.denoises(),
         clamped_share: work.lighting.clamped_share,
         diagnostics: notes
             .map(|note| Note { place: &note.place, message: &note.message, count: note.count })

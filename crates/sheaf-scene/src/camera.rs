@@ -1,6 +1,6 @@
 //! Cameras.
 
-use glam::DAffine3;
+use glam::{DAffine3, DMat4, DVec3, DVec4};
 
 use crate::Motion;
 
@@ -43,6 +43,32 @@ impl Camera {
 }
 
 impl Camera {
+    /// From its own space to that in which a frame of this size runs from (0, 0) at its top left to (1, 1), once so many pixels of
+    /// `margin` are taken off each side; and in which Z grows with depth.
+    pub fn to_frame(&self, size: [u32; 2], margin: u32) -> DMat4 {
+        let ([columns, rows], margin) = (size.map(f64::from), f64::from(margin));
+        let [left, right, bottom, top] = self.window.bounds(columns / rows);
+        let (across, up) = ((right - left) * margin / columns, (top - bottom) * margin / rows);
+        let [left, right, bottom, top] = [left + across, right - across, bottom + up, top - up];
+        let to_window = match self.projection {
+            Projection::Perspective { fov } => {
+                let scale = (fov / 2.0).to_radians().tan().recip();
+                DMat4::from_cols(
+                    DVec4::X * scale,
+                    DVec4::Y * scale,
+                    DVec4::Z + DVec4::W,
+                    -DVec4::Z * self.clip[0].max(1e-3),
+                )
+            }
+            Projection::Orthographic { scale } => {
+                DMat4::from_scale(DVec3::new(scale.recip(), scale.recip(), 1.0))
+            }
+        };
+        DMat4::from_scale(DVec3::new((right - left).recip(), (bottom - top).recip(), 1.0))
+            * DMat4::from_translation(DVec3::new(-left, -top, 0.0))
+            * to_window
+    }
+
     /// Widens its window, which was that of a frame of this size, by so many pixels on each side.
     pub fn overscan(&mut self, [width, height]: [u32; 2], margin: u32) {
         let [left, right, bottom, top] = self.window.bounds(f64::from(width) / f64::from(height));

@@ -22,6 +22,7 @@ mod material;
 mod medium;
 mod motion;
 mod nodes;
+mod noise;
 mod object;
 mod open_pbr;
 mod outputs;
@@ -53,6 +54,7 @@ pub use light::{DomeImage, DomeLayout, Light, LightControls, LightKind, Profile,
 pub use material::{Coat, Emission, Hair, Material, Metal, Relief, Roughness, Surface};
 pub use medium::{Atmosphere, Medium, Phase, Volume};
 pub use motion::Motion;
+pub use noise::{Denoiser, Denoising, Sampling};
 pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Visibility};
 pub use open_pbr::{Meaning, OpenPbr, Parameter, SubsurfaceMethod};
 pub use outputs::{Compression, LightLayer, Output, Outputs};

@@ -54,6 +54,12 @@ pub enum Output {
     Categories,
     /// That of each class in each category.
     CategoryClasses,
+    /// All that a denoiser needs.
+    Features,
+    /// The samples that each pixel has taken.
+    Samples,
+    /// The variance of the noisy picture.
+    Error,
     /// The distance along the camera's axis.
     Depth,
     /// The place in the world.
@@ -145,7 +151,7 @@ impl Outputs {
 
     /// Whether any needs a pass of camera rays.
     pub fn need_sightings(&self) -> bool {
-        self.layers.last().is_some_and(|&last| last > Output::CategoryClasses)
+        self.layers.last().is_some_and(|&last| last >= Output::Depth)
             || !self.mattes.is_empty()
             || !self.values.is_empty()
     }

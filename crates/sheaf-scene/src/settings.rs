@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::{Camera, Error, Outputs, Result, View, WorkingSpace, limits};
+use crate::{
+    Camera, Denoising, Error, Output, Outputs, Result, Sampling, View, WorkingSpace, limits,
+};
 
 /// How to render a scene.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +37,10 @@ pub struct Settings {
     pub clamp: Option<f32>,
     /// Turns off whatever is biased.
     pub reference: bool,
+    /// Where samples go.
+    pub sampling: Sampling,
+    /// How the picture is denoised.
+    pub denoising: Denoising,
     /// The image that the scene asks for.
     pub output: Option<PathBuf>,
     /// What is written beside it.
@@ -71,6 +77,8 @@ impl Default for Settings {
             view: View::default(),
             clamp: None,
             reference: false,
+            sampling: Sampling::default(),
+            denoising: Denoising::default(),
             output: None,
             outputs: Outputs::default(),
             threads: None,
@@ -92,6 +100,21 @@ impl Settings {
     /// Whether paths are simplified.
     pub fn simplifies(&self) -> bool {
         !self.reference && self.debug.lighting.simplification
+    }
+
+    /// Whether samples go where the noise is.
+    pub fn adapts(&self) -> bool {
+        !self.reference && self.sampling.is_adaptive
+    }
+
+    /// Whether the picture is denoised.
+    pub fn denoises(&self) -> bool {
+        !self.reference && self.denoising.is_enabled
+    }
+
+    /// Whether the film keeps what a denoiser needs.
+    pub fn has_features(&self) -> bool {
+        self.denoises() || self.outputs.has(Output::Features)
     }
 
     /// Refuses values that make no sense or pass a limit.
@@ -128,6 +151,7 @@ impl Settings {
         positive("filter radius", self.filter.radius[0])?;
         positive("filter radius", self.filter.radius[1])?;
         positive("gain", self.gain)?;
+        positive("noise", self.sampling.noise.unwrap_or(1.0))?;
         positive("dicing.pixels", self.dicing.pixels)?;
         positive("dicing.off_screen", self.dicing.off_screen)?;
         positive("clamp", self.clamp.unwrap_or(1.0))

@@ -23,7 +23,7 @@ const OCTAVE: f32 = 42.0;
 const SHORTEST: f32 = -4.0;
 
 record! {
-    /// Where some light has come from, and by what classes of path. It is all zero in a scene without controls.
+    /// Where some light has come from, and by what classes of path. Only its diffuse share is known in a scene without controls.
     pub struct Label<F> {
         /// From the lowest bits up: the class of its diffuse share, that of the rest, its source, and any rough window on its way.
         word: F::Uint,
@@ -87,6 +87,12 @@ impl Integrator<'_> {
     #[inline(always)]
     pub(crate) fn is_directed(&self) -> bool {
         self.art.is_used() && !self.rules.throws
+    }
+
+    /// Whether light has to be told apart by the lobes that scatter it.
+    #[inline(always)]
+    pub(crate) fn sorts(&self) -> bool {
+        self.is_directed() || self.rules.features
     }
 
     /// The role that a `table` of the art has for each `number`.
@@ -254,6 +260,10 @@ impl Integrator<'_> {
         (label, has_bent): (&mut Label<F>, bool),
         parts: &mut [Rgb<F>; 2],
     ) {
+        if !self.is_directed() {
+            *label = label.split([0.into(); 2], *parts);
+            return;
+        }
         F::outlined(
             #[inline(always)]
             || {

@@ -200,7 +200,7 @@ impl Integrator<'_> {
             (diffuse, specular) = (diffuse * factors[1], specular * factors[2]);
         }
         let (mut label, mut parts) = (self.label(&sample), [diffuse, specular]);
-        if self.is_directed() {
+        if self.sorts() {
             self.by_lobes((path, role, departure.point.position), (&mut label, false), &mut parts);
         }
         let worth = (parts[0] + parts[1]) * throughput * sample.pdf.per_steradian.recip();

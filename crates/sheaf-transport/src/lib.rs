@@ -12,6 +12,7 @@ mod art;
 pub mod class;
 mod departure;
 mod direct;
+mod features;
 mod glimpse;
 mod hair;
 mod media;
@@ -35,6 +36,7 @@ use sheaf_kernel::medium::Media;
 use sheaf_kernel::shader::Shaders;
 
 pub use art::Label;
+pub use features::{Feature, SETTLING, diffuse_share};
 pub use glimpse::Glimpsed;
 pub use media::{Beam, Dimmed, Event, Flight, Flown, Scattered};
 pub use path::{Path, Seed, Shadow};
@@ -90,6 +92,10 @@ pub struct Rules {
     pub rounds_meshes: bool,
     /// Whether anything moves, so that paths need a time.
     pub moves: bool,
+    /// Every ray is at the middle of the shutter.
+    pub is_frozen: bool,
+    /// Paths note their [features](Feature), and tell diffuse light from the rest.
+    pub features: bool,
     /// Fades the anisotropy of long walks.
     pub similarity: bool,
     /// Uses decomposition tracking, in a build that has it.

@@ -6,13 +6,16 @@ use sheaf_kernel::closure::{Bsdf, Closure, Part, Scatter, Site};
 use sheaf_kernel::interior::{Crossing, Nest};
 use sheaf_kernel::light::Vantage;
 use sheaf_kernel::ray::{Cursor, DIFFUSE, GLANCE, INDIRECT, NONE, Ray, SHADOW};
-use sheaf_kernel::shader::{CAUSTIC, CUT_OUT, GLAZED, Material, REGISTERS, await_nothing, awaited};
+use sheaf_kernel::shader::{
+    CAUSTIC, CUT_OUT, GLAZED, Material, REGISTERS, SKIN, SNOW, await_nothing, awaited,
+};
 use sheaf_kernel::surface::{Facet, SMOOTH, SurfacePoint, TUBE};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, unit_float};
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
 
 use crate::departure::{Departure, Start};
+use crate::features::{self, Feature, is_unsettled, settled};
 use crate::meeting::Meeting;
 use crate::path::Purpose;
 use crate::refraction::{self, Exit};
@@ -65,6 +68,8 @@ pub struct Records<F: Real> {
     pub held: Option<(Path<F>, Audit<F>, F::Mask)>,
     /// The light of the photons that they have gathered, and the lanes that have any.
     pub caustic: Option<(Rgb<F>, Label<F>, F::Mask)>,
+    /// What they add to the features, and the lanes that add anything.
+    pub feature: Option<(Feature<F>, F::Mask)>,
     /// Photons, and the lanes in which they have landed.
     pub photon: Option<(Photon<F>, F::Mask)>,
 }
@@ -79,6 +84,7 @@ impl<F: Real> Default for Records<F> {
             audit: None,
             held: None,
             caustic: None,
+            feature: None,
             photon: None,
         }
     }
@@ -98,6 +104,9 @@ impl<F: Real> Records<F> {
             *lanes &= done;
         }
         if let Some((.., lanes)) = &mut self.caustic {
+            *lanes &= done;
+        }
+        if let Some((_, lanes)) = &mut self.feature {
             *lanes &= done;
         }
         if let Some((_, lanes)) = &mut self.photon {
@@ -137,6 +146,7 @@ impl Integrator<'_> {
         records.held = None;
         records.caustic = None;
         records.photon = None;
+        records.feature = None;
         let (point, wo, arrives) = (facet.point(), -path.ray.direction, F::Mask::splat(!emerges));
         let front = point.geometric_normal.dot(path.ray.direction).lt(0.0);
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
@@ -251,6 +261,7 @@ impl Integrator<'_> {
                 || {
                     let entry = Path {
                         throughput: throughput * scatter.weight,
+                        slot: settled(path.slot, dives),
                         cone_width,
                         nest: near.nest,
                         media: near.media,
@@ -269,6 +280,25 @@ impl Integrator<'_> {
                 role,
                 scatter.delta & departure.up.dot(scatter.direction).lt(0.0),
             );
+        }
+        if self.rules.features && (meeting.stops & is_unsettled(path.slot)).any() {
+            let lanes = meeting.stops & !is_held & is_unsettled(path.slot);
+            let settles = lanes
+                & (!(scatters & scatter.valid)
+                    | bsdf.wants_light()
+                    | material.flags.has(SKIN | SNOW));
+            records.next.slot = select(settles, settled(path.slot, scatter.diffuse), path.slot);
+            records.feature = Some(F::outlined(
+                #[inline(always)]
+                || {
+                    let normal = select(
+                        departure.is_tube | F::Mask::splat(is_hair),
+                        point.dpdu.rescaled().normalized(),
+                        first.normal(),
+                    );
+                    (features::of_surface(&visit, (at.t, normal), settles), lanes)
+                },
+            ));
         }
         if is_hair {
             self.excuse(&mut records.next);

@@ -33,6 +33,7 @@ impl Integrator<'_> {
         };
         let ray = self.camera.generate(Vec2::new(F::from_int(x), F::from_int(y)), filter, lens);
         let time = match self.rules.moves {
+            true if self.rules.is_frozen => 0.5.into(),
             true => sampler.point(Purpose::Time.at::<F>(depth)).x,
             false => F::zero(),
         };

@@ -15,6 +15,7 @@ use super::guide::{Sights, Throw, grow};
 use super::{SIDE, stand_in};
 use crate::crew::{Crew, Pass};
 use crate::prepared::Prepared;
+use crate::quotas::Quotas;
 
 /// The samples a pixel that one set of photons serves.
 pub const ROUND: u32 = 4;
@@ -163,6 +164,7 @@ impl Caustics {
         let rules = Rules {
             seed,
             throws: true,
+            features: false,
             gathers: false,
             is_local: false,
             ray_cones: false,
@@ -183,7 +185,7 @@ fn throw(
 ) -> Result<Vec<Photon>> {
     crew.run(
         (prepared, integrator),
-        (&stand_in()?, 0..count / (SIDE * SIDE)),
+        (&stand_in()?, &Quotas::Even(0..count / (SIDE * SIDE))),
         Pass::Photons,
         &|_| {},
     )?;

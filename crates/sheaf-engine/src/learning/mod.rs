@@ -22,6 +22,7 @@ use self::caustics::Caustics;
 pub use self::caustics::marked;
 use crate::crew::{Crew, Pass};
 use crate::prepared::Prepared;
+use crate::quotas::Quotas;
 use crate::statistics::Lighting;
 
 /// The side of the film that stands in for the picture's in other passes.
@@ -167,13 +168,14 @@ impl Learning {
             learns: true,
             is_local: true,
             gathers: false,
+            features: false,
             connections: 0,
             classes: sheaf_transport::class::ALL,
             ..integrator.rules
         };
         crew.run(
             (prepared, integrator),
-            (&stand_in()?, 0..samples),
+            (&stand_in()?, &Quotas::Even(0..samples)),
             Pass::Pilot { size: self.resolution, is_bald },
             &|_| {},
         )?;

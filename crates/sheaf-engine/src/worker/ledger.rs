@@ -1,10 +1,10 @@
 //! A worker's dealings with work units: the light that it adds, and the records that it ends.
 
-use sheaf_film::{Fault, quantize_alpha};
+use sheaf_film::{FEATURE_QUANTA, Fault, quantize_alpha};
 use sheaf_kernel::art::Art;
 use sheaf_kernel::ray::LATE;
-use sheaf_math::Rgb;
-use sheaf_transport::Label;
+use sheaf_math::{Lanes, Mask, Real, Rgb, Vec3, select};
+use sheaf_transport::{Feature, Label, diffuse_share};
 
 use super::Shared;
 use crate::units::Units;
@@ -54,8 +54,36 @@ impl Ledger {
         self.sums.nans += u64::from(fault == Fault::Nan);
         self.sums.saturations += u64::from(fault == Fault::Saturated);
         units.add(slot, 0, quanta);
-        if units.cells().count() > 0 {
-            sort(units, &integrator.art, (slot, quanta), &label());
+        if units.cells().count() == 0 {
+            return;
+        }
+        let label = label();
+        if let Some([cell, ..]) = units.cells().of_features(slot as usize & 1) {
+            units.add_to_cell(slot, cell, share(quanta, diffuse_share(slot, &label)));
+        }
+        if units.cells().sorted() > 0 {
+            sort(units, &integrator.art, (slot, quanta), &label);
+        }
+    }
+
+    /// Adds the `feature` of each of some `lanes` to its `slot`.
+    #[inline(always)]
+    pub fn add_features<F: Real>(
+        &mut self,
+        units: &Units,
+        slot: F::Uint,
+        (feature, lanes): &(Feature<F>, F::Mask),
+    ) {
+        let Feature { albedo: Rgb { r, g, b }, normal: Vec3 { x, y, z }, distance } = *feature;
+        let mut quanta = [F::Uint::from(0); 7];
+        for (quanta, value) in
+            quanta.iter_mut().zip([r, g, b, x, y, z, distance * units.distance().recip()])
+        {
+            let scaled = select(value.is_finite(), value, F::zero()).mul_add(FEATURE_QUANTA, 0.5);
+            *quanta = scaled.clamp(-2e9, 2e9).floor().to_int();
+        }
+        for lane in lanes.lanes() {
+            units.add_features(slot.lane(lane), quanta.lane(lane));
         }
     }
 
@@ -88,6 +116,13 @@ impl Ledger {
     }
 }
 
+/// These `shares` of some `quanta`.
+#[inline(always)]
+fn share([r, g, b]: [i64; 3], shares: Rgb) -> [i64; 3] {
+    let of = |quanta: i64, share: f32| (quanta as f64 * f64::from(share)) as i64;
+    [of(r, shares.r), of(g, shares.g), of(b, shares.b)]
+}
+
 /// Shares the `quanta` of a `slot` out among the cells of its layers, so that none is lost.
 #[inline(never)]
 fn sort(units: &Units, art: &Art, (slot, quanta): (u32, [i64; 3]), label: &Label) {
@@ -101,7 +136,7 @@ fn sort(units: &Units, art: &Art, (slot, quanta): (u32, [i64; 3]), label: &Label
     match label.diffuse.to_array() {
         [1.0, 1.0, 1.0] => return units.add_to_cell(slot, diffuse, quanta),
         shares if diffuse != other && shares != [0.0; 3] => {
-            let part = [0, 1, 2].map(|at| (quanta[at] as f64 * f64::from(shares[at])) as i64);
+            let part = share(quanta, label.diffuse);
             units.add_to_cell(slot, diffuse, part);
             rest = [0, 1, 2].map(|at| quanta[at] - part[at]);
         }

@@ -174,7 +174,12 @@ impl Worker {
             let mut path = Path::<F>::gather(&self.paths, event.number);
             stratify(shared, &mut path, event.t, active);
             let scattered = shared.integrator.scatter(&path, &event, active, registers);
-            if shared.pass == Pass::Sightings {
+            if let Some(features) = &scattered.feature {
+                self.ledger.add_features(shared.units, path.slot, features);
+            }
+            // A connection from here is as diffuse as the path's own next ray.
+            let arrived = std::mem::replace(&mut path.slot, scattered.next.slot);
+            if matches!(shared.pass, Pass::Sightings | Pass::Motion) {
                 (scattered.ends & !scattered.holds).lanes().for_each(|lane| {
                     self.sight_medium(shared, &path.lane(lane), &event.lane(lane))
                 });
@@ -219,7 +224,11 @@ impl Worker {
                 self.ledger.count(path.slot.lane(lane), i32::from(!event.is_collision()));
                 self.parking.add_for_texels(
                     scattered.awaits.lane(lane),
-                    Waiter::of_event(path.lane(lane), &event, tries),
+                    Waiter::of_event(
+                        Path { slot: arrived.lane(lane), ..path.lane(lane) },
+                        &event,
+                        tries,
+                    ),
                 );
                 self.counts.parked_walks += 1;
             }

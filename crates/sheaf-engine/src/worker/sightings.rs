@@ -14,6 +14,7 @@ use sheaf_transport::{Event, Path};
 
 use super::staging::Staging;
 use super::{Shared, Worker};
+use crate::crew::Pass;
 use crate::units::Units;
 
 /// A sighting whose thing has yet to be named.
@@ -31,7 +32,7 @@ pub struct Sighted {
 #[derive(Default)]
 pub struct Seen {
     pub sighted: Vec<Sighted>,
-    /// The [values](crate::sightings::values) of each in turn.
+    /// The [values](crate::sightings::values) of each in turn. For motion they are its three places, from the anchor.
     pub values: Vec<[f32; 3]>,
 }
 
@@ -43,8 +44,9 @@ impl Seen {
         (hit, place): (Hit, Vec3),
         values: impl Iterator<Item = [f32; 3]>,
     ) {
-        self.values
-            .push((sheaf_shading::widen(place) + shared.prepared.anchor).as_vec3().to_array());
+        let origin =
+            if shared.pass == Pass::Motion { glam::DVec3::ZERO } else { shared.prepared.anchor };
+        self.values.push((sheaf_shading::widen(place) + origin).as_vec3().to_array());
         self.values.extend(values);
         self.sighted.push(Sighted {
             pixel: shared.units.pixel_of(path.slot),
@@ -95,7 +97,10 @@ impl Worker {
     ) {
         let (Shared { prepared, integrator, .. }, mut staging) = (shared, Staging::zeroed());
         let outputs = &prepared.outputs;
-        let mut values = vec![Rgb::<F>::all(0.0); outputs.values.len()];
+        let mut values = vec![
+            Rgb::<F>::all(0.0);
+            if shared.pass == Pass::Sightings { outputs.values.len() } else { 0 }
+        ];
         for numbers in numbers.chunks(F::WIDTH) {
             let at = staging
                 .fetch::<F>(&prepared.world, &self.hits, numbers, |at| self.paths[at].ray.time);
@@ -131,8 +136,22 @@ impl Worker {
                     page => self.branch(shared, number, page, Nest::zeroed()),
                 }
             }
+            if shared.pass == Pass::Alpha {
+                glimpsed.covers.lanes().for_each(|lane| {
+                    self.ledger.add_alpha(
+                        shared.units,
+                        path.slot.lane(lane),
+                        glimpsed.alpha.lane(lane),
+                    )
+                });
+                continue;
+            }
             for lane in glimpsed.shows.lanes() {
                 let number = numbers[lane] as usize;
+                if shared.pass == Pass::Motion {
+                    self.follow(shared, number, point.position.lane(lane));
+                    continue;
+                }
                 let own = [
                     (Output::Normal, point.normal.lane(lane).to_array()),
                     (Output::Uv, [point.uv.x.lane(lane), point.uv.y.lane(lane), 0.0]),
@@ -152,16 +171,29 @@ impl Worker {
         }
     }
 
+    /// Notes where the hit with this `number` is, which is at `place`, as the shutter opens and as it closes.
+    #[inline(never)]
+    fn follow(&mut self, shared: &Shared, number: usize, place: Vec3) {
+        let (hit, mut facet) = (self.hits[number], Facet::zeroed());
+        let places = [0.0, 1.0].map(|time| {
+            shared.prepared.world.fetch(&hit, Some(time), &mut facet);
+            facet.point().position.to_array()
+        });
+        self.seen.add(shared, &self.paths[number], (hit, place), places.into_iter());
+    }
+
     /// Notes where a `path` has collided.
     #[cold]
     pub(super) fn sight_medium(&mut self, shared: &Shared, path: &Path, event: &Event) {
         let (mut hit, place) = (Hit::MISS, path.ray.direction.mul_add(event.t, path.ray.origin));
         hit.at.instance = event.medium;
-        self.seen.add(
-            shared,
-            path,
-            (hit, place),
-            std::iter::repeat_n([0.0; 3], crate::sightings::values(&shared.prepared.outputs) - 1),
-        );
+        let values = match shared.pass {
+            Pass::Motion => std::iter::repeat_n(place.to_array(), 2),
+            _ => std::iter::repeat_n(
+                [0.0; 3],
+                crate::sightings::values(&shared.prepared.outputs) - 1,
+            ),
+        };
+        self.seen.add(shared, path, (hit, place), values);
     }
 }

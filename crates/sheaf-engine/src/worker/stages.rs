@@ -17,7 +17,7 @@ use super::sightings::stratify;
 use super::staging::Staging;
 use super::{Shared, Worker};
 use crate::batches::Landing;
-use crate::crew::Pass;
+
 use crate::depot::Waiter;
 
 impl Worker {
@@ -70,7 +70,7 @@ impl Worker {
                 self.counts.parked_rays += numbers.len() as u64;
             } else if group == missed {
                 self.escape::<F>(shared, numbers);
-            } else if shared.pass == Pass::Sightings {
+            } else if shared.pass.only_looks() {
                 F::outlined(
                     #[inline(always)]
                     || self.sight(shared, numbers, registers),
@@ -293,6 +293,12 @@ impl Worker {
             self.add_light(shared, &path, (&shaded.emitted, &shaded.label), shaded.emits);
             if let Some((light, label, lanes)) = &records.caustic {
                 self.add_light(shared, &path, (light, label), *lanes);
+            }
+            if let Some(features) = &records.feature {
+                F::outlined(
+                    #[inline(always)]
+                    || self.ledger.add_features(shared.units, slot, features),
+                );
             }
             for lane in shaded.covers.lanes() {
                 self.ledger.add_alpha(shared.units, slot.lane(lane), shaded.alpha.lane(lane));

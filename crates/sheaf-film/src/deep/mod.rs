@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use exr::meta::attribute::{AttributeValue, SampleType};
+use sheaf_denoise::FAR;
 use sheaf_scene::{Error, Result, suggestion};
 use wildmatch::WildMatch;
 
 use crate::cryptomatte::{self, Naming};
-use crate::sightings::{FAR, Share};
+use crate::sightings::Share;
 use crate::stamp::{note, text};
 use crate::{Extras, Picture, STRATA, Sightings, Stamp, TILE, write_atomically};
 
@@ -22,14 +23,15 @@ const NAMES: [(&str, Naming); 3] =
 /// What is left of a pixel when nothing behind can show.
 const HIDDEN: f32 = 1e-6;
 
-/// Writes the deep colour of a `picture` at `path`. What lies at infinity is a last sample, with no alpha.
+/// Writes the deep colour of a `picture`, as it was before any denoising, at `path`. What lies at infinity is a last sample, with no alpha.
 pub fn write_colour(
     path: &Path,
     picture: &Picture,
     stamp: &Stamp,
-    Extras { film, sightings }: Extras,
+    Extras { film, sightings, noisy, .. }: Extras,
 ) -> Result<()> {
     let (Some(sightings), Some(layers)) = (sightings, &film.layers) else { return Ok(()) };
+    let picture = noisy.unwrap_or(picture);
     let (count, background) =
         (layers.cells.count(), layers.cells.of_stratum(0).unwrap_or_default());
     let header = stamp.header(

@@ -13,6 +13,7 @@ mod lights;
 mod materials;
 mod media;
 mod named;
+mod noise;
 mod objects;
 mod outputs;
 pub mod overrides;
@@ -54,6 +55,10 @@ table! {
         usd: usd::Usd,
         /// How to render.
         settings: settings::Settings,
+        /// Where samples go.
+        sampling: noise::Sampling,
+        /// How the picture is denoised.
+        denoise: noise::Denoise,
         /// The most memory that the render may hold, such as "4G"; by default it follows the machine.
         memory: Bytes,
         /// The disk cache.
@@ -95,11 +100,13 @@ table! {
 
 impl Shot {
     /// The keys above. Any other key of a `--set` argument is a setting.
-    const SECTIONS: [&str; 22] = [
+    const SECTIONS: [&str; 24] = [
         "include",
         "remap",
         "usd",
         "settings",
+        "sampling",
+        "denoise",
         "memory",
         "cache",
         "dicing",
@@ -185,6 +192,7 @@ pub fn load(
         // From here on, files are placed in a world that is settled.
         scene.up = context.request.world.get_or_insert((scene.up, 1.0)).0;
         settings::apply(&stack, shot, &mut scene.settings)?;
+        noise::apply(&stack, shot, scene, context)?;
         paging::apply(&stack, shot, &context.request, &mut scene.settings)?;
         colour::apply(&stack, shot, &mut scene.settings, context)?;
         camera::apply(&stack, &shot.camera, scene, context.diagnostics)?;

@@ -24,8 +24,7 @@ const DEFAULT: &str = "default";
 words!(Layer => Output {
     Classes,
     Categories,
-    CategoryClasses,
-    Depth,
+    CategoryClasses, Features, Samples, Error, Depth,
     Position,
     Normal,
     Uv,
@@ -168,7 +167,9 @@ fn choose_layers(stack: &Stack, key: &Key<Vec<Layer>>, outputs: &mut scene::Outp
 fn check(stack: &Stack, shot: &Shot, keys: &Outputs, outputs: &scene::Outputs) -> Result<()> {
     if outputs.compression.is_lossy()
         && !outputs.is_multipart
-        && (outputs.need_sightings() || keys.values.peek().is_some())
+        && (outputs.need_sightings()
+            || outputs.has(Output::Features)
+            || keys.values.peek().is_some())
     {
         return Err(stack.error(
             &keys.compression,
@@ -186,7 +187,10 @@ fn check(stack: &Stack, shot: &Shot, keys: &Outputs, outputs: &scene::Outputs) -
         .chain(cryptomattes)
         .chain(scene::PathClass::NAMES.map(|class| format!("{DEFAULT}_{class}")))
         .collect();
-    let mut claim = |name: String, fault: &dyn Fn(String) -> scene::Error| match names.replace(name)
+    names.extend(["noisy", "samples", "error"].map(String::from));
+    let mut claim = |name: String, fault: &dyn Fn(String) -> scene::Error| match names
+        .replace(name.clone())
+        .or(name.starts_with("feature_").then_some(name))
     {
         Some(name) => Err(fault(format!("two outputs are named \"{name}\""))),
         None => Ok(()),
@@ -236,7 +240,9 @@ fn pass(
     for (name, _, keys) in entries(&shot.passes) {
         let mut settings = scene.settings.clone();
         settings::resize(stack, &keys.resolution, &mut settings)?;
-        settings::set(stack, &keys.spp, &mut settings, |s, spp| s.spp = spp)?;
+        settings::set(stack, &keys.spp, &mut settings, |s, spp| {
+            (s.sampling.shot_spp, s.spp) = (Some(s.spp), spp)
+        })?;
         settings::set(stack, &keys.max_depth, &mut settings, |s, depth| s.max_depth = depth)?;
         settings::set(stack, &keys.max_volume_depth, &mut settings, |s, depth| {
             s.volume_depth = scene::VolumeDepth::Limited(depth)
@@ -267,6 +273,12 @@ fn pass(
         (context.casting.excluded, context.casting.shining) =
             (set(excluded, &keys.exclude), set(shining, &keys.lights));
         if scene.art.plate.is_some() {
+            // Its two renders have to take the same samples, for their noise to cancel.
+            (
+                settings.sampling.is_adaptive,
+                settings.sampling.consistent_alpha,
+                settings.denoising.is_temporal,
+            ) = (false, Some(false), false);
             if !settings.outputs.is_plain() || !context.casting.values.is_empty() {
                 context.diagnostics.warn(
                     stack.place(view),

@@ -39,7 +39,7 @@ pub fn apply(stack: &Stack, shot: &Shot, request: &mut Request) -> Result<()> {
                 format!("expected a shutter that is open for 0 to {LONGEST_SHUTTER} frames");
             return Err(stack.error(&keys.shutter, cause));
         }
-        request.shutter = Some([open, close]);
+        request.shutter = request.shutter.filter(|_| request.keeps_shutter).or(Some([open, close]));
     }
     Ok(())
 }

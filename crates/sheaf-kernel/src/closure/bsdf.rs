@@ -55,6 +55,16 @@ impl<'a, F: Real> Bsdf<'a, F> {
         self.wants_light
     }
 
+    /// About the share of light that it scatters.
+    #[inline(always)]
+    pub fn colour(&self) -> sheaf_math::Rgb<F> {
+        let mut sum = self.first.colour(self.site);
+        for closure in self.rest {
+            sum += Part::new(closure, self.site).colour(self.site);
+        }
+        sum
+    }
+
     /// The response to light from the unit direction `wi`.
     #[inline(always)]
     pub fn evaluate(&self, wi: Vec3<F>) -> Response<F> {

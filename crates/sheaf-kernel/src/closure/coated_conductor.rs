@@ -119,6 +119,11 @@ impl<F: Real> Scattering<F> for CoatedConductor<'_, F> {
     }
 
     #[inline(always)]
+    fn colour(&self) -> Rgb<F> {
+        self.mirror + self.coat.view.reflected
+    }
+
+    #[inline(always)]
     fn wants_light(&self) -> F::Mask {
         !(self.coat.facets.smooth & self.facets.smooth)
     }

@@ -40,6 +40,12 @@ impl<F: Real> Scattering<F> for CoatedDiffuse<'_, F> {
     }
 
     #[inline(always)]
+    fn colour(&self) -> Rgb<F> {
+        self.colour * fraction(self.albedo - self.coat.view.reflected, self.colour.mean())
+            + self.coat.view.reflected
+    }
+
+    #[inline(always)]
     fn wants_light(&self) -> F::Mask {
         !self.coat.facets.smooth | self.colour.sum().gt(0.0)
     }

@@ -31,6 +31,11 @@ impl<F: Real> Scattering<F> for Conductor<F> {
     }
 
     #[inline(always)]
+    fn colour(&self) -> Rgb<F> {
+        self.metal.reflectance(self.facets.wo.z)
+    }
+
+    #[inline(always)]
     fn wants_light(&self) -> F::Mask {
         !self.facets.smooth
     }

@@ -31,6 +31,11 @@ impl<F: Real> Scattering<F> for Diffuse<F> {
     }
 
     #[inline(always)]
+    fn colour(&self) -> Rgb<F> {
+        self.colour
+    }
+
+    #[inline(always)]
     fn wants_light(&self) -> F::Mask {
         self.colour.sum().gt(0.0)
     }

@@ -217,6 +217,12 @@ impl<F: Real> Scattering<F> for Hair<F> {
     }
 
     #[inline(always)]
+    fn colour(&self) -> Rgb<F> {
+        let [first, second, third, rest] = self.attenuations;
+        first + second + third + rest
+    }
+
+    #[inline(always)]
     fn wants_light(&self) -> F::Mask {
         self.albedo.gt(0.0)
     }

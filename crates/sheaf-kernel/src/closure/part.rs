@@ -234,6 +234,18 @@ impl<'a, F: Real> Part<'a, F> {
         )
     }
 
+    /// The same in each channel.
+    #[inline(always)]
+    pub(super) fn colour(&self, site: &Site<F>) -> Rgb<F> {
+        F::outlined(
+            #[inline(always)]
+            || {
+                with_model!(self.kind, model => model.colour(), surface => surface.colour(site))
+                    * self.weight
+            },
+        )
+    }
+
     #[inline(always)]
     pub(super) fn wants_light(&self) -> F::Mask {
         self.weight.gt(0.0)

@@ -54,6 +54,12 @@ pub struct Scatter<F: Real = f32> {
 pub(super) trait Scattering<F: Real> {
     /// An estimate of the share of light that it scatters. It is positive unless that is none.
     fn albedo(&self) -> F;
+    /// The same in each channel.
+    #[inline(always)]
+    fn colour(&self) -> Rgb<F> {
+        Rgb::all(self.albedo())
+    }
+
     /// Whether it has a lobe that is neither delta nor black.
     fn wants_light(&self) -> F::Mask;
     /// Its response to light from `wi`.

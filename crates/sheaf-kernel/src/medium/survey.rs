@@ -181,6 +181,36 @@ impl Media<'_> {
         )
     }
 
+    /// The mean extinction of all volumes at the point of each `active` course. A lane that meets an absent page awaits it.
+    #[inline(always)]
+    pub fn thickness<F: Real>(
+        &self,
+        shaders: &Shaders,
+        course: &Course<F>,
+        noise: F::Uint,
+        active: F::Mask,
+        registers: &mut [F; REGISTERS],
+    ) -> F {
+        let (mut sum, position) = (F::zero(), course.direction.mul_add(course.t, course.origin));
+        self.survey(
+            course,
+            active,
+            #[inline(always)]
+            |part, inside| {
+                let varies = inside & !part.flags.has(flag::UNIFORM);
+                if varies.any() {
+                    let place = (part, position, course.t, course.time);
+                    let [extinction, ..] = F::outlined(
+                        #[inline(always)]
+                        || self.coefficients(shaders, place, (noise, false), varies, registers),
+                    );
+                    sum += select(varies, extinction.mean(), F::zero());
+                }
+            },
+        );
+        sum
+    }
+
     /// The distances between which a ray is in the box around the volumes. The first is not the
     /// lesser if it never is.
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 mod art;
 mod check;
+mod denoise;
 mod dicing;
 mod diff;
 mod frames;
@@ -9,6 +10,7 @@ mod layers;
 mod media;
 #[cfg(target_os = "linux")]
 mod memory;
+mod noise;
 mod outputs;
 mod passes;
 mod render;

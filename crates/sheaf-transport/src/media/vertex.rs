@@ -16,6 +16,7 @@ use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, record, select};
 
 use crate::departure::Start;
 use crate::direct::{Offer, mis_weight};
+use crate::features::{Feature, is_unsettled, settled};
 use crate::path::{Purpose, past};
 use crate::stages::{lobe_width, survival};
 use crate::{Integrator, Label, Path, Shadow, Surroundings, class};
@@ -87,6 +88,8 @@ pub struct Scattered<F: Real> {
     pub ends: F::Mask,
     /// Those of them in which a camera ray has collided with what is held out.
     pub holds: F::Mask,
+    /// As [`Records::feature`](crate::Records::feature).
+    pub feature: Option<(Feature<F>, F::Mask)>,
     /// The lanes that [connect](Integrator::probe) to a light by way of another collision.
     pub launches: F::Mask,
     /// The lanes that [solve](Integrator::aim_from_medium) for a way out to one.
@@ -236,6 +239,7 @@ impl Integrator<'_> {
 
             cone_width: path.cone_spread.mul_add(event.t, path.cone_width),
             cone_spread: path.cone_spread.max(lobe_width(pdf)),
+            slot: settled(path.slot, active),
             crossed: 0.into(),
             past: past(collisions, role),
             flown: F::zero(),
@@ -299,6 +303,15 @@ impl Integrator<'_> {
 
         let survival = survival(&next) * endurance::<F>(collisions);
         next.throughput = throughput * survival.recip();
+        let (settles, mut feature) =
+            (active & !is_held & event.is_collision() & is_unsettled(path.slot), None);
+        if self.rules.features && settles.any() {
+            feature = Some(F::outlined(
+                #[inline(always)]
+                || self.feature_of_medium(path, event, settles, registers),
+            ));
+        }
+
         let awaits = select(active, awaited(registers), NONE.into());
         let done = active & awaits.equals(NONE);
         let collides = done & event.is_collision();
@@ -311,6 +324,7 @@ impl Integrator<'_> {
             continues,
             ends: collides & !continues,
             holds: collides & is_held,
+            feature: feature.map(|feature| (feature, settles & done)),
             launches: collides & scatters & kind.has(LAUNCHED),
             solves: collides & scatters & kind.has(SOLVED),
             awaits,

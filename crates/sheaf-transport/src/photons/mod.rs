@@ -192,7 +192,7 @@ impl Integrator<'_> {
                 Rgb::all(0.0),
             );
         }
-        if self.is_directed() {
+        if self.sorts() {
             // The factor from its light to a surface that reflects it has been applied.
             let sender = roles >> 16;
             let mut sent = Label::new(select(sender.equals(0), roles & 0xffff, 0.into()), 0.into())

@@ -382,7 +382,7 @@ impl Integrator<'_> {
             );
         }
         let mut label = shadow.label;
-        if self.is_directed() {
+        if self.sorts() {
             self.by_lobes(
                 (path, self.role_in::<F>(self.art.of_materials, facet.material), point.position),
                 (&mut label, true),

@@ -125,6 +125,20 @@ impl<'a, F: Real> OpenPbr<'a, F> {
         surface
     }
 
+    /// Its albedo in each channel. Only the base's own lobes and a metal lend it their hue.
+    #[inline(always)]
+    pub fn colour(&self, site: &Site<F>) -> Rgb<F> {
+        let Self { layers, albedos, .. } = self;
+        let mut gloss = Rgb::all(albedos[GLOSS]);
+        if layers.metal.share != ABSENT {
+            let metal = Reflectance::new(layers, site).metal(self.facets.wo.z) * self.metal;
+            gloss = metal + (albedos[GLOSS] - metal.mean()).max(0.0);
+        }
+        let under = self.diffuse * site.tint(layers.diffuse.colour)
+            + self.sunk(site) * site.tint(layers.subsurface.colour);
+        under + gloss + (albedos[CLEAR] + albedos[COAT] + albedos[FUZZ])
+    }
+
     /// Whether it has a coat or fuzz.
     #[inline(always)]
     pub fn is_covered(&self) -> bool {

@@ -14,10 +14,13 @@ use sheaf_store::Size;
 
 use crate::frames::Frames;
 
-const OUTPUTS: [&str; 10] = [
+const OUTPUTS: [&str; 13] = [
     "classes",
     "categories",
     "category_classes",
+    "features",
+    "samples",
+    "error",
     "depth",
     "position",
     "normal",
@@ -37,6 +40,8 @@ pub enum Command {
     Check(SceneArguments),
     /// Measure the error between two images, and draw where they differ
     Diff(DiffArguments),
+    /// Denoise images that have their features, each with its neighbouring frames
+    Denoise(DenoiseArguments),
     /// Extract a flat matte from a deep matte, by name
     Matte(MatteArguments),
 }
@@ -71,7 +76,7 @@ pub struct RenderArguments {
     /// The image: .exr (linear) or .png; #### stands for the frame [default: the scene's choice, or SCENE.exr, in this folder]
     #[arg(short, long, value_name = "FILE", value_parser = image_name())]
     pub output: Option<PathBuf>,
-    /// Samples a pixel
+    /// Samples a pixel: a budget for the frame, which goes where the noise is
     #[arg(long, value_name = "N", value_parser = count(limits::SAMPLES))]
     spp: Option<u32>,
     /// The size of the frame, in pixels
@@ -92,10 +97,10 @@ pub struct RenderArguments {
     /// Rays in a batch [default: follows the scene]
     #[arg(long, value_name = "N", value_parser = count(limits::BATCH))]
     batch: Option<u32>,
-    /// Turn off whatever is biased
+    /// Turn off whatever is biased, adaptive sampling and denoising
     #[arg(long)]
     reference: bool,
-    /// Leave the picture as it was sampled. There is no denoiser, so it always is
+    /// Leave the picture as it was sampled
     #[arg(long)]
     no_denoise: bool,
     /// Write statistics as JSON, after every iteration
@@ -116,6 +121,34 @@ pub struct DiffArguments {
     /// Draw the difference, as .png or .exr: red where A is brighter, blue where it is darker
     #[arg(short, long, value_name = "FILE", value_parser = image_name())]
     pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct DenoiseArguments {
+    /// An EXR that was rendered with `--outputs features`; #### stands for the frame
+    #[arg(value_name = "FILE")]
+    pub file: PathBuf,
+    /// The denoised EXR, with all the same layers
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// Frames, such as 7 or 1-24. Each borrows from the files of the frame before and the frame after
+    #[arg(long, value_name = "FRAMES", value_parser = Frames::parse, allow_hyphen_values = true)]
+    pub frames: Option<Frames>,
+    /// The frame before FILE, where its name has no ####
+    #[arg(long, value_name = "FILE", conflicts_with = "frames")]
+    pub previous: Option<PathBuf>,
+    /// The frame after it
+    #[arg(long, value_name = "FILE", conflicts_with = "frames")]
+    pub next: Option<PathBuf>,
+    /// Denoise each frame by itself
+    #[arg(long, conflicts_with_all = ["previous", "next"])]
+    pub no_temporal: bool,
+    /// Use Intel Open Image Denoise, which takes each frame by itself
+    #[arg(long, conflicts_with_all = ["previous", "next"])]
+    pub oidn: bool,
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = count(limits::THREADS))]
+    pub threads: Option<u32>,
 }
 
 #[derive(Args)]
@@ -158,6 +191,8 @@ impl RenderArguments {
         options = self.crop.into_iter().fold(options, Options::crop);
         options = self.threads.into_iter().fold(options, Options::threads);
         options = self.batch.into_iter().fold(options, Options::batch);
+        options = if self.no_denoise { options.denoise(false) } else { options };
+        options = options.temporal(self.scene.frames.as_ref().is_some_and(Frames::has_neighbours));
         if self.reference { options.reference(true) } else { options }
     }
 }

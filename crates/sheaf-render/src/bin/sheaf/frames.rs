@@ -26,6 +26,11 @@ impl Frames {
         frames.retain(|&frame| seen.insert(frame));
         Ok(Self(frames))
     }
+
+    /// Whether any follows a neighbour of its own.
+    pub fn has_neighbours(&self) -> bool {
+        self.0.windows(2).any(|pair| pair[0].abs_diff(pair[1]) == 1)
+    }
 }
 
 fn range(item: &str) -> Option<(i32, i32, usize)> {

@@ -5,9 +5,11 @@
 
 mod arguments;
 mod check;
+mod denoise;
 mod diff;
 mod frames;
 mod matte;
+mod neighbours;
 mod outputs;
 mod progress;
 mod reader;
@@ -18,7 +20,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 
 use crate::arguments::Command;
 
@@ -29,6 +32,7 @@ fn main() -> ExitCode {
         Command::Render(arguments) => render::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
+        Command::Denoise(arguments) => denoise::run(&arguments),
         Command::Matte(arguments) => matte::run(&arguments),
     };
     outcome.map_or_else(
@@ -39,6 +43,11 @@ fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+/// Ends the process for wrong usage.
+fn refuse(message: impl Display) -> ! {
+    Command::command().error(ErrorKind::ValueValidation, message).exit()
 }
 
 /// Prints a line on standard error. A render outlives whatever was reading its log.

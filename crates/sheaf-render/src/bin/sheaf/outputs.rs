@@ -29,6 +29,14 @@ pub fn check<'a>(outputs: &[&Path], inputs: impl IntoIterator<Item = &'a Path>) 
     Ok(())
 }
 
+/// Ends the process, since several frames would be written to one `output`.
+pub fn refuse_unnumbered(output: &Path) -> ! {
+    crate::refuse(format!(
+        "{} has no #### for the frame number, so each frame would replace the last",
+        output.display()
+    ))
+}
+
 /// The canonical path of a file that need not exist yet, in a folder that does.
 fn identity(path: &Path) -> std::io::Result<PathBuf> {
     if path.try_exists()? {

@@ -6,11 +6,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use clap::CommandFactory;
-use clap::error::ErrorKind;
 use sheaf_render::{Render, Scene};
 
-use crate::arguments::{Command, RenderArguments};
+use crate::arguments::RenderArguments;
+use crate::neighbours::Neighbours;
 use crate::progress::{Pace, Progress};
 use crate::reader::{Warnings, each_render};
 use crate::signals::Signals;
@@ -29,11 +28,7 @@ pub fn run(arguments: &RenderArguments) -> Result {
     let RenderArguments { scene: given, output, stats, time, .. } = arguments;
     let is_range = given.frames.as_ref().is_some_and(|frames| frames.0.len() > 1);
     if let Some(output) = output.as_ref().filter(|output| is_range && !has_frame(output)) {
-        let message = format!(
-            "{} has no #### for the frame number, so each frame would replace the last",
-            output.display()
-        );
-        Command::command().error(ErrorKind::ValueValidation, message).exit();
+        outputs::refuse_unnumbered(output);
     }
     if let Some(stats) = stats.as_ref().filter(|stats| is_range && !has_frame(stats)) {
         warn([format!(
@@ -56,8 +51,10 @@ pub fn run(arguments: &RenderArguments) -> Result {
         outputs::check(&all, scene.files()).map(|()| files)
     };
     let signals = Signals::catch()?;
-    let work = |files, render: &mut Render, warnings: &mut Warnings| {
+    let mut neighbours = Neighbours::new(given.frames.as_ref().map_or(&[], |frames| &frames.0));
+    let work = |files: Files, render: &mut Render, warnings: &mut Warnings| {
         finish(render, &files, (started, *time), &signals, warnings)?;
+        neighbours.add(render, files.image, &signals)?;
         started = Instant::now();
         Ok(())
     };
@@ -81,10 +78,10 @@ fn finish(
         let began = Instant::now();
         render.try_iterate(|count| progress.add_camera_samples(count))?;
         let tracing = began.elapsed();
-        // Layers take long to write, so until the end there is only the picture.
+        // Denoising and layers take long, so until the end there is only the noisy picture.
         let is_last = render.next_iteration().is_none();
         signals.put_off(|| write(render, (image, is_last), stats.as_deref()))??;
-        lacks_outputs = render.has_outputs() && !is_last;
+        lacks_outputs = (render.has_outputs() || render.denoises()) && !is_last;
         pace = Pace { per_sample: tracing / samples, writing: began.elapsed() - tracing };
         let done = render.spp_done();
         progress.end_iteration(done, affordable(pace).min(render.spp() - done), pace);
@@ -104,14 +101,18 @@ fn finish(
     let [width, height] = render.size();
     let (name, spp, seconds) =
         (image.display(), render.spp_done(), started.elapsed().as_secs_f64());
-    let stopped = if spp < render.spp() { " (stopped by --time)" } else { "" };
+    let stopped = match render.next_iteration() {
+        Some(_) => " (stopped by --time)",
+        None if spp < render.spp() => " (stopped at the noise level)",
+        None => "",
+    };
     say(format_args!("{name}: {width}x{height}, {spp} spp in {seconds:.1} s{stopped}"));
     Ok(())
 }
 
 /// The statistics go last, so that their clocks count the image.
 fn write(render: &Render, (image, is_whole): (&Path, bool), stats: Option<&Path>) -> Result {
-    if is_whole { render.write(image) } else { render.picture().write(image) }?;
+    if is_whole { render.write(image) } else { render.noisy_picture().write(image) }?;
     if let Some(path) = stats {
         sheaf_film::write_atomically(path, |file| writeln!(file, "{}", render.statistics()))?;
     }

@@ -1,0 +1,96 @@
+//! Shares a denoised picture out among layers that added up to the noisy one.
+//!
+//! Each layer is smoothed over the pixels that differ from its own by no more than the noise that was removed, and then
+//! takes its share of whatever their sum still lacks.
+//!
+//! Invariant: the layers add up to the denoised picture.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use sheaf_math::Real;
+
+use crate::plane::falloff;
+
+/// The rows around those that are shared out which are read as well.
+pub const LAYER_REACH: usize = 4;
+
+/// The colour of each layer of each pixel in some `rows` of a `denoised` picture of this `width`. `layers` has the noisy
+/// ones for all its rows, pixel by pixel.
+pub fn share_out(
+    denoised: &[[f32; 4]],
+    width: usize,
+    layers: &[[f32; 3]],
+    rows: Range<usize>,
+) -> Vec<[f32; 3]> {
+    let (count, height) = (layers.len() / denoised.len(), denoised.len() / width);
+    let of = |at: usize| layers[at * count..][..count].as_flattened();
+    let removed: Vec<_> = (0..denoised.len())
+        .into_par_iter()
+        .map(|at| distance(&sum(of(at)), &denoised[at][..3]))
+        .collect();
+    let around = move |at: usize, reach: usize| {
+        let span = move |at: usize, end: usize| at.saturating_sub(reach)..end.min(at + reach + 1);
+        span(at / width, height)
+            .flat_map(move |y| span(at % width, width).map(move |x| y * width + x))
+    };
+
+    let mut shared = vec![[0.0; 3]; rows.len() * width * count];
+    shared.par_chunks_mut(count).zip(rows.start * width..rows.end * width).for_each(
+        |(shared, at)| {
+            let noise = around(at, 2)
+                .map(|near| removed[near])
+                .filter(|noise| noise.is_finite())
+                .sum::<f32>()
+                / 25.0
+                + f32::MIN_POSITIVE;
+            let (values, mut total) = (shared.as_flattened_mut(), f32::MIN_POSITIVE);
+            for near in around(at, LAYER_REACH).filter(|&near| removed[near].is_finite()) {
+                let unlike = if removed[at].is_finite() {
+                    distance(of(at), of(near)) / (8.0 * noise)
+                } else {
+                    0.0
+                };
+                let weight =
+                    falloff(unlike + distance(&denoised[at][..3], &denoised[near][..3]) / noise);
+                if weight > 0.0 {
+                    values.iter_mut().zip(of(near)).for_each(|(sum, value)| *sum += weight * value);
+                    total += weight;
+                }
+            }
+            values.iter_mut().for_each(|value| *value /= total);
+
+            let have = sum(values);
+            for channel in 0..3 {
+                let (lack, all) = (
+                    denoised[at][channel] - have[channel],
+                    shared.iter().map(|layer| layer[channel].abs()).sum::<f32>(),
+                );
+                for layer in &mut *shared {
+                    layer[channel] += lack
+                        * if all > 0.0 {
+                            layer[channel].abs() / all
+                        } else {
+                            (count as f32).recip()
+                        };
+                }
+            }
+        },
+    );
+    shared
+}
+
+/// The sum of the colours among some `values`.
+fn sum(values: &[f32]) -> [f32; 3] {
+    [0, 1, 2].map(|channel| values[channel..].iter().step_by(3).sum())
+}
+
+/// The squared distance between two lists. It is summed in four parts, which makes for vectors.
+fn distance(one: &[f32], other: &[f32]) -> f32 {
+    let (mut sums, (ones, rest), (others, more)) =
+        ([0.0; 4], one.as_chunks::<4>(), other.as_chunks::<4>());
+    for (one, other) in ones.iter().zip(others) {
+        (0..4).for_each(|at| sums[at] += (one[at] - other[at]).squared());
+    }
+    sums.into_iter().chain(rest.iter().zip(more).map(|(one, other)| (one - other).squared())).sum()
+}
