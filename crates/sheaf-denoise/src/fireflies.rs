@@ -1,7 +1,7 @@
 //! Finds the pixels that a rare bright sample has given far more variance than their neighbours have (Burley et al. 2018,
 //! section 5.1.2), and brings them down to those.
 //!
-//! Invariant: the light that they lose is given back over a wide area, so that the picture is no darker.
+//! Invariant: the light that they lose is given back over a wide area, as far as that leaves no smudge.
 
 use crate::guides::Light;
 use crate::plane::{Colours, Grid, Plane};
@@ -9,7 +9,9 @@ use crate::plane::{Colours, Grid, Plane};
 /// How many times its neighbours' variance a pixel may have.
 const LIMIT: f32 = 15.0;
 /// How far what is taken away is spread, twice over.
-const SPREAD: f32 = 10.0;
+const SPREAD: f32 = 13.0;
+/// The most that one gives back, over the light around it. That brightens the middle of its area by 4%.
+const RETURNED: f32 = 30.0;
 
 /// Some `light` without its fireflies, and what to multiply it by once it has been filtered.
 pub fn tame(grid: Grid, known: &Plane, Light { mean, variance }: Light) -> (Light, Colours) {
@@ -35,7 +37,8 @@ pub fn tame(grid: Grid, known: &Plane, Light { mean, variance }: Light) -> (Ligh
         grid.colours(|channel, at| (1.0 - kept[at]) * (mean[channel][at] - around[channel][at]));
     let mean = grid.colours(|channel, at| mean[channel][at] - lost[channel][at]);
     let gains = [0, 1, 2].map(|channel| {
-        let [lost, all] = [&lost[channel], &mean[channel]]
+        let returned = grid.plane(|at| lost[channel][at].min(RETURNED * around[channel][at]));
+let [lost, all] = [&returned, &mean[channel]]
             .map(|plane| grid.blurred(&grid.blurred(plane, SPREAD), SPREAD));
         grid.plane(|at| 1.0 + (lost[at] / all[at].max(f32::MIN_POSITIVE)).clamp(0.0, 1.0))
     });

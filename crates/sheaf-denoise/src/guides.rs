@@ -135,11 +135,7 @@ impl Guides {
         let clean =
             Noisy { grid, known, light: &light, variance: &variance, importance }.blend(&fits);
         grid.colours(|channel, at| {
-            if known[at] > 0.0 {
-                clean[channel][at] * gains[channel][at]
-            } else {
-                pilot[channel][at]
-            }
+            clean[channel][at] * gains[channel][at] * known[at]
         })
     }
 }

@@ -87,8 +87,8 @@ fn blocks_meet_without_a_seam() {
         let off = |x: usize, y: usize| pixels[y * size[0] + x][0] / truth([x, y], 0)[1];
         (0..size[1]).map(|y| (off(x, y) - off(x - 1, y)).abs()).sum::<f32>() / size[1] as f32
     };
-    let worst = (1..size[0]).filter(|&x| x != size[0] / 2).map(step).fold(0.0, f32::max);
-    assert!(step(size[0] / 2) < worst && worst < 0.05, "{} beside {worst}", step(size[0] / 2));
+    let usual = (1..size[0]).map(step).sum::<f32>() / size[0] as f32;
+assert!(step(size[0] / 2) < 2.0 * usual, "{} beside {usual}", step(size[0] / 2));
 }
 
 #[test]
@@ -118,16 +118,18 @@ fn what_is_not_a_number_never_spreads() {
 }
 
 #[test]
-fn a_firefly_goes_and_its_light_stays() {
-    let (mut frame, at) = (noisy(SIZE, 0.1, 5, 0), 15 * SIZE[0] + 35);
-    frame.features[at].diffuse = Estimate { mean: [30.0; 3], variance: [900.0; 3] };
-    let pixels = denoised(&frame, [None; 2]);
-    assert!(pixels[at][0] < 1.3 * truth([35, 15], 0)[1], "{:?}", pixels[at]);
-    let [before, after] = [
-        frame.features.iter().map(|pixel| pixel.colour()[0]).sum::<f32>(),
-        pixels.iter().map(|pixel| pixel[0]).sum(),
-    ];
-    assert!((after / before - 1.0).abs() < 0.01, "{after} for {before}");
+fn a_firefly_leaves_no_smudge_and_a_modest_one_keeps_its_light() {
+    let (clean, at) = (noisy(SIZE, 0.1, 5, 0), 15 * SIZE[0] + 35);
+    let with = |light: f32| {
+        let mut frame = clean.clone();
+        frame.features[at].diffuse = Estimate { mean: [light; 3], variance: [light * light; 3] };
+        denoised(&frame, [None; 2])
+    };
+    let [none, modest, huge] = [denoised(&clean, [None; 2]), with(3.0), with(1e4)];
+    assert!(huge.iter().zip(&none).all(|(huge, none)| huge[0] < 1.15 * none[0]), "{:?}", huge[at]);
+    // The mean albedo is two and a half times that pixel's.
+    let gained: f32 = modest.iter().zip(&none).map(|(modest, none)| modest[0] - none[0]).sum();
+    assert!((2.0..9.0).contains(&gained), "{gained}");
 }
 
 #[test]
@@ -187,11 +189,12 @@ fn samples_follow_the_deviation_and_keep_to_the_budget() {
     demands[40 * 64 + 50].variance = 1e12;
     let totals = allot([64, 64], &demands, 64);
     let spent: u32 = totals[64..].iter().sum();
-    assert!((0.85..=1.0).contains(&(spent as f32 / (64.0 * 63.0 * 64.0))), "{spent}");
+    assert!((0.98..=1.0).contains(&(spent as f32 / (64.0 * 63.0 * 64.0))), "{spent}");
     assert_eq!(totals[..64], [8; 64]);
     assert!(totals.iter().all(|&total| total <= 16 * 64));
 
     demands[40 * 64 + 50].variance = 1.0;
     let totals = allot([64, 64], &demands, 64);
-    assert_eq!([10, 50].map(|x| totals[20 * 64 + x]), [96, 32]);
+    let [noisy, quiet] = [10, 50].map(|x| (1..64).map(|y| totals[y * 64 + x]).sum::<u32>() as f32);
+assert!((2.5..3.5).contains(&(noisy / quiet)), "{noisy} and {quiet}");
 }

@@ -228,7 +228,7 @@ fn controls_hold_at_the_lit_point_whichever_way_finds_light_through_glass() {
                 objects.right.enabled = false
                 {pane}
                 materials.glass = {{ type = 'glass', caustics = {caustics} }}
-                regions.low = {{ type = 'box', size = [99, 20, 99], translate = [0, -8.5, 0], softness = 0.01, inside = 0.5 }}
+                regions.low = {{ type = 'box', size = [99, 20, 99], translate = [0, -8.01, 0], softness = 0.001, inside = 0.5 }}
                 lights.key.enabled = false
                 lights.fill.enabled = false
                 lights.sun = {{ type = 'distant', direction = [0, -1, 0], angle = 10, regions = [{regions}] }}

@@ -94,7 +94,7 @@ fn motion_leads_to_the_frames_on_either_side_and_changes_no_pixel() {
     let folder = moving();
     folder.sheaf("render shot.toml -o out.exr --frames 2 --outputs features", 0);
     folder.sheaf("render shot.toml -o plain.exr --frames 2", 0);
-    let (layers, wall, card) = (folder.layers("out.exr"), 0, 15 * 48 + 22);
+    let (layers, wall, card) = (folder.layers("out.exr"), 47, 15 * 48 + 22);
     assert!(layers["G"] == folder.layers("plain.exr")["G"]);
     for (pixel, channel, expected) in [
         (wall, "forward.X", -1.5),

@@ -202,6 +202,7 @@ fn hair_gives_its_tangent_and_a_volume_its_gradient() {
     folder.write(
         "hair.usda",
         r#"#usda 1.0
+        (metersPerUnit = 1)
         def BasisCurves "hair" {
             uniform token type = "linear"
             int[] curveVertexCounts = [2]
