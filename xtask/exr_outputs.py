@@ -61,7 +61,7 @@ def main(program: str, folder: Path) -> int:
     (folder / "shot.toml").write_text(SHOT, encoding="utf-8")
 
     def render(*settings: str) -> tuple[dict[str, Any], dict[str, Any]]:
-        flags = [f"--set=outputs.{setting}" for setting in settings]
+        flags = ["--reference", *(f"--set=outputs.{setting}" for setting in settings)]
         command = [program, "render", folder / "shot.toml", "-o", folder / "<pass>.exr", *flags]
         subprocess.run([str(word) for word in command], check=True, capture_output=True)
         return read(folder / "all.exr")

@@ -12,6 +12,9 @@ use serde_json::Value;
 
 use crate::shell;
 
+/// Benchmarks measure the light transport alone, unless their own settings, which follow these, say otherwise.
+pub const UNASSISTED: [&str; 2] = ["--set=denoise.enabled=false", "--set=sampling.adaptive=false"];
+
 /// What one render took.
 pub struct Timing {
     pub load_seconds: f64,
@@ -37,6 +40,7 @@ fn render(folder: &Path, number: usize, arguments: &[OsString]) -> Result<Timing
     let mut command = Command::new(shell::sheaf()?);
     let output = command
         .arg("render")
+        .args(UNASSISTED)
         .args(arguments)
         .arg("-o")
         .arg(&image)

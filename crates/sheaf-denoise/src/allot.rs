@@ -38,8 +38,10 @@ pub struct Demand {
 /// The samples that each pixel of a picture of this `size` is to have, so that those which compete have about `mean` on average.
 pub fn allot(size: [usize; 2], demands: &[Demand], mean: u32) -> Vec<u32> {
     let mut deviations = deviations(Grid::new(size), demands);
-// Pixels that are alike must not all be rounded the same way, or a part of the budget would be left.
-(0..).zip(&mut deviations).for_each(|(at, deviation): (u32, _)| *deviation *= 0.95 + 0.1 * unit_float::<f32>(mix(at)));
+    // Pixels that are alike must not all be rounded the same way, or a part of the budget would be left.
+    (0..).zip(&mut deviations).for_each(|(at, deviation): (u32, _)| {
+        *deviation *= 0.95 + 0.1 * unit_float::<f32>(mix(at))
+    });
     let (most, floor) = (MOST * mean as f32, LEAST * mean as f32);
     let share = |(demand, deviation): (&Demand, &f32), scale: f32| {
         let wanted = if demand.competes {
@@ -88,10 +90,10 @@ fn deviations(grid: Grid, demands: &[Demand]) -> Vec<f32> {
     };
     let count = known.iter().map(|&known| f64::from(known)).sum::<f64>().max(1.0);
     // A firefly would take all the samples, and still be one. It also raises the mean that limits it, at first.
-for _ in 0..3 {
-let most = (FIREFLY * mean_root(&variances, count)).powi(2);
-variances.iter_mut().for_each(|variance| *variance = variance.min(most));
-}
+    for _ in 0..3 {
+        let most = (FIREFLY * mean_root(&variances, count)).powi(2);
+        variances.iter_mut().for_each(|variance| *variance = variance.min(most));
+    }
 
     let [xx, xy, yy] = structure(grid, &variances, &known);
     // The kernel is short where the variance changes fast, and long across that.

@@ -79,8 +79,13 @@ impl Task for Block {
         }
         let (level, _) = guides.among_alike::<F, 3>(&whole, whole.mean.each_ref());
         // Where all samples agree, as in a sky or a holdout, there is nothing to remove.
-let noise = grid.blurred(&grid.plane(|at| whole.variance.iter().map(|plane| plane[at]).sum::<f32>() + (1.0 - guides.known[at])), 3.0);
-drop(whole);
+        let noise = grid.blurred(
+            &grid.plane(|at| {
+                whole.variance.iter().map(|plane| plane[at]).sum::<f32>() + (1.0 - guides.known[at])
+            }),
+            3.0,
+        );
+        drop(whole);
 
         let mut sum = grid.colours(|_, _| 0.0);
         for is_diffuse in [true, false] {
@@ -111,13 +116,22 @@ drop(whole);
                 sum[channel][at] + clean[channel][at] * albedo(&guides.filtered, channel, at)
             });
         }
-        if self.features.iter().zip(&is_wanted).any(|(pixel, &is_wanted)| is_wanted && pixel.samples == 0.0) {
-    let around = sum.each_ref().map(|plane| grid.averaged(plane, &guides.known, 2.5));
-    sum = grid.colours(|channel, at| if guides.known[at] > 0.0 { sum[channel][at] } else { around[channel][at] });
-}
-let colour = |(at, (pixel, is_wanted)): (usize, (&Features, bool))| {
-            if noise[at] == 0.0 { return pixel.colour(); }
-// A fit may pass below zero where a filter's negative lobes have not.
+        if self
+            .features
+            .iter()
+            .zip(&is_wanted)
+            .any(|(pixel, &is_wanted)| is_wanted && pixel.samples == 0.0)
+        {
+            let around = sum.each_ref().map(|plane| grid.averaged(plane, &guides.known, 2.5));
+            sum = grid.colours(|channel, at| {
+                if guides.known[at] > 0.0 { sum[channel][at] } else { around[channel][at] }
+            });
+        }
+        let colour = |(at, (pixel, is_wanted)): (usize, (&Features, bool))| {
+            if noise[at] == 0.0 {
+                return pixel.colour();
+            }
+            // A fit may pass below zero where a filter's negative lobes have not.
             [0, 1, 2].map(|channel| {
                 if is_wanted {
                     (sum[channel][at] * self.white).max(pixel.colour()[channel].min(0.0))

@@ -38,7 +38,7 @@ pub fn tame(grid: Grid, known: &Plane, Light { mean, variance }: Light) -> (Ligh
     let mean = grid.colours(|channel, at| mean[channel][at] - lost[channel][at]);
     let gains = [0, 1, 2].map(|channel| {
         let returned = grid.plane(|at| lost[channel][at].min(RETURNED * around[channel][at]));
-let [lost, all] = [&returned, &mean[channel]]
+        let [lost, all] = [&returned, &mean[channel]]
             .map(|plane| grid.blurred(&grid.blurred(plane, SPREAD), SPREAD));
         grid.plane(|at| 1.0 + (lost[at] / all[at].max(f32::MIN_POSITIVE)).clamp(0.0, 1.0))
     });

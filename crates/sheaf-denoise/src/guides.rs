@@ -134,8 +134,6 @@ impl Guides {
         drop((precision, noisiness, own));
         let clean =
             Noisy { grid, known, light: &light, variance: &variance, importance }.blend(&fits);
-        grid.colours(|channel, at| {
-            clean[channel][at] * gains[channel][at] * known[at]
-        })
+        grid.colours(|channel, at| clean[channel][at] * gains[channel][at] * known[at])
     }
 }

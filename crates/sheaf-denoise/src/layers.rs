@@ -39,9 +39,11 @@ pub fn share_out(
     shared.par_chunks_mut(count).zip(rows.start * width..rows.end * width).for_each(
         |(shared, at)| {
             // Noise is taken to be in proportion to the light.
-let square = |at: usize| distance(&denoised[at][..3], &[0.0; 3]) + f32::MIN_POSITIVE;
-let known = around(at, 2).filter(|&near| removed[near].is_finite());
-let noise = known.clone().map(|near| removed[near]).sum::<f32>() * (square(at) / known.map(square).sum::<f32>()) + f32::MIN_POSITIVE;
+            let square = |at: usize| distance(&denoised[at][..3], &[0.0; 3]) + f32::MIN_POSITIVE;
+            let known = around(at, 2).filter(|&near| removed[near].is_finite());
+            let noise = known.clone().map(|near| removed[near]).sum::<f32>()
+                * (square(at) / known.map(square).sum::<f32>())
+                + f32::MIN_POSITIVE;
             let (values, mut total) = (shared.as_flattened_mut(), f32::MIN_POSITIVE);
             for near in around(at, LAYER_REACH).filter(|&near| removed[near].is_finite()) {
                 let unlike = if removed[at].is_finite() {

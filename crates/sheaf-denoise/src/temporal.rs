@@ -203,7 +203,20 @@ fn weights(grid: Grid, own: &[Features], warped: &[Vec<Option<Features>>]) -> Pl
         });
     }
     // What is far noisier than the frame has little to add, and what has little to add is left out.
-    let noise = |factors| grid.blurred(&plane(&|pixel| pixel.diffuse.variance.iter().chain(&pixel.specular.variance).sum(), factors), 6.0);
+    let noise = |factors| {
+        grid.blurred(
+            &plane(
+                &|pixel| pixel.diffuse.variance.iter().chain(&pixel.specular.variance).sum(),
+                factors,
+            ),
+            6.0,
+        )
+    };
     let (ours, theirs) = (noise([4.0, 0.0]), noise([0.0, count.recip()]));
-    grid.plane(|at| (1.05 * known[at] * (ours[at] / (theirs[at] + f32::MIN_POSITIVE)).min(1.0) / (1.0 + bias[at]) - 0.05).max(0.0))
+    grid.plane(|at| {
+        (1.05 * known[at] * (ours[at] / (theirs[at] + f32::MIN_POSITIVE)).min(1.0)
+            / (1.0 + bias[at])
+            - 0.05)
+            .max(0.0)
+    })
 }

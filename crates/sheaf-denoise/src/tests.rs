@@ -88,7 +88,7 @@ fn blocks_meet_without_a_seam() {
         (0..size[1]).map(|y| (off(x, y) - off(x - 1, y)).abs()).sum::<f32>() / size[1] as f32
     };
     let usual = (1..size[0]).map(step).sum::<f32>() / size[0] as f32;
-assert!(step(size[0] / 2) < 2.0 * usual, "{} beside {usual}", step(size[0] / 2));
+    assert!(step(size[0] / 2) < 2.0 * usual, "{} beside {usual}", step(size[0] / 2));
 }
 
 #[test]
@@ -196,5 +196,5 @@ fn samples_follow_the_deviation_and_keep_to_the_budget() {
     demands[40 * 64 + 50].variance = 1.0;
     let totals = allot([64, 64], &demands, 64);
     let [noisy, quiet] = [10, 50].map(|x| (1..64).map(|y| totals[y * 64 + x]).sum::<u32>() as f32);
-assert!((2.5..3.5).contains(&(noisy / quiet)), "{noisy} and {quiet}");
+    assert!((2.5..3.5).contains(&(noisy / quiet)), "{noisy} and {quiet}");
 }

@@ -117,7 +117,7 @@ impl<'a> Bench<'a> {
         command.current_dir(&self.folder).arg("render").arg(scene).args(&self.camera);
         command.args(["--res", &self.options.res, "--spp", &self.options.spp.to_string()]);
         command.arg("-o").arg(&image).arg("--stats").arg(&report);
-        command.args(["--set", "cache.folder=cache"]);
+        command.args(["--set", "cache.folder=cache"]).args(crate::timing::UNASSISTED);
         if let Some(budget) = budget {
             command.args(["--memory", &budget.to_string(), "--set", DIRECT]);
         }

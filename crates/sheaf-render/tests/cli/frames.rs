@@ -37,8 +37,12 @@ fn staged() -> Folder {
 #[test]
 fn a_frame_of_a_range_is_the_frame_rendered_alone() {
     let folder = staged();
-    let printed =
-        folder.sheaf(&format!("{RENDER} --frames 1-3 --stats ##.json --set shutter=0.5"), 0);
+    let printed = folder.sheaf(
+        &format!(
+            "{RENDER} --frames 1-3 --stats ##.json --set shutter=0.5 --set denoise.temporal=false"
+        ),
+        0,
+    );
     assert_eq!(printed.stderr.matches("a neutral dome").count(), 1);
     let images = ["stage.0001.exr", "stage.0002.exr", "stage.0003.exr"];
     assert_eq!(folder.names()[4..7], images);
@@ -53,7 +57,7 @@ fn a_frame_of_a_range_is_the_frame_rendered_alone() {
 #[test]
 fn each_frame_of_a_still_scene_has_its_own_noise() {
     let folder = Folder::new();
-    folder.sheaf("render scene.pbrt --frames 1,2 -o #.exr", 0);
+    folder.sheaf("render scene.pbrt --frames 1,2 -o #.exr --set denoise.temporal=false", 0);
     folder.sheaf("render scene.pbrt --set frame=2 -o alone#.exr", 0);
     assert_ne!(folder.image("1.exr"), folder.image("2.exr"));
     assert_eq!(folder.image("alone2.exr"), folder.image("2.exr"));

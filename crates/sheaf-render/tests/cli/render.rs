@@ -63,7 +63,7 @@ fn flags_override_set_which_overrides_the_scene() {
 fn a_crop_holds_the_pixels_of_the_whole_frame() {
     let folder = Folder::new();
     let picture = |options: Options| {
-        let scene = Scene::load(&[folder.path("scene.pbrt")], &options).unwrap();
+        let scene = Scene::load(&[folder.path("scene.pbrt")], &options.denoise(false)).unwrap();
         let mut render = Render::new(scene).unwrap();
         while render.iterate(|_| ()) {}
         render.picture()
@@ -73,7 +73,7 @@ fn a_crop_holds_the_pixels_of_the_whole_frame() {
     let expected: Vec<_> = (7..18).map(|y| &whole.pixels()[24 * y..][9..19]).collect();
     assert_eq!(part.pixels(), expected.concat());
 
-    folder.sheaf("render scene.pbrt --crop 9,7,19,18 -o part.png", 0);
+    folder.sheaf("render scene.pbrt --crop 9,7,19,18 --no-denoise -o part.png", 0);
     part.write(folder.path("library.png")).unwrap();
     assert_eq!(folder.image("part.png"), folder.image("library.png"));
     folder.refuses("render scene.pbrt --crop 0,0,25,20", 1, "24x20");
