@@ -16,6 +16,9 @@ const BLACK: f32 = 0.02;
 /// The most light, over white. The squares of more would overflow.
 const MOST: f32 = 1e7;
 
+/// The share of the pixels around one that are empty, above which it stays as it is. The edge of a large object has less.
+const DESERTED: f32 = 0.65;
+
 /// What is wanted of a block.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
@@ -127,8 +130,17 @@ impl Task for Block {
                 if guides.known[at] > 0.0 { sum[channel][at] } else { around[channel][at] }
             });
         }
+        // Dust in a holdout has no neighbours that are like it, and its alpha stays as it is.
+        let is_empty = |pixel: &Features| {
+            pixel.samples > 0.0 && pixel.depth[0] == 0.0 && pixel.colour() == [0.0; 3]
+        };
+        let emptiness = grid.averaged(
+            &grid.gather(&self.features, |pixel| f32::from(is_empty(pixel))),
+            &guides.known,
+            4.0,
+        );
         let colour = |(at, (pixel, is_wanted)): (usize, (&Features, bool))| {
-            if noise[at] == 0.0 {
+            if noise[at] == 0.0 || emptiness[at] > DESERTED && pixel.samples > 0.0 {
                 return pixel.colour();
             }
             // A fit may pass below zero where a filter's negative lobes have not.

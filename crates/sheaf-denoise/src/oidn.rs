@@ -84,14 +84,20 @@ impl Oidn {
         pixels: &mut [[f32; 4]],
     ) -> Result<(), String> {
         assert!(features.len() == width * height && pixels.len() == features.len());
-        let inputs = |pixel: &Features| {
-            if pixel.is_known() {
+        // It cannot leave a pixel out, so one that is not known takes the place of the nearest that is.
+        let inputs = |at: usize| {
+            let around = |reach: usize| {
+                let span =
+                    move |at: usize, end: usize| at.saturating_sub(reach)..end.min(at + reach + 1);
+                span(at / width, height)
+                    .flat_map(move |y| &features[y * width..][span(at % width, width)])
+            };
+            let known = (0..=2).flat_map(around).find(|pixel| pixel.is_known());
+            known.map_or([[0.0; 3]; 3], |pixel| {
                 [pixel.colour(), pixel.albedo.mean, pixel.normal.mean]
-            } else {
-                [[0.0; 3]; 3]
-            }
+            })
         };
-        let mut inputs: Vec<_> = features.iter().map(inputs).collect();
+        let mut inputs: Vec<_> = (0..features.len()).map(inputs).collect();
         let mut message = ptr::null();
         // SAFETY: the images lie within `inputs` and `pixels`, which outlive the filter. Each call takes a null handle, and
         // then reports an error. The message lasts until the next call that reads one.

@@ -20,6 +20,9 @@ pub const FAR: f32 = 1e10;
 /// The share by which two depths of one surface may differ.
 const SLACK: f32 = 0.02;
 
+/// The share of the least depth around a pixel, below which a neighbour shows another object.
+const NEARER: f32 = 0.9;
+
 /// How what the middle of a pixel shows is moving.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -58,8 +61,20 @@ impl Frame {
         (y0..y1).flat_map(|y| &self.features[y * self.size[0]..][x0..x1]).copied().collect()
     }
 
-    /// What it shows at a point, which is expected to have this depth; unless that is hidden or out of view.
-    fn look(&self, [x, y, depth]: [f32; 3]) -> Option<Features> {
+    /// The least depth within two pixels of the one in this column and row, over its own.
+    fn relief(&self, [x, y]: [usize; 2]) -> f32 {
+        let [width, height] = self.size;
+        let Some(own) = self.motion.get(y * width + x).filter(|own| own.depth > 0.0) else {
+            return 0.0;
+        };
+        let span = |at: usize, end: usize| at.saturating_sub(2)..end.min(at + 3);
+        let around = span(y, height).flat_map(|y| &self.motion[y * width..][span(x, width)]);
+        around.map(|other| other.depth).fold(own.depth, f32::min) / own.depth
+    }
+
+    /// What it shows at a point, which is expected to have this depth; unless that is hidden or out of view. Around it,
+    /// nothing is expected to be nearer than a share of that depth, the `relief`.
+    fn look(&self, [x, y, depth]: [f32; 3], relief: f32) -> Option<Features> {
         let [width, height] = self.size;
         if !((-0.5..width as f32 - 0.5).contains(&x) && (-0.5..height as f32 - 0.5).contains(&y)) {
             return None;
@@ -73,6 +88,15 @@ impl Frame {
         let depths = [[1, 1], [2, 1], [1, 2], [2, 2]]
             .map(|tap| self.motion.get(index(tap)).map_or(0.0, |motion| motion.depth));
         if depth > 0.0 && depths.iter().all(|&own| own > 0.0 && own < depth * (1.0 - SLACK)) {
+            return None;
+        }
+        // The outline of something that the frame itself does not have here would leave a ghost.
+        let is_stranger = |tap: usize| {
+            self.motion
+                .get(index([tap % 4, tap / 4]))
+                .is_some_and(|own| own.depth > 0.0 && own.depth < depth * relief * NEARER)
+        };
+        if (0..16).any(is_stranger) {
             return None;
         }
 
@@ -128,7 +152,7 @@ fn merge(
             let [across, down, depth] =
                 frame.motion.get(y * frame.size[0] + x).map_or([0.0; 3], |motion| motion.to[side]);
             neighbour
-                .look([x as f32 + across, y as f32 + down, depth])
+                .look([x as f32 + across, y as f32 + down, depth], frame.relief([x, y]))
                 .filter(|_| own[at].is_known())
         };
         Some((0..own.len()).into_par_iter().map(look).collect::<Vec<_>>())

@@ -9,7 +9,7 @@ const SIZE: [usize; 2] = [70, 45];
 /// A checked albedo under a slope of light that has a sharp shadow in it, as seen from so many columns to the right.
 fn truth([x, y]: [usize; 2], shift: usize) -> [f32; 2] {
     let x = x + shift;
-    let albedo = if (x / 3 + y / 3) % 2 == 0 { 0.2 } else { 0.8 };
+    let albedo = if (x / 3 + y / 3).is_multiple_of(2) { 0.2 } else { 0.8 };
     [albedo, albedo * (0.5 + x as f32 / 100.0) * if y > 30 { 0.2 } else { 1.0 }]
 }
 
@@ -197,4 +197,33 @@ fn samples_follow_the_deviation_and_keep_to_the_budget() {
     let totals = allot([64, 64], &demands, 64);
     let [noisy, quiet] = [10, 50].map(|x| (1..64).map(|y| totals[y * 64 + x]).sum::<u32>() as f32);
     assert!((2.5..3.5).contains(&(noisy / quiet)), "{noisy} and {quiet}");
+}
+
+#[test]
+fn dust_in_a_holdout_keeps_its_light() {
+    let mut frame = noisy(SIZE, 0.3, 5, 0);
+    for (at, pixel) in frame.features.iter_mut().enumerate() {
+        if at % 97 != 0 {
+            *pixel = Features { samples: 16.0, ..Features::default() };
+        }
+    }
+    let pixels = denoised(&frame, [None; 2]);
+    assert!(pixels.iter().zip(&frame.features).all(|(pixel, own)| pixel[..3] == own.colour()));
+}
+
+#[test]
+fn the_outline_of_what_only_a_neighbour_has_leaves_no_ghost() {
+    let with = |seed: u32| {
+        let still = Motion { to: [[0.3, 0.0, 3.0]; 2], depth: 3.0 };
+        Frame { motion: vec![still; SIZE[0] * SIZE[1]], ..noisy(SIZE, 0.2, seed, 0) }
+    };
+    // A wire that is nearer, in two colours that differ by less than the noise.
+    let wired = |factor: f32| {
+        let mut frame = with(7);
+        for at in (0..SIZE[1]).map(|y| y * SIZE[0] + 30) {
+            (frame.motion[at].depth, frame.features[at].diffuse.mean) = (1.0, [0.4 * factor; 3]);
+        }
+        denoised(&with(6), [Some(&frame), None])
+    };
+    assert!(wired(1.0) == wired(1.2) && wired(1.0) != denoised(&with(6), [None; 2]));
 }

@@ -89,8 +89,10 @@ impl Integrator<'_> {
         let step = event.rate.recip().clamp(pixel * 0.5, pixel * WIDEST) * 0.5;
         let (mut slope, mut sum) = (Vec3::all(0.0), F::from(f32::MIN_POSITIVE));
         let corners = [[1.0, 1.0, 1.0], [1.0, -1.0, -1.0], [-1.0, 1.0, -1.0], [-1.0, -1.0, 1.0]];
+        // A tetrahedron mistakes a product of slopes along two axes for a slope along the third. Its mirror image errs the other way.
+        let mirror = sheaf_math::select(path.sampler.index.has(1), -F::one(), F::one());
         for corner in &corners[..if self.media.volumes.is_empty() { 0 } else { 4 }] {
-            let direction = Vec3::<F>::splat((*corner).into());
+            let direction = Vec3::<F>::splat((*corner).into()) * mirror;
             let course = Course {
                 origin: place,
                 direction,

@@ -18,7 +18,8 @@ use crate::colour::{ColourSpace, Tag};
 pub fn decode(bytes: &[u8], warn: &dyn Fn(&str)) -> Result<Stored, Fault> {
     let reader = exr::block::read(Cursor::new(bytes), false)?;
     let header = reader.headers().first().ok_or("it has no parts")?.clone();
-    if reader.headers().len() > 1 {
+    // A part of this name is the picture, and the others are its layers.
+    if reader.headers().len() > 1 && header.own_attributes.layer_name != Some("rgba".into()) {
         warn("only the first part of a multi-part image is read");
     }
     let Vec2(width, height) = header.layer_size;
