@@ -9,10 +9,11 @@ use std::sync::{Arc, Mutex};
 
 use sheaf_geometry::World;
 use sheaf_kernel::ray::Hit;
+use sheaf_store::lock;
 use sheaf_transport::Path;
 
 use crate::buffer::Buffer;
-use crate::lock;
+
 use crate::sort::{Sorter, half_axis, ray_keys};
 
 /// A path that has been traced, and has yet to be shaded.

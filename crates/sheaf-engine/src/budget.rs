@@ -9,11 +9,12 @@ use sheaf_store::Store;
 
 use crate::depot::Waiter;
 use crate::learning::Learning;
+use crate::profile::TALLY_BYTES;
 use crate::sampling::Sampling;
 use crate::units::UNIT_BYTES;
 
 /// A worker's stream, its stack and its least share of the rays that wait.
-const WORKER_BYTES: u64 = 2 << 20;
+pub const WORKER_BYTES: u64 = 2 << 20;
 /// The pages of an emitting triangle, which stay in memory.
 const EMITTER_BYTES: u64 = 40;
 
@@ -31,7 +32,7 @@ const FILE_BYTES: u64 = 400;
 #[derive(Clone, Copy)]
 pub struct Budget {
     /// The film and the workers.
-    lasting: u64,
+    pub lasting: u64,
     /// Taking a picture, which happens while nothing is being built.
     pub picture: u64,
     /// One block that is being denoised, which that counts.
@@ -127,7 +128,8 @@ impl Budget {
     /// for a while beside that, apart from building parts.
     fn needs(&self, scene: &Scene, emitters: u64) -> [u64; 2] {
         let [lights, lighting] = Lights::needs(scene, emitters);
-        let geometry = scene.objects.len() as u64 * OBJECT_BYTES + emitters * EMITTER_BYTES;
+        let geometry =
+            scene.objects.len() as u64 * OBJECT_BYTES + emitters * (EMITTER_BYTES + TALLY_BYTES);
         let learning = Learning::bytes(scene, emitters);
         [
             self.lasting + lights + geometry + learning,

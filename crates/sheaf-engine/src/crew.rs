@@ -11,9 +11,11 @@ use sheaf_transport::Integrator;
 use crate::batches::Batches;
 use crate::budget::Budget;
 use crate::depot::Depot;
+use crate::journal::Journal;
 use crate::plan::Plan;
 use crate::prepared::Prepared;
 use crate::quotas::Quotas;
+use crate::roster::Roster;
 use crate::units::Units;
 use crate::worker::{Shared, Worker};
 
@@ -61,11 +63,23 @@ pub fn pool(threads: usize) -> Result<ThreadPool> {
 }
 
 impl Crew {
-    /// Adds some `samples` to each pixel of a `film`. Workers call `progress` with the number that they have just completed.
+    /// Adds some `samples` to each pixel of a film that is not the picture's.
     pub fn run(
+        &self,
+        scene: (&Prepared, Integrator),
+        (film, samples): (&Film, &Quotas),
+        pass: Pass,
+    ) -> Result<()> {
+        self.run_units(scene, (film, samples), (&Roster::new(film, samples), None), pass, &|_| {})
+    }
+
+    /// The same for any `film`, and for the units that a `roster` has yet to do. Workers call `progress` with the samples that they
+    /// have just completed.
+    pub fn run_units(
         &self,
         (prepared, integrator): (&Prepared, Integrator),
         (film, samples): (&Film, &Quotas),
+        (roster, journal): (&Roster, Option<&Journal>),
         pass: Pass,
         progress: &(dyn Fn(u64) + Sync),
     ) -> Result<()> {
@@ -82,13 +96,14 @@ impl Crew {
         let depot = can_wait.then(|| Depot::new(world, plan.capacity(shares, store)));
         let flight =
             (plan.open_units(shares, self.workers.len()), can_wait || plan.sorted_batch.is_some());
-        let units = Units::new(film, samples, flight, progress);
+        let units = Units::new((film, samples), (roster, journal), flight, progress);
         let batches = plan.sorted_batch.map(|size| Batches::new(size, plan.stream));
         self.work(&Shared {
             prepared,
             integrator,
             plan,
             pass,
+            journal,
             units: &units,
             batches: batches.as_ref(),
             depot: depot.as_ref(),

@@ -11,7 +11,7 @@ use sheaf_math::hash::combine;
 use sheaf_math::{Isa, Real, Task};
 use sheaf_scene::{
     Connections, Content, Corners, Diagnostics, LightKind, Outputs, PathClass, Result, Scene,
-    Shape, VolumeDepth,
+    Shader, Shape, VolumeDepth,
 };
 use sheaf_shading::{
     Art, Camera, ImagePool, Lights, Materials, Media, Setting, Stage, Volumes, dressings,
@@ -22,6 +22,7 @@ use sheaf_transport::{Integrator, Photons, Rules, Surroundings, Target, class, s
 
 use crate::budget::Budget;
 use crate::plan::pixels;
+use crate::profile::Profile;
 use crate::survey::{lamp_distance, scout};
 use crate::{emitters, enclosures, learning};
 
@@ -60,6 +61,9 @@ pub struct Prepared {
     pub media: Media,
     pub art: Art,
     pub outputs: Outputs,
+    /// The override shader that camera rays show, if the picture has no lights.
+    pub unlit: Option<Shader>,
+    pub profile: Profile,
     /// What camera rays have seen, once they have.
     pub sightings: Option<Sightings>,
     /// The point that rays are relative to.
@@ -195,6 +199,12 @@ impl Prepared {
         let mut prepared = Self {
             art,
             outputs: scene.settings.outputs.clone(),
+            unlit: scene
+                .settings
+                .inspection
+                .shader
+                .filter(|_| scene.settings.inspection.is_unlit()),
+            profile: Profile::new(scene, world.materials().count(), (&materials, &lights)),
             sightings: None,
             anchor,
             view_distance,
@@ -445,7 +455,7 @@ fn connections(scene: &Scene, world: &World, materials: &Materials) -> u32 {
 /// The closures' tables. They are the same on every instruction set, so a process fills them once.
 fn tables(needs: Needs, isa: Isa) -> Arc<[f32]> {
     static FILLED: Mutex<Vec<(Needs, Arc<[f32]>)>> = Mutex::new(Vec::new());
-    let mut filled = crate::lock(&FILLED);
+    let mut filled = sheaf_store::lock(&FILLED);
     let known = filled.iter().find(|(known, _)| *known == needs).map(|(_, tables)| tables.clone());
     known.unwrap_or_else(|| filled.push_mut((needs, isa.run(FillTables(needs)).into())).1.clone())
 }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 /// The numbers of those samples.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Quotas {
     /// The same for all.
     Even(Range<u32>),
@@ -20,6 +22,11 @@ impl Quotas {
                 all[(y - top) as usize * (right - left) as usize + (x - left) as usize].clone()
             }
         }
+    }
+
+    /// Whether they can be those of so many `pixels`.
+    pub fn fit(&self, pixels: u64) -> bool {
+        !matches!(self, Self::Each(all) if all.len() as u64 != pixels)
     }
 
     /// The [`part`] of each.

@@ -3,7 +3,9 @@
 //! Invariant: the shares of an iteration follow from the film's sums before it, so scheduling has no say in them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use sheaf_denoise::{Demand, Job, allot, relative_squared_error};
 use sheaf_film::{Film, FixedPoint};
 use sheaf_scene::{Diagnostics, Error, Result, Scene, Settings};
@@ -36,8 +38,15 @@ pub struct Sampling {
     mask: Option<Vec<bool>>,
     /// The samples of a consistent alpha, if there is to be one.
     alpha_samples: Option<u32>,
-    /// That of each pixel, once it has been traced.
-    pub alpha: Option<Vec<f32>>,
+    /// It, once it has been traced.
+    pub alpha: Option<Arc<Alpha>>,
+}
+
+/// A consistent alpha.
+#[derive(Serialize, Deserialize)]
+pub struct Alpha {
+    samples: u32,
+    pub pixels: Vec<f32>,
 }
 
 impl Sampling {
@@ -57,11 +66,10 @@ impl Sampling {
             adapts: settings.adapts(),
             is_denoised: settings.denoises(),
             has_holdouts,
-            enough: settings
-                .sampling
-                .noise
-                .filter(|_| !settings.reference)
-                .map(|noise| f64::from(noise).powi(2)),
+            enough: settings.sampling.noise.filter(|_| !settings.reference).map(|noise| {
+                f64::from(noise).powi(2)
+                    * f64::from(settings.independent_part().map_or(1, |[_, parts]| parts))
+            }),
             mask: mask(scene, diagnostics)?,
             alpha_samples: is_consistent
                 .then_some(settings.sampling.shot_spp.unwrap_or(settings.spp).min(ALPHA_SAMPLES)),
@@ -81,23 +89,25 @@ impl Sampling {
         }
     }
 
-    /// Traces the consistent alpha of a `film`, if that is yet to be done.
+    /// Traces the consistent alpha of a `film`, if that is yet to be done with as many samples.
     pub fn trace_alpha(
         &mut self,
         (crew, prepared): (&Crew, &Prepared),
         settings: &Settings,
     ) -> Result<()> {
-        if let Some(samples) = self.alpha_samples.filter(|_| self.alpha.is_none()) {
+        if let Some(samples) = self
+            .alpha_samples
+            .filter(|&samples| self.alpha.as_ref().is_none_or(|alpha| alpha.samples != samples))
+        {
             let film = Film::new(settings.resolution, settings.region(), FixedPoint::ALPHA, 1.0)?;
             crew.run(
                 (prepared, prepared.onlooker()),
                 (&film, &self.even(0..samples)),
                 Pass::Alpha,
-                &|_| {},
             )?;
-            self.alpha = Some(
-                crew.pool.install(|| film.picture()).pixels.iter().map(|pixel| pixel[3]).collect(),
-            );
+            let pixels =
+                crew.pool.install(|| film.picture()).pixels.iter().map(|pixel| pixel[3]).collect();
+            self.alpha = Some(Arc::new(Alpha { samples, pixels }));
         }
         Ok(())
     }
@@ -138,7 +148,9 @@ impl Sampling {
             self.is_denoised.then(|| job.leftover(|rect| film.features(rect))).transpose()?;
 
         let alpha = |at: usize| {
-            self.alpha.as_ref().map_or(pixels[at][3], |alpha| alpha[at].abs().max(pixels[at][3]))
+            self.alpha
+                .as_ref()
+                .map_or(pixels[at][3], |alpha| alpha.pixels[at].abs().max(pixels[at][3]))
         };
         let around = |at: usize| {
             let span = |at: usize, end: usize| at.saturating_sub(1)..end.min(at + 2);
@@ -192,14 +204,20 @@ fn mask(scene: &Scene, diagnostics: &Diagnostics) -> Result<Option<Vec<bool>>> {
                 ),
             )
         })?;
-    // A mask that was painted in alpha alone has no colour.
-    let has_colour = (0..image.width as usize * image.height as usize)
-        .any(|at| image.linear(at)[..3].iter().any(|&value| value > 0.0));
+    // A mask that was painted in alpha alone has no colour, and a compositor's may have no alpha.
+    let [has_colour, has_alpha] = [0..3, 3..4].map(|channels| {
+        (0..image.width as usize * image.height as usize)
+            .any(|at| image.linear(at)[channels.clone()].iter().any(|&value| value > 0.0))
+    });
     let has = |[x, y]: [u32; 2]| {
         let [x, y] = [(x, image.width), (y, image.height)]
             .map(|(at, side)| at.saturating_sub(margin).min(side - 1) as usize);
         let [r, g, b, a] = image.linear(y * image.width as usize + x);
-        a > 0.0 && if has_colour { r.max(g).max(b) > 0.0 } else { image.has_alpha }
+        if has_colour {
+            r.max(g).max(b) > 0.0 && (a > 0.0 || !has_alpha)
+        } else {
+            a > 0.0 && image.has_alpha
+        }
     };
     let mask: Vec<_> = (y0..y1).flat_map(|y| (x0..x1).map(move |x| [x, y])).map(has).collect();
     if !mask.contains(&true) {

@@ -25,9 +25,14 @@ pub fn values(outputs: &Outputs) -> usize {
         + outputs.values.len()
 }
 
+/// Its samples a pixel.
+pub fn samples(settings: &Settings) -> u32 {
+    settings.spp.min(settings.outputs.spp)
+}
+
 /// The rows of a band of a frame with these `settings`, and the samples of each pixel.
 fn band(settings: &Settings) -> [u32; 2] {
-    let ([left, _, right, _], spp) = (settings.region(), settings.spp.min(settings.outputs.spp));
+    let ([left, _, right, _], spp) = (settings.region(), samples(settings));
     let rows = (BAND / u64::from(right - left) / u64::from(spp)).max(1) as u32;
     [if rows < TILE { 1 << rows.ilog2() } else { rows / TILE * TILE }, spp]
 }
@@ -71,7 +76,7 @@ pub fn trace(
             FixedPoint::for_level(1.0),
             1.0,
         )?;
-        crew.run((prepared, integrator), (&film, &Quotas::Even(0..spp)), pass, &|_| {})?;
+        crew.run((prepared, integrator), (&film, &Quotas::Even(0..spp)), pass)?;
         let (all, values) = (
             crew.collect(|worker| &mut worker.seen.sighted),
             crew.collect(|worker| &mut worker.seen.values),
@@ -99,12 +104,19 @@ pub struct Directory {
 impl Directory {
     /// That of a `scene`, if any of its outputs needs the pass.
     pub fn new(scene: &Scene, prepared: &Prepared) -> Option<Self> {
-        scene.settings.outputs.need_sightings().then(|| Self {
+        // The parts of a frame leave that to their merging, but for the strata of deep colour.
+        let Settings { outputs, part, .. } = &scene.settings;
+        (outputs.need_sightings() && (part.is_none() || outputs.has(Output::Deep))).then(|| Self {
             settings: scene.settings.clone(),
             art: scene.art.clone(),
             materials: scene.materials.iter().map(|it| it.name.to_string()).collect(),
             media: media(scene, prepared),
         })
+    }
+
+    /// Has the pass take so many samples a pixel, whatever the picture takes.
+    pub fn hold_to(&mut self, spp: u32) {
+        (self.settings.spp, self.settings.outputs.spp) = (spp, spp);
     }
 
     /// Traces the pass.

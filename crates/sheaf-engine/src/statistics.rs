@@ -1,6 +1,6 @@
 //! What a render reports about itself.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The state of a render.
 #[derive(Clone, Debug, Serialize)]
@@ -87,7 +87,8 @@ pub struct Lighting {
 }
 
 /// One finished iteration.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Iteration {
     /// The samples a pixel that it added to the budget.
     pub spp: u32,
@@ -99,87 +100,166 @@ pub struct Iteration {
     pub relative_variance: Option<f64>,
     /// The same, not relative to anything.
     pub variance: Option<f64>,
+    /// Where its time went.
+    pub stages: Stages,
 }
 
-macro_rules! counts {
-    ($($(#[$doc:meta])* $name:ident,)+) => {
-        /// Tallies of the work for the picture's own samples, and of all waiting. Most of them depend on scheduling.
-        #[derive(Clone, Copy, Debug, Default, Serialize)]
-        pub struct Counts {
-            $($(#[$doc])* pub $name: u64,)+
+/// The memory of a process, in bytes.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Memory {
+    /// The film's sums, its layers and its mattes.
+    pub film: u64,
+    /// The geometry that stays in memory, with the objects and the BVH over them.
+    pub geometry: u64,
+    /// The pages of geometry, texels and voxels that come and go.
+    pub pages: u64,
+    /// Materials, lights, and what stays of textures and volumes.
+    pub shading: u64,
+    /// Cache points and photons.
+    pub learning: u64,
+    /// The workers' streams and stacks.
+    pub workers: u64,
+    /// The program and its libraries.
+    pub program: u64,
+    /// The sum of those.
+    pub total: u64,
+    /// The resident set, as the system has it.
+    pub resident: u64,
+    /// The largest that it has been.
+    pub peak_resident: u64,
+}
+
+/// Declares a set of sums. One that a checkpoint lacks is zero.
+macro_rules! sums {
+    ($(#[$about:meta])* $sums:ident: $kind:ty { $($(#[$doc:meta])* $name:ident,)+ }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct $sums {
+            $($(#[$doc])* pub $name: $kind,)+
         }
 
-        impl Counts {
-            pub(crate) fn add(&mut self, other: &Self) {
-                $(self.$name += other.$name;)+
+        impl $sums {
+            /// Adds an `other`, so many `times`.
+            pub(crate) fn add(&mut self, other: &Self, times: $kind) {
+                $(self.$name += other.$name * times;)+
             }
         }
     };
 }
 
-counts! {
-    /// Paths started.
-    camera_samples,
-    /// Segments of paths traced, camera rays included.
-    path_rays,
-    /// Shadow rays traced.
-    shadow_rays,
-    /// Rays that crossed the top level in a cone packet.
-    cone_rays,
-    /// Rays that went through a sorted batch.
-    sorted_rays,
-    /// Hits that did.
-    sorted_hits,
-    /// Rays that had to wait for a page of geometry.
-    parked_rays,
-    /// Hits that had to wait for a page of texels.
-    parked_hits,
-    /// The time that workers had nothing to do, all together.
-    stalled_microseconds,
-    /// BVH nodes tested.
-    node_visits,
-    /// BVH leaves tested.
-    leaf_visits,
-    /// Segments of curves that passed the filter of their leaf, and were tested in full.
-    segment_tests,
-    /// Those of them that were too bent to be one straight link.
-    split_segments,
-    /// Rays mapped into an object's space.
-    object_entries,
-    /// Hits shaded.
-    shaded_hits,
-    /// The lanes, busy or not, of the vectors that shaded them.
-    shading_lanes,
-    /// Scattering events in media.
-    collisions,
-    /// Steps of paths and shadow rays through media.
-    tracking_steps,
-    /// The lanes, busy or not, of the vectors that took them.
-    tracking_lanes,
-    /// Look-ups of a volume by paths.
-    flight_lookups,
-    /// Those by shadow rays.
-    shadow_lookups,
-    /// Walks that had to wait for a page of voxels or texels.
-    parked_walks,
-    /// Steps of walks under surfaces, counting those that were started again.
-    subsurface_steps,
-    /// Those of them that crossed a shell.
-    shell_jumps,
-    /// Searches for the surfaces around such walks.
-    clearings,
-    /// Connections that the claimed strategies set out on.
-    claimed_attempts,
-    /// Those that Newton's method set out on.
-    solver_attempts,
-    /// Those of them that found light.
-    solver_roots,
-    /// Rays of all those walks and connections.
-    errand_rays,
-    /// The times that one had to wait for a page.
-    parked_errands,
-    /// Contributions that were not numbers, and count as black.
-    nan_samples,
-    /// Contributions that were too bright for the film.
-    saturated_samples,
+sums! {
+    /// Seconds by the clock. Those of the workers are their mean.
+    Stages: f64 {
+        /// Tightening the upper levels of the BVH.
+        linking,
+        /// The passes of camera rays, for mattes and for a consistent alpha.
+        mattes,
+        /// Pilots, cache points and photons.
+        learning,
+        /// Estimating errors, and sharing out samples.
+        sharing,
+        /// Expanding parts, and parking and recalling records.
+        paging,
+        /// Starting camera rays, and sorting batches.
+        starting,
+        /// Tracing the segments of paths.
+        tracing,
+        /// Tracking those through media.
+        media,
+        /// Shading their hits.
+        shading,
+        /// Walks under surfaces.
+        subsurface,
+        /// Connections through glass.
+        connections,
+        /// Tracing and dimming shadow rays.
+        shadows,
+        /// Adding units to the film.
+        accumulating,
+        /// Having nothing to do.
+        waiting,
+        /// Denoising.
+        denoising,
+        /// Writing images.
+        writing,
+        /// Writing checkpoints. Within an iteration, the workers wait for that in `accumulating` too.
+        checkpoints,
+    }
+}
+
+sums! {
+    /// Tallies of the work for the picture's own samples, and of all waiting. Most of them depend on scheduling.
+    Counts: u64 {
+        /// Steps of streams.
+        steps,
+        /// The paths that those had room for.
+        step_room,
+        /// The paths that they had.
+        step_paths,
+        /// Paths started.
+        camera_samples,
+        /// Segments of paths traced, camera rays included.
+        path_rays,
+        /// Shadow rays traced.
+        shadow_rays,
+        /// Rays that crossed the top level in a cone packet.
+        cone_rays,
+        /// Rays that went through a sorted batch.
+        sorted_rays,
+        /// Hits that did.
+        sorted_hits,
+        /// Rays that had to wait for a page of geometry.
+        parked_rays,
+        /// Hits that had to wait for a page of texels.
+        parked_hits,
+        /// The time that workers had nothing to do, all together.
+        stalled_microseconds,
+        /// BVH nodes tested.
+        node_visits,
+        /// BVH leaves tested.
+        leaf_visits,
+        /// Segments of curves that passed the filter of their leaf, and were tested in full.
+        segment_tests,
+        /// Those of them that were too bent to be one straight link.
+        split_segments,
+        /// Rays mapped into an object's space.
+        object_entries,
+        /// Hits shaded.
+        shaded_hits,
+        /// The lanes, busy or not, of the vectors that shaded them.
+        shading_lanes,
+        /// Scattering events in media.
+        collisions,
+        /// Steps of paths and shadow rays through media.
+        tracking_steps,
+        /// The lanes, busy or not, of the vectors that took them.
+        tracking_lanes,
+        /// Look-ups of a volume by paths.
+        flight_lookups,
+        /// Those by shadow rays.
+        shadow_lookups,
+        /// Walks that had to wait for a page of voxels or texels.
+        parked_walks,
+        /// Steps of walks under surfaces, counting those that were started again.
+        subsurface_steps,
+        /// Those of them that crossed a shell.
+        shell_jumps,
+        /// Searches for the surfaces around such walks.
+        clearings,
+        /// Connections that the claimed strategies set out on.
+        claimed_attempts,
+        /// Those that Newton's method set out on.
+        solver_attempts,
+        /// Those of them that found light.
+        solver_roots,
+        /// Rays of all those walks and connections.
+        errand_rays,
+        /// The times that one had to wait for a page.
+        parked_errands,
+        /// Contributions that were not numbers, and count as black.
+        nan_samples,
+        /// Contributions that were too bright for the film.
+        saturated_samples,
+    }
 }

@@ -8,17 +8,15 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering}
 use std::sync::{Mutex, OnceLock};
 
 use sheaf_film::{Cells, Film, FixedPoint, Layers, Samples, TILE, TILE_PIXELS, TileSums};
+use sheaf_store::lock;
 use sheaf_transport::{SETTLING, Seed};
 
-use crate::lock;
+use crate::journal::Journal;
 
 use crate::quotas::{Quotas, part};
+use crate::roster::Roster;
 use crate::sort::spread;
 
-/// About the samples in a unit. They fill a worker's stream several times.
-const UNIT_SAMPLES: usize = 16 * TILE_PIXELS;
-/// The most that it has in one pixel, so that its sums cannot overflow.
-const PIXEL_SAMPLES: usize = 256;
 /// A path's slot is its account's number, and in this many low bits its pixel and half-buffer.
 const CELL_BITS: u32 = (2 * TILE_PIXELS).ilog2();
 
@@ -48,9 +46,11 @@ pub struct Units<'a> {
     fixed_point: FixedPoint,
     cells: Cells,
     quotas: &'a Quotas,
-    /// The first unit of each tile, and then how many there are.
-    firsts: Vec<usize>,
-    count: usize,
+    roster: &'a Roster,
+    /// Those that were not done at the start.
+    pending: Vec<usize>,
+    /// If the film is the picture's.
+    journal: Option<&'a Journal>,
     accounts: Vec<OnceLock<Account>>,
     issue: Mutex<Issue>,
     completed: AtomicUsize,
@@ -61,7 +61,8 @@ pub struct Units<'a> {
 }
 
 struct Issue {
-    next_unit: usize,
+    /// The next place in `pending`.
+    next: usize,
     /// Accounts not in use, with the most recently used last.
     free: Vec<u32>,
 }
@@ -69,25 +70,15 @@ struct Issue {
 impl<'a> Units<'a> {
     /// At most `open` are in flight. They are `shared` if their paths can move between workers.
     pub fn new(
-        film: &'a Film,
-        quotas: &'a Quotas,
+        (film, quotas): (&'a Film, &'a Quotas),
+        (roster, journal): (&'a Roster, Option<&'a Journal>),
         (open, shared): (usize, bool),
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Self {
-        let mut firsts = vec![0];
-        for tile in film.tiles() {
-            let counts = tile.pixels().map(|(_, pixel)| quotas.of(film.region(), pixel).len());
-            let (total, most) =
-                counts.fold((0, 0), |(total, most), count| (total + count, count.max(most)));
-            firsts.push(
-                firsts[firsts.len() - 1]
-                    + total.div_ceil(UNIT_SAMPLES).max(most.div_ceil(PIXEL_SAMPLES)),
-            );
-        }
-        let count = firsts[firsts.len() - 1];
-        let accounts = count.min(open);
+        let pending = Vec::from_iter(roster.pending());
+        let accounts = pending.len().min(open);
         Self {
-            issue: Mutex::new(Issue { next_unit: 0, free: (0..accounts as u32).rev().collect() }),
+            issue: Mutex::new(Issue { next: 0, free: (0..accounts as u32).rev().collect() }),
             accounts: (0..accounts).map(|_| OnceLock::new()).collect(),
             completed: AtomicUsize::new(0),
             abandoned: AtomicBool::new(false),
@@ -95,8 +86,9 @@ impl<'a> Units<'a> {
             cells: film.layers.as_ref().map_or(Cells::default(), Layers::cells),
             film,
             quotas,
-            firsts,
-            count,
+            roster,
+            pending,
+            journal,
             shared,
             progress,
         }
@@ -105,9 +97,7 @@ impl<'a> Units<'a> {
     /// A unit's tile; and the place in that, the column and the row, and the samples of each of its pixels. Tiles are in
     /// Z-order, and the units of one are adjacent.
     fn extent(&self, unit: usize) -> (usize, impl Iterator<Item = (usize, [u32; 2], Range<u32>)>) {
-        let tile = self.firsts.partition_point(|&first| first <= unit) - 1;
-        let [share, whole] =
-            [unit, self.firsts[tile + 1]].map(|unit| (unit - self.firsts[tile]) as u32);
+        let (tile, [share, whole]) = self.roster.place(unit);
         let samples = move |(at, pixel)| {
             (
                 at,
@@ -122,10 +112,9 @@ impl<'a> Units<'a> {
     /// camera samples, in Z-order.
     pub fn open(&self, seeds: &mut Vec<Seed>) -> bool {
         let mut issue = lock(&self.issue);
-        let unit = issue.next_unit;
-        let wanted = unit < self.count;
-        let Some(number) = issue.free.pop_if(|_| wanted) else { return false };
-        issue.next_unit += 1;
+        let Some(&unit) = self.pending.get(issue.next) else { return false };
+        let Some(number) = issue.free.pop() else { return false };
+        issue.next += 1;
         drop(issue);
 
         let (tile, samples) = self.extent(unit);
@@ -265,7 +254,8 @@ impl<'a> Units<'a> {
             *sum = cell.load(Ordering::Relaxed);
             cell.store(0, Ordering::Relaxed);
         }
-        let (tile, samples) = self.extent(account.unit.load(Ordering::Relaxed));
+        let unit = account.unit.load(Ordering::Relaxed);
+        let (tile, samples) = self.extent(unit);
         let (mut counts, mut total) = (Samples::from([0; 2]), 0);
         for (at, _, samples) in samples {
             let odd = samples.end / 2 - samples.start / 2;
@@ -276,6 +266,7 @@ impl<'a> Units<'a> {
             *count = cell.load(Ordering::Relaxed);
             cell.store(0, Ordering::Relaxed);
         }
+        let entry = self.journal.map(Journal::enter);
         self.film.add(tile, &sums, counts);
         if let Some(layers) = &self.film.layers {
             layers.add(
@@ -287,6 +278,8 @@ impl<'a> Units<'a> {
                 }),
             );
         }
+        self.roster.complete(unit);
+        drop(entry);
         lock(&self.issue).free.push(number as u32);
         self.completed.fetch_add(1, Ordering::Release);
         (self.progress)(total);
@@ -296,9 +289,9 @@ impl<'a> Units<'a> {
     pub fn expect_more(&self) -> bool {
         let done = match self.shared {
             true => self.completed.load(Ordering::Acquire),
-            false => lock(&self.issue).next_unit,
+            false => lock(&self.issue).next,
         };
-        done < self.count
+        done < self.pending.len()
     }
 
     pub fn is_abandoned(&self) -> bool {

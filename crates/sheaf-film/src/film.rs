@@ -4,7 +4,9 @@
 //! the range of `i64` carries: saturating would depend on the order of its positive and negative
 //! terms. Test: `order_never_changes_a_sum`.
 
+mod costs;
 mod features;
+mod stored;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -93,12 +95,15 @@ impl Totals {
             let wrapped;
             (*sum, wrapped) = sum.overflowing_add(term);
             if wrapped {
-                let key = [pixel as u8, half as u8, channel as u8];
-                let carry = self.carries.remove(&key).unwrap_or(0) + term.signum();
-                if carry != 0 {
-                    self.carries.insert(key, carry);
-                }
+                self.carry([pixel as u8, half as u8, channel as u8], term.signum());
             }
+        }
+    }
+
+    fn carry(&mut self, key: [u8; 3], more: i64) {
+        let carry = self.carries.remove(&key).unwrap_or(0) + more;
+        if carry != 0 {
+            self.carries.insert(key, carry);
         }
     }
 
@@ -215,6 +220,16 @@ impl Film {
         let span = |from: u32, to: u32| u64::from(to.div_ceil(TILE).saturating_sub(from / TILE));
         let tile = size_of::<Totals>() + size_of::<Counts>() + BOOKKEEPING;
         span(x0, x1) * span(y0, y1) * tile as u64
+    }
+
+    /// The memory that it holds now, with its layers.
+    pub fn held(&self) -> u64 {
+        let bytes = |totals: &Totals| {
+            size_of_val(totals) + totals.negative.as_deref().map_or(0, size_of_val)
+        };
+        let own: usize =
+            (0..self.tiles.len()).map(|index| self.lock(index).as_deref().map_or(0, bytes)).sum();
+        own as u64 + self.layers.as_ref().map_or(0, Layers::held)
     }
 
     /// The most memory that taking a picture of `region` and writing it adds at any moment, in
@@ -388,6 +403,11 @@ impl Film {
     fn tile_at(&self, [x, y]: [u32; 2]) -> usize {
         self.bands[(y / TILE - self.region[1] / TILE) as usize]
             [(x / TILE - self.region[0] / TILE) as usize]
+    }
+
+    /// The place among the region's pixels of the one in this column and row.
+    fn index(&self, [x, y]: [u32; 2]) -> usize {
+        (y - self.region[1]) as usize * self.width() + (x - self.region[0]) as usize
     }
 
     fn width(&self) -> usize {

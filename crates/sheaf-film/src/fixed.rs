@@ -43,6 +43,11 @@ impl FixedPoint {
         Self { quanta_per_unit: Self::ALPHA.quanta_per_unit / power_of_two }
     }
 
+    /// The scale that has this [`quantum`](Self::quantum).
+    pub(crate) fn with_quantum(quantum: f64) -> Self {
+        Self { quanta_per_unit: quantum.recip() }
+    }
+
     /// The radiance that the integer 1 stands for.
     pub fn quantum(self) -> f64 {
         self.quanta_per_unit.recip()

@@ -27,6 +27,10 @@ enum Source {
     Samples,
     /// This channel of its variance.
     Variance(usize),
+    /// One of its costs.
+    Cost(usize),
+    /// The mark of a fault.
+    Mark,
     /// This channel of the sum of some cells.
     Light(Vec<usize>, usize),
     /// This channel of one of a pixel's [means](Sightings::means).
@@ -75,6 +79,8 @@ pub struct Extras<'a> {
     pub noisy: Option<&'a Picture>,
     /// That of each pixel; or none, if nothing moves.
     pub motion: &'a [Motion],
+    /// The pixels in which shading has met a fault.
+    pub faulty: &'a [[u32; 2]],
 }
 
 /// Writes a `picture`, and all the layers that there are `extras` for.
@@ -92,7 +98,11 @@ pub(crate) fn write(
         name: "rgba".into(),
         channels: channels.collect(),
         is_colour: true,
-        notes: Vec::new(),
+        notes: stamp
+            .statistics
+            .iter()
+            .map(|json| (names::STATISTICS.into(), json.clone()))
+            .collect(),
     }];
     let (sightings, layers) =
         (extras.and_then(|it| it.sightings), extras.and_then(|it| it.film.layers.as_ref()));
@@ -136,6 +146,10 @@ pub(crate) fn write(
     };
     let samples = film_for(&[Output::Samples, Output::Features]).map_or(Vec::new(), Film::samples);
     let variances = film_for(&[Output::Error]).map_or(Vec::new(), Film::variances);
+    let costs = extras.map_or(Ok(Vec::new()), |it| it.film.costs())?;
+    let marks = extras
+        .filter(|_| stamp.outputs.has(Output::Faults))
+        .map_or(Vec::new(), |it| it.film.marks(it.faulty));
     let prepare = |rows: Range<usize>| {
         let cells = extras
             .filter(|_| count > 0)
@@ -182,6 +196,11 @@ pub(crate) fn write(
                 (&Source::Variance(at), _) => {
                     pixels.for_each(|(number, pixel)| *number = variances[pixel][at])
                 }
+                (&Source::Cost(at), _) => {
+                    pixels.for_each(|(number, pixel)| *number = costs[pixel][at])
+                }
+                (Source::Mark, _) => pixels
+                    .for_each(|(number, pixel)| *number = if marks[pixel] { -1.0 } else { 0.0 }),
                 (Source::Light(own, at), _) => pixels.for_each(|(number, pixel)| {
                     *number =
                         own.iter().map(|cell| cells[(pixel - first) * count + cell][*at]).sum()
@@ -259,6 +278,12 @@ fn add_sampled(parts: &mut Vec<Part>, stamp: &Stamp, extras: Extras) {
     );
     parts.extend(
         outputs.has(Output::Error).then(|| Part::new("error", "RGB", data, Source::Variance)),
+    );
+    for (at, (output, name)) in Output::COSTS.into_iter().enumerate() {
+        parts.extend(outputs.has(output).then(|| Part::new(name, "Y", data, |_| Source::Cost(at))));
+    }
+    parts.extend(
+        outputs.has(Output::Faults).then(|| Part::new("faults", "RGB", data, |_| Source::Mark)),
     );
 }
 

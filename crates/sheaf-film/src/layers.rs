@@ -20,7 +20,7 @@ const FEATURES: usize = 7;
 /// The quanta in a unit of albedo, of a normal, or of the [length](crate::Film::distance) that depths are counted in.
 pub const FEATURE_QUANTA: f32 = 65_536.0;
 
-/// The cells of a pixel: one for each class of each category, then one for the background and one for each stratum, and then the features.
+/// The cells of a pixel: one for each class of each category, then one for the background and one for each stratum, then the features, and at last its costs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cells {
     /// Each is 1 if no layer tells those apart. There are no categories if there are no layers.
@@ -28,6 +28,7 @@ pub struct Cells {
     classes: usize,
     is_deep: bool,
     has_features: bool,
+    has_costs: bool,
 }
 
 impl Cells {
@@ -44,13 +45,14 @@ impl Cells {
             classes: if classes { PathClass::NAMES.len() } else { 1 },
             is_deep: outputs.has(Output::Deep),
             has_features: settings.has_features(),
+            has_costs: outputs.need_costs(),
         }
     }
 
     /// How many there are.
     #[inline(always)]
     pub fn count(self) -> usize {
-        self.sorted() + usize::from(self.has_features) * FEATURES
+        self.sorted() + usize::from(self.has_features) * FEATURES + usize::from(self.has_costs)
     }
 
     /// How many of them have the light of classes, categories or strata.
@@ -71,6 +73,26 @@ impl Cells {
     pub fn of_features(self, half: usize) -> Option<[usize; 4]> {
         let first = self.sorted() + 3 * half;
         self.has_features.then_some([first, first + 1, first + 2, self.sorted() + FEATURES - 1])
+    }
+
+    /// That of the nanoseconds, the segments after the first of each path, and the tests of nodes and leaves; if there is one.
+    #[inline(always)]
+    pub fn of_costs(self) -> Option<usize> {
+        self.has_costs.then(|| self.count() - 1)
+    }
+
+    /// What they hold, in words.
+    pub fn describe(self) -> String {
+        let kinds = [
+            (self.classes > 1, "classes"),
+            (self.categories > 1 || (self.categories, self.classes) == (1, 1), "categories"),
+            (self.is_deep, "deep colour"),
+            (self.has_features, "features"),
+            (self.has_costs, "costs"),
+        ];
+        let words =
+            Vec::from_iter(kinds.into_iter().filter_map(|(is_held, word)| is_held.then_some(word)));
+        if words.is_empty() { "none".into() } else { words.join(" and ") }
     }
 
     /// That of a `class` of a `category`, if there are layers.
@@ -165,6 +187,15 @@ impl Layers {
         let mut sums = vec![[0; 3]; self.cells.count() * TILE_PIXELS];
         file.seek(SeekFrom::Start(tile as u64 * self.cells.tile_bytes()))?;
         file.read_exact(cast_slice_mut(&mut sums)).map(|()| sums)
+    }
+
+    /// The memory that they take.
+    pub(crate) fn held(&self) -> u64 {
+        let Place::Memory(tiles) = &self.place else { return 0 };
+        tiles
+            .iter()
+            .map(|tile| size_of_val(&**tile.lock().unwrap_or_else(PoisonError::into_inner)) as u64)
+            .sum()
     }
 
     /// Fails if some light could not be added.

@@ -16,6 +16,7 @@ mod layers;
 mod names;
 mod openexr;
 mod picture;
+pub mod records;
 mod rendered;
 mod sightings;
 mod stamp;
@@ -23,7 +24,7 @@ mod view;
 
 pub use compare::{Comparison, Difference, compare};
 pub use deep::{DeepMatte, write_colour as write_deep_colour, write_mattes as write_deep_mattes};
-pub use file::{check_writable, write_atomically};
+pub use file::{abandon_writes, check_writable, sweep, write_atomically, write_keeping};
 pub use film::{Film, Samples, TILE, TILE_PIXELS, Tile, TileSums};
 pub use fixed::{Fault, FixedPoint, quantize_alpha};
 pub use flat::Extras;

@@ -9,6 +9,9 @@ pub const NOISY: &str = "noisy";
 /// The attribute that lists, in JSON, each set of layers that adds up to the picture.
 pub const LIGHT_SETS: &str = "sheaf/lightSets";
 
+/// The attribute that has the statistics, in JSON.
+pub const STATISTICS: &str = "sheaf/statistics";
+
 /// A layer's name, the letters of its channels, and the place of the first among the numbers of a pixel.
 pub type Layer = (&'static str, &'static str, usize);
 

@@ -26,6 +26,8 @@ pub struct Stamp {
     pub camera: Option<Camera>,
     /// The frame's number.
     pub frame: Option<f64>,
+    /// Its statistics, as JSON.
+    pub statistics: Option<String>,
 }
 
 /// Users' text, as its UTF-8 bytes.

@@ -107,6 +107,9 @@ impl Assembly<'_> {
                 material,
                 flags: flags | if track == Track::STILL { 0 } else { MOVING },
             });
+            library.names.push(
+                matches!(object.content, Content::Surface { .. }).then(|| object.name.clone()),
+            );
             if let Some(labels) = &mut library.labels {
                 let earlier =
                     *namesakes.entry(&object.name).and_modify(|count| *count += 1).or_insert(0u32);

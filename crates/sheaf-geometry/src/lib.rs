@@ -12,8 +12,10 @@ mod bundle;
 mod bvh;
 mod clearing;
 mod entry_points;
+mod export;
 mod fetch;
 mod group;
+mod inventory;
 mod library;
 mod needs;
 mod page;
@@ -32,6 +34,7 @@ mod world;
 
 pub use clearing::{Slab, Sounder};
 pub use fetch::Emitting;
+pub use inventory::Item;
 pub use library::{Library, Workshop};
 pub use needs::{OBJECT_BYTES, foreseen_bytes, linking_bytes};
 pub use paging::Awaited;

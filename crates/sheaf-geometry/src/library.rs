@@ -111,6 +111,8 @@ pub struct Library {
     pub(crate) placements: Vec<Placement>,
     /// One for each placement, or none if no shader could read them.
     pub(crate) labels: Option<Vec<Label>>,
+    /// The name of each placement that is a surface.
+    pub(crate) names: Vec<Option<Arc<str>>>,
     /// The transforms of what moves.
     pub(crate) keys: Vec<Affine>,
     pub(crate) recent: Arc<Recent>,
@@ -135,6 +137,7 @@ impl Library {
             placements: Vec::new(),
             labels: (scene.settings.outputs.need_names() || scene.textures.iter().any(is_read))
                 .then(Vec::new),
+            names: Vec::new(),
             keys: Vec::new(),
             recent: Recent::within(workshop.store.budget() / 16),
             tailor,

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_collect_to_vec};
 use glam::Vec3;
@@ -54,7 +55,7 @@ impl Makings {
         )
     }
 
-    fn build(&self, sink: Sink) -> Result<()> {
+    pub fn build(&self, sink: Sink) -> Result<()> {
         let format =
             Format { name: self.recipe.name(), shift: self.shift, primvars: &self.primvars };
         self.recipe.build((self.number, &self.sketch), &format, sink)
@@ -123,6 +124,8 @@ pub struct Expanded {
     /// Whether its pages were in the cache.
     pub was_kept: bool,
     pub size: Size,
+    /// How long it took.
+    pub seconds: f64,
 }
 
 /// How much geometry there is.
@@ -207,6 +210,7 @@ impl Part {
         if self.expanded.get().is_some() {
             return Ok(());
         }
+        let started = Instant::now();
         let (mut links, mut sizes, mut was_kept) = (Vec::new(), Vec::new(), false);
         let (covers, pages) = if self.is_small() && allowance.admits(self, self.estimate()) {
             let mut covers = Vec::new();
@@ -259,6 +263,7 @@ impl Part {
             pages,
             was_kept,
             size,
+            seconds: started.elapsed().as_secs_f64(),
         });
         Ok(())
     }

@@ -258,13 +258,24 @@ impl World {
 
     /// What has been expanded, with the upper levels and the placements.
     pub fn size(&self) -> Size {
+        let own = Size { bytes: self.table_bytes(), ..Size::default() };
+        self.library
+            .parts
+            .iter()
+            .filter_map(|part| part.expanded.get())
+            .map(|it| it.size)
+            .chain([own])
+            .sum()
+    }
+
+    /// The memory of the upper levels and the placements.
+    pub fn table_bytes(&self) -> u64 {
         let Library { traceables, parts, placements, keys, .. } = &self.library;
         let tables = size_of_val(&**traceables)
             + size_of_val(&**parts)
             + size_of_val(&**placements)
             + size_of_val(&**keys);
-        let own = Size { bytes: (tables + self.upper.bytes()) as u64, ..Size::default() };
-        parts.iter().filter_map(|part| part.expanded.get()).map(|it| it.size).chain([own]).sum()
+        (tables + self.upper.bytes()) as u64
     }
 
     #[inline(always)]

@@ -28,6 +28,23 @@ impl std::error::Error for Error {}
 pub struct Diagnostic(pub(crate) sheaf_scene::Diagnostic);
 
 impl Diagnostic {
+    /// That of the shading faults of an `object`.
+    pub(crate) fn of_fault((object, fault): (&String, &sheaf_engine::Fault)) -> Self {
+        let sheaf_engine::Fault { material, pixel: [x, y], is_seen, .. } = fault;
+        let (place, cause) = match &**object {
+            "" if material.is_empty() => ("film".into(), "light is not a number".into()),
+            _ => (
+                object.clone(),
+                format!("the material {material} gives a value that is not a finite number"),
+            ),
+        };
+        let place_in_frame = if *is_seen { "at" } else { "on the paths of" };
+        let message = format!(
+            "{cause}, first {place_in_frame} pixel {x},{y}; `--outputs faults` marks where"
+        );
+        Self(sheaf_scene::Diagnostic { place, message, count: 1 })
+    }
+
     pub(crate) fn take_all(log: &sheaf_scene::Diagnostics) -> Vec<Self> {
         log.take().into_iter().map(Self).collect()
     }

@@ -1,7 +1,8 @@
 //! A production path tracer.
 //!
 //! Load a [`Scene`], build a [`Render`] of it, and advance that by iterations. There is a whole
-//! [`Picture`] after each. A [`Sequence`] does the same for the frames of an animation.
+//! [`Picture`] after each. A [`Sequence`] does the same for the frames of an animation. A [`Monitor`]
+//! saves checkpoints, which a render can [resume](Render::resume).
 //!
 //! ```no_run
 //! use sheaf_render::{Options, Render, Scene};
@@ -19,8 +20,13 @@
 //!
 //! This is Sheaf's only stable interface: no type of the other `sheaf-*` crates appears in it.
 
+mod checkpoint;
 mod error;
+mod facts;
+#[doc(hidden)]
+pub mod farm;
 mod frame;
+mod monitor;
 mod options;
 mod picture;
 mod render;
@@ -30,6 +36,7 @@ mod statistics;
 
 pub use error::{Diagnostic, Error};
 pub use frame::Frame;
+pub use monitor::Monitor;
 pub use options::Options;
 pub use picture::Picture;
 pub use render::Render;

@@ -2,7 +2,7 @@
 //!
 //! Invariant: whatever is not set here stays as the scene's files have it.
 
-use sheaf_scene::{Denoiser, Denoising, Settings};
+use sheaf_scene::Settings;
 
 /// Settings that override those in a scene's files. [`Scene::load`](crate::Scene::load) checks them.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,7 @@ pub struct Options {
     reference: Option<bool>,
     denoise: Option<bool>,
     pub(crate) temporal: bool,
+    pub(crate) part: Option<[u32; 2]>,
 }
 
 impl Options {
@@ -117,10 +118,9 @@ impl Options {
         settings.memory = self.memory.or(settings.memory);
         settings.reference = self.reference.unwrap_or(settings.reference);
         settings.denoising.is_enabled = self.denoise.unwrap_or(settings.denoising.is_enabled);
-        let Denoising { is_temporal, denoiser, .. } = settings.denoising;
-        let borrows =
-            self.temporal && is_temporal && denoiser == Denoiser::BuiltIn && settings.denoises();
-        settings.denoising.frames_to_keep = borrows.then_some(3);
+        settings.part = self.part;
+        settings.denoising.frames_to_keep =
+            (self.temporal && self.part.is_none() && settings.borrows()).then_some(3);
     }
 }
 

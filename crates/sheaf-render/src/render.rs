@@ -10,18 +10,25 @@ use sheaf_engine::{Engine, Leftovers};
 use sheaf_film::{Extras, Stamp, Viewer};
 use sheaf_scene::{Diagnostics, Settings};
 
+use crate::checkpoint::RELEASE;
+use crate::checkpoint::file::Header;
 use crate::picture::deep_files;
 use crate::statistics::{self, Moment};
-use crate::{Diagnostic, Error, Frame, Picture, Scene};
+use crate::{Diagnostic, Error, Frame, Monitor, Picture, Scene};
 
 /// The share of the light whose loss to the clamp is worth a warning.
 const NOTICEABLE: f64 = 0.03;
+
+/// The objects whose faults get a warning each. The statistics have the others.
+const NAMED_FAULTS: usize = 20;
 
 /// A frame that advances by iterations, each of which shares more samples out among its pixels.
 pub struct Render {
     pub(crate) engine: Engine,
     /// For a shadow catcher, the render of the bare plate, which keeps in step.
-    plate: Option<Engine>,
+    pub(crate) plate: Option<Engine>,
+    /// What its checkpoints say of it.
+    pub(crate) header: Header,
     pub(crate) settings: Settings,
     /// When loading began.
     pub(crate) started: Moment,
@@ -30,9 +37,9 @@ pub struct Render {
     /// That of each pixel, if it is wanted and there is any.
     motion: Vec<Motion>,
     viewer: Viewer,
-    diagnostics: Vec<Diagnostic>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
     /// Why an iteration could not be finished.
-    failure: Option<Error>,
+    pub(crate) failure: Option<Error>,
 }
 
 impl Render {
@@ -46,7 +53,7 @@ impl Render {
     }
 
     pub(crate) fn following(earlier: Leftovers, scene: Scene) -> Result<Self, Error> {
-        let Scene { description, moving, viewer, mut diagnostics, started } = scene;
+        let Scene { description, moving, viewer, mut facts, mut diagnostics, started } = scene;
         let log = Diagnostics::default();
         let engine = Engine::following(earlier, &description, &log).map_err(Error)?;
         let follow = |mut moving: sheaf_scene::Scene| {
@@ -61,11 +68,17 @@ impl Render {
             .map_err(Error)?;
         diagnostics.extend(Diagnostic::take_all(&log));
         let settings = description.settings.clone();
+        if description.camera.is_none() {
+            facts.frame_by(engine.camera());
+        }
+        let header =
+            Header { sheaf: RELEASE.into(), facts, part: settings.part, ..Header::default() };
         // Freeing the description is part of the cost of loading.
         drop(description);
         Ok(Self {
             engine,
             plate,
+            header,
             motion,
             settings,
             started,
@@ -84,7 +97,7 @@ impl Render {
 
     /// The samples a pixel that it may take in all.
     pub fn spp(&self) -> u32 {
-        self.settings.spp
+        self.settings.own_spp()
     }
 
     /// The samples a pixel that it has shared out so far.
@@ -94,7 +107,42 @@ impl Render {
 
     /// The samples a pixel that the next iteration will share out; `None` at the end.
     pub fn next_iteration(&self) -> Option<u32> {
-        self.engine.next_iteration().filter(|_| self.failure.is_none())
+        self.lagging_plate()
+            .or_else(|| self.engine.next_iteration())
+            .filter(|_| self.failure.is_none())
+    }
+
+    /// The next iteration of the plate, if that is behind, as it can be in a checkpoint.
+    fn lagging_plate(&self) -> Option<u32> {
+        self.plate
+            .as_ref()
+            .filter(|plate| plate.samples_done() < self.engine.samples_done())?
+            .next_iteration()
+    }
+
+    pub(crate) fn engines(&self) -> impl Iterator<Item = &Engine> {
+        [&self.engine].into_iter().chain(&self.plate)
+    }
+
+    /// What saves it, or shows its picture, while it runs.
+    pub fn monitor(&self) -> Monitor {
+        let journals = self.engines().map(|engine| engine.journal().clone()).collect();
+        Monitor {
+            journals,
+            header: self.header.clone(),
+            viewer: self.viewer.clone(),
+            stamp: self.stamp(),
+        }
+    }
+
+    fn stamp(&self) -> Stamp {
+        Stamp {
+            space: self.viewer.space(),
+            outputs: self.settings.outputs.clone(),
+            camera: Some(self.engine.camera().clone()),
+            frame: self.settings.frame,
+            statistics: None,
+        }
     }
 
     /// Runs the next iteration, or returns `false` if none is left. Worker threads call `progress`
@@ -113,11 +161,13 @@ impl Render {
     pub fn try_iterate(&mut self, progress: impl Fn(u64) + Sync) -> Result<bool, Error> {
         let unfinished = self.next_iteration().is_some();
         if unfinished {
-            let mut outcome = self.engine.iterate(&progress);
-            while let Some(plate) = self.plate.as_mut().filter(|plate| {
-                outcome.is_ok() && plate.samples_done() < self.engine.samples_done()
-            }) {
-                outcome = plate.iterate(&|_| ());
+            let mut outcome = if self.lagging_plate().is_some() {
+                Ok(())
+            } else {
+                self.engine.iterate(&progress)
+            };
+            while outcome.is_ok() && self.lagging_plate().is_some() {
+                outcome = self.plate.iter_mut().try_for_each(|plate| plate.iterate(&|_| ()));
             }
             self.failure = outcome.err().map(Error);
             let log = Diagnostics::default();
@@ -131,12 +181,12 @@ impl Render {
 
     /// The picture so far, denoised if it [is to be](Self::denoises). That takes as long as a few samples a pixel.
     pub fn picture(&self) -> Picture {
-        self.develop(true)
+        self.stamped(self.develop(true))
     }
 
     /// The picture so far, as it was sampled.
     pub fn noisy_picture(&self) -> Picture {
-        self.develop(false)
+        self.stamped(self.develop(false))
     }
 
     fn develop(&self, denoises: bool) -> Picture {
@@ -151,13 +201,13 @@ impl Render {
         };
         let mut inner = of(&self.engine);
         self.plate.iter().map(of).for_each(|plate| pool.install(|| inner.divide(&plate)));
-        let stamp = Stamp {
-            space: viewer.space(),
-            outputs: self.settings.outputs.clone(),
-            camera: Some(self.engine.camera().clone()),
-            frame: self.settings.frame,
-        };
-        Picture { inner, viewer, stamp, pool, failure }
+        Picture { inner, viewer, stamp: self.stamp(), pool, failure }
+    }
+
+    /// The same `picture`, with the statistics for its header.
+    fn stamped(&self, mut picture: Picture) -> Picture {
+        picture.stamp.statistics = Some(statistics::brief(self));
+        picture
     }
 
     /// Whether its picture is denoised.
@@ -181,7 +231,7 @@ impl Render {
         );
         Ok(Some(Frame {
             inner: sheaf_denoise::Frame { size, features, motion: self.motion.clone() },
-            noisy: self.noisy_picture(),
+            noisy: self.develop(false),
         }))
     }
 
@@ -215,25 +265,33 @@ impl Render {
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let (path, Picture { inner, viewer, stamp, failure, .. }) = (path.as_ref(), self.picture());
         failure.map_or(Ok(()), Err)?;
-        let noisy = self.denoises().then(|| self.noisy_picture().inner);
-        let extras = Extras { noisy: noisy.as_ref(), motion: &self.motion, ..self.engine.extras() };
+        let noisy = self.denoises().then(|| self.develop(false).inner);
+        let faulty = &self.engine.faults().pixels();
+        let extras =
+            Extras { noisy: noisy.as_ref(), motion: &self.motion, faulty, ..self.engine.extras() };
         let [colour, mattes] = deep_files(path, &stamp.outputs);
         // The image goes last, so that once it has its layers, all is there.
         self.engine
-            .with_room(|_| {
-                colour.map_or(Ok(()), |path| {
-                    sheaf_film::write_deep_colour(&path, &inner, &stamp, extras)
-                })?;
-                mattes.zip(extras.sightings).map_or(Ok(()), |(path, sightings)| {
-                    sheaf_film::write_deep_mattes(&path, &inner, &stamp, sightings)
-                })?;
-                inner.write_stamped(
-                    path,
-                    &viewer,
-                    &stamp,
-                    (self.has_outputs() || self.denoises()).then_some(extras),
-                )
-            })
+            .journal()
+            .timing(
+                |stages| &mut stages.writing,
+                || {
+                    self.engine.with_room(|_| {
+                        colour.map_or(Ok(()), |path| {
+                            sheaf_film::write_deep_colour(&path, &inner, &stamp, extras)
+                        })?;
+                        mattes.zip(extras.sightings).map_or(Ok(()), |(path, sightings)| {
+                            sheaf_film::write_deep_mattes(&path, &inner, &stamp, sightings)
+                        })?;
+                        inner.write_stamped(
+                            path,
+                            &viewer,
+                            &stamp,
+                            (self.has_outputs() || self.denoises()).then_some(extras),
+                        )
+                    })
+                },
+            )
             .map_err(Error)
     }
 
@@ -266,7 +324,11 @@ impl Render {
                 log.warn("film", format!("{count} samples {fate}"));
             }
         }
-        [self.diagnostics.clone(), Diagnostic::take_all(&log)].concat()
+        let mut all = [self.diagnostics.clone(), Diagnostic::take_all(&log)].concat();
+        all.extend(
+            self.engine.faults().objects.iter().take(NAMED_FAULTS).map(Diagnostic::of_fault),
+        );
+        all
     }
 }
 

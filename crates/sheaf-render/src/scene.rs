@@ -9,6 +9,7 @@ use sheaf_film::Viewer;
 use sheaf_import::{Memory, Request};
 use sheaf_scene::{Diagnostics, Output};
 
+use crate::facts::Facts;
 use crate::statistics::Moment;
 use crate::{Diagnostic, Error, Options};
 
@@ -18,6 +19,7 @@ pub struct Scene {
     /// The same from the frame before to the frame after, if it is animated and its motion is wanted.
     pub(crate) moving: Option<sheaf_scene::Scene>,
     pub(crate) viewer: Viewer,
+    pub(crate) facts: Facts,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) started: Moment,
 }
@@ -79,7 +81,9 @@ impl Scene {
             );
         }
         let (settings, unheard) = (&description.settings, Diagnostics::default());
+        let facts = Facts::new(&description, files, options);
         let is_followed = description.frame.is_some()
+            && settings.part.is_none()
             && (settings.denoising.frames_to_keep.is_some()
                 || settings.outputs.has(Output::Features));
         let request = Request { shutter: Some([-1.0, 1.0]), keeps_shutter: true, ..request };
@@ -87,7 +91,14 @@ impl Scene {
             is_followed.then(|| load(request, of_motion, &unheard)).transpose().map_err(Error)?;
         let viewer = Viewer::new(settings.working_space, &settings.view, &log).map_err(Error)?;
         description.files.extend_from_slice(viewer.files());
-        Ok(Self { description, moving, viewer, diagnostics: Diagnostic::take_all(&log), started })
+        Ok(Self {
+            description,
+            moving,
+            viewer,
+            facts,
+            diagnostics: Diagnostic::take_all(&log),
+            started,
+        })
     }
 
     /// The files that the scene is made of: those given to [`Scene::load`], and all that they name.

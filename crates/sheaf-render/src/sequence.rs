@@ -89,6 +89,7 @@ fn again(scene: &Scene, frame: f64) -> Scene {
     let mut description = scene.description.clone();
     description.settings.frame = Some(frame);
     Scene {
+        facts: scene.facts.at(Some(frame)),
         description,
         moving: None,
         viewer: scene.viewer.clone(),

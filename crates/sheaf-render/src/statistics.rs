@@ -6,10 +6,14 @@ use std::time::Instant;
 
 use cpu_time::ProcessTime;
 use serde::Serialize;
+use sheaf_engine::{Fault, Memory, Stages, Tables};
 
 use crate::Render;
 
 const VERSION: u32 = 1;
+/// The rows of each table, by each of its measures; and those, the iterations and the warnings in an image's header.
+const ROWS: usize = 100_000;
+const BRIEF: usize = 16;
 
 /// A reading of both clocks.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +48,30 @@ struct Report<'a> {
     cpu_seconds: Phases,
     wall_seconds: Phases,
     diagnostics: Vec<Note<'a>>,
+    faults: Vec<NamedFault<'a>>,
+    stages: Stages,
+    rays: Rays,
+    batch_fill: Option<f64>,
+    simd_use: Option<f64>,
+    memory: Memory,
+    #[serde(flatten)]
+    tables: Tables<'a>,
     engine: sheaf_engine::Statistics,
+}
+
+#[derive(Serialize)]
+struct NamedFault<'a> {
+    object: &'a str,
+    #[serde(flatten)]
+    fault: &'a Fault,
+}
+
+#[derive(Serialize)]
+struct Rays {
+    camera: u64,
+    scattered: u64,
+    shadow: u64,
+    errand: u64,
 }
 
 #[derive(Serialize)]
@@ -60,14 +87,31 @@ struct Note<'a> {
     count: usize,
 }
 
+/// All of it.
 pub(crate) fn json(render: &Render) -> String {
+    report(render, ROWS, |report| serde_json::to_string_pretty(report))
+}
+
+/// What goes in an image's header.
+pub(crate) fn brief(render: &Render) -> String {
+    report(render, BRIEF, |report| serde_json::to_string(report))
+}
+
+fn report(
+    render: &Render,
+    rows: usize,
+    print: impl FnOnce(&Report) -> serde_json::Result<String>,
+) -> String {
     let Render { engine, settings, started, built, .. } = render;
-    let diagnostics = render.diagnostics();
-    let notes = diagnostics.iter().map(|diagnostic| &diagnostic.0);
-    let (film, work) = (engine.film(), engine.statistics());
+    let (diagnostics, faults, memory) = (render.diagnostics(), engine.faults(), engine.memory());
+    let notes = diagnostics.iter().take(rows).map(|diagnostic| &diagnostic.0);
+    let (film, mut work) = (engine.film(), engine.statistics());
+    work.iterations.drain(..work.iterations.len().saturating_sub(rows));
+    let (counts, share) =
+        (work.counts, |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64));
     let report = Report {
         version: VERSION,
-        sheaf: env!("CARGO_PKG_VERSION"),
+        sheaf: crate::checkpoint::RELEASE,
         resolution: settings.resolution,
         region: settings.region(),
         seed: settings.seed,
@@ -78,13 +122,33 @@ pub(crate) fn json(render: &Render) -> String {
         digest: engine.pool().install(|| film.digest()),
         mean_relative_variance: work.iterations.last().and_then(|last| last.relative_variance),
         estimated_mse: work.iterations.last().and_then(|last| last.variance),
-        mean_spp: work.counts.camera_samples as f64
+        mean_spp: crate::farm::samples_taken(render) as f64
             / render.size().map(f64::from).iter().product::<f64>(),
         denoised: render.denoises(),
         clamped_share: work.lighting.clamped_share,
         diagnostics: notes
             .map(|note| Note { place: &note.place, message: &note.message, count: note.count })
             .collect(),
+        faults: faults
+            .objects
+            .iter()
+            .take(rows)
+            .map(|(object, fault)| NamedFault { object, fault })
+            .collect(),
+        stages: engine.stages(),
+        rays: Rays {
+            camera: counts.camera_samples,
+            scattered: counts.path_rays.saturating_sub(counts.camera_samples),
+            shadow: counts.shadow_rays,
+            errand: counts.errand_rays,
+        },
+        batch_fill: share(counts.step_paths, counts.step_room),
+        simd_use: share(
+            counts.shaded_hits + counts.tracking_steps,
+            counts.shading_lanes + counts.tracking_lanes,
+        ),
+        memory,
+        tables: engine.tables(rows),
         engine: work,
         // The clocks are read last, so that they count the work above.
         cpu_seconds: Phases {
@@ -96,5 +160,5 @@ pub(crate) fn json(render: &Render) -> String {
             render: built.wall.elapsed().as_secs_f64(),
         },
     };
-    serde_json::to_string_pretty(&report).expect("the report is plain data with string keys")
+    print(&report).expect("the report is plain data with string keys")
 }

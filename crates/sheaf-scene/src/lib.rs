@@ -16,6 +16,7 @@ mod displacement;
 mod grid;
 mod groom;
 mod image;
+mod inspection;
 mod light;
 pub mod limits;
 mod material;
@@ -50,6 +51,7 @@ pub use displacement::{
 pub use grid::{Grid, GridTile, LEAF_SIDE, LEAF_VOXELS, LeafReader, NamedGrid};
 pub use groom::{ALONG, Basis, Form, Groom, STRAND_RANDOM, Strands, channels};
 pub use image::{Encoding, Image, Pixels};
+pub use inspection::{Inspection, Shader};
 pub use light::{DomeImage, DomeLayout, Light, LightControls, LightKind, Profile, Shaping};
 pub use material::{Coat, Emission, Hair, Material, Metal, Relief, Roughness, Surface};
 pub use medium::{Atmosphere, Medium, Phase, Volume};
@@ -119,6 +121,8 @@ pub struct Scene {
     pub clouds: Vec<Asset<Vec<CloudPoint>>>,
     /// Every file that it was, or will be, read from. No output may replace one.
     pub files: Vec<std::path::PathBuf>,
+    /// What its shot files say that bears on its samples: each key, and its value or a digest of that.
+    pub keys: std::collections::BTreeMap<String, String>,
 }
 
 /// Which way is up in a right-handed world.

@@ -101,3 +101,5 @@ pub const THREADS: u32 = 4096;
 pub const ROLES: usize = 2047;
 /// Emission categories; and flat mattes, and expressions that are written.
 pub const NAMED_OUTPUTS: usize = 256;
+/// The parts that one frame is split into.
+pub const PARTS: u32 = 1024;

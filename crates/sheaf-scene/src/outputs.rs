@@ -60,6 +60,14 @@ pub enum Output {
     Samples,
     /// The variance of the noisy picture.
     Error,
+    /// The seconds that each pixel has taken.
+    Time,
+    /// The segments of its paths.
+    PathLength,
+    /// The nodes and leaves that their rays were tested against.
+    Traversal,
+    /// A mark where shading has met a fault.
+    Faults,
     /// The distance along the camera's axis.
     Depth,
     /// The place in the world.
@@ -74,6 +82,12 @@ pub enum Output {
     Deep,
     /// A file of the names that each pixel shows.
     DeepMattes,
+}
+
+impl Output {
+    /// Those that say what a pixel has cost, with their names, in the order in which the film keeps them.
+    pub const COSTS: [(Self, &str); 3] =
+        [(Self::Time, "time"), (Self::PathLength, "path_length"), (Self::Traversal, "traversal")];
 }
 
 /// A compression of OpenEXR.
@@ -142,6 +156,11 @@ impl Outputs {
             }));
         }
         layers
+    }
+
+    /// Whether any says what a pixel has cost.
+    pub fn need_costs(&self) -> bool {
+        Output::COSTS.iter().any(|&(output, _)| self.has(output))
     }
 
     /// Whether any needs the names of objects.

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use crate::{
-    Camera, Denoising, Error, Output, Outputs, Result, Sampling, View, WorkingSpace, limits,
+    Camera, Denoiser, Denoising, Error, Inspection, Output, Outputs, Result, Sampling, View,
+    WorkingSpace, limits,
 };
 
 /// How to render a scene.
@@ -56,6 +57,10 @@ pub struct Settings {
     pub cache: CacheSettings,
     /// How finely surfaces are diced.
     pub dicing: Dicing,
+    /// Override shaders and profiling.
+    pub inspection: Inspection,
+    /// If the frame is split among machines: which part this is, counted from 0, and how many there are.
+    pub part: Option<[u32; 2]>,
     /// Switches for tests and benchmarks.
     pub debug: DebugSettings,
 }
@@ -86,6 +91,8 @@ impl Default for Settings {
             memory: None,
             cache: CacheSettings::default(),
             dicing: Dicing::default(),
+            inspection: Inspection::default(),
+            part: None,
             debug: DebugSettings::default(),
         }
     }
@@ -104,12 +111,30 @@ impl Settings {
 
     /// Whether samples go where the noise is.
     pub fn adapts(&self) -> bool {
-        !self.reference && self.sampling.is_adaptive
+        !self.reference && self.sampling.is_adaptive && !self.inspection.is_unlit()
     }
 
     /// Whether the picture is denoised.
     pub fn denoises(&self) -> bool {
-        !self.reference && self.denoising.is_enabled
+        !self.reference && self.denoising.is_enabled && !self.inspection.is_unlit()
+    }
+
+    /// Whether the picture borrows from the neighbouring frames, where it has any.
+    pub fn borrows(&self) -> bool {
+        self.denoises()
+            && self.denoising.is_temporal
+            && self.denoising.denoiser == Denoiser::BuiltIn
+    }
+
+    /// Its part, if that takes samples of its own in every pixel. The parts of a reference share out one machine's instead.
+    pub fn independent_part(&self) -> Option<[u32; 2]> {
+        self.part.filter(|_| !self.reference)
+    }
+
+    /// The samples a pixel that this machine shares out.
+    pub fn own_spp(&self) -> u32 {
+        let [part, parts] = self.independent_part().unwrap_or([0, 1]);
+        self.spp / parts + u32::from(part < self.spp % parts)
     }
 
     /// Whether the film keeps what a denoiser needs.
@@ -145,6 +170,16 @@ impl Settings {
             return Err(Error::at("crop", cause));
         }
         within("spp", self.spp, 1, limits::SAMPLES)?;
+        if let Some([part, parts]) = self.part {
+            within("parts", parts, 1, limits::PARTS)?;
+            within("part", part.wrapping_add(1), 1, parts)?;
+            if !self.reference && self.spp < 2 * parts {
+                return Err(Error::at(
+                    "spp",
+                    format!("{} is too few for {parts} parts, which need two each", self.spp),
+                ));
+            }
+        }
         within("max_depth", self.max_depth, 0, limits::PATH_DEPTH)?;
         within("threads", self.threads.unwrap_or(1), 1, limits::THREADS)?;
         within("batch", self.batch.unwrap_or(1), 1, limits::BATCH)?;
@@ -252,6 +287,8 @@ pub struct DebugSettings {
     pub shells: Option<bool>,
     /// Whether they go untraced where no surface is near.
     pub clearings: Option<bool>,
+    /// Whether rays and time are put down to objects, materials, textures and lights.
+    pub statistics: Option<bool>,
 }
 
 /// Ways of connecting a point to a light through a smooth refractive boundary.

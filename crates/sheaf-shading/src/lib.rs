@@ -13,5 +13,5 @@ mod media;
 pub use art::Art;
 pub use camera::{Camera, framing_camera};
 pub use lights::{CachePoints, Emitter, EmitterShape, Lights, Setting, Trial, widen};
-pub use materials::{ImagePool, Materials, Wanted, dressings};
+pub use materials::{ImagePool, Materials, Run, Wanted, dressings};
 pub use media::{Media, Stage, Volumes};

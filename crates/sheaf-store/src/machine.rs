@@ -84,8 +84,17 @@ pub fn resident_bytes() -> u64 {
 
 /// The largest that it has been, or 0 if the system does not say.
 pub fn peak_resident_bytes() -> u64 {
+    status("VmHWM:")
+}
+
+/// The part of the resident set that is the program and its libraries, or 0 if the system does not say.
+pub fn program_bytes() -> u64 {
+    status("RssFile:")
+}
+
+fn status(name: &str) -> u64 {
     let text = std::fs::read_to_string("/proc/self/status");
-    text.ok().and_then(|text| kibibytes(&text, "VmHWM:")).unwrap_or(0)
+    text.ok().and_then(|text| kibibytes(&text, name)).unwrap_or(0)
 }
 
 /// Has the allocator hand what has been freed back to the system.

@@ -67,6 +67,8 @@ pub(crate) struct Pool {
     log: VecDeque<Segment>,
     /// What is left of the segment that fixed records are going into.
     fixing: std::ops::Range<usize>,
+    /// The segments that have been taken for those.
+    pub fixed_segments: usize,
     pub shrunk: u64,
     pub dropped: u64,
 }
@@ -85,6 +87,7 @@ impl Pool {
             retired,
             log,
             fixing: 0..0,
+            fixed_segments: 0,
             shrunk: 0,
             dropped: 0,
         }
@@ -102,6 +105,7 @@ impl Pool {
         if start + bytes > self.fixing.end {
             start = self.untouched.pop_last().or_else(|| self.spare.pop())? * self.segment_bytes;
             self.fixing.end = start + self.segment_bytes;
+            self.fixed_segments += 1;
         }
         self.fixing.start = start + bytes;
         Some(start)

@@ -340,7 +340,7 @@ impl Integrator<'_> {
                 ray,
                 weight,
                 slot,
-                tally: NONE.into(),
+                tally: if self.rules.learns { NONE.into() } else { sample.light },
                 label,
                 nest,
                 media,

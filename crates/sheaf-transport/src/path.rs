@@ -99,7 +99,7 @@ record! {
         pub weight: Rgb<F>,
         /// [`Seed::slot`].
         pub slot: F::Uint,
-        /// In a pilot, its [`tally`](sheaf_kernel::light::tally); or else `NONE`.
+        /// In a pilot, its [`tally`](sheaf_kernel::light::tally); or else its light. Either may be `NONE`.
         pub tally: F::Uint,
         /// The layers that its light belongs in.
         pub label: Label<F>,

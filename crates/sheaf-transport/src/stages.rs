@@ -64,7 +64,7 @@ impl Integrator<'_> {
     /// Runs a surface's program for a ray whose cone has this width, and that comes from `wo` in a
     /// space with the index `outer_ior`.
     #[inline(always)]
-    pub(crate) fn closures<F: Real>(
+    pub fn closures<F: Real>(
         &self,
         (program, material): (u32, &Material<F>),
         (point, cone_width): (&SurfacePoint<F>, F),

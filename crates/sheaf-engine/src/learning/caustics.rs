@@ -187,7 +187,6 @@ fn throw(
         (prepared, integrator),
         (&stand_in()?, &Quotas::Even(0..count / (SIDE * SIDE))),
         Pass::Photons,
-        &|_| {},
     )?;
     let mut landed = crew.collect(|worker| &mut worker.photons);
     landed.retain(|photon| (photon.position.sum() + photon.power.sum()).is_finite());

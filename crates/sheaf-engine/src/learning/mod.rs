@@ -43,6 +43,10 @@ const SPACING: f32 = 1.0 / 128.0;
 pub struct Learning {
     resolution: [u32; 2],
     seed: u32,
+    /// The part of a split frame that its photons are for, and how many there are.
+    part: [u32; 2],
+    /// The iterations that it has prepared.
+    prepared: usize,
     /// Whether cache points are built, unless the first pilot has yet to say.
     caches: Option<bool>,
     /// The scene may not fit in memory, so that each pass over it is dear.
@@ -65,16 +69,20 @@ impl Learning {
     pub fn new(settings: &Settings, prepared: &Prepared, is_large: bool) -> Self {
         let (lights, asked) = (&prepared.lights, settings.debug.lighting);
         let caches = match asked.cache_points {
+            _ if settings.inspection.is_unlit() => Some(false),
             _ if !(lights.has_choice() && asked.light_tree) => Some(false),
             None if lights.are_all_far() => None,
             asked => Some(asked.unwrap_or(true)),
         };
         let caustics = prepared
             .target
+            .filter(|_| !settings.inspection.is_unlit())
             .map(|target| Caustics::new(target, pixels(settings.resolution), asked.photon_guiding));
         Self {
             resolution: settings.resolution,
             seed: prepared.integrator().rules.seed,
+            part: settings.independent_part().unwrap_or([0, 1]),
+            prepared: 0,
             caches,
             is_large,
             cache: CachePoints::default(),
@@ -94,11 +102,35 @@ impl Learning {
         integrator
     }
 
+    /// Prepares those iterations that it has not, given the samples a pixel that the picture has after each. What it learns follows
+    /// from these `totals` alone, so they are all that a checkpoint has to keep of it.
+    pub fn catch_up(&mut self, crew: &Crew, prepared: &mut Prepared, totals: &[u32]) -> Result<()> {
+        while let Some(&total) = totals.get(self.prepared) {
+            self.prepare(crew, prepared, total)?;
+            self.prepared += 1;
+        }
+        Ok(())
+    }
+
+    /// The places of the cache points, from the anchor.
+    pub fn cache_points(&self) -> impl Iterator<Item = Vec3> {
+        self.cache.view().points.iter().map(|point| point.centre)
+    }
+
+    /// The memory that it holds now.
+    pub fn held(&self) -> u64 {
+        self.cache.bytes()
+            + self
+                .caustics
+                .as_ref()
+                .map_or(0, |caustics| size_of_val(caustics.view().landed) as u64)
+    }
+
     /// Runs the pilots that are due before an iteration, after which the picture will have `total` samples a pixel.
-    pub fn prepare(&mut self, crew: &Crew, prepared: &mut Prepared, total: u32) -> Result<()> {
+    fn prepare(&mut self, crew: &Crew, prepared: &mut Prepared, total: u32) -> Result<()> {
         let (started, pixels) = (Instant::now(), pixels(self.resolution));
         let first = pixels.clamp(PILOT[0], PILOT[1]) >> if self.is_large { 2 } else { 0 };
-        if crew.is_fresh && (self.caches != Some(false) || self.caustics.is_some()) {
+        if self.prepared == 0 && (self.caches != Some(false) || self.caustics.is_some()) {
             // A few paths say whether more are needed. They pass through hair, whose shadows follow from luck more than from place.
             let is_glimpse = self.caches.is_none() && (self.is_large || self.caustics.is_none());
             let mut trials =
@@ -121,7 +153,7 @@ impl Learning {
                 self.cache.seed(prepared.seeds.iter().copied(), spacing(prepared, pixels));
                 self.learn(crew, prepared, trials);
             }
-        } else if crew.is_fresh {
+        } else if self.prepared == 0 {
             prepared.lights.join_parts(false);
             prepared.lights.link(&prepared.art);
         }
@@ -177,7 +209,6 @@ impl Learning {
             (prepared, integrator),
             (&stand_in()?, &Quotas::Even(0..samples)),
             Pass::Pilot { size: self.resolution, is_bald },
-            &|_| {},
         )?;
         self.report.pilot_paths += u64::from(samples * SIDE * SIDE);
         Ok(crew.collect(|worker| &mut worker.trials))
@@ -200,7 +231,8 @@ impl Learning {
     pub fn throw(&mut self, crew: &Crew, prepared: &Prepared, first: u32) -> Result<u32> {
         let Some(caustics) = &mut self.caustics else { return Ok(u32::MAX) };
         let served = if self.is_large { 4 * caustics::ROUND } else { caustics::ROUND };
-        self.report.photons += caustics.refresh(crew, prepared, first / served)?;
+        self.report.photons +=
+            caustics.refresh(crew, prepared, first / served * self.part[1] + self.part[0])?;
         Ok(served)
     }
 

@@ -16,6 +16,8 @@ pub struct Ledger {
     /// The accounts that may have one.
     touched: Vec<usize>,
     pub sums: Sums,
+    /// The slots that have been given light which is not a number.
+    pub spoiled: Vec<u32>,
 }
 
 /// What has become of all the light.
@@ -51,8 +53,9 @@ impl Ledger {
         }
         let (quanta, fault) = units.fixed_point().quantize(light.to_array());
         self.sums.light[0] += i128::from(quanta[0] + quanta[1] + quanta[2]);
-        self.sums.nans += u64::from(fault == Fault::Nan);
-        self.sums.saturations += u64::from(fault == Fault::Saturated);
+        if fault != Fault::None {
+            self.note(slot, fault);
+        }
         units.add(slot, 0, quanta);
         if units.cells().count() == 0 {
             return;
@@ -64,6 +67,13 @@ impl Ledger {
         if units.cells().sorted() > 0 {
             sort(units, &integrator.art, (slot, quanta), &label);
         }
+    }
+
+    #[cold]
+    fn note(&mut self, slot: u32, fault: Fault) {
+        self.sums.nans += u64::from(fault == Fault::Nan);
+        self.sums.saturations += u64::from(fault == Fault::Saturated);
+        self.spoiled.extend((fault == Fault::Nan).then_some(slot));
     }
 
     /// Adds the `feature` of each of some `lanes` to its `slot`.

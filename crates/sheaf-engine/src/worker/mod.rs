@@ -9,18 +9,20 @@ mod errands;
 mod ledger;
 mod media;
 mod parking;
+mod probe;
 mod refraction;
 mod sightings;
 mod stages;
 mod staging;
 mod starts;
 mod subsurface;
+mod unlit;
 
 use std::time::{Duration, Instant};
 
 use bytemuck::Zeroable;
 use sheaf_geometry::Tracer;
-use sheaf_kernel::ray::Hit;
+use sheaf_kernel::ray::{Hit, NONE};
 use sheaf_kernel::shader::REGISTERS;
 use sheaf_math::{Real, Task};
 use sheaf_scene::Result;
@@ -31,6 +33,7 @@ use self::errands::Outcomes;
 use self::ledger::Ledger;
 use self::media::Tracker;
 use self::parking::Parking;
+use self::probe::Probe;
 use self::refraction::Connector;
 use self::sightings::Seen;
 pub use self::sightings::Sighted;
@@ -39,10 +42,11 @@ use crate::batches::{Batches, Landing, Scratch};
 use crate::buffer::Buffer;
 use crate::crew::Pass;
 use crate::depot::Depot;
+use crate::journal::Journal;
 use crate::plan::Plan;
 use crate::prepared::Prepared;
 use crate::sort::Sorter;
-use crate::statistics::Counts;
+use crate::statistics::{Counts, Stages};
 use crate::units::Units;
 
 /// What the workers of an iteration have in common.
@@ -52,6 +56,8 @@ pub struct Shared<'a> {
     pub integrator: Integrator<'a>,
     pub plan: &'a Plan,
     pub pass: Pass,
+    /// If the pass is the picture's.
+    pub journal: Option<&'a Journal>,
     pub units: &'a Units<'a>,
     pub batches: Option<&'a Batches>,
     /// Unless nothing can be absent.
@@ -98,6 +104,7 @@ pub struct Worker {
     sorter: Sorter,
     scratch: Scratch,
     ledger: Ledger,
+    probe: Probe,
     counts: Counts,
     /// What it has found in a pass that is not the picture's, until that is collected.
     pub trials: Vec<Trial>,
@@ -126,13 +133,20 @@ impl Worker {
         self.ledger.sums.light
     }
 
+    /// Its time on the picture's samples.
+    pub fn stages(&self) -> Stages {
+        self.probe.stages
+    }
+
     /// Works until the iteration has nothing more for it.
     pub fn work(&mut self, shared: &Shared) -> Result<()> {
         let (wanted, mut shared) = (Wanted::new(shared.plan.stream.max(256)), *shared);
         shared.integrator.shaders.images.wanted = wanted.list();
         self.tracer.is_bald = matches!(shared.pass, Pass::Pilot { is_bald: true, .. });
-        let before = (self.counts, self.tracer.counters, self.ledger.sums);
+        let before = (self.counts, self.tracer.counters, self.ledger.sums, self.probe.stages);
+        self.probe.start(&shared);
         let result = shared.plan.isa.run(Shift { worker: self, shared: &shared, wanted: &wanted });
+        self.probe.report(&shared, true);
         if shared.pass != Pass::Film {
             let Counts {
                 parked_rays,
@@ -142,7 +156,7 @@ impl Worker {
                 stalled_microseconds,
                 ..
             } = self.counts;
-            (self.counts, self.tracer.counters, self.ledger.sums) = before;
+            (self.counts, self.tracer.counters, self.ledger.sums, self.probe.stages) = before;
             self.counts = Counts {
                 parked_rays,
                 parked_hits,
@@ -244,8 +258,10 @@ impl Task for Shift<'_> {
         for step in (0..).take_while(|_| !shared.units.is_abandoned()) {
             if let Some(depot) = shared.depot {
                 worker.prepare(shared, depot, step)?;
+                worker.probe.lap(|stages| &mut stages.paging);
             }
             worker.fill(shared, &mut registers)?;
+            worker.probe.lap(|stages| &mut stages.starting);
             if worker.paths.is_empty()
                 && worker.walkers.is_empty()
                 && worker.landings.is_empty()
@@ -258,8 +274,10 @@ impl Task for Shift<'_> {
                     break;
                 }
                 worker.idle(shared);
+                worker.probe.lap(|stages| &mut stages.waiting);
                 continue;
             }
+            worker.probe.step(shared);
             let lease = shared.depot.map(|_| shared.prepared.world.store().lease());
             worker.advance_paths::<F>(shared, &mut registers);
             if shared.prepared.has_subsurface {
@@ -267,21 +285,32 @@ impl Task for Shift<'_> {
                     #[inline(always)]
                     || worker.go_under::<F>(shared),
                 );
+                worker.end_stage(shared, |stages| &mut stages.subsurface);
             }
             if shared.integrator.rules.connections != 0 {
                 F::outlined(
                     #[inline(always)]
                     || worker.connect(shared, &mut registers),
                 );
+                worker.end_stage(shared, |stages| &mut stages.connections);
             }
             worker.parking.errands.clear();
             worker.finish_shadows::<F>(shared, &mut registers);
             drop(lease);
+            worker.end_stage(shared, |stages| &mut stages.shadows);
+            worker.probe.lengthen(shared, &worker.survivors);
+            worker
+                .probe
+                .faults
+                .extend(worker.ledger.spoiled.drain(..).map(|slot| (slot, NONE, true)));
+            worker.probe.report(shared, false);
             // Glances and parked shadow rays must be on the books before another worker can end
             // them or their paths.
             worker.ledger.settle(shared.units);
+            worker.probe.lap(|stages| &mut stages.accumulating);
             if let Some(depot) = shared.depot {
                 worker.parking.hand_over(depot, wanted, worker.is_starved);
+                worker.probe.lap(|stages| &mut stages.paging);
             }
             worker.pass_on(shared);
         }

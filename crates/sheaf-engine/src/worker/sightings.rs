@@ -13,7 +13,7 @@ use sheaf_scene::Output;
 use sheaf_transport::{Event, Path};
 
 use super::staging::Staging;
-use super::{Shared, Worker};
+use super::{Shared, Worker, unlit};
 use crate::crew::Pass;
 use crate::units::Units;
 
@@ -136,7 +136,24 @@ impl Worker {
                     page => self.branch(shared, number, page, Nest::zeroed()),
                 }
             }
-            if shared.pass == Pass::Alpha {
+            if let Some(shader) = prepared.unlit.filter(|_| shared.pass == Pass::Film) {
+                for lane in glimpsed.shows.lanes() {
+                    let path = &self.paths[numbers[lane] as usize];
+                    let colour = unlit::colour(
+                        shader,
+                        integrator,
+                        path.ray.direction,
+                        (&staging.facets[lane], &point.lane(lane)),
+                    );
+                    self.ledger.add_light(
+                        shared,
+                        (path.slot, 0),
+                        colour * path.throughput.r.signum(),
+                        Zeroable::zeroed,
+                    );
+                }
+            }
+            if matches!(shared.pass, Pass::Alpha | Pass::Film) {
                 glimpsed.covers.lanes().for_each(|lane| {
                     self.ledger.add_alpha(
                         shared.units,

@@ -19,6 +19,7 @@ use super::{Shared, Worker};
 use crate::batches::Landing;
 
 use crate::depot::Waiter;
+use crate::profile::Deed;
 
 impl Worker {
     /// Takes every path of the stream to its next vertex.
@@ -35,19 +36,27 @@ impl Worker {
         self.tracer.trace::<F, _>(world, scattered, false, &mut self.hits);
         self.tracer.trace::<F, _>(world, coherent, true, &mut self.hits[split..]);
         self.counts.path_rays += self.paths.len() as u64;
+        self.end_tracing::<F>(shared, false);
 
         let programs = shared.integrator.shaders.program_count() as u32;
         // Light that emerges is shaded apart from light that arrives.
         let kinds = 1 + u32::from(shared.prepared.has_subsurface);
         let [missed, waiting, leaving, gone] = [0, 1, 2, 3].map(|after| kinds * programs + after);
         let fresh = self.paths.len();
+        self.probe.lengthen(shared, &self.walkers);
         self.join::<F>(world);
+        (self.counts.steps, self.counts.step_room) = (
+            self.counts.steps + 1,
+            self.counts.step_room + shared.plan.stream.max(self.paths.len()) as u64,
+        );
+        self.counts.step_paths += self.paths.len() as u64;
         self.tracker.gone.clear();
         if shared.integrator.has_media() {
             F::outlined(
                 #[inline(always)]
                 || self.fly(shared, registers),
             );
+            self.end_stage(shared, |stages| &mut stages.media);
         }
         self.group_hits::<F>(shared, fresh, [missed, waiting, leaving, gone]);
         let order = std::mem::take(&mut self.order);
@@ -70,11 +79,13 @@ impl Worker {
                 self.counts.parked_rays += numbers.len() as u64;
             } else if group == missed {
                 self.escape::<F>(shared, numbers);
-            } else if shared.pass.only_looks() {
+                self.probe.lap(|stages| &mut stages.shading);
+            } else if shared.pass.only_looks() || shared.prepared.unlit.is_some() {
                 F::outlined(
                     #[inline(always)]
                     || self.sight(shared, numbers, registers),
                 );
+                self.end_shading(shared, numbers);
             } else {
                 F::outlined(
                     #[inline(always)]
@@ -87,9 +98,11 @@ impl Worker {
                         )
                     },
                 );
+                self.end_shading(shared, numbers);
             }
         }
         self.order = order;
+        self.probe.lap(|stages| &mut stages.shading);
     }
 
     /// Adds the landings, the walkers and the recalled paths to the stream.
@@ -248,6 +261,12 @@ impl Worker {
             let mut path = Path::<F>::gather(&self.paths, Lanes::load(numbers));
             let active = F::Mask::first(numbers.len());
             stratify(shared, &mut path, at.t, active);
+            if let weight @ 1.. = self.node_weight(shared) {
+                F::outlined(
+                    #[inline(always)]
+                    || self.time_nodes(shared, (&path, at, &facet), weight, registers),
+                );
+            }
             let shaded = shared.integrator.shade(
                 (program, emerges),
                 &path,
@@ -304,6 +323,7 @@ impl Worker {
                 self.ledger.add_alpha(shared.units, slot.lane(lane), shaded.alpha.lane(lane));
             }
             let waits = !shaded.awaits.equals(NONE);
+            self.note_faults(shared, numbers, active & !waits, registers);
             for lane in (active & !lives & !waits).lanes() {
                 self.ledger.count(slot.lane(lane), -1);
             }
@@ -377,6 +397,7 @@ impl Worker {
             self.hits.resize(self.hits.len().max(self.shadows.len()), Hit::MISS);
             self.tracer.trace::<F, _>(world, &self.shadows, false, &mut self.hits);
             self.counts.shadow_rays += self.shadows.len() as u64;
+            self.end_tracing::<F>(shared, true);
             let mut waiters = std::mem::take(&mut self.parking.shadows);
             self.resume::<F>(world, &waiters, self.shadows.len());
             for shadow in waiters.drain(..).map(|waiter| waiter.shadow()) {
@@ -392,7 +413,7 @@ impl Worker {
             for at in 0..self.shadows.len() {
                 let (shadow, hit) = (&self.shadows[at], &mut self.hits[at]);
                 if hit.at.t == 0.0 {
-                    // Blocked.
+                    self.note_blocker(shared, at);
                 } else if hit.awaits == NONE && hit.missed() {
                     self.ledger.add_light(
                         shared,
@@ -400,12 +421,14 @@ impl Worker {
                         shared.integrator.arrive(shadow),
                         || shadow.label,
                     );
-                    if shadow.tally != NONE {
+                    self.probe.charge(Deed::Arrived(shadow.tally), 0.0);
+                    if shared.integrator.rules.learns && shadow.tally != NONE {
                         self.trials
                             .push(Trial { from: shadow.ray.origin, tally: shadow.tally | ARRIVED });
                     }
                 } else if is_ready(world, hit) {
                     self.order.push(at as u32);
+                    self.note_blocker(shared, at);
                 } else {
                     let waiter = self.shadow_waiter(at);
                     self.parking.add(waiter);

@@ -79,9 +79,8 @@ impl Film {
         let mut counts = vec![0; self.width() * self.rows().len()];
         for (index, tile) in self.tiles.iter().enumerate() {
             let Some(totals) = &*self.lock(index) else { continue };
-            for (pixel, [x, y]) in tile.pixels() {
-                counts[(y - self.region[1]) as usize * self.width()
-                    + (x - self.region[0]) as usize] = totals.samples[pixel].iter().sum();
+            for (pixel, place) in tile.pixels() {
+                counts[self.index(place)] = totals.samples[pixel].iter().sum();
             }
         }
         counts

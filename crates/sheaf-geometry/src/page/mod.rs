@@ -25,7 +25,7 @@ pub use self::tiles::cut_tiles;
 use crate::bounds::Bounds;
 use crate::bundle::{Heading, Pixel};
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
-use crate::records::{Leaf, Line, Link, Owner, lines_of};
+use crate::records::{Kind, Leaf, Line, Link, Owner, lines_of, read};
 use crate::sweep::Sweep;
 use crate::tile::{TILE_LINES, Tile};
 
@@ -182,6 +182,23 @@ impl Page {
         let front = self.lines.len();
         self.lines.resize(front + attributes.len().div_ceil(size_of::<Line>()), Line::zeroed());
         cast_slice_mut(&mut self.lines[front..])[..attributes.len()].copy_from_slice(attributes);
+    }
+
+    /// Its tiles, if it has those.
+    pub fn tiles(&self) -> &[Tile] {
+        let Layout { records, .. } = self.cover.layout;
+        cast_slice(
+            &self.lines
+                [..usize::from(self.cover.layout.has_tiles()) * usize::from(records) * TILE_LINES],
+        )
+    }
+
+    /// Or else its leaves. It has no strands.
+    pub fn leaves(&self) -> impl Iterator<Item = &Leaf> {
+        let Layout { records, stride, .. } = self.cover.layout;
+        let line = move |leaf: usize| lines_of::<Header>() + leaf * usize::from(stride);
+        (0..if stride == 0 { 0 } else { records.into() })
+            .map(move |leaf| read(&self.lines, Link::new(line(leaf), Kind::Leaf)))
     }
 
     pub fn bytes(&self) -> &[u8] {

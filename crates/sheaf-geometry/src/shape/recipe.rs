@@ -108,6 +108,10 @@ impl Recent {
         kept.push_back(planned);
     }
 
+    pub fn bytes(&self) -> u64 {
+        lock(&self.kept).1
+    }
+
     pub fn clear(&self) {
         *lock(&self.kept) = Default::default();
     }

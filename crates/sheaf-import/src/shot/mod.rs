@@ -8,6 +8,7 @@ mod art;
 mod camera;
 mod colour;
 mod gltf;
+mod inspection;
 mod key;
 mod lights;
 mod materials;
@@ -25,6 +26,7 @@ mod settings;
 mod short;
 mod stack;
 mod subdivision;
+mod summary;
 mod textures;
 mod usd;
 mod wording;
@@ -65,7 +67,9 @@ table! {
         cache: paging::Cache,
         /// How finely surfaces are diced.
         dicing: paging::Dicing,
-        /// Switches for tests and benchmarks.
+        /// Ways of finding out what a render does.
+diagnostics: inspection::Diagnostics,
+/// Switches for tests and benchmarks.
         debug: settings::Debug,
         /// How glTF files are read.
         gltf: gltf::Gltf,
@@ -100,7 +104,7 @@ table! {
 
 impl Shot {
     /// The keys above. Any other key of a `--set` argument is a setting.
-    const SECTIONS: [&str; 24] = [
+    const SECTIONS: [&str; 25] = [
         "include",
         "remap",
         "usd",
@@ -110,6 +114,7 @@ impl Shot {
         "memory",
         "cache",
         "dicing",
+        "diagnostics",
         "debug",
         "gltf",
         "camera",
@@ -178,7 +183,7 @@ pub fn load(
     context: &mut Context,
 ) -> Result<()> {
     let (stack, scenes) = stack(paths, arguments, context)?;
-    stack.read(context.diagnostics, |shot| {
+    stack.read(context.diagnostics, |shot, table| {
         request::apply(&stack, shot, &mut context.request)?;
         paging::request(&stack, shot, &mut context.request)?;
         context.spool = Spool::new(&context.request, context.diagnostics);
@@ -211,6 +216,14 @@ pub fn load(
         lights::add(&stack, shot, scene, context)?;
         art::add(&stack, shot, scene, context)?;
         outputs::apply(&stack, shot, scene, context)?;
+        inspection::apply(&stack, shot, scene);
+        scene.keys = summary::keys(table, context.request.pass.as_deref());
+        let names =
+            scenes.iter().map(|(path, _)| path.file_name().unwrap_or_default().to_string_lossy());
+        scene.keys.insert(
+            "the order of the scene's files".into(),
+            summary::shortened(Vec::from_iter(names).join(", ")),
+        );
         context.casting.groups = entries(&shot.groups).map(|(name, ..)| name.into()).collect();
         request::report_unused_rules(&stack, shot, context);
         Ok(())

@@ -24,7 +24,7 @@ const DEFAULT: &str = "default";
 words!(Layer => Output {
     Classes,
     Categories,
-    CategoryClasses, Features, Samples, Error, Depth,
+    CategoryClasses, Features, Samples, Error, Time, PathLength, Traversal, Faults, Depth,
     Position,
     Normal,
     Uv,
@@ -154,6 +154,11 @@ pub fn apply(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Contex
         context.casting.values.push((name.into(), value));
     }
     pass(stack, shot, keys, scene, context)?;
+    if shot.denoise.peek().is_some_and(|keys| stack.or(&keys.later, false))
+        && scene.art.plate.is_none()
+    {
+        scene.settings.outputs.layers.insert(Output::Features);
+    }
     check(stack, shot, keys, &scene.settings.outputs)
 }
 
@@ -188,6 +193,10 @@ fn check(stack: &Stack, shot: &Shot, keys: &Outputs, outputs: &scene::Outputs) -
         .chain(scene::PathClass::NAMES.map(|class| format!("{DEFAULT}_{class}")))
         .collect();
     names.extend(["noisy", "samples", "error"].map(String::from));
+    let diagnostics = Output::COSTS.into_iter().chain([(Output::Faults, "faults")]);
+    names.extend(
+        diagnostics.filter(|&(output, _)| outputs.has(output)).map(|(_, name)| name.into()),
+    );
     let mut claim = |name: String, fault: &dyn Fn(String) -> scene::Error| match names
         .replace(name.clone())
         .or(name.starts_with("feature_").then_some(name))

@@ -157,6 +157,8 @@ table! {
         simplification: bool,
         /// False throws photons evenly.
         photon_guiding: bool,
+/// False leaves the statistics' tables without rays and times.
+statistics: bool,
     }
 }
 
@@ -297,6 +299,7 @@ fn debug(stack: &Stack, keys: &Debug, debug: &mut scene::DebugSettings) {
     let cache_points = stack.get(&keys.cache_points).copied();
     debug.lighting =
         scene::Lighting { cache_points, light_tree, emitters, simplification, photon_guiding };
+    debug.statistics = stack.get(&keys.statistics).copied();
     debug.page_faults = stack.or(&keys.page_faults, false);
     debug.pool = stack.get(&keys.pool).map(|bytes| bytes.0);
     debug.direct_io = stack.or(&keys.direct_io, false);

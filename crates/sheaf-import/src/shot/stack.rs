@@ -200,10 +200,10 @@ impl Stack {
     pub fn read(
         &self,
         diagnostics: &Diagnostics,
-        build: impl FnOnce(&Shot) -> Result<()>,
+        build: impl FnOnce(&Shot, &DeTable) -> Result<()>,
     ) -> Result<()> {
         let (table, shot) = self.merged()?;
-        build(&shot)?;
+        build(&shot, &table)?;
         self.report_unused(&table, 0, diagnostics)
     }
 

@@ -88,6 +88,8 @@ pub enum Op {
     Bump,
     /// The normal `x, y, z`, replaced by `a, b, c` of its tangent space.
     NormalMap,
+    /// `a, b, c` as they are. It notes a [fault](super::faulted) where one of them is not finite.
+    Vet,
 }
 
 impl Op {
@@ -98,7 +100,7 @@ impl Op {
             Self::SquareWave => 1,
             Self::Uv | Self::UvWidth | Self::BumpSteps => 2,
             Self::Position | Self::Normal | Self::GeometricNormal | Self::Dpdu | Self::Dpdv => 3,
-            Self::Given(_) | Self::Lattice(_) | Self::Tile => 3,
+            Self::Given(_) | Self::Lattice(_) | Self::Tile | Self::Vet => 3,
             Self::Image(_) | Self::Ptex { .. } | Self::Marble | Self::Bump | Self::NormalMap => 3,
             Self::Constants(_) | Self::PointCloud => 4,
         }

@@ -1,6 +1,6 @@
 //! The registers past the operands, through which a stage and its programs speak.
 //!
-//! Invariant: programs write none of them but [`AWAITS`].
+//! Invariant: programs write none of them but [`AWAITS`] and [`FAULT`].
 
 use sheaf_math::{Real, Vec3, record};
 
@@ -12,8 +12,10 @@ pub const MAX_VARYINGS: usize = 16;
 
 /// The page that a lane [awaits](awaited).
 pub(crate) const AWAITS: usize = OPERANDS;
+/// The program in which it has [faulted].
+pub(crate) const FAULT: usize = AWAITS + 1;
 /// The unit vector towards the viewer.
-pub const VIEW: usize = AWAITS + 1;
+pub const VIEW: usize = FAULT + 1;
 /// The index of refraction around the material's own inside, and two unused.
 pub const OUTER_INDEX: usize = VIEW + 3;
 /// Where the [`Varying`]s start, nine registers each.
@@ -40,10 +42,11 @@ impl<F: Real> Varying<F> {
     }
 }
 
-/// Starts a stage: no lane has met an absent page yet.
+/// Starts a stage: no lane has met an absent page, or a fault, yet.
 #[inline(always)]
 pub fn await_nothing<F: Real>(registers: &mut [F; REGISTERS]) {
     registers[AWAITS] = F::from_bits(NONE.into());
+    registers[FAULT] = F::from_bits(NONE.into());
 }
 
 /// The first absent page that each lane's programs have read since [`await_nothing`], or [`NONE`].
@@ -51,4 +54,10 @@ pub fn await_nothing<F: Real>(registers: &mut [F; REGISTERS]) {
 #[inline(always)]
 pub fn awaited<F: Real>(registers: &[F; REGISTERS]) -> F::Uint {
     registers[AWAITS].to_bits()
+}
+
+/// Where the constants start of the first program since [`await_nothing`] whose result in each lane was not finite; or [`NONE`].
+#[inline(always)]
+pub fn faulted<F: Real>(registers: &[F; REGISTERS]) -> F::Uint {
+    registers[FAULT].to_bits()
 }

@@ -5,9 +5,12 @@
 
 use sheaf_math::{Lanes, Real, Uint, Vec2, Vec3, select};
 
-use super::given::AWAITS;
-use super::{Instruction, MAX_OUTPUTS, Op, Program, REGISTERS, Shaders, awaited, differential};
+use super::given::{AWAITS, FAULT};
+use super::{
+    Instruction, MAX_OUTPUTS, Op, Program, REGISTERS, Shaders, awaited, differential, faulted,
+};
 use crate::noise;
+use crate::ray::NONE;
 use crate::surface::SurfacePoint;
 use crate::texture::square_wave;
 
@@ -69,6 +72,13 @@ fn step<F: Real>(
         Op::Math(math) => {
             let [a, b, c] = read(registers, instruction);
             write(registers, to, [math.apply(a, b, c)]);
+        }
+        Op::Vet => {
+            let ([a, b, c], earlier) = (read(registers, instruction), faulted(registers));
+            let is_first =
+                on.active & earlier.equals(NONE) & !(a.is_finite() & b.is_finite() & c.is_finite());
+            registers[FAULT] = F::from_bits(select(is_first, on.constants, earlier));
+            write(registers, to, [a, b, c]);
         }
         // Apart, so that plain materials do not pay for these instructions' stack frame.
         _ => F::outlined(
@@ -134,7 +144,7 @@ fn long_step<F: Real>(
             let normal = differential::normal_map(point, vector, Vec3::new(d, e, f));
             write(registers, to, normal.to_array());
         }
-        Op::Literal(_) | Op::Constants(_) | Op::Math(_) | Op::Uv | Op::Position => {}
+        Op::Literal(_) | Op::Constants(_) | Op::Math(_) | Op::Uv | Op::Position | Op::Vet => {}
         Op::Normal | Op::GeometricNormal | Op::Dpdu | Op::Dpdv | Op::Given(_) => {}
     }
 }

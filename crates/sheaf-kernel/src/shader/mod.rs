@@ -17,7 +17,7 @@ use crate::interior::Interior;
 use crate::surface::SurfacePoint;
 use crate::texture::Images;
 pub use code::{Instruction, MAX_INPUTS, MAX_OUTPUTS, OPERANDS, Op};
-pub use given::{REGISTERS, await_nothing, awaited};
+pub use given::{REGISTERS, await_nothing, awaited, faulted};
 use interpreter::Invocation;
 pub use sheaf_math::Math;
 

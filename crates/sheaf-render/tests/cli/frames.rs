@@ -28,7 +28,7 @@ def Camera "close" {
 
 const RENDER: &str = "render stage.usda --res 16x12 --spp 2";
 
-fn staged() -> Folder {
+pub fn staged() -> Folder {
     let folder = Folder::new();
     folder.write("stage.usda", STAGE);
     folder
@@ -45,7 +45,10 @@ fn a_frame_of_a_range_is_the_frame_rendered_alone() {
     );
     assert_eq!(printed.stderr.matches("a neutral dome").count(), 1);
     let images = ["stage.0001.exr", "stage.0002.exr", "stage.0003.exr"];
-    assert_eq!(folder.names()[4..7], images);
+    assert_eq!(
+        Vec::from_iter(folder.names().into_iter().filter(|name| name.ends_with(".exr"))),
+        images
+    );
     assert_eq!(folder.json("03.json")["frame"], 3.0);
 
     folder.sheaf(&format!("{RENDER} --frames 2 -o alone.exr --set shutter=0.5"), 0);

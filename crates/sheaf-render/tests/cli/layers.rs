@@ -6,7 +6,7 @@ use crate::Folder;
 use crate::shot::{assert_alike, assert_near, render};
 
 /// Hair, fog, skin and a ball of glass that casts photons.
-const EVERYTHING: &str = r#"
+pub const EVERYTHING: &str = r#"
 settings = { max_depth = 6, reference = false }
 categories.key = "key"
 outputs.layers = ["classes", "categories", "category_classes"]

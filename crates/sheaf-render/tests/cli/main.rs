@@ -2,9 +2,12 @@
 
 mod art;
 mod check;
+mod checkpoints;
 mod denoise;
+mod diagnostics;
 mod dicing;
 mod diff;
+mod farm;
 mod frames;
 mod layers;
 mod media;
@@ -15,6 +18,9 @@ mod outputs;
 mod passes;
 mod render;
 mod shot;
+#[cfg(unix)]
+mod signals;
+mod statistics;
 
 use std::fs;
 use std::path::PathBuf;
@@ -94,6 +100,13 @@ impl Folder {
         Printed { stdout, stderr }
     }
 
+    /// The digest of what `sheaf` renders with the words of `line`.
+    #[track_caller]
+    fn digest(&self, line: &str) -> String {
+        self.sheaf(&format!("{line} --stats digest.json"), 0);
+        self.json("digest.json")["digest"].as_str().unwrap().to_owned()
+    }
+
     #[track_caller]
     fn refuses(&self, line: &str, status: i32, cause: &str) {
         let Printed { stderr, .. } = self.sheaf(line, status);
@@ -102,6 +115,15 @@ impl Folder {
 }
 
 impl Printed {
+    /// The JSON events on standard output that have this `name`.
+    fn events(&self, name: &str) -> Vec<serde_json::Value> {
+        let all = self
+            .stdout
+            .lines()
+            .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        all.filter(|event| event["event"] == name).collect()
+    }
+
     /// The value in the row `name` of a table on standard output.
     #[track_caller]
     fn row(&self, name: &str) -> &str {

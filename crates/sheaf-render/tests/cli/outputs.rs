@@ -10,7 +10,17 @@ fn the_default_image_is_the_scenes_wish_or_its_stem() {
     folder.write("model.ply", TRIANGLE);
     folder.sheaf("render scene.pbrt", 0);
     folder.sheaf("render model.ply --res 8x8 --spp 1", 0);
-    assert_eq!(folder.names(), ["model.exr", "model.ply", "scene.pbrt", "wish.exr"]);
+    assert_eq!(
+        folder.names(),
+        [
+            "model.exr",
+            "model.exr.checkpoint",
+            "model.ply",
+            "scene.pbrt",
+            "wish.exr",
+            "wish.exr.checkpoint"
+        ]
+    );
 }
 
 #[test]

@@ -113,8 +113,8 @@ fn a_signal_leaves_no_temporary_file() {
     let folder = Folder::new();
     // With one pixel, most of the time goes on writing.
     for signal in [2, 15].repeat(10) {
-        let mut command =
-            folder.command("render scene.pbrt --res 1x1 --spp 1048576 --stats s.json");
+        let mut command = folder
+            .command("render scene.pbrt --res 1x1 --spp 1048576 --stats s.json --checkpoints off");
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
         log.find(|line| line.contains(" spp")).unwrap();

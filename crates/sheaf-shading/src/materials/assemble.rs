@@ -5,6 +5,8 @@
 
 use sheaf_kernel::shader::{Instruction, MAX_INPUTS, MAX_OUTPUTS, OPERANDS, Op};
 
+use sheaf_scene::TextureId;
+
 use super::Excess;
 use super::graph::{Graph, Node, Wire};
 
@@ -14,6 +16,17 @@ pub struct Assembly {
     pub constants: Vec<[f32; 4]>,
     /// The register of each result.
     pub results: Vec<u8>,
+    /// The code in runs; or none, if no instruction has an origin.
+    pub runs: Vec<Run>,
+}
+
+/// Some instructions in a row that come from one texture.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// How many they are.
+    pub count: u32,
+    /// That texture, unless it is not told apart.
+    pub origin: Option<TextureId>,
 }
 
 /// An instruction before it has registers.
@@ -21,6 +34,7 @@ struct Step<'a> {
     op: Op,
     inputs: &'a [Wire],
     outputs: [Option<Wire>; MAX_OUTPUTS],
+    origin: Option<TextureId>,
 }
 
 /// The program that computes `results`.
@@ -28,10 +42,16 @@ pub fn assemble(graph: &Graph, results: &[Wire]) -> Result<Assembly, Excess> {
     let mut readers = count_readers(graph, results);
     let (steps, constants) = schedule(graph, results, &readers);
 
+    let is_told = steps.iter().any(|step| step.origin.is_some());
+    let runs = steps
+        .chunk_by(|a, b| a.origin == b.origin)
+        .filter(|_| is_told)
+        .map(|run| Run { count: run.len() as u32, origin: run[0].origin })
+        .collect();
     let mut pool = Pool::default();
     let mut homes = vec![0; readers.len()];
     let mut code = Vec::with_capacity(steps.len());
-    for Step { op, inputs, outputs } in steps {
+    for Step { op, inputs, outputs, .. } in steps {
         let mut instruction =
             Instruction { op, inputs: [0; MAX_INPUTS], outputs: [0; MAX_OUTPUTS] };
         for (register, wire) in instruction.inputs.iter_mut().zip(inputs) {
@@ -54,7 +74,7 @@ pub fn assemble(graph: &Graph, results: &[Wire]) -> Result<Assembly, Excess> {
         code.push(instruction);
     }
     let results = results.iter().map(|wire| homes[wire.index()]).collect();
-    Ok(Assembly { code, constants, results })
+    Ok(Assembly { code, constants, results, runs })
 }
 
 fn is_live(node: usize, readers: &[u32]) -> bool {
@@ -94,7 +114,7 @@ fn schedule<'a>(
             if slot == 0 {
                 latest = steps.len();
                 let op = Op::Constants(group as u32);
-                steps.push(Step { op, inputs: &[], outputs: [None; MAX_OUTPUTS] });
+                steps.push(Step { op, inputs: &[], outputs: [None; MAX_OUTPUTS], origin: None });
                 constants.push([0.0; 4]);
             }
             steps[latest].outputs[slot] = Some(wire);
@@ -108,7 +128,12 @@ fn schedule<'a>(
         {
             let inputs = operation.inputs();
             load(&mut steps, inputs);
-            steps.push(Step { op: operation.op, inputs, outputs: Wire::outputs(index).map(Some) });
+            steps.push(Step {
+                op: operation.op,
+                inputs,
+                outputs: Wire::outputs(index).map(Some),
+                origin: graph.origin_of(index),
+            });
         }
     }
     load(&mut steps, results);

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use sheaf_kernel::shader::given::{MAX_VARYINGS, VARYINGS};
 use sheaf_kernel::shader::{MAX_INPUTS, MAX_OUTPUTS, Math, Op};
-use sheaf_scene::Varying;
+use sheaf_scene::{TextureId, Varying};
 
 /// One output of a node: a number in each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,6 +85,10 @@ pub struct Graph {
     known: HashMap<Operation, usize>,
     /// For each node, whether its value comes from texels.
     fetched: Vec<bool>,
+    /// For each node, what `origin` was when it was made.
+    origins: Vec<Option<TextureId>>,
+    /// The texture that is being lowered, if its time is to be told apart.
+    pub origin: Option<TextureId>,
     /// What the slots that it reads hold. A material's programs share them.
     pub varyings: Vec<Varying>,
     /// Whether it reads any.
@@ -135,10 +139,31 @@ impl Graph {
         &self.nodes
     }
 
+    /// The [origin](Self::origin) of a `node`.
+    pub fn origin_of(&self, node: usize) -> Option<TextureId> {
+        self.origins[node]
+    }
+
+    /// The same `colour`, [vetted](Op::Vet) if arithmetic has given it. Nothing else can overflow.
+    pub fn vetted(&mut self, colour: [Wire; 3]) -> [Wire; 3] {
+        let is_computed = |wire: Wire| {
+            matches!(self.nodes[wire.node()], Node::Operation(Operation { op: Op::Math(_), .. }))
+        };
+        let are_computed = colour.map(is_computed);
+        if are_computed == [false; 3] {
+            return colour;
+        }
+        let vetted: [Wire; 3] = self.apply(Op::Vet, &colour);
+        // Channels that were one wire stay one, so that arithmetic on them is still done once.
+        let first = |at: usize| colour.iter().position(|&wire| wire == colour[at]).unwrap_or(at);
+        [0, 1, 2].map(|at| if are_computed[at] { vetted[first(at)] } else { colour[at] })
+    }
+
     /// A constant that may differ between the materials of one program.
     pub fn parameter(&mut self, value: f32) -> Wire {
         self.nodes.push(Node::Parameter(value));
         self.fetched.push(false);
+        self.origins.push(self.origin);
         Wire::new(self.nodes.len() - 1, 0)
     }
 
@@ -181,6 +206,7 @@ impl Graph {
         let is_fetched = matches!(op, Op::Image(_) | Op::Ptex { .. }) || self.is_fetched(inputs);
         *self.known.entry(operation).or_insert_with(|| {
             self.fetched.push(is_fetched);
+            self.origins.push(self.origin);
             self.nodes.push(folded.map_or(Node::Operation(operation), Node::Parameter));
             self.nodes.len() - 1
         })

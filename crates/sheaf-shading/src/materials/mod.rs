@@ -36,6 +36,7 @@ use sheaf_scene::{
     Diagnostics, Error, Material, MaterialId, Result, Scene, Surface, Value, Varying,
 };
 
+pub use assemble::Run;
 use assemble::assemble;
 use clouds::CloudPool;
 pub use displacement::dressings;
@@ -113,6 +114,7 @@ type Bound = (Listing, Vec<[f32; 4]>);
 /// One material, before its programs are merged with the others'.
 struct Compiled {
     surface: Bound,
+    runs: Vec<Run>,
     emission: Option<Bound>,
     opacity: Option<Bound>,
     radiance: Vec3,
@@ -145,8 +147,10 @@ impl Context<'_> {
     fn compile_in(&self, mut graph: Graph, material: &Material) -> Result<Compiled, Excess> {
         let Lowered { closures, results, remarks, flags } =
             surfaces::lower(&mut graph, self, material)?;
+        let (surface, runs) = self.bind_in_runs(&graph, &results, closures)?;
         let mut compiled = Compiled {
-            surface: self.bind(&graph, &results, closures)?,
+            surface,
+            runs,
             emission: None,
             opacity: None,
             radiance: Vec3::ZERO,
@@ -161,7 +165,7 @@ impl Context<'_> {
         compiled.flags |= if material.throws_photons(&self.scene.settings) { CAUSTIC } else { 0 };
         if material.opacity != Value::from(1.0) {
             graph = graph.next();
-            let mut textures = Textures::new(&mut graph, self, false);
+            let mut textures = Textures::vetted(&mut graph, self, false);
             let opacity = textures.number(&mut graph, material.opacity)?;
             let program = self.bind(&graph, &[opacity; 3], Vec::new())?;
             if !graph.constant(opacity).is_some_and(|opacity| opacity >= 1.0) {
@@ -174,7 +178,7 @@ impl Context<'_> {
         let Some(emission) = &material.emission else { return Ok(compiled) };
         graph = graph.next();
         let pattern =
-            Textures::new(&mut graph, self, false).colour(&mut graph, emission.pattern)?;
+            Textures::vetted(&mut graph, self, false).colour(&mut graph, emission.pattern)?;
         let program = self.bind(&graph, &pattern, Vec::new())?;
         let (radiance, fault) = crate::lights::vetted(emission.radiance);
         // Many formats give every surface an emission, which is no light unless the surface is nothing else.
@@ -227,8 +231,18 @@ impl Context<'_> {
         &self,
         graph: &Graph,
         results: &[Wire],
-        mut closures: Vec<Closure>,
+        closures: Vec<Closure>,
     ) -> Result<Bound, Excess> {
+        self.bind_in_runs(graph, results, closures).map(|(bound, _)| bound)
+    }
+
+    /// The same, and where its code comes from.
+    fn bind_in_runs(
+        &self,
+        graph: &Graph,
+        results: &[Wire],
+        mut closures: Vec<Closure>,
+    ) -> Result<(Bound, Vec<Run>), Excess> {
         self.operations.fetch_add(graph.nodes().len(), Ordering::Relaxed);
         if graph.varyings.len() > MAX_VARYINGS {
             return Err(Excess::Varyings);
@@ -236,7 +250,7 @@ impl Context<'_> {
         let assembly = assemble(graph, results)?;
         closures.iter_mut().for_each(|closure| surfaces::relocate(closure, &assembly.results));
         let colour = assembly.results[..].try_into().unwrap_or_default();
-        Ok((Listing { code: assembly.code, closures, colour }, assembly.constants))
+        Ok(((Listing { code: assembly.code, closures, colour }, assembly.constants), assembly.runs))
     }
 
     fn check_total(&self) -> Result<(), Excess> {
@@ -251,6 +265,7 @@ pub struct Materials {
     materials: Vec<shader::Material>,
     mean_emissions: Vec<Vec3>,
     varyings: Vec<Vec<Varying>>,
+    runs: Vec<Vec<Run>>,
     programs: Vec<Program>,
     code: Vec<Instruction>,
     closures: Vec<Closure>,
@@ -319,6 +334,7 @@ impl Materials {
             materials,
             mean_emissions,
             varyings,
+            runs: Vec::new(),
             programs,
             code,
             closures,
@@ -336,6 +352,7 @@ impl Materials {
         let (emission, emission_constants) = compiled.emission.map(&mut link).unwrap_or_default();
         let (opacity, opacity_constants) = compiled.opacity.map(&mut link).unwrap_or_default();
         self.varyings.push(compiled.varyings);
+        self.runs.push(compiled.runs);
         self.mean_emissions.push(compiled.mean_emission);
         self.materials.push(shader::Material {
             radiance: compiled.radiance.to_array().into(),
@@ -390,6 +407,25 @@ impl Materials {
     /// For each material, what its programs expect in their slots.
     pub fn varyings(&self) -> &[Vec<Varying>] {
         &self.varyings
+    }
+
+    /// For each material, the code of its surface in runs; or none, if no part of that is told apart.
+    pub fn runs(&self) -> &[Vec<Run>] {
+        &self.runs
+    }
+
+    /// The memory of one material's record and constants, and of its surface's code.
+    pub fn bytes_of(&self, material: usize) -> u64 {
+        let own = &self.materials[material];
+        let (code, end) = (
+            self.programs[own.surface as usize].code,
+            self.materials
+                .get(material + 1)
+                .map_or(self.constants.len(), |next| next.surface_constants as usize),
+        );
+        (size_of_val(own)
+            + size_of_val(&self.code[code.start as usize..code.end as usize])
+            + size_of_val(&self.constants[own.surface_constants as usize..end])) as u64
     }
 
     /// The tables that their closures read, if any.

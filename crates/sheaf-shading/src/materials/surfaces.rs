@@ -31,7 +31,7 @@ pub struct Lowered {
 
 /// The closures of `material`.
 pub fn lower(graph: &mut Graph, context: &Context, material: &Material) -> Result<Lowered, Excess> {
-    let textures = Textures::new(graph, context, true);
+    let textures = Textures::vetted(graph, context, true);
     let mut lowering = Lowering {
         subsurface_method: context.scene.settings.subsurface_method,
         graph,

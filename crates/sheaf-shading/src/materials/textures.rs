@@ -28,6 +28,8 @@ pub struct Textures<'a> {
     slopes: [Slopes; 2],
     /// They are differenced for a bump, so they have to be continuous.
     is_height: bool,
+    /// They are a surface's, whose faults are reported.
+    are_vetted: bool,
 }
 
 impl<'a> Textures<'a> {
@@ -35,6 +37,11 @@ impl<'a> Textures<'a> {
     pub fn new(graph: &mut Graph, context: &'a Context, filtered: bool) -> Self {
         let site = Site::new(graph, context.anchor, filtered);
         Self::at(context, site, false)
+    }
+
+    /// The same for a surface, which is told where they are not finite.
+    pub fn vetted(graph: &mut Graph, context: &'a Context, filtered: bool) -> Self {
+        Self { are_vetted: true, ..Self::new(graph, context, filtered) }
     }
 
     /// Textures of a displacement, which are continuous like those of a bump.
@@ -49,6 +56,7 @@ impl<'a> Textures<'a> {
             lowered: HashMap::new(),
             slopes: [0, 1].map(Slopes::along),
             is_height,
+            are_vetted: false,
         }
     }
 
@@ -64,8 +72,9 @@ impl<'a> Textures<'a> {
             return Ok(normal);
         }
         let steps: [Wire; 2] = graph.apply(Op::BumpSteps, &[]);
-        let (here, mut slopes) =
-            (Self::at(self.context, self.site, true).number(graph, height)?, steps);
+        let mut heights =
+            Self { are_vetted: self.are_vetted, ..Self::at(self.context, self.site, true) };
+        let (here, mut slopes) = (heights.number(graph, height)?, steps);
         for (axis, step) in steps.into_iter().enumerate() {
             let there = Self::at(self.context, self.site.shifted(graph, axis, step), true)
                 .number(graph, height)?;
@@ -91,14 +100,24 @@ impl<'a> Textures<'a> {
             if graph.nodes().len() > MATERIAL_OPERATIONS {
                 return Err(Excess::Operations);
             }
-            let Some(&id) = pending.last() else { return Ok(self.ready(graph, value)) };
+            let Some(&id) = pending.last() else {
+                let colour = self.ready(graph, value);
+                return Ok(if self.are_vetted { graph.vetted(colour) } else { colour });
+            };
             let texture = &self.context.scene[id];
             let mut inputs = survey::inputs(texture);
             inputs.retain(|input| !self.lowered.contains_key(input));
             if inputs.is_empty() {
                 pending.pop();
                 if !self.lowered.contains_key(&id) {
+                    let is_timed = self.context.scene.settings.inspection.profiles
+                        || matches!(
+                            texture,
+                            Texture::Image { .. } | Texture::Lookup { .. } | Texture::Ptex { .. }
+                        );
+                    let outer = std::mem::replace(&mut graph.origin, is_timed.then_some(id));
                     let colour = self.lower(graph, id)?;
+                    graph.origin = outer;
                     self.lowered.insert(id, colour);
                 }
             } else {

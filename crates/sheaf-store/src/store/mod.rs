@@ -362,6 +362,12 @@ impl Store {
         pages.filter(|&page| reached.get(page as usize) == Some(&true)).count() as u64
     }
 
+    /// The memory that it holds for what is fixed, and for pages.
+    pub fn held(&self) -> [u64; 2] {
+        let pool = lock(&self.pool);
+        [(pool.fixed_segments * pool.segment_bytes) as u64, pool.held()[0]]
+    }
+
     /// What it has done so far.
     pub fn traffic(&self) -> Traffic {
         let (pool, reached) = (lock(&self.pool), lock(&self.reached));

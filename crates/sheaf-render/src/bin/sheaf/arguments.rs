@@ -6,21 +6,26 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use clap::{Args, Parser, value_parser};
+use clap::{Args, Parser, ValueEnum, value_parser};
 use sheaf_film::Format;
-use sheaf_render::Options;
+use sheaf_render::{Options, farm};
 use sheaf_scene::{Settings, limits};
 use sheaf_store::Size;
 
 use crate::frames::Frames;
+use crate::log::Style;
 
-const OUTPUTS: [&str; 13] = [
+const OUTPUTS: [&str; 17] = [
     "classes",
     "categories",
     "category_classes",
     "features",
     "samples",
     "error",
+    "time",
+    "path_length",
+    "traversal",
+    "faults",
     "depth",
     "position",
     "normal",
@@ -42,6 +47,10 @@ pub enum Command {
     Diff(DiffArguments),
     /// Denoise images that have their features, each with its neighbouring frames
     Denoise(DenoiseArguments),
+    /// Join the parts of a frame that was split among machines
+    Merge(MergeArguments),
+    /// Send a shot to Slurm, and write an Open Job Description template for other farms
+    Submit(SubmitArguments),
     /// Extract a flat matte from a deep matte, by name
     Matte(MatteArguments),
 }
@@ -65,7 +74,7 @@ pub struct SceneArguments {
     outputs: Vec<String>,
     /// The most memory to use, such as 4G or 512M [default: follows the machine and its cgroup]
     #[arg(long, value_name = "SIZE")]
-    memory: Option<Size>,
+    pub memory: Option<Size>,
     /// Any setting of a shot file; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     set: Vec<String>,
@@ -93,7 +102,7 @@ pub struct RenderArguments {
     crop: Option<[u32; 4]>,
     /// Worker threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = count(limits::THREADS))]
-    threads: Option<u32>,
+    pub threads: Option<u32>,
     /// Rays in a batch [default: follows the scene]
     #[arg(long, value_name = "N", value_parser = count(limits::BATCH))]
     batch: Option<u32>,
@@ -106,8 +115,91 @@ pub struct RenderArguments {
     /// Write statistics as JSON, after every iteration
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
+    /// Go on from the checkpoint, or start afresh if there is none; with --frames, skip those that are finished
+    #[arg(long)]
+    pub resume: bool,
+    /// What becomes of checkpoints
+    #[arg(long, value_name = "WHAT", default_value = "keep", ignore_case = true)]
+    pub checkpoints: Keeping,
+    /// Also write a checkpoint this often within an iteration
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = humantime::parse_duration)]
+    pub checkpoint_every: Duration,
+    /// Where checkpoints and parts go [default: beside the image]
+    #[arg(long, value_name = "FOLDER")]
+    pub checkpoint_folder: Option<PathBuf>,
+    /// Render one part of the frame, such as 2/8, for `sheaf merge`
+    #[arg(long, value_name = "K/N", value_parser = part, conflicts_with_all = ["checkpoints", "export"])]
+    pub part: Option<[u32; 2]>,
+    /// Write these beside the image, as NAME.meshes.obj and so on
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', ignore_case = true)]
+    pub export: Vec<Export>,
+    /// How progress is told
+    #[arg(long, value_name = "STYLE", default_value = "auto", ignore_case = true)]
+    pub log: Style,
     #[command(flatten)]
     pub scene: SceneArguments,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Keeping {
+    /// The last one stays, so that --spp can be raised later
+    Keep,
+    /// Only a note that the frame is finished stays
+    UntilDone,
+    /// None are written
+    Off,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Export {
+    /// The meshes, as they are diced and displaced
+    Meshes,
+    /// The boxes of the BVH
+    Boxes,
+    /// The cache points
+    CachePoints,
+}
+
+#[derive(Args)]
+pub struct MergeArguments {
+    /// All the files that `sheaf render --part` has written for one frame
+    #[arg(value_name = "PART", required = true)]
+    pub parts: Vec<PathBuf>,
+    /// The image: .exr or .png
+    #[arg(short, long, value_name = "FILE", value_parser = image_name())]
+    pub output: PathBuf,
+    /// Write statistics as JSON
+    #[arg(long, value_name = "FILE")]
+    pub stats: Option<PathBuf>,
+    /// Worker threads [default: as for the first part]
+    #[arg(long, value_name = "N", value_parser = count(limits::THREADS))]
+    pub threads: Option<u32>,
+    /// The most memory to use [default: as for the first part]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<Size>,
+}
+
+#[derive(Args)]
+#[command(mut_arg("part", |part| part.hide(true)))]
+pub struct SubmitArguments {
+    /// Split each frame among so many tasks
+    #[arg(long, value_name = "N", value_parser = count(limits::PARTS), conflicts_with_all = ["checkpoints", "export"])]
+    pub split: Option<u32>,
+    /// The folder for scripts, logs and checkpoints. A job that is sent to its old folder resumes [default: a new one beside the image]
+    #[arg(long, value_name = "FOLDER")]
+    pub job: Option<PathBuf>,
+    /// An argument for sbatch, such as --sbatch=--partition=farm; may be repeated
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
+    pub sbatch: Vec<String>,
+    /// Only write the scripts and the template
+    #[arg(long, conflicts_with = "sbatch")]
+    pub no_slurm: bool,
+    /// Where the farm's machines have Sheaf [default: where this one is]
+    #[arg(long, value_name = "FILE")]
+    pub program: Option<PathBuf>,
+    #[command(flatten)]
+    pub render: RenderArguments,
 }
 
 #[derive(Args)]
@@ -129,8 +221,11 @@ pub struct DenoiseArguments {
     #[arg(value_name = "FILE")]
     pub file: PathBuf,
     /// The denoised EXR, with all the same layers
-    #[arg(short, long, value_name = "FILE")]
-    pub output: PathBuf,
+    #[arg(short, long, value_name = "FILE", required_unless_present = "in_place")]
+    pub output: Option<PathBuf>,
+    /// Replace FILE itself
+    #[arg(long, conflicts_with = "output")]
+    pub in_place: bool,
     /// Frames, such as 7 or 1-24. Each borrows from the files of the frame before and the frame after
     #[arg(long, value_name = "FRAMES", value_parser = Frames::parse, allow_hyphen_values = true)]
     pub frames: Option<Frames>,
@@ -171,6 +266,11 @@ pub struct MatteArguments {
 }
 
 impl SceneArguments {
+    /// The frames that are asked for, if any are.
+    pub fn frames(&self) -> &[i32] {
+        self.frames.as_ref().map_or(&[], |frames| &frames.0)
+    }
+
     pub fn options(&self) -> Options {
         let layers = (!self.outputs.is_empty())
             .then(|| format!("outputs.layers={:?}", self.outputs).to_lowercase());
@@ -183,6 +283,12 @@ impl SceneArguments {
 }
 
 impl RenderArguments {
+    /// Those of its own part, if it has one.
+    pub fn own_options(&self) -> Options {
+        self.part.into_iter().fold(self.options(), farm::part)
+    }
+
+    /// Those of the whole frame.
     pub fn options(&self) -> Options {
         let mut options = self.scene.options();
         options = self.spp.into_iter().fold(options, Options::spp);
@@ -194,6 +300,18 @@ impl RenderArguments {
         options = if self.no_denoise { options.denoise(false) } else { options };
         options = options.temporal(self.scene.frames.as_ref().is_some_and(Frames::has_neighbours));
         if self.reference { options.reference(true) } else { options }
+    }
+}
+
+fn part(text: &str) -> Result<[u32; 2], String> {
+    match numbers(text, &['/']) {
+        Some([part, parts]) if (1..=parts).contains(&part) && parts <= limits::PARTS => {
+            Ok([part - 1, parts])
+        }
+        _ => Err(format!(
+            "expected a part from 1 and the number of parts, up to {}, such as 2/8",
+            limits::PARTS
+        )),
     }
 }
 

@@ -45,7 +45,7 @@ fn report(arguments: &SceneArguments, options: Options, warnings: &mut Warnings)
             .map_or(String::new(), |frame| format!(" (only {frame} is checked without --frames)"));
         let frames =
             scene.frame_range().map(|[first, last]| ("frames", format!("{first}-{last}{note}")));
-        Ok(scene.cameras().map(|name| ("camera", name.to_owned())).chain(frames).collect())
+        Ok(Some(scene.cameras().map(|name| ("camera", name.to_owned())).chain(frames).collect()))
     };
     let work = |rows: Vec<_>, render: &mut Render, _: &mut Warnings| {
         let Statistics { engine: contents } = serde_json::from_str(&render.statistics())?;

@@ -9,11 +9,12 @@ use sheaf_film::{Format, Rendered};
 use sheaf_import::file::{has_frame, numbered};
 
 use crate::arguments::DenoiseArguments;
-use crate::signals::Signals;
+use crate::watch::Watch;
 use crate::{Result, outputs, refuse, say, warn};
 
 pub fn run(arguments: &DenoiseArguments) -> Result {
     let DenoiseArguments { file, output, frames, previous, next, .. } = arguments;
+    let output = output.as_ref().unwrap_or(file);
     match frames {
         _ if Format::of(output) != Ok(Format::Exr) => {
             refuse(format!("{} does not end in .exr", output.display()))
@@ -45,14 +46,19 @@ pub fn run(arguments: &DenoiseArguments) -> Result {
     let written: Vec<_> = jobs.iter().map(|job| job.2.as_path()).collect();
     outputs::check(
         &written,
-        jobs.iter().flat_map(|job| job.1.iter().flatten().chain([&job.0])).map(PathBuf::as_path),
+        jobs.iter()
+            .flat_map(|job| job.1.iter().flatten().chain([&job.0]))
+            .map(PathBuf::as_path)
+            .filter(|_| !arguments.in_place),
     )?;
 
-    let (oidn, signals) = (arguments.oidn.then(Oidn::load).transpose()?, Signals::catch()?);
+    let oidn = arguments.oidn.then(Oidn::load).transpose()?;
+    Watch::start()?;
     let pool = sheaf_engine::pool(arguments.threads.map_or(0, |threads| threads as usize))?;
     for (file, neighbours, output) in &jobs {
         let (image, count) = pool.install(|| denoise(file, neighbours, oidn.as_ref()))?;
-        signals.put_off(|| pool.install(|| image.write(output)))??;
+        sheaf_film::sweep(output);
+        pool.install(|| image.write(output))?;
         say(format_args!(
             "{}: denoised from {count} frame{}",
             output.display(),

@@ -27,6 +27,16 @@ impl Frames {
         Ok(Self(frames))
     }
 
+    /// Whether two neighbours are apart in the list.
+    pub fn parts_neighbours(&self) -> bool {
+        let mut sorted = self.0.clone();
+        sorted.sort_unstable();
+        let pairs = |frames: &[i32]| {
+            frames.windows(2).filter(|pair| pair[0].abs_diff(pair[1]) == 1).count()
+        };
+        pairs(&self.0) < pairs(&sorted)
+    }
+
     /// Whether any follows a neighbour of its own.
     pub fn has_neighbours(&self) -> bool {
         self.0.windows(2).any(|pair| pair[0].abs_diff(pair[1]) == 1)

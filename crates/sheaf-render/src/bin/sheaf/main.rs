@@ -7,14 +7,19 @@ mod arguments;
 mod check;
 mod denoise;
 mod diff;
+mod files;
 mod frames;
+mod keeper;
+mod log;
 mod matte;
+mod merge;
 mod neighbours;
 mod outputs;
 mod progress;
 mod reader;
 mod render;
-mod signals;
+mod submit;
+mod watch;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -22,6 +27,7 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
+use serde_json::json;
 
 use crate::arguments::Command;
 
@@ -33,11 +39,14 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Denoise(arguments) => denoise::run(&arguments),
+        Command::Merge(arguments) => merge::run(&arguments),
+        Command::Submit(arguments) => submit::run(&arguments),
         Command::Matte(arguments) => matte::run(&arguments),
     };
     outcome.map_or_else(
         |error| {
             say(format_args!("error: {error}"));
+            log::event("error", json!({ "message": error.to_string() }));
             let usage = error.downcast_ref().is_some_and(sheaf_render::Error::is_usage);
             ExitCode::from(if usage { 2 } else { 1 })
         },
@@ -56,7 +65,10 @@ fn say(line: impl Display) {
 }
 
 fn warn(diagnostics: impl IntoIterator<Item = impl Display>) {
-    diagnostics.into_iter().for_each(|diagnostic| say(format_args!("warning: {diagnostic}")));
+    for diagnostic in diagnostics {
+        say(format_args!("warning: {diagnostic}"));
+        log::event("warning", json!({ "message": diagnostic.to_string() }));
+    }
 }
 
 /// Prints a result on standard output, as names and values in two columns.

@@ -1,19 +1,27 @@
 //! Denoises each frame of a range again, once its neighbours have been rendered.
 //!
-//! Invariant: until then its image is whole, and has been denoised by itself.
-
-use std::path::PathBuf;
+//! Invariant: until then its image is whole, and has been denoised by itself; and only then does it count as finished.
 
 use sheaf_render::{Frame, Render};
 
-use crate::Result;
-use crate::signals::Signals;
+use crate::files::Files;
+use crate::{Result, warn};
 
 struct Kept {
-    /// Its place in the list of frames.
-    place: usize,
     frame: Frame,
-    image: PathBuf,
+    files: Files,
+    fate: Fate,
+}
+
+/// What is left to do for a frame that has been rendered.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    /// To denoise it with its neighbours, and to note that it is finished.
+    Finish,
+    /// Only the first, since it lacks samples or its checkpoint does.
+    Rewrite,
+    /// Nothing: it is only here for its neighbours.
+    Lend,
 }
 
 /// The last frames of a pass.
@@ -21,6 +29,7 @@ pub struct Neighbours<'a> {
     /// All frames, in the order in which each pass renders them.
     frames: &'a [i32],
     done: usize,
+    /// Those just before the present one, as long as each is a neighbour of the next.
     kept: Vec<Kept>,
 }
 
@@ -29,32 +38,56 @@ impl<'a> Neighbours<'a> {
         Self { frames, done: 0, kept: Vec::new() }
     }
 
-    /// Takes the next finished `render`, which has been written to `image`.
-    pub fn add(&mut self, render: &Render, image: PathBuf, signals: &Signals) -> Result {
-        let Some(frame) = render.frame()? else { return Ok(()) };
-        let place = self.done % self.frames.len();
-        self.done += 1;
-        self.kept.push(Kept { place, frame, image });
+    fn place(&self) -> usize {
+        self.done % self.frames.len().max(1)
+    }
 
-        let is_last = place + 1 == self.frames.len();
-        for own in
-            self.kept.iter().filter(|own| own.place + 1 == place || (is_last && own.place == place))
-        {
-            let beside = |step: i64| {
-                let is_it = |other: &&Kept| {
-                    other.place.abs_diff(own.place) == 1
-                        && i64::from(self.frames[other.place])
-                            == i64::from(self.frames[own.place]) + step
-                };
-                self.kept.iter().find(is_it).map(|other| &other.frame)
-            };
-            if beside(-1).or(beside(1)).is_some() {
-                signals.put_off(|| {
-                    render.rewrite(&own.frame, [beside(-1), beside(1)], &own.image)
-                })??;
+    /// The frame that follows the present one in the list, if that is a neighbour of it.
+    pub fn next(&self) -> Option<i32> {
+        let (own, next) = (self.frames.get(self.place())?, self.frames.get(self.place() + 1)?);
+        (own.abs_diff(*next) == 1).then_some(*next)
+    }
+
+    /// Whether the frame before the present one is waiting for it.
+    pub fn is_awaited(&self) -> bool {
+        self.kept.last().is_some_and(|kept| kept.fate != Fate::Lend)
+    }
+
+    /// Passes over the present frame, which no other needs.
+    pub fn skip(&mut self) {
+        self.done += 1;
+        self.kept.drain(..).for_each(|kept| kept.files.release());
+    }
+
+    /// Takes the `render` of the present frame, which has been written to its `files`.
+    pub fn add(&mut self, render: &Render, files: Files, fate: Fate) -> Result {
+        let Some(frame) = render.frame()? else {
+            conclude(&files, fate);
+            files.release();
+            self.skip();
+            return Ok(());
+        };
+        self.kept.push(Kept { frame, files, fate });
+        let (place, last, goes_on) = (self.place(), self.kept.len() - 1, self.next().is_some());
+        // A run of neighbours has each frame once, so it either rises or falls.
+        let falls = last > 0 && self.frames[place] < self.frames[place - 1];
+        for at in last.saturating_sub(1)..last + usize::from(!goes_on) {
+            let own = &self.kept[at];
+            let mut beside =
+                [at.checked_sub(1), Some(at + 1)].map(|at| Some(&self.kept.get(at?)?.frame));
+            beside.rotate_left(falls.into());
+            if own.fate != Fate::Lend && beside.iter().any(Option::is_some) {
+                render.rewrite(&own.frame, beside, &own.files.image)?;
             }
+            conclude(&own.files, own.fate);
         }
-        self.kept.retain(|own| !is_last && own.place + 1 >= place);
+        self.done += 1;
+        let spent = if goes_on { last.saturating_sub(1) } else { last + 1 };
+        self.kept.drain(..spent).for_each(|kept| kept.files.release());
         Ok(())
     }
+}
+
+fn conclude(files: &Files, fate: Fate) {
+    warn((fate == Fate::Finish).then(|| files.finish()).and_then(|outcome| outcome.err()));
 }

@@ -4,8 +4,12 @@
 
 use std::time::Duration;
 
-use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{
+    FormattedDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle,
+};
+use serde_json::json;
 
+use crate::log::{self, Style};
 use crate::say;
 
 /// What the last iteration cost. Before the first, everything is free, so that one always runs.
@@ -35,13 +39,20 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new([width, height]: [u32; 2], spp: u32) -> Self {
-        let pixels = u64::from(width) * u64::from(height);
+    /// For so many `pixels`, which have `done` of their `spp` and have `taken` so many samples in all.
+    pub fn new(pixels: u64, [done, spp]: [u32; 2], taken: u64) -> Self {
+        let target = if log::style() == Style::Auto {
+            ProgressDrawTarget::stderr()
+        } else {
+            ProgressDrawTarget::hidden()
+        };
         let template = "{wide_bar} {percent:>3}%  {msg}  {elapsed_precise}, {eta_precise} left";
-        let bar = ProgressBar::new(pixels * u64::from(spp))
+        let bar = ProgressBar::with_draw_target(Some(pixels * u64::from(spp)), target)
+            .with_position(taken)
             .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
-            .with_message(format!("0/{spp} spp"))
+            .with_message(format!("{done}/{spp} spp"))
             .with_finish(ProgressFinish::AndClear);
+        bar.reset_eta();
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(250));
         }
@@ -50,13 +61,19 @@ impl Progress {
 
     pub fn add_camera_samples(&self, count: u64) {
         self.bar.inc(count);
+        log::advance(self.bar.position() as f64 / self.bar.length().unwrap_or(1).max(1) as f64);
     }
 
     /// Each pixel now has `done` samples, and `more` are expected to follow.
     pub fn end_iteration(&self, done: u32, more: u32, pace: Pace) {
+        let left = pace.per_sample * more;
+        log::event(
+            "iteration",
+            json!({ "spp_done": done, "spp": self.spp, "seconds_left": left.as_secs_f64() }),
+        );
         let samples = format!("{done}/{} spp", self.spp);
         if self.bar.is_hidden() {
-            let [spent, left] = [self.bar.elapsed(), pace.per_sample * more].map(FormattedDuration);
+            let [spent, left] = [self.bar.elapsed(), left].map(FormattedDuration);
             say(format_args!("{samples}  {spent}, {left} left"));
         }
         self.bar.set_length(self.pixels * u64::from(done + more));

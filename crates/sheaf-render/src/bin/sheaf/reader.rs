@@ -25,26 +25,31 @@ impl Warnings {
     }
 }
 
-/// For each pass and then each frame, lets `plan` look at the scene and the pass's name, and then gives `work` that plan and the render.
-pub fn each_render<T>(
-    (given, options): (&SceneArguments, Options),
-    warnings: &mut Warnings,
-    mut plan: impl FnMut(&Scene, Option<&str>) -> Result<T>,
-    mut work: impl FnMut(T, &mut Render, &mut Warnings) -> Result,
-) -> Result {
-    let passes = if given.passes.is_empty() {
-        Scene::passes(&given.files, &options)?
+/// The passes that are asked for; or else the whole frame.
+pub fn passes(given: &SceneArguments, options: &Options) -> Result<Vec<Option<String>>> {
+    let names = if given.passes.is_empty() {
+        Scene::passes(&given.files, options)?
     } else {
         given.passes.clone()
     };
-    if passes.is_empty() {
-        return each_frame((given, options), warnings, |scene| plan(scene, None), work);
-    }
+    Ok(if names.is_empty() { vec![None] } else { names.into_iter().map(Some).collect() })
+}
+
+/// For each pass and then each frame, lets `plan` look at the scene and the pass's name, and then gives `work` that plan and the
+/// render. A frame that gets no plan is not built.
+pub fn each_render<T>(
+    (given, options): (&SceneArguments, Options),
+    warnings: &mut Warnings,
+    mut plan: impl FnMut(&Scene, Option<&str>) -> Result<Option<T>>,
+    mut work: impl FnMut(T, &mut Render, &mut Warnings) -> Result,
+) -> Result {
+    let passes = passes(given, &options)?;
+    crate::log::expect(passes.len() * given.frames().len().max(1));
     passes.iter().try_for_each(|pass| {
         each_frame(
-            (given, options.clone().pass(pass)),
+            (given, pass.iter().fold(options.clone(), Options::pass)),
             warnings,
-            |scene| plan(scene, Some(pass)),
+            |scene| plan(scene, pass.as_deref()),
             &mut work,
         )
     })
@@ -53,15 +58,15 @@ pub fn each_render<T>(
 fn each_frame<T>(
     (given, options): (&SceneArguments, Options),
     warnings: &mut Warnings,
-    mut plan: impl FnMut(&Scene) -> Result<T>,
+    mut plan: impl FnMut(&Scene) -> Result<Option<T>>,
     mut work: impl FnMut(T, &mut Render, &mut Warnings) -> Result,
 ) -> Result {
-    let frames = given.frames.as_ref().map_or(&[][..], |frames| &frames.0);
+    let frames = given.frames();
     if frames.len() < 2 {
         // Nothing need be kept for a next frame.
         let options = frames.iter().fold(options, |options, &frame| options.frame(frame.into()));
         let scene = Scene::load(&given.files, &options)?;
-        let plan = plan(&scene)?;
+        let Some(plan) = plan(&scene)? else { return Ok(()) };
         warnings.print(scene.diagnostics());
         let mut render = Render::new(scene)?;
         warnings.print(&render.diagnostics());
@@ -70,7 +75,7 @@ fn each_frame<T>(
     let mut sequence = Sequence::new(&given.files, &options);
     for &frame in frames {
         let scene = sequence.load(frame.into())?;
-        let plan = plan(&scene)?;
+        let Some(plan) = plan(&scene)? else { continue };
         warnings.print(scene.diagnostics());
         let render = sequence.build(scene)?;
         warnings.print(&render.diagnostics());

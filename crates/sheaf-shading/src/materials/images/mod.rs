@@ -9,7 +9,7 @@ mod ptex;
 mod pyramid;
 mod wanted;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -19,7 +19,7 @@ use sheaf_scene::{
     Asset, Diagnostics, Encoding, Error, Image, Pixels, Ptex, PtexId, Result, Scene, Texture,
     TextureId, Tiles,
 };
-use sheaf_store::{Key, LINE, Store, USED_WHOLE};
+use sheaf_store::{Key, LINE, Store, USED_WHOLE, Volume};
 
 use super::survey;
 use convert::{Converted, Reordered, convert, convert_all};
@@ -40,13 +40,26 @@ pub struct Entry {
     pub range: [Vec4; 2],
     /// A digest that stands for its contents.
     pub key: [u8; 32],
+    /// The first of its pages in the store, and how many there are.
+    pub pages: [u32; 2],
+    /// Their size.
+    pub bytes: u64,
 }
 
 impl Entry {
-    fn new(index: usize, Outline { has_alpha, mean, range, .. }: Outline, Key(key): Key) -> Self {
+    fn new(
+        index: usize,
+        Outline { has_alpha, mean, range, .. }: Outline,
+        Key(key): Key,
+        (pages, bytes): ([u32; 2], u64),
+    ) -> Self {
         let (mean, range) = (mean.into(), range.map(Vec4::from));
-        Self { index: index as u32, has_alpha, mean, range, key }
+        Self { index: index as u32, has_alpha, mean, range, key, pages, bytes }
     }
+}
+
+fn size_of_pages(volume: &Volume) -> u64 {
+    (0..volume.pages()).map(|page| u64::from(volume.bytes(page))).sum()
 }
 
 /// The images that a scene's materials read.
@@ -136,10 +149,12 @@ impl ImagePool {
     fn add_image(&mut self, image: Converted<Image>) -> Result<u32> {
         let Converted { ids, key, summary: Pyramid { outline, size, order }, volume, is_kept } =
             image;
-        let count = volume.pages();
+        let (count, bytes) = (volume.pages(), size_of_pages(&volume));
         let first_page = self.store.register(Arc::new(Reordered { volume, order }), count)?;
-        let (entry, levels) =
-            (Entry::new(self.images.len(), outline, key), pyramid::levels(size, first_page));
+        let (entry, levels) = (
+            Entry::new(self.images.len(), outline, key, ([first_page, count], bytes)),
+            pyramid::levels(size, first_page),
+        );
         let (first_level, format) = (self.levels.len() as u32, self.format(&outline));
         self.images.push(texture::Image { size: levels[0].size, first_level, format });
         self.listed.push(entry);
@@ -151,10 +166,11 @@ impl ImagePool {
 
     fn add_ptex(&mut self, name: &str, ptex: Converted<Ptex>) -> Result<()> {
         let Converted { ids, key, summary, volume, is_kept } = ptex;
-        let (count, order) = (volume.pages(), summary.order());
+        let (count, bytes, order) = (volume.pages(), size_of_pages(&volume), summary.order());
         let first_page = self.store.register(Arc::new(Reordered { volume, order }), count)?;
         let (format, tables) = (self.format(&summary.outline), &mut self.ptexes);
-        let entry = Entry::new(tables.records.len(), summary.outline, key);
+        let entry =
+            Entry::new(tables.records.len(), summary.outline, key, ([first_page, count], bytes));
         if tables.means.len() + summary.means.len() / 4 > i32::MAX as usize {
             return Err(Error::at(name, "the scene's Ptex files have too many faces in all"));
         }
@@ -246,6 +262,25 @@ impl ImagePool {
     /// What is known of the per-face texture at this place in the pool.
     pub(super) fn listed_ptex(&self, index: u32) -> Entry {
         self.ptexes.listed[index as usize]
+    }
+
+    /// The size of the pages of each of the scene's images and then of its per-face textures, and about how much of that is in
+    /// memory. Of several that are the same, only the first has any.
+    pub fn sizes(&self) -> impl Iterator<Item = [u64; 2]> {
+        let mut counted = HashSet::new();
+        self.entries.iter().chain(&self.ptexes.entries).map(
+            move |&Entry { pages: [first, count], bytes, .. }| {
+                if count == 0 || !counted.insert(first) {
+                    return [0; 2];
+                }
+                let places = &self.store.places()[first as usize..][..count as usize];
+                [
+                    bytes,
+                    bytes * places.iter().filter(|place| place.load(Relaxed) != 0).count() as u64
+                        / u64::from(count),
+                ]
+            },
+        )
     }
 
     /// Names the per-face textures that kernels have asked for a face that they lack.

@@ -1,0 +1,115 @@
+//! What the `sheaf` command needs of checkpoints and parts, beyond the stable interface.
+//!
+//! Internal to Sheaf: this module may change in any release.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub use sheaf_engine::Export;
+use sheaf_film::write_atomically;
+
+pub use crate::checkpoint::file::Receipt;
+use crate::checkpoint::file::{self, Stored};
+use crate::checkpoint::{check_parts, fault, previous};
+use crate::{Error, Monitor, Options, Render, Scene};
+
+/// The same `options` for one `part` of a frame, counted from 0, of so many.
+pub fn part(mut options: Options, part: [u32; 2]) -> Options {
+    options.part = Some(part);
+    options
+}
+
+/// Has the checkpoints of a part's `render` keep an `origin`, from which its scene can be loaded again.
+pub fn remember(render: &mut Render, origin: serde_json::Value) {
+    render.header.origin = origin;
+}
+
+/// That of these `parts`, if they make up a frame.
+pub fn origin(parts: &[PathBuf]) -> Result<serde_json::Value, Error> {
+    check_parts(parts).map(|header| header.origin)
+}
+
+/// Gives a fresh `render` their sums.
+pub fn merge(render: &mut Render, parts: &[PathBuf]) -> Result<(), Error> {
+    render.merge(parts)
+}
+
+/// Whether the frames of a `scene` borrow from their neighbours, where they have any.
+pub fn borrows(scene: &Scene) -> bool {
+    scene.description.settings.borrows()
+}
+
+/// Whether later frames of a range need a `scene` to be built, since they keep its camera.
+pub fn lends_camera(scene: &Scene) -> bool {
+    scene.description.camera.is_none()
+}
+
+/// What stands for all that the files of a `scene` depend on, and that may differ when it is resumed.
+pub fn receipt(scene: &Scene) -> Receipt {
+    let settings = &scene.description.settings;
+    let (denoising, outputs) = (settings.denoising, &settings.outputs);
+    let looks = (
+        settings.spp,
+        settings.sampling.noise,
+        denoising.denoiser,
+        denoising.frames_to_keep.is_some(),
+        &settings.view,
+    );
+    let layout = (&outputs.layers, outputs.is_half, outputs.is_multipart, outputs.compression);
+    blake3::hash(format!("{looks:?} {layout:?}").as_bytes()).into()
+}
+
+/// Whether the checkpoint at `path` has this `receipt`, and is of this `scene` if one is given.
+pub fn is_finished(path: &Path, receipt: &Receipt, scene: Option<&Scene>) -> bool {
+    Stored::open(path).is_ok_and(|stored| {
+        stored.receipt == *receipt
+            && scene.is_none_or(|scene| scene.facts.changes(&stored.header.facts).is_none())
+    })
+}
+
+/// Notes in the checkpoint at `path` that its frame's files are whole, so that the one before it can go.
+pub fn finish(path: &Path, receipt: &Receipt) -> Result<(), Error> {
+    file::sign(path, receipt).map_err(|cause| fault(path, cause))?;
+    let _ = fs::remove_file(previous(path));
+    Ok(())
+}
+
+/// Takes that back, since they are about to be written again.
+pub fn reopen(path: &Path) -> Result<(), Error> {
+    let is_signed = Stored::open(path).is_ok_and(|stored| stored.receipt != Receipt::default());
+    if is_signed {
+        file::sign(path, &Receipt::default()).map_err(|cause| fault(path, cause))
+    } else {
+        Ok(())
+    }
+}
+
+/// Drops the samples of the finished checkpoint at `path`.
+pub fn shrink(path: &Path) -> Result<(), Error> {
+    file::drop_body(path).map_err(|flaw| fault(path, flaw))
+}
+
+/// The checkpoint at `path`, and the one before it.
+pub fn generations(path: &Path) -> [PathBuf; 2] {
+    [path.into(), previous(path)]
+}
+
+/// A number that grows whenever a `monitor` has something new to save.
+pub fn revision(monitor: &Monitor) -> u64 {
+    monitor.journals.iter().map(|journal| journal.revision()).sum()
+}
+
+/// The machines that share the samples which a `render` counts as its own.
+pub fn sharers(render: &Render) -> u64 {
+    render.settings.part.filter(|_| render.settings.reference).map_or(1, |[_, parts]| parts.into())
+}
+
+/// The camera samples that a `render` has completed.
+pub fn samples_taken(render: &Render) -> u64 {
+    render.engine.film().samples().into_iter().map(u64::from).sum()
+}
+
+/// Writes `what` a `render` has built at `path`, as Wavefront OBJ.
+pub fn export(render: &mut Render, what: Export, path: &Path) -> Result<(), Error> {
+    write_atomically(path, |file| render.engine.export(what, file)).map_err(Error)
+}
