@@ -48,7 +48,7 @@ impl Engine {
             pages,
             materials.bytes() + lights.bytes() + media.bytes(),
             self.learning.held(),
-            self.crew.workers.len() as u64 * WORKER_BYTES,
+            self.crew.workers.len() as u64 * (WORKER_BYTES + SLACK),
             program_bytes(),
         ];
         return_free_memory();

@@ -117,7 +117,7 @@ pub struct Memory {
     pub shading: u64,
     /// Cache points and photons.
     pub learning: u64,
-    /// The workers' streams and stacks.
+    /// The workers' streams and stacks, and what the allocator keeps for each.
     pub workers: u64,
     /// The program and its libraries.
     pub program: u64,

@@ -1,7 +1,10 @@
 //! What each object of a world is called, and what it holds.
 
 use crate::World;
-use crate::library::{Inside, Traceable};
+use crate::library::{Inside, Library, Traceable};
+
+/// About what an allocation that is shared takes beside its contents. A recipe has its asset's name, key and loader too.
+const ARC_BYTES: usize = 32;
 
 /// A surface that is placed in the world or in a group.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,9 +42,19 @@ impl World {
         self.library.placements[object as usize].material
     }
 
-    /// The memory of what its shapes are built from, as far as that is kept.
+    /// The memory that it holds beside its [tables](Self::table_bytes) and what the store has: mostly, what its shapes are built from.
     pub fn source_bytes(&self) -> u64 {
-        self.library.recent.bytes() + size_of_val(&self.library.names[..]) as u64
+        let Library { parts, names, recent, .. } = &self.library;
+        let firsts = parts.iter().map(|part| &part.makings).filter(|makings| makings.number == 0);
+        let text = names.iter().flatten().map(|name| name.len() + ARC_BYTES).sum::<usize>()
+            + size_of_val(&names[..]);
+        firsts
+            .map(|makings| {
+                makings.recipe.held() + (size_of_val(&*makings.recipe) + 4 * ARC_BYTES) as u64
+            })
+            .sum::<u64>()
+            + recent.bytes()
+            + (text + self.upper.slack()) as u64
     }
 
     /// Every surface, in order.

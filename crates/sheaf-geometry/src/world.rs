@@ -38,7 +38,7 @@ pub struct World {
     /// Its own traceable, unless it is empty.
     top: Option<u32>,
     pub(crate) allowance: Allowance,
-    upper: Upper,
+    pub(crate) upper: Upper,
     eye: DVec3,
     /// The placements whose leaves name their owner, in order.
     direct: Vec<u32>,

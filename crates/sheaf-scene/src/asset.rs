@@ -14,6 +14,7 @@ pub struct Asset<T> {
     key: Option<Arc<str>>,
     weight: u64,
     pixels: u64,
+    is_ready: bool,
 }
 
 impl<T: Send + Sync + 'static> Asset<T> {
@@ -23,7 +24,7 @@ impl<T: Send + Sync + 'static> Asset<T> {
         load: impl Fn(&Diagnostics) -> Result<T> + Send + Sync + 'static,
     ) -> Self {
         let loader = Arc::new(move |notes: &Diagnostics| load(notes).map(Arc::new));
-        Self { name: name.into(), loader, key: None, weight: 0, pixels: 0 }
+        Self { name: name.into(), loader, key: None, weight: 0, pixels: 0, is_ready: false }
     }
 
     /// An asset that is already in memory. `name` is where it was declared.
@@ -35,6 +36,7 @@ impl<T: Send + Sync + 'static> Asset<T> {
             key: None,
             weight: 0,
             pixels: 0,
+            is_ready: true,
         }
     }
 
@@ -57,6 +59,11 @@ impl<T: Send + Sync + 'static> Asset<T> {
     /// What [`Self::weighing`] was given, or 0.
     pub fn weight(&self) -> u64 {
         self.weight
+    }
+
+    /// About the memory that it holds all the time.
+    pub fn held(&self) -> u64 {
+        u64::from(self.is_ready) * self.weight
     }
 
     /// Says that it is an image of about so many pixels.
@@ -88,6 +95,7 @@ impl<T> Clone for Asset<T> {
             key: self.key.clone(),
             weight: self.weight,
             pixels: self.pixels,
+            is_ready: self.is_ready,
         }
     }
 }

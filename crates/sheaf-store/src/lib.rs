@@ -24,7 +24,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use cache::{Cache, Key, cache_folder};
 pub use entry::Writer;
 pub use machine::{
-    Size, default_budget, peak_resident_bytes, program_bytes, resident_bytes, return_free_memory,
+    SLACK, Size, default_budget, limit_free_memory, peak_resident_bytes, program_bytes,
+    resident_bytes, return_free_memory,
 };
 pub use memory::{LINE, Lease, Upper};
 pub use pool::{LARGEST_PAGE, POOLED, SHRUNK, USED, USED_WHOLE};

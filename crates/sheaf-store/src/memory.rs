@@ -116,4 +116,9 @@ impl Upper {
     pub fn bytes(&self) -> usize {
         self.end - self.start
     }
+
+    /// The rest of their last huge page.
+    pub fn slack(&self) -> usize {
+        self.end.next_multiple_of(HUGE) - self.end
+    }
 }

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use sheaf_scene::{Scene, Texture, TextureId};
-use sheaf_shading::{Lights, Materials};
+use sheaf_shading::Materials;
 
 pub struct Catalogue {
     pub materials: Vec<Arc<str>>,
     /// The scene's images, and then its per-face textures.
     pub files: Vec<String>,
-    /// Its lights that are not surfaces, each with the memory of its image.
-    pub lights: Vec<(Arc<str>, u64)>,
+    /// Its lights that are not surfaces.
+    pub lights: Vec<Arc<str>>,
     /// The textures whose time is told apart.
     pub nodes: HashMap<TextureId, Node>,
 }
@@ -38,11 +38,7 @@ impl Catalogue {
                 .chain(scene.ptexes.iter().map(|ptex| ptex.name()))
                 .map(String::from)
                 .collect(),
-            lights: scene
-                .lights
-                .iter()
-                .map(|light| (light.name.clone(), Lights::map_bytes(scene, light)))
-                .collect(),
+            lights: scene.lights.iter().map(|light| light.name.clone()).collect(),
             nodes,
         }
     }

@@ -220,8 +220,9 @@ fn lights<'a>(
     tallies: &Tallies,
 ) -> Vec<Light<'a>> {
     let (own, emitters) = (&profile.catalogue.lights, world.emitter_count() as usize);
-    let each = lights.bytes().saturating_sub(own.iter().map(|(_, bytes)| bytes).sum())
-        / lights.len().max(1) as u64;
+    let each = lights.bytes().saturating_sub(
+        (emitters..emitters + own.len()).map(|light| lights.map_bytes(light)).sum(),
+    ) / lights.len().max(1) as u64;
     let mut rows = BTreeMap::<_, Light>::new();
     for (number, &Tally { rays: [samples, hits, _], seconds }) in tallies.lights.iter().enumerate()
     {
@@ -230,7 +231,7 @@ fn lights<'a>(
                 let object = world.owner_of(number as u32);
                 ((0, object as usize), world.name(object), each)
             }
-            Some(Some((name, bytes))) => ((1, number), &**name, each + bytes),
+            Some(Some(name)) => ((1, number), &**name, each + lights.map_bytes(number)),
             Some(None) => ((2, 0), "glowing media", each),
         };
         let row = rows.entry(key).or_default();

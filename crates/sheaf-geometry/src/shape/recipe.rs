@@ -136,6 +136,15 @@ impl Recipe {
         self.asset().0
     }
 
+    /// About the memory that its asset holds all the time.
+    pub fn held(&self) -> u64 {
+        match &self.control {
+            Control::Mesh(asset) | Control::Loop(asset, _) => asset.held(),
+            Control::Cage(asset) => asset.held(),
+            Control::Strands(asset, _) => asset.held(),
+        }
+    }
+
     /// That of its strands, if it is made of those.
     pub fn form(&self) -> Option<&Form> {
         if let Control::Strands(_, form) = &self.control { Some(form) } else { None }

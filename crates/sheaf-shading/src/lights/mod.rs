@@ -26,7 +26,7 @@ use sheaf_kernel::light::distribution::Alias;
 use sheaf_kernel::light::{self as kernel, Entry, Extra, flag};
 use sheaf_kernel::ray::NONE;
 use sheaf_math::{Affine, Isa};
-use sheaf_scene::{Asset, Diagnostics, Error, Image, Light, LightKind, Result, Scene, limits};
+use sheaf_scene::{Asset, Diagnostics, Error, LightKind, Result, Scene, limits};
 
 pub use self::cache::{CachePoints, Trial};
 use self::choice::Choice;
@@ -38,6 +38,9 @@ use crate::{Materials, Media};
 
 /// What is left of the chance of a dome of one colour, under an open sky.
 const OPEN_DOME: f32 = 0.125;
+
+/// The memory for each pixel of a dome's image.
+const TEXEL_BYTES: u64 = (size_of::<kernel::Texel>() + size_of::<u32>()) as u64;
 
 /// Where the scene is, and how large.
 #[derive(Clone, Copy, Debug)]
@@ -83,8 +86,11 @@ impl Lights {
     /// About the memory that the tables of a scene with so many `emitters` keep, and what more building
     /// them takes.
     pub fn needs(scene: &Scene, emitters: u64) -> [u64; 2] {
-        let images = scene.lights.iter().filter_map(|light| image_of(scene, light));
-        let texels: u64 = scene.lights.iter().map(|light| Self::map_bytes(scene, light)).sum();
+        let images = scene.lights.iter().filter_map(|light| match &light.kind {
+            LightKind::Dome { image: Some(map) } => Some(&scene[map.image]),
+            _ => None,
+        });
+        let texels = images.clone().map(Asset::pixels).sum::<u64>() * TEXEL_BYTES;
         let emitters = emitters.min(limits::EMITTERS as u64);
         let lasting = size_of::<kernel::Triangle>()
             + size_of::<Entry>()
@@ -100,9 +106,10 @@ impl Lights {
     }
 
     /// The memory of the tables of a `light`'s image, if it is a dome that has one.
-    pub fn map_bytes(scene: &Scene, light: &Light) -> u64 {
-        image_of(scene, light).map_or(0, Asset::pixels)
-            * (size_of::<kernel::Texel>() + size_of::<u32>()) as u64
+    pub fn map_bytes(&self, light: usize) -> u64 {
+        let Entry { flags, slot, .. } = self.entries[light];
+        let dome = self.domes.get(slot as usize).filter(|_| flags & flag::DOME != 0);
+        dome.map_or(0, |dome| u64::from(dome.width) * u64::from(dome.height) * TEXEL_BYTES)
     }
 
     /// Builds the tables, and reads the domes' images.
@@ -300,13 +307,6 @@ impl Lights {
         }
         self.has_points |= flags & flag::EXCLUSIVE != 0;
         self.entries.push(entry);
-    }
-}
-
-fn image_of<'a>(scene: &'a Scene, light: &Light) -> Option<&'a Asset<Image>> {
-    match &light.kind {
-        LightKind::Dome { image: Some(map) } => Some(&scene[map.image]),
-        _ => None,
     }
 }
 

@@ -34,6 +34,7 @@ use crate::arguments::Command;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
+    sheaf_store::limit_free_memory();
     let outcome = match Command::parse() {
         Command::Render(arguments) => render::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
