@@ -182,6 +182,7 @@ impl Engine {
             .zip(history.strata_spp)
             .for_each(|(directory, spp)| directory.hold_to(spp));
         *lock(&journal.history) = history;
+        self.prepared.profile.is_partial = true;
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Gathers what a render reports about itself.
 
-use sheaf_store::{lock, program_bytes, resident_bytes, return_free_memory};
+use sheaf_store::{SLACK, lock, program_bytes, resident_bytes, return_free_memory};
 
 use crate::budget::WORKER_BYTES;
 use crate::prepared::Prepared;

@@ -129,6 +129,22 @@ pub struct Memory {
     pub peak_resident: u64,
 }
 
+impl Memory {
+    /// The same, with what an `other` render of the same process holds.
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            film: self.film + other.film,
+            geometry: self.geometry + other.geometry,
+            pages: self.pages + other.pages,
+            shading: self.shading + other.shading,
+            learning: self.learning + other.learning,
+            workers: self.workers + other.workers,
+            total: self.total + other.total - other.program,
+            ..self
+        }
+    }
+}
+
 /// Declares a set of sums. One that a checkpoint lacks is zero.
 macro_rules! sums {
     ($(#[$about:meta])* $sums:ident: $kind:ty { $($(#[$doc:meta])* $name:ident,)+ }) => {
@@ -141,7 +157,7 @@ macro_rules! sums {
 
         impl $sums {
             /// Adds an `other`, so many `times`.
-            pub(crate) fn add(&mut self, other: &Self, times: $kind) {
+            pub fn add(&mut self, other: &Self, times: $kind) {
                 $(self.$name += other.$name * times;)+
             }
         }

@@ -20,6 +20,7 @@ const HASHED: u64 = 128 << 20;
 const LISTED: usize = 10;
 
 const REFERENCE: &str = "reference";
+const FILE: &str = "the file ";
 const FRAME: &str = "the frame";
 const FRAMING: &str = "the camera that frames the objects";
 
@@ -63,7 +64,7 @@ impl Facts {
             total = total.saturating_add(bytes);
             let value = if total <= HASHED { contents(&path) } else { stamp(&path) };
             facts.insert(
-                format!("the file {}", relative(&path, &home.with_file_name(""))),
+                format!("{FILE}{}", relative(&path, &home.with_file_name(""))),
                 format!("#{}", value.unwrap_or_default()),
             );
         }
@@ -85,6 +86,16 @@ impl Facts {
     pub(crate) fn frame_by(&mut self, camera: &Camera) {
         self.0
             .insert(FRAMING.into(), format!("#{:.5e}", camera.transform.translation.element_sum()));
+    }
+
+    /// Whether some `other` ones cannot be of any frame of the same shot. Frames may read different files.
+    pub(crate) fn contradict(&self, other: &Self) -> bool {
+        let differs = |name: &String| match (self.0.get(name), other.0.get(name)) {
+            _ if name == FRAME || name == FRAMING => false,
+            (None, _) | (_, None) => !name.starts_with(FILE),
+            (one, other) => one != other,
+        };
+        self.0.keys().chain(other.0.keys()).any(differs)
     }
 
     /// What has changed since some `earlier` ones, a line for each thing; if anything has.

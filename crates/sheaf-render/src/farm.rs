@@ -2,6 +2,7 @@
 //!
 //! Internal to Sheaf: this module may change in any release.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -44,27 +45,37 @@ pub fn lends_camera(scene: &Scene) -> bool {
     scene.description.camera.is_none()
 }
 
-/// What stands for all that the files of a `scene` depend on, and that may differ when it is resumed.
-pub fn receipt(scene: &Scene) -> Receipt {
-    let settings = &scene.description.settings;
-    let (denoising, outputs) = (settings.denoising, &settings.outputs);
+/// What stands for all that the files of a `scene` depend on, and that may differ when it is resumed: its settings, the name of its
+/// `statistics`, and in the last byte whether it is denoised with the frame before and with the frame after.
+pub fn receipt(scene: &Scene, statistics: Option<&OsStr>, [before, after]: [bool; 2]) -> Receipt {
+    let (settings, outputs) = (&scene.description.settings, &scene.description.settings.outputs);
     let looks = (
         settings.spp,
         settings.sampling.noise,
-        denoising.denoiser,
-        denoising.frames_to_keep.is_some(),
+        settings.denoising.denoiser,
+        settings.borrows(),
         &settings.view,
     );
-    let layout = (&outputs.layers, outputs.is_half, outputs.is_multipart, outputs.compression);
-    blake3::hash(format!("{looks:?} {layout:?}").as_bytes()).into()
+    let layout =
+        (&outputs.layers, outputs.is_half, outputs.is_multipart, outputs.compression, statistics);
+    let mut receipt: Receipt = blake3::hash(format!("{looks:?} {layout:?}").as_bytes()).into();
+    receipt[receipt.len() - 1] =
+        u8::from(settings.borrows()) * (u8::from(before) | u8::from(after) << 1);
+    receipt
 }
 
-/// Whether the checkpoint at `path` has this `receipt`, and is of this `scene` if one is given.
-pub fn is_finished(path: &Path, receipt: &Receipt, scene: Option<&Scene>) -> bool {
-    Stored::open(path).is_ok_and(|stored| {
-        stored.receipt == *receipt
-            && scene.is_none_or(|scene| scene.facts.changes(&stored.header.facts).is_none())
+/// Whether the checkpoint at `path` has this `receipt`, or one with more neighbours; and is of this `scene`, if one is given.
+pub fn is_finished(path: &Path, [wanted @ .., sides]: &Receipt, scene: Option<&Scene>) -> bool {
+    Stored::open(path).is_ok_and(|Stored { receipt: [own @ .., used], header, .. }| {
+        own == *wanted
+            && used & sides == *sides
+            && scene.is_none_or(|scene| scene.facts.changes(&header.facts).is_none())
     })
+}
+
+/// Whether the checkpoint at `path` is of no frame of the shot that has this `scene`.
+pub fn is_outdated(path: &Path, scene: &Scene) -> bool {
+    Stored::open(path).is_ok_and(|stored| scene.facts.contradict(&stored.header.facts))
 }
 
 /// Notes in the checkpoint at `path` that its frame's files are whole, so that the one before it can go.

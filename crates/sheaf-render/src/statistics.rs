@@ -103,7 +103,11 @@ fn report(
     print: impl FnOnce(&Report) -> serde_json::Result<String>,
 ) -> String {
     let Render { engine, settings, started, built, .. } = render;
-    let (diagnostics, faults, memory) = (render.diagnostics(), engine.faults(), engine.memory());
+    let (diagnostics, faults, mut stages) =
+        (render.diagnostics(), engine.faults(), engine.stages());
+    let memory =
+        render.plate.iter().fold(engine.memory(), |memory, plate| memory.with(plate.memory()));
+    render.plate.iter().for_each(|plate| stages.add(&plate.stages(), 1.0));
     let notes = diagnostics.iter().take(rows).map(|diagnostic| &diagnostic.0);
     let (film, mut work) = (engine.film(), engine.statistics());
     work.iterations.drain(..work.iterations.len().saturating_sub(rows));
@@ -135,7 +139,7 @@ fn report(
             .take(rows)
             .map(|(object, fault)| NamedFault { object, fault })
             .collect(),
-        stages: engine.stages(),
+        stages,
         rays: Rays {
             camera: counts.camera_samples,
             scattered: counts.path_rays.saturating_sub(counts.camera_samples),

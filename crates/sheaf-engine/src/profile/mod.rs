@@ -63,6 +63,8 @@ struct Tallies {
 pub struct Profile {
     pub catalogue: Catalogue,
     pub is_kept: bool,
+    /// Some of the frame's rays were traced by another process.
+    pub is_partial: bool,
     /// Every node is timed.
     pub is_deep: bool,
     reached: Vec<AtomicU8>,
@@ -80,6 +82,7 @@ impl Profile {
         Self {
             catalogue: Catalogue::new(scene, materials),
             is_kept: scene.settings.debug.statistics.unwrap_or(true),
+            is_partial: scene.settings.part.is_some_and(|_| scene.settings.reference),
             is_deep: scene.settings.inspection.profiles,
             reached: (0..objects).map(|_| AtomicU8::new(0)).collect(),
             tallies: Mutex::new(tallies),

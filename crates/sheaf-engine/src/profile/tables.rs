@@ -274,7 +274,8 @@ fn candidates<'a>(
     let all: u64 = tallies.objects.iter().flat_map(|tally| tally.rays).sum();
     let candidate = |item: &Item| {
         let hits = profile.reached[item.object as usize].load(Relaxed);
-        let is_rare = all > 0 && hits < OFTEN && f64::from(hits) <= RARE * all as f64;
+        let is_rare =
+            all > 0 && !profile.is_partial && hits < OFTEN && f64::from(hits) <= RARE * all as f64;
         (is_rare && !item.emits).then(|| Candidate {
             name: world.name(item.object),
             bytes: item.bytes,

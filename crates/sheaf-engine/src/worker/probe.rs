@@ -3,8 +3,9 @@
 //! Invariant: nothing here changes a pixel of the picture.
 
 use std::sync::LazyLock;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use sheaf_kernel::ray::{Cursor, Hit, NONE};
 use sheaf_kernel::shader::{Material, Program, REGISTERS, Shaders, Span, faulted};
 use sheaf_kernel::surface::Facet;
@@ -32,11 +33,18 @@ static TICK: LazyLock<f32> = LazyLock::new(|| {
     (0..64).map(|_| Instant::now().elapsed().as_secs_f32()).fold(f32::MAX, f32::min)
 });
 
+fn busy() -> Duration {
+    ThreadTime::now().as_duration()
+}
+
 #[derive(Default)]
 pub struct Probe {
     pub stages: Stages,
     /// When the present stage began.
     since: Option<Instant>,
+    /// The thread's CPU time then, if this step's time is put down to anything. That clock is slower to read, but it stands still while
+    /// another process has the core.
+    busy: Option<Duration>,
     steps: u32,
     vectors: u32,
     /// The steps that this one stands for, or 0 if it is not observed.
@@ -68,15 +76,19 @@ impl Probe {
             };
             self.weight = rarity * u32::from(mix(self.steps).is_multiple_of(rarity));
         }
+        self.busy = (self.weight > 0 || self.cell.is_some()).then(busy);
     }
 
-    /// Puts the time since the last lap down to a `stage`, and returns it.
+    /// Puts the time since the last lap down to a `stage`, and returns the part of it that the thread was busy, if that is known.
     #[inline]
     pub fn lap(&mut self, stage: fn(&mut Stages) -> &mut f64) -> f32 {
         let now = Instant::now();
         let seconds = self.since.replace(now).map_or(0.0, |since| (now - since).as_secs_f64());
         *stage(&mut self.stages) += seconds;
-        seconds as f32
+        self.busy.as_mut().map_or(0.0, |since| {
+            let now = busy();
+            now.saturating_sub(std::mem::replace(since, now)).as_secs_f32()
+        })
     }
 
     /// Notes a `deed` that has taken so many `seconds`, if the step is observed.
@@ -285,7 +297,7 @@ impl Worker {
             path.cone_spread.mul_add(at.t, path.cone_width),
             Span { start: first, end: first },
         );
-        let began = Instant::now();
+        let (was_busy, began, first_charge) = (busy(), Instant::now(), self.probe.charges.len());
         for run in if runs.is_empty() { &whole } else { runs } {
             code = Span { start: code.end, end: code.end + run.count };
             let programs = &[Program { code, ..Program::default() }];
@@ -302,7 +314,10 @@ impl Worker {
             let seconds = (started.elapsed().as_secs_f32() - *TICK).max(0.0);
             self.probe.charge(Deed::Node(number, run.origin), seconds * weight as f32);
         }
+        let (passed, spent) = (began.elapsed(), busy().saturating_sub(was_busy));
+        let share = spent.div_duration_f32(passed).min(1.0);
+        self.probe.charges[first_charge..].iter_mut().for_each(|charge| charge.seconds *= share);
         // That was no part of the material's own time.
-        self.probe.since.iter_mut().for_each(|since| *since += began.elapsed());
+        self.probe.busy.iter_mut().for_each(|since| *since += spent);
     }
 }

@@ -26,5 +26,8 @@ pub fn colour(
     let is_triangle = facet.curvature_radius == 0.0 && facet.flags & TUBE == 0;
     let is_wire =
         is_triangle && heights.iter().any(|(weight, side)| weight * area < reach * side.length());
-    Rgb::all(if is_wire { 0.01 } else { 0.1 + 0.6 * point.geometric_normal.dot(direction).abs() })
+    // Wires are shaded too, so that a mesh which is all wires keeps its form.
+    Rgb::all(
+        (0.1 + 0.6 * point.geometric_normal.dot(direction).abs()) * if is_wire { 0.1 } else { 1.0 },
+    )
 }

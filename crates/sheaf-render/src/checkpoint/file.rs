@@ -168,5 +168,9 @@ pub(crate) fn sign(path: &Path, receipt: &Receipt) -> io::Result<()> {
 
 /// Leaves only the header of the checkpoint at `path`.
 pub(crate) fn drop_body(path: &Path) -> Result<(), Flaw> {
-    Ok(OpenOptions::new().write(true).open(path)?.set_len(Stored::open(path)?.body)?)
+    let Stored { file, body, .. } = Stored::open(path)?;
+    if file.metadata()?.len() > body {
+        OpenOptions::new().write(true).open(path)?.set_len(body)?;
+    }
+    Ok(())
 }

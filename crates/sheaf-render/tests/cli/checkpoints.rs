@@ -204,6 +204,35 @@ fn finished_frames_are_skipped_and_still_lend_to_their_neighbours() {
 }
 
 #[test]
+fn a_frame_is_finished_once_it_has_had_the_neighbours_that_are_asked_for() {
+    let (folder, line) = (staged(), "render stage.usda --res 16x12 --spp 4 --log json --frames");
+    let started = |frames: &str| {
+        folder.sheaf(&format!("{line} {frames} -o #.exr --resume"), 0).events("started").len()
+    };
+    folder.sheaf(&format!("{line} 1-3 -o whole#.exr"), 0);
+    assert_eq!(["1-2", "1-3", "2", "3,2"].map(started), [2, 2, 0, 0]);
+    folder.write("1.exr", "");
+    assert_eq!(started("1-3"), 1);
+    assert!(
+        (1..=3).all(|frame| folder.image(&format!("{frame}.exr"))
+            == folder.image(&format!("whole{frame}.exr")))
+    );
+}
+
+#[test]
+fn a_new_version_of_a_shot_can_be_resumed_past_the_frames_of_the_old_one() {
+    let (folder, line) = (staged(), "render stage.usda --res 16x12 --spp 4 --frames 1-3 -o #.exr");
+    folder.sheaf(line, 0);
+    // It fails at the second frame.
+    fs::remove_file(folder.path("2.exr"))
+        .and_then(|()| fs::create_dir(folder.path("2.exr")))
+        .unwrap();
+    folder.sheaf(&format!("{line} --seed 1"), 1);
+    fs::remove_dir(folder.path("2.exr")).unwrap();
+    folder.sheaf(&format!("{line} --seed 1 --resume"), 0);
+}
+
+#[test]
 fn a_checkpoint_that_cannot_be_written_is_refused_before_rendering() {
     let folder = Folder::new();
     folder.write("shot.toml", SET);

@@ -89,6 +89,11 @@ fn parts_that_are_missing_repeated_or_foreign_are_refused() {
     ] {
         folder.refuses(&format!("merge a.exr.1of3.part a.exr.2of3.part {last} -o a.exr"), 1, cause);
     }
+    folder.refuses(
+        &format!("merge {PARTS} -o a.exr --from nowhere"),
+        1,
+        "the scene is loaded from this folder",
+    );
     folder.write("shot.toml", "include = ['set.toml']\nlights.key.intensity = 11");
     folder.refuses(&format!("merge {PARTS} -o a.exr"), 1, "lights.key.intensity was 10, and is 11");
     assert!(!folder.path("a.exr").exists());

@@ -68,6 +68,13 @@ fn the_tables_point_to_a_slow_shader_a_heavy_mesh_and_a_hidden_object() {
 }
 
 #[test]
+fn a_resumed_render_has_not_seen_enough_to_suggest_culling() {
+    let (folder, _) = planted("--spp 16");
+    folder.sheaf("render shot.toml -o a.exr --spp 17 --resume --stats s.json", 0);
+    assert_eq!(folder.json("s.json")["culling"], serde_json::json!([]));
+}
+
+#[test]
 fn a_profile_names_the_node() {
     let (_, found) = planted("--set diagnostics.profile=true --threads 1");
     let top = &found["nodes"][0];
@@ -115,12 +122,15 @@ fn a_short_render_counts_every_ray() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_memory_adds_up_to_the_resident_set() {
-    let (_, found) = planted("--res 640x360 --spp 1 --outputs classes --threads 2");
-    let memory = &found["memory"];
-    assert!(
-        (number(&memory["total"]) / number(&memory["resident"]) - 1.0).abs() < 0.15,
-        "{memory:#}"
-    );
+    let (folder, plain) = planted("--res 640x360 --spp 1 --outputs classes --threads 2");
+    folder.sheaf("render shot.toml --res 640x360 --spp 1 --threads 2 --set passes.plate.shadow_catcher=floor --stats s.json", 0);
+    for found in [plain, folder.json("s.plate.json")] {
+        let memory = &found["memory"];
+        assert!(
+            (number(&memory["total"]) / number(&memory["resident"]) - 1.0).abs() < 0.15,
+            "{memory:#}"
+        );
+    }
 }
 
 #[test]

@@ -172,6 +172,9 @@ pub struct MergeArguments {
     /// Write statistics as JSON
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
+    /// The folder from which the parts' command is to find the scene [default: the one that it ran in]
+    #[arg(long, value_name = "FOLDER")]
+    pub from: Option<PathBuf>,
     /// Worker threads [default: as for the first part]
     #[arg(long, value_name = "N", value_parser = count(limits::THREADS))]
     pub threads: Option<u32>,

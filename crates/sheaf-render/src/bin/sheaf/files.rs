@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use sheaf_import::file::numbered;
+use sheaf_import::file::{has_frame, numbered};
 use sheaf_render::Scene;
 use sheaf_render::farm::{self, Receipt};
 
@@ -21,6 +21,8 @@ pub struct Files {
     results: Vec<PathBuf>,
     receipt: Receipt,
     keeps_samples: bool,
+    /// No other frame writes the same statistics.
+    has_own_stats: bool,
 }
 
 /// The name of the image, before a pass and a frame are put in it.
@@ -50,12 +52,12 @@ pub fn checkpoint(image: &Path, folder: Option<&Path>, part: Option<[u32; 2]>) -
 }
 
 impl Files {
-    /// Those of a `scene`, or of another `frame` of it, whose images follow a `pattern`.
+    /// Those of a `scene`, or of another `frame` of it, whose images follow a `pattern`. It has neighbours on some `sides`.
     pub fn new(
         arguments: &RenderArguments,
         (scene, pattern): (&Scene, &Path),
         pass: Option<&str>,
-        frame: Option<f64>,
+        (frame, sides): (Option<f64>, [bool; 2]),
     ) -> Self {
         let own = |path: &Path| of_frame(path, pass, frame);
         let (image, stats) = (own(pattern), arguments.stats.as_deref().map(own));
@@ -83,7 +85,9 @@ impl Files {
                 arguments.checkpoint_folder.as_deref(),
                 arguments.part,
             )),
-            receipt: farm::receipt(scene),
+            receipt: farm::receipt(scene, stats.as_deref().and_then(Path::file_name), sides),
+            has_own_stats: arguments.scene.frames().len() < 2
+                || arguments.stats.as_deref().is_some_and(has_frame),
             keeps_samples: arguments.checkpoints == Keeping::Keep,
             image,
             stats,
@@ -123,11 +127,24 @@ impl Files {
 
     /// Whether they are all there and whole; and of this `scene`, if one is given.
     pub fn are_finished(&self, scene: Option<&Scene>) -> bool {
-        self.results.iter().all(|path| path.exists())
-            && self
-                .checkpoint
-                .as_ref()
-                .is_some_and(|path| farm::is_finished(path, &self.receipt, scene))
+        let Some(checkpoint) = &self.checkpoint else { return false };
+        let time = |path: &Path| path.metadata().and_then(|about| about.modified()).ok();
+        // Statistics that are newer than the receipt are those of another render.
+        self.results.iter().all(|path| path.metadata().is_ok_and(|about| about.len() > 0))
+            && self.stats.iter().all(|path| !self.has_own_stats || time(path) <= time(checkpoint))
+            && farm::is_finished(checkpoint, &self.receipt, scene)
+    }
+
+    /// Removes its checkpoints if they are of another version of the shot that has this `scene`.
+    pub fn drop_if_outdated(mut self, scene: &Scene) {
+        if self
+            .checkpoint
+            .iter()
+            .flat_map(|path| farm::generations(path))
+            .any(|path| farm::is_outdated(&path, scene))
+        {
+            self.forgo_checkpoint();
+        }
     }
 
     /// Notes that they are.
@@ -135,12 +152,20 @@ impl Files {
         self.checkpoint.iter().try_for_each(|path| farm::finish(path, &self.receipt))
     }
 
-    /// Drops the samples of a finished frame that no other needs, unless they are to be kept.
+    /// Tidies up after a finished frame that no other needs: its earlier checkpoint goes, and its samples unless they are to be kept.
     pub fn release(&self) {
-        let finished = self
+        for [last, before] in self
             .checkpoint
             .iter()
-            .filter(|path| !self.keeps_samples && farm::is_finished(path, &self.receipt, None));
-        warn(finished.filter_map(|path| farm::shrink(path).err()));
+            .filter(|path| farm::is_finished(path, &self.receipt, None))
+            .map(|path| farm::generations(path))
+        {
+            let _ = std::fs::remove_file(before);
+            warn(
+                (!self.keeps_samples)
+                    .then(|| farm::shrink(&last))
+                    .and_then(|outcome| outcome.err()),
+            );
+        }
     }
 }

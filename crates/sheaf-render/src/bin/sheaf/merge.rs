@@ -4,7 +4,7 @@
 //! command loaded it.
 
 use std::ffi::OsString;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 
 use clap::Parser;
 use serde::{Deserialize, Serialize};
@@ -58,8 +58,12 @@ pub fn run(arguments: &MergeArguments) -> Result {
         path::absolute(&arguments.output)?,
         arguments.stats.as_ref().map(path::absolute).transpose()?,
     );
+    let folder = arguments.from.clone().unwrap_or(folder.into());
     std::env::set_current_dir(&folder).map_err(|cause| {
-        format!("{}: the scene is loaded from this folder: {cause}", Path::new(&folder).display())
+        format!(
+            "{}: the scene is loaded from this folder, unless --from names another: {cause}",
+            folder.display()
+        )
     })?;
     let mut options = pass.into_iter().fold(given.options().temporal(false), Options::pass);
     options = frame.into_iter().fold(options, Options::frame);

@@ -48,6 +48,26 @@ impl<'a> Neighbours<'a> {
         (own.abs_diff(*next) == 1).then_some(*next)
     }
 
+    /// Whether the present frame is the first of its pass.
+    pub fn is_first(&self) -> bool {
+        self.place() == 0
+    }
+
+    /// Whether the list has the frame before and the frame after beside the one that is so many places `ahead` of the present one.
+    pub fn sides(&self, ahead: usize) -> [bool; 2] {
+        let place = self.place() + ahead;
+        let beside = self
+            .frames
+            .get(place.saturating_sub(1)..self.frames.len().min(place + 2))
+            .unwrap_or_default();
+        [-1, 1].map(|step| {
+            self.frames
+                .get(place)
+                .and_then(|own| own.checked_add(step))
+                .is_some_and(|other| beside.contains(&other))
+        })
+    }
+
     /// Whether the frame before the present one is waiting for it.
     pub fn is_awaited(&self) -> bool {
         self.kept.last().is_some_and(|kept| kept.fate != Fate::Lend)

@@ -64,18 +64,22 @@ pub fn run(arguments: &RenderArguments) -> Result {
     let plan = |scene: &Scene, pass: Option<&str>| {
         // Only now are the image's name, and the files that the scene uses, all known.
         let (pattern, mut neighbours) = (files::pattern(arguments, scene), neighbours.borrow_mut());
-        let of = |frame| Files::new(arguments, (scene, &pattern), pass, frame);
-        let files = of(scene.frame());
+        let of = |frame, sides| Files::new(arguments, (scene, &pattern), pass, (frame, sides));
+        let files = of(scene.frame(), neighbours.sides(0));
         files.check(scene)?;
+        // Otherwise the frames that this command does not reach would stand in the way of resuming it.
+        if !arguments.resume && neighbours.is_first() {
+            frames
+                .iter()
+                .for_each(|&frame| of(Some(frame.into()), [false; 2]).drop_if_outdated(scene));
+        }
         if farm::borrows(scene) && is_disordered.take() {
             warn([
                 "--frames: a frame is denoised only with those neighbours that are beside it in the list",
             ]);
         }
-        let is_finished = arguments.resume
-            && !frames.is_empty()
-            && arguments.part.is_none()
-            && files.are_finished(Some(scene));
+        let is_finished =
+            arguments.resume && arguments.part.is_none() && files.are_finished(Some(scene));
         let next = neighbours.next().filter(|_| farm::borrows(scene));
         if is_finished {
             say(format_args!("{}: finished already", files.image.display()));
@@ -83,13 +87,15 @@ pub fn run(arguments: &RenderArguments) -> Result {
                 "skipped",
                 json!({ "image": files.image.display().to_string(), "pass": pass, "frame": scene.frame() }),
             );
-            let lends_camera = frames.len() > 1
-                && scene.frame() == Some(frames[0].into())
-                && farm::lends_camera(scene);
+            let lends_camera =
+                frames.len() > 1 && neighbours.is_first() && farm::lends_camera(scene);
             if !(lends_camera
                 || neighbours.is_awaited()
-                || next.is_some_and(|next| !of(Some(next.into())).are_finished(None)))
+                || next.is_some_and(|next| {
+                    !of(Some(next.into()), neighbours.sides(1)).are_finished(None)
+                }))
             {
+                files.release();
                 neighbours.skip();
                 log::end_frame();
                 started.set(Instant::now());

@@ -57,9 +57,19 @@ impl<'a> Shot<'a> {
             let options = name.iter().fold(options.clone(), Options::pass);
             let scene = Scene::load(&given.files, &options)?;
             warnings.print(scene.diagnostics());
+            if given.frames().len() > 1
+                && farm::lends_camera(&scene)
+                && scene.frame_range().is_some()
+            {
+                return Err(
+                    "the scene has no camera, so each task would make up another: give it one"
+                        .into(),
+                );
+            }
             let pattern = files::pattern(render, &scene);
-            let of =
-                |frame: Option<f64>| Files::new(render, (&scene, &pattern), name.as_deref(), frame);
+            let of = |frame: Option<f64>| {
+                Files::new(render, (&scene, &pattern), name.as_deref(), (frame, [false; 2]))
+            };
             let mut frames = Vec::from_iter(
                 given.frames().iter().map(|&frame| (Some(frame), of(Some(frame.into())))),
             );
@@ -115,23 +125,25 @@ impl<'a> Shot<'a> {
                         .into_iter()
                         .chain(borrows.then(|| "--set=denoise.later=true".into())),
                 );
-                own.extend(
-                    render
-                        .stats
-                        .as_deref()
-                        .filter(|_| split.is_none())
-                        .map(|stats| flag("stats", stats))
-                        .transpose()?,
-                );
 
                 let parts = split.map_or(vec![None], |parts| {
                     (0..parts).map(|part| Some([part, parts])).collect()
                 });
                 for part in &parts {
                     let which = part.map(|[part, parts]| format!("--part={}/{parts}", part + 1));
+                    let named = |stats: &PathBuf| {
+                        part.map_or(stats.clone(), |[part, parts]| {
+                            stats.with_extension(format!("{}of{parts}.json", part + 1))
+                        })
+                    };
+                    let stats = render
+                        .stats
+                        .as_ref()
+                        .map(|stats| flag("stats", &named(stats)))
+                        .transpose()?;
                     renders.push(command(
                         "render",
-                        own.iter().cloned().chain(which),
+                        own.iter().cloned().chain(which).chain(stats),
                         &render.scene.files,
                     )?);
                 }
