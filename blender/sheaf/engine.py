@@ -55,11 +55,11 @@ class SheafEngine(bpy.types.RenderEngine):
 
         frame = Frame(depsgraph, self.camera_override, warn)
         stage, shot_file = folder / shot.STAGE, folder / "shot.toml"
-        image = folder / f"{passes.SHOT_PASS}.exr"
         self.update_stats("", "Exporting")
         main_thread.call(lambda: export.write(frame, stage), self.is_cancelled)
         index = export.complete(frame, stage, self.frame_set)
-        shot_file.write_text(toml.dumps(shot.describe(frame, index)), encoding="utf-8")
+        description = shot.describe(frame, index)
+        shot_file.write_text(toml.dumps(description), encoding="utf-8")
 
         def on_event(event: process.Event) -> None:
             if event["event"] == "warning":
@@ -69,22 +69,14 @@ class SheafEngine(bpy.types.RenderEngine):
             elif event["event"] == "iteration":
                 done = f"Sample {event['spp_done']}/{event['spp']}"
                 self.update_stats("", f"{done}, {event['seconds_left'] or 0:.0f} s left")
-                if image.exists():
-                    passes.preview(self, frame, image)
+                passes.preview(self, frame, folder)
 
         self.update_stats("", "Loading")
         own = frame.scene.sheaf.shot_file
         shots = [str(shot_file), *([os.path.abspath(bpy.path.abspath(own))] if own else [])]
-        flags = [
-            "-o",
-            str(folder / "<pass>.exr"),
-            "--pass",
-            passes.SHOT_PASS,
-            "--checkpoints",
-            "off",
-        ]
+        flags = [*passes.flags(description, folder), "--checkpoints", "off"]
         process.run([program, "render", *shots, *flags], on_event, self.is_cancelled)
-        passes.deliver(self, frame, index, image)
+        passes.deliver(self, frame, index, folder)
 
 
 @contextmanager

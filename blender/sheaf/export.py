@@ -54,7 +54,7 @@ def complete(frame: Frame, path: Path, set_frame: motion.SetFrame) -> Index:
     index = Index(frame, stage)
     motion.sample(frame, index, camera.add(frame, stage), set_frame)
     hair.complete_particles(frame, index)
-    surfaces.prefer_previews(frame, index)
+    surfaces.use_previews(frame, index)
     stage.Save()
     return index
 
@@ -78,6 +78,6 @@ def _has_unsaved_images(frame: Frame) -> bool:
     """Whether an image is only in Blender's memory. Otherwise no texture needs to be copied."""
     return any(
         image.packed_files or image.is_dirty or image.source == "GENERATED"
-        for image in bpy.data.images
-        if frame.evaluated(image).is_evaluated
+        for image in frame.depsgraph.ids
+        if isinstance(image, bpy.types.Image)
     )

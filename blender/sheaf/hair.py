@@ -8,10 +8,12 @@ from pxr import UsdGeom, Vt
 
 from .frame import Frame
 from .index import Index, Piece, blender_name
-from .nodes import Shader
+from .nodes import Colour, Shader
 from .toml import Table
 
 NODES = ("ShaderNodeBsdfHairPrincipled", "ShaderNodeBsdfHair")
+# What Cycles' two melanins absorb. Sheaf's own absorb less, so it is given the colour.
+_BROWN, _RED = np.array([0.506, 0.841, 1.653]), np.array([0.343, 0.733, 1.924])
 
 
 def material(shader: Shader, node: bpy.types.Node) -> Table:
@@ -38,18 +40,26 @@ def material(shader: Shader, node: bpy.types.Node) -> Table:
         "ior": shader.number(node, "IOR"),
         "cuticle_angle": math.degrees(shader.number(node, "Offset")),
     }
+    # Chiang et al. 2016, equation 9: absorption is the square of a colour's logarithm over this.
+    fit = np.polyval([0.245, 5.574, -10.73, 2.532, -0.215, 5.969], radial)
     if node.parametrization == "COLOR":
-        table["colour"] = shader.colour(node, "Color").tolist()
+        table["colour"] = np.minimum(shader.colour(node, "Color"), 1).tolist()
     elif node.parametrization == "MELANIN":
-        table["colour"] = shader.colour(node, "Tint").tolist()
-        table["melanin"] = varied(shader.number(node, "Melanin"), "Random Color")
-        table["redness"] = shader.number(node, "Melanin Redness")
+        redness = min(max(shader.number(node, "Melanin Redness"), 0), 1)
+        pigment = _vector((1 - redness) * _BROWN + redness * _RED)
+        tint = _vector((np.log(shader.colour(node, "Tint").clip(1e-6, 1)) / fit) ** 2)
+        melanin = varied(shader.number(node, "Melanin"), "Random Color")
+        absorption = f"{tint} - log(clamp(1 - {melanin}, 0.0001, 1)) * {pigment}"
+        table["colour"] = f"exp(-sqrt({absorption}) * {fit:f})"
     else:
-        # Chiang et al. 2016, equation 9, solved for the colour.
-        fit = np.polyval([0.245, 5.574, -10.73, 2.532, -0.215, 5.969], radial)
-        absorption = shader.colour(node, "Absorption Coefficient")
-        table["colour"] = np.exp(-np.sqrt(absorption) * fit).tolist()
+        table["colour"] = np.exp(
+            -np.sqrt(shader.colour(node, "Absorption Coefficient")) * fit
+        ).tolist()
     return table
+
+
+def _vector(colour: Colour) -> str:
+    return f"[{', '.join(f'{it:f}' for it in colour)}]"
 
 
 def particle_settings(frame: Frame, piece: Piece) -> bpy.types.ParticleSettings | None:

@@ -6,11 +6,16 @@ is read back. A prim's path has no `*`, `?` or `!`, so as a pattern it matches o
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import bpy
 from pxr import Usd, UsdGeom, UsdLux, UsdShade
 
 from .frame import Frame
+
+_DEFINED = Usd.TraverseInstanceProxies()
+# A point instancer's prototypes lie under an `over`, so they do not count as defined.
+_PRESENT = Usd.TraverseInstanceProxies(Usd.PrimIsActive & ~Usd.PrimIsAbstract)
 
 
 @dataclass
@@ -80,9 +85,29 @@ class Index:
                 prim = child
             else:
                 continue
+            if prim.IsA(UsdGeom.Subset):
+                prim = prim.GetParent()
             if owner := self._find(self._objects, blender_name(prim, "object")):
                 owners.insert(0, owner)
-        return owners
+        return owners and self._with_prototype(prim, owners)
+
+    def _with_prototype(
+        self, prim: Usd.Prim, owners: list[bpy.types.Object]
+    ) -> list[bpy.types.Object]:
+        """Without animation, a point instancer's prototype has only the name of its data."""
+        if prim.IsDefined():
+            return owners
+        own = self._instanced.get((owners[-1], blender_name(prim, "data")))
+        return owners if own is None or own in owners else [own, *owners]
+
+    @cached_property
+    def _instanced(self) -> dict[tuple[bpy.types.Object, str], bpy.types.Object]:
+        """Each object that is instanced, by its instancer and the name of its data."""
+        return {
+            (it.parent.original, it.object.data.name): it.object.original
+            for it in self.frame.depsgraph.object_instances
+            if it.is_instance and it.object.data
+        }
 
     def _prototype(self, instancer: UsdGeom.PointInstancer, number: int) -> Usd.Prim:
         choice = instancer.GetProtoIndicesAttr().Get(self.frame.number)[number]
@@ -112,9 +137,9 @@ class Index:
                 self._visit(self.stage.GetPrimAtPath(target), parent, owners)
         elif prim.IsA(UsdGeom.Gprim) or prim.HasAPI(UsdLux.LightAPI):
             if owners:
-                self.pieces.append(Piece(prim, owners))
+                self.pieces.append(Piece(prim, self._with_prototype(prim, owners)))
         else:
-            children = prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
+            children = prim.GetFilteredChildren(_DEFINED if prim.IsDefined() else _PRESENT)
             # With animation, each point instance is written a second time, which Sheaf leaves out.
             has_copies = any(it.IsA(UsdGeom.PointInstancer) for it in children)
             for child in children:

@@ -1,5 +1,7 @@
 """Warns of the settings and the objects that reach neither the stage nor the shot file."""
 
+import re
+
 import bpy
 
 from .frame import Frame
@@ -11,8 +13,12 @@ _PASSES = {"combined", "z", "position", "normal", "uv"}
 
 
 def report(frame: Frame, index: Index) -> None:
-    for message in _of_settings(frame) + _of_objects(frame, index):
+    for message in _of_settings(frame) + _of_objects(frame, index) + _of_materials(frame):
         frame.warn(message)
+    for block in frame.depsgraph.ids:
+        # The exporter writes such an image in 8 bits, and without encoding it.
+        if isinstance(block, bpy.types.Image) and block.source == "GENERATED" and block.is_float:
+            frame.warn(f'Image "{block.name}": save it, or its floats may export wrongly')
 
 
 def _of_settings(frame: Frame) -> list[str]:
@@ -62,3 +68,16 @@ def _of_objects(frame: Frame, index: Index) -> list[str]:
         }
         messages += [f'Object "{own.name}": {what}' for what, is_so in faults.items() if is_so]
     return messages
+
+
+def _of_materials(frame: Frame) -> list[str]:
+    """The exporter makes objects' names unique, but not those of materials."""
+    alike: dict[str, list[str]] = {}
+    for block in frame.depsgraph.ids:
+        if isinstance(block, bpy.types.Material):
+            alike.setdefault(re.sub(r"\W", "_", block.name), []).append(f'"{block.name}"')
+    return [
+        f"Blender's USD export makes one material of {' and '.join(sorted(names))}: rename them"
+        for names in alike.values()
+        if len(names) > 1
+    ]

@@ -29,10 +29,9 @@ _CLASSES = (
 _CRYPTOMATTES = ("Object", "Material", "Asset")
 # Each has two ranks.
 _CRYPTOMATTE_LAYERS = 3
-# The shot's pass, which Sheaf puts in the name of its file.
-SHOT_PASS = "blender"
-# The matte of what is held out.
-_HOLDOUT = "holdout"
+# The shot's passes, each of which has a file of its name: the picture, and its holes.
+PICTURE = "blender"
+_HOLES = "holes"
 
 
 @dataclass(frozen=True)
@@ -86,17 +85,26 @@ def describe(frame: Frame, groups: dict[str, list[str]], held_out: list[str], sh
     layers = sorted({it.output for it in wanted(frame.layer) if it.output})
     shot["outputs"] = {"layers": layers, "multipart": False}
     shot["categories"] = {_category(at): paths for at, paths in enumerate(groups.values())}
-    shot["passes"][SHOT_PASS] = {"enabled": True}
-    if held_out:
-        shot["passes"][SHOT_PASS]["holdout"] = held_out
-        shot["outputs"]["mattes"] = {_HOLDOUT: held_out}
+    if held_out and not frame.scene.render.film_transparent:
+        # Sheaf's alpha does not tell a holdout from the sky, which on this film is opaque.
+        shot["passes"][_HOLES] = {"only": held_out, "max_depth": 0, "layers": []}
+    shot["passes"][PICTURE] = {"holdout": held_out} if held_out else {"enabled": True}
+
+
+def flags(shot: Table, folder: Path) -> list[str]:
+    """Those of `sheaf render` that have it write the passes of `shot` in `folder`."""
+    return ["--pass", ",".join(shot["passes"]), "-o", str(_file(folder, "<pass>"))]
+
+
+def _file(folder: Path, shot_pass: str) -> Path:
+    return folder / f"{shot_pass}.exr"
 
 
 class _Image:
     """Sheaf's file, with its rows from the bottom, as Blender's are."""
 
-    def __init__(self, path: Path):
-        file = OpenImageIO.ImageInput.open(str(path))
+    def __init__(self, folder: Path, shot_pass: str):
+        file = OpenImageIO.ImageInput.open(str(_file(folder, shot_pass)))
         if file is None:
             raise Failure(f"Sheaf's picture cannot be read: {OpenImageIO.geterror()}")
         try:
@@ -108,27 +116,25 @@ class _Image:
             file.close()
         self._pixels: Pixels = pixels[::-1]
 
-    def has(self, channel: str) -> bool:
-        return channel in self.header.channelnames
-
     def channels(self, names: tuple[str, ...]) -> Pixels:
         for name in names:
-            if not self.has(name):
+            if name not in self.header.channelnames:
                 raise Failure(
                     f"Sheaf's picture has no {name}: does the shot file change [outputs]?"
                 )
         return self._pixels[..., [self.header.channelnames.index(name) for name in names]]
 
 
-def preview(engine: bpy.types.RenderEngine, frame: Frame, path: Path) -> None:
-    """Shows the picture so far, which has no other passes."""
-    _write(engine, frame, {_COMBINED.name: _combined(frame, _Image(path))})
+def preview(engine: bpy.types.RenderEngine, frame: Frame, folder: Path) -> None:
+    """Shows the picture so far, if there is one. It has no other passes yet."""
+    if _file(folder, PICTURE).exists():
+        _write(engine, frame, {_COMBINED.name: _combined(frame, _Image(folder, PICTURE), folder)})
 
 
-def deliver(engine: bpy.types.RenderEngine, frame: Frame, index: Index, path: Path) -> None:
-    image = _Image(path)
+def deliver(engine: bpy.types.RenderEngine, frame: Frame, index: Index, folder: Path) -> None:
+    image = _Image(folder, PICTURE)
     passes = {it.name: image.channels(it.channels) for it in wanted(frame.layer) if it.channels}
-    passes[_COMBINED.name] = _combined(frame, image)
+    passes[_COMBINED.name] = _combined(frame, image, folder)
     for kind in _cryptomattes(frame.layer):
         ranks, names = _cryptomatte(image, kind, index)
         for number in range(_CRYPTOMATTE_LAYERS):
@@ -139,12 +145,11 @@ def deliver(engine: bpy.types.RenderEngine, frame: Frame, index: Index, path: Pa
     _write(engine, frame, passes)
 
 
-def _combined(frame: Frame, image: _Image) -> Pixels:
+def _combined(frame: Frame, image: _Image, folder: Path) -> Pixels:
     pixels = image.channels(("R", "G", "B", "A"))
-    # Sheaf's sky has no alpha. On opaque film Blender's has, and only holdouts are holes.
     if not frame.scene.render.film_transparent:
-        matte = f"{_HOLDOUT}.A"
-        pixels[..., 3:] = 1 - image.channels((matte,)) if image.has(matte) else 1
+        has_holes = _file(folder, _HOLES).exists()
+        pixels[..., 3:] = 1 - _Image(folder, _HOLES).channels(("A",)) if has_holes else 1
     return pixels
 
 
@@ -161,7 +166,8 @@ def _cryptomatte(image: _Image, kind: str, index: Index) -> tuple[cryptomatte.Ra
 
 
 def _write(engine: bpy.types.RenderEngine, frame: Frame, passes: dict[str, Pixels]) -> None:
-    size = engine.resolution_x, engine.resolution_y
+    left, top, right, bottom = frame.crop()
+    size = right - left, bottom - top
     if passes[_COMBINED.name].shape[1::-1] != size:
         raise Failure("Sheaf's picture is not of Blender's size: does the shot file change that?")
     result = engine.begin_result(0, 0, *size, layer=frame.layer.name, view=engine.active_view_get())

@@ -4,7 +4,7 @@ Only a Principled BSDF exports as OpenPBR. The other nodes become graphs of BSDF
 """
 
 import bpy
-from pxr import Usd
+from pxr import Sdf, Usd, UsdShade
 
 from . import hair
 from .frame import Frame
@@ -59,10 +59,12 @@ def _is_textured(node: bpy.types.Node) -> bool:
     return any(socket.is_linked for socket in node.inputs)
 
 
-def prefer_previews(frame: Frame, index: Index) -> None:
-    """Leaves a textured Diffuse BSDF, or a mix of shaders, with only its UsdPreviewSurface."""
-    for prim in Usd.PrimRange(index.stage.GetPseudoRoot(), Usd.PrimAllPrimsPredicate):
-        if prim.GetTypeName() != "Material" or (own := index.material(prim)) is None:
+def use_previews(frame: Frame, index: Index) -> None:
+    """Leaves each material that is no Principled BSDF with only a UsdPreviewSurface."""
+    prims = Usd.PrimRange(index.stage.GetPseudoRoot(), Usd.PrimAllPrimsPredicate)
+    for prim in [it for it in prims if it.IsA(UsdShade.Material)]:
+        # Those in prototypes refer to one of the others.
+        if prim.HasAuthoredReferences() or (own := index.material(prim)) is None:
             continue
         shader = Shader(frame, own)
         node = shader.root("Surface")
@@ -71,3 +73,11 @@ def prefer_previews(frame: Frame, index: Index) -> None:
         prim.RemoveProperty("outputs:mtlx:surface")
         if node is not None and material(shader) is None:
             shader.warn(f"{node.bl_label} is approximated by Blender's UsdPreviewSurface")
+        else:
+            # The shot replaces it. Without a surface, Sheaf would first warn that it is lost.
+            # `Define` would also define the `over` that may hide a prototype above it.
+            spec = Sdf.PrimSpec(prim.GetPrimStack()[0], "sheaf_blank", Sdf.SpecifierDef, "Shader")
+            blank = UsdShade.Shader(index.stage.GetPrimAtPath(spec.path))
+            blank.CreateIdAttr("UsdPreviewSurface")
+            surface = blank.CreateOutput("surface", Sdf.ValueTypeNames.Token)
+            UsdShade.Material(prim).CreateSurfaceOutput().ConnectToSource(surface)

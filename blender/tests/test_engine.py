@@ -122,7 +122,7 @@ def test_a_render_thread_borrows_the_main_one():
 
 def test_a_failure_shows_sheafs_message(studio):
     studio.scene.sheaf.memory = "plenty"
-    with pytest.raises(RuntimeError, match="Sheaf failed with status 1.*plenty"):
+    with pytest.raises(RuntimeError, match="Sheaf failed with status 1: .* expected a size"):
         studio.render()
 
 
@@ -152,6 +152,8 @@ def test_a_shot_file_is_stacked_and_sheafs_warnings_are_passed_on(studio):
 def test_what_is_left_out_is_named(studio):
     studio.card("Plate").is_shadow_catcher = True
     studio.place("Soft", assign(bpy.data.lights.new("Soft", "AREA"), spread=1), location=(0, 0, 2))
+    for name in ("Oak.1", "Oak 1"):
+        studio.card(name, material=studio.matte(0.5, name))
     studio.layer.use_pass_mist = True
     background = studio.world()
     tree = studio.scene.world.node_tree
@@ -162,20 +164,23 @@ def test_what_is_left_out_is_named(studio):
         'Object "Plate": a shadow catcher',
         'Light "Soft": its spread',
         'no pass "Mist"',
+        'one material of "Oak 1" and "Oak.1"',
         'World "World": Noise Texture is ignored',
         'Object "Stroke": Blender\'s USD export leaves it out',
     ):
         assert words in studio.log
 
 
-def test_an_animation_has_each_frame_and_leaves_the_scene_as_it_was(studio):
+@pytest.mark.parametrize("is_blurred", [False, True])
+def test_an_animation_has_each_frame_and_leaves_the_scene_as_it_was(studio, is_blurred):
     card = studio.card("Card", half=0.5, material=studio.glow())
     for frame in (0, 4):
         card.location.x = frame - 2
         card.keyframe_insert("location", frame=frame)
     scene = assign(studio.scene, frame_start=1, frame_end=3)
     scene.frame_set(2)
-    assign(scene.render, engine="SHEAF", use_motion_blur=True, filepath=f"{studio.folder}/frame#")
+    assign(scene.render, engine="SHEAF", use_motion_blur=is_blurred)
+    scene.render.filepath = f"{studio.folder}/frame#"
     headless.use_multilayer(scene)
 
     def state():

@@ -6,7 +6,7 @@ import pytest
 from conftest import assign
 from pytest import approx
 
-NAMES = ['say "hi"\\', "a*", "a?", "a.001", "Ünï 木", "!a]\n[b"]
+NAMES = ['say "hi"\\', "a*", "a?b", "a.001", "Ünï 木", "!a]\n[b"]
 
 
 def centre(weights):
@@ -14,14 +14,15 @@ def centre(weights):
     return np.array([(weights * columns).sum(), (weights * rows).sum()]) / weights.sum()
 
 
-def test_percentage_and_region(studio):
+@pytest.mark.parametrize(("is_cropped", "shape"), [(True, (14, 26)), (False, (20, 40))])
+def test_percentage_and_region(studio, is_cropped, shape):
     studio.card("Card", x=1, half=0.5, material=studio.glow()).location.y = 0.25
     render = assign(
         studio.scene.render, resolution_x=101, resolution_y=51, resolution_percentage=40
     )
-    assign(render, use_border=True, use_crop_to_border=True, border_min_x=0.35, border_min_y=0.3)
+    assign(render, use_border=True, use_crop_to_border=is_cropped, border_min_x=0.35, border_min_y=0.3)
     ours, theirs = (studio.render(it).get()[..., 0] for it in ("SHEAF", "CYCLES"))
-    assert ours.shape == theirs.shape == (14, 26)
+    assert ours.shape == theirs.shape == shape
     assert centre(ours) == approx(centre(theirs), abs=0.15)
 
 
@@ -70,6 +71,7 @@ def test_a_shape_key_blurs_only_with_motion_blur(studio):
     for frame, value in ((1, 0), (2, 1)):
         key.value = value
         key.keyframe_insert("value", frame=frame)
+    studio.scene.frame_set(1)
     assign(studio.scene.render, motion_blur_position="START", motion_blur_shutter=1)
     assert centre(studio.render().get()[..., 0])[0] == approx(15.5, abs=0.3)
     studio.scene.render.use_motion_blur = True

@@ -56,6 +56,9 @@ def test_world_strength(studio, has_image):
         texture = assign(
             tree.nodes.new("ShaderNodeTexEnvironment"), image=studio.image((1, 0.5, 0))
         )
+        assign(texture.image, filepath_raw=str(studio.folder / "sky é.exr"), file_format="OPEN_EXR")
+        texture.image.save()
+        texture.image = bpy.data.images.load(texture.image.filepath)
         tree.links.new(texture.outputs[0], background.inputs["Color"])
     expected = (3, 1.5, 0) if has_image else (0.75, 1.5, 3)
     assert studio.render().get()[8, 16] == approx(expected, abs=0.02)
@@ -119,10 +122,11 @@ def test_instances_have_their_materials_names_and_instancers_settings(studio, is
     result = studio.render()
     seen = result.get(letters="RGA")[8, [4, 10, 20, 28]]
     assert seen == approx(np.array([(1, 0, 1), (1, 0, 1), (1, 1, 1), (0, 0, 0)]), abs=0.05)
+    assert result.get()[8, 14:16] == approx(0, abs=0.05)
     assert result.coverage()["Peb.ble"] == approx(32, rel=0.1)
     assert result.coverage().keys() == {"Peb.ble", "Chair"}
     assert result.coverage("Material").keys() == {"Red", "White.1"}
-    assert "matches" not in studio.log and "leaves it out" not in studio.log
+    assert "no object" not in studio.log and "leaves it out" not in studio.log
 
 
 def mean(result):
@@ -149,8 +153,8 @@ def test_hair_has_the_colour_that_cycles_gives_it(studio, parametrization, input
     studio.world()
     studio.scene.sheaf.samples = 16
     ours, theirs = mean(studio.render()), mean(studio.render("CYCLES"))
-    assert np.ptp(theirs) > 0.2
-    assert ours == approx(theirs, abs=0.06)
+    assert np.ptp(theirs) > 0.15
+    assert ours == approx(theirs, abs=0.03)
 
 
 def test_particle_hair_has_its_width_and_its_material(studio):
