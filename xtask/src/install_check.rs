@@ -60,7 +60,7 @@ fn publish(registry: &Path) -> Result<()> {
     let target = fresh_folder("packages")?;
     let mut package = cargo();
     package.args(["package", "--locked", "--workspace", "--no-verify"]);
-    package.args(["--exclude", "xtask", "--exclude", "sheaf-testkit"]);
+    package.args(["--exclude", "xtask", "--exclude", "sheaf-testkit", "--exclude", "sheaf-python"]);
     output(package.arg("--target-dir").arg(&target))?;
     output(
         cargo().args(["vendor", "--locked", "--quiet", "--respect-source-config"]).arg(registry),

@@ -5,6 +5,7 @@
 mod contest;
 mod corpus;
 mod features;
+mod gallery;
 mod hair;
 mod install_check;
 mod island;
@@ -31,6 +32,8 @@ enum Command {
     Corpus(corpus::Arguments),
     /// Measure what motion blur and texture layers cost
     Features(features::Arguments),
+    /// Render the README's pictures
+    Gallery(gallery::Arguments),
     /// Measure the memory of curves and particles
     #[command(subcommand)]
     Hair(hair::Case),
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Corpus(arguments) => corpus::run(&arguments),
         Command::Features(arguments) => features::run(&arguments),
+        Command::Gallery(arguments) => gallery::run(&arguments),
         Command::Hair(case) => hair::run(&case),
         Command::InstallCheck(arguments) => install_check::run(&arguments),
         Command::Island(case) => island::run(&case),

@@ -1,5 +1,6 @@
 //! The threads, and one pass of theirs over some samples.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -16,6 +17,7 @@ use crate::plan::Plan;
 use crate::prepared::Prepared;
 use crate::quotas::Quotas;
 use crate::roster::Roster;
+use crate::trail::Trail;
 use crate::units::Units;
 use crate::worker::{Shared, Worker};
 
@@ -31,6 +33,10 @@ pub enum Pass {
     Pilot { size: [u32; 2], is_bald: bool },
     /// Photons.
     Photons,
+    /// The picture's, in one pixel of each square of this side, of a frame of this size.
+    Preview { step: u32, size: [u32; 2] },
+    /// Those of this one pixel again, to see where they go.
+    Replay { pixel: [u32; 2] },
     /// The first of the picture's camera rays, only to see where they stop.
     Sightings,
     /// The same rays, only for their alpha.
@@ -40,6 +46,11 @@ pub enum Pass {
 }
 
 impl Pass {
+    /// Whether its samples are the picture's own, whatever film they go to.
+    pub fn is_picture(self) -> bool {
+        matches!(self, Self::Film | Self::Preview { .. } | Self::Replay { .. })
+    }
+
     /// Whether its rays end where they first stop.
     pub fn only_looks(self) -> bool {
         matches!(self, Self::Sightings | Self::Alpha | Self::Motion)
@@ -54,6 +65,12 @@ pub struct Crew {
     pub budget: Budget,
     /// The film has yet to be filled.
     pub is_fresh: bool,
+    /// While this is set, a pass ends early with an error, and leaves the workers with records in hand.
+    pub stop: Arc<AtomicBool>,
+    /// Whether one has.
+    pub was_stopped: AtomicBool,
+    /// What a replay has left.
+    pub trail: Trail,
 }
 
 /// So many threads, or with 0 one for each core, whose stacks have room for kernels.
@@ -103,12 +120,18 @@ impl Crew {
             integrator,
             plan,
             pass,
+            stop: &self.stop,
+            trail: matches!(pass, Pass::Replay { .. }).then_some(&self.trail),
             journal,
             units: &units,
             batches: batches.as_ref(),
             depot: depot.as_ref(),
         });
         depot.map_or(Ok(()), Depot::into_result)?;
+        if units.is_abandoned() {
+            self.was_stopped.store(true, Relaxed);
+            return Err(Error::new("the render has been interrupted"));
+        }
         drop((units, batches));
         let failure = film.layers.as_ref().and_then(|layers| layers.check().err());
         failure.map_or(Ok(()), |cause| Err(crate::budget::no_room_for_layers(store, &cause)))?;

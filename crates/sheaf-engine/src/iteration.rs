@@ -9,6 +9,7 @@ use std::time::Instant;
 use sheaf_math::hash::combine;
 use sheaf_scene::Result;
 use sheaf_store::lock;
+use sheaf_transport::Integrator;
 
 use crate::crew::Pass;
 use crate::journal::Open;
@@ -18,6 +19,9 @@ use crate::{Engine, History, Iteration};
 
 /// The most samples a pixel in one iteration.
 const LONGEST: u32 = 256;
+/// The same in an interactive render, where a tile then has one unit, and so each pixel the first of its samples. That also learns
+/// once and for all, as if it were to have this many.
+const INTERACTIVE: u32 = 16;
 
 impl Engine {
     fn last(&self) -> Option<Iteration> {
@@ -34,13 +38,20 @@ impl Engine {
         let lacking = self.last().map_or(u32::MAX, |last| self.sampling.lacking(&last));
         let doublings = lock(&self.journal.history).iterations.len().min(LONGEST.ilog2() as usize);
         let left = self.settings.own_spp().saturating_sub(self.samples_done());
-        let fresh = (self.stride << doublings).min(LONGEST).min(left).min(lacking);
+        let fresh = (self.stride << doublings)
+            .min(if self.settings.is_interactive { INTERACTIVE } else { LONGEST })
+            .min(left)
+            .min(lacking);
         Some(self.journal.open().map_or(fresh, |open| open.spp)).filter(|&samples| samples > 0)
     }
 
     /// Runs the next iteration. Workers call `progress` with the number of camera samples that they have just completed. After an
-    /// error, such as a full disk, the render must not go on.
+    /// error, such as a full disk, the render must not go on. After an [interruption](Self::interrupt_on), the next call goes on with it.
     pub fn iterate(&mut self, progress: &(dyn Fn(u64) + Sync)) -> Result<()> {
+        self.unless_interrupted(|engine| engine.run_iteration(progress)).map(drop)
+    }
+
+    fn run_iteration(&mut self, progress: &(dyn Fn(u64) + Sync)) -> Result<()> {
         let Some(spp) = self.next_iteration() else { return Ok(()) };
         let (started, first, before, journal) =
             (Instant::now(), self.samples_done(), self.stages(), self.journal.clone());
@@ -94,8 +105,9 @@ impl Engine {
     /// Traces the passes of camera rays, unless that has been done.
     pub fn look(&mut self) -> Result<()> {
         let look = || {
-            if let Some(directory) = self.directory.take() {
-                self.prepared.sightings = Some(directory.look(&self.crew, &self.prepared)?);
+            if let Some(directory) = &self.directory {
+                (self.prepared.sightings, self.directory) =
+                    (Some(directory.look(&self.crew, &self.prepared)?), None);
             }
             self.sampling.trace_alpha((&self.crew, &self.prepared), &self.settings)
         };
@@ -106,10 +118,21 @@ impl Engine {
 
     /// Learns all that is due by the finished iterations, and by one that is to bring the samples a pixel to a `next` total.
     pub(crate) fn learn(&mut self, next: Option<u32>) -> Result<()> {
-        let totals = Vec::from_iter(lock(&self.journal.history).totals().into_iter().chain(next));
+        let totals = match self.settings.is_interactive {
+            true => vec![INTERACTIVE],
+            false => Vec::from_iter(lock(&self.journal.history).totals().into_iter().chain(next)),
+        };
+        // What is half learned cannot be taken up again, and only an interactive render may learn otherwise than it would have.
+        if !self.settings.is_interactive {
+            return self.firmly(|engine| engine.catch_up(&totals));
+        }
+        self.catch_up(&totals)
+    }
+
+    fn catch_up(&mut self, totals: &[u32]) -> Result<()> {
         self.journal.timing(
             |stages| &mut stages.learning,
-            || self.learning.catch_up(&self.crew, &mut self.prepared, &totals),
+            || self.learning.catch_up(&self.crew, &mut self.prepared, totals),
         )
     }
 
@@ -133,11 +156,8 @@ impl Engine {
         roster
     }
 
-    fn sample(
-        &mut self,
-        (quotas, roster): (&Quotas, &Roster),
-        progress: &(dyn Fn(u64) + Sync),
-    ) -> Result<()> {
+    /// That of the picture's samples.
+    pub(crate) fn integrator(&self) -> Integrator<'_> {
         let mut integrator = if self.prepared.unlit.is_some() {
             self.prepared.onlooker()
         } else {
@@ -146,6 +166,15 @@ impl Engine {
         if let Some([part @ (1..), _]) = self.settings.independent_part() {
             integrator.rules.seed = combine(integrator.rules.seed ^ 0x7061_7274, part);
         }
+        integrator
+    }
+
+    fn sample(
+        &mut self,
+        (quotas, roster): (&Quotas, &Roster),
+        progress: &(dyn Fn(u64) + Sync),
+    ) -> Result<()> {
+        let integrator = self.integrator();
         self.crew.run_units(
             (&self.prepared, integrator),
             (self.film(), quotas),

@@ -19,6 +19,7 @@ mod faults;
 mod iteration;
 mod journal;
 mod learning;
+mod live;
 mod motion;
 mod plan;
 mod prepared;
@@ -32,6 +33,7 @@ mod sightings;
 mod sort;
 mod statistics;
 mod survey;
+mod trail;
 mod units;
 mod worker;
 
@@ -57,6 +59,7 @@ pub use crate::profile::Tables;
 use crate::sampling::Sampling;
 use crate::sightings::Directory;
 pub use crate::statistics::{Counts, Iteration, Lighting, Memory, Stages, Statistics};
+pub use crate::trail::{Find, Journey, Vertex};
 
 /// Frames of this many pixels start with 4 samples, to be seen sooner. Smaller ones start with 16,
 /// to fill their batches.
@@ -79,6 +82,8 @@ pub struct Engine {
     oidn: Option<Oidn>,
     settings: Settings,
     pixels: u64,
+    /// The scene may not fit in memory.
+    is_large: bool,
     /// The samples a pixel of the first iteration, unless there are fewer in all.
     stride: u32,
     /// The work and the light of the history that it has resumed.
@@ -111,30 +116,36 @@ impl Engine {
         let prepared =
             pool.install(|| Prepared::new(earlier, scene, (isa, &budget), diagnostics))?;
         let plan = Plan::new(settings, isa, &prepared);
-        let fixed_point = FixedPoint::for_level(if prepared.unlit.is_some() {
-            1.0
-        } else {
-            prepared.lights.level()
-        });
-        let (region, pixels) = (settings.region(), plan::pixels(settings));
+        let pixels = plan::pixels(settings);
         let [segments, particles] = prepared.world.declared_strands();
         let is_large = prepared.world.declared_triangles() + segments + particles >= LARGE_SCENE[0]
             || prepared.texel_pages >= LARGE_SCENE[1];
         let workers = (0..threads).map(|_| Mutex::default()).collect();
-        let mut film = Film::new(settings.resolution, region, fixed_point, settings.gain)?;
-        film.distance = prepared.view_distance as f32;
-        film.layers = budget.layers(prepared.world.store(), &film, settings)?;
-        let strata_spp = settings.outputs.has(Output::Deep).then(|| sightings::samples(settings));
+        let (stop, was_stopped, trail) = Default::default();
         Ok(Self {
-            journal: Arc::new(Journal::new(film, History { strata_spp, ..History::default() })),
+            journal: start_journal(settings, &prepared, &mut budget)?,
+            is_large,
             directory: Directory::new(scene, &prepared),
             learning: Learning::new(settings, &prepared, is_large),
-            crew: Crew { pool: Arc::new(pool), workers, plan, budget, is_fresh: true },
+            crew: Crew {
+                pool: Arc::new(pool),
+                workers,
+                plan,
+                budget,
+                is_fresh: true,
+                stop,
+                was_stopped,
+                trail,
+            },
             sampling,
             oidn,
             settings: settings.clone(),
             pixels,
-            stride: if pixels >= LARGE_FRAME && !is_large { 4 } else { 16 },
+            stride: match () {
+                _ if settings.is_interactive => 1,
+                _ if pixels >= LARGE_FRAME && !is_large => 4,
+                _ => 16,
+            },
             earlier: Default::default(),
             prepared,
         })
@@ -238,4 +249,19 @@ impl Engine {
     pub fn pool(&self) -> &Arc<ThreadPool> {
         &self.crew.pool
     }
+}
+
+/// An empty film for a frame, whose layers count against a `budget`.
+fn start_journal(
+    settings: &Settings,
+    prepared: &Prepared,
+    budget: &mut Budget,
+) -> Result<Arc<Journal>> {
+    let fixed_point =
+        FixedPoint::for_level(if prepared.unlit.is_some() { 1.0 } else { prepared.lights.level() });
+    let mut film = Film::new(settings.resolution, settings.region(), fixed_point, settings.gain)?;
+    film.distance = prepared.view_distance as f32;
+    film.layers = budget.layers(prepared.world.store(), &film, settings)?;
+    let strata_spp = settings.outputs.has(Output::Deep).then(|| sightings::samples(settings));
+    Ok(Arc::new(Journal::new(film, History { strata_spp, ..History::default() })))
 }

@@ -6,6 +6,7 @@ use glam::DVec3;
 use sheaf_film::Sightings;
 use sheaf_geometry::{Library, Placing, Workshop, World};
 use sheaf_kernel::closure::{Closure, Needs, Tables};
+use sheaf_kernel::ray::NONE;
 use sheaf_kernel::shader::{SKIN, SNOW};
 use sheaf_math::hash::combine;
 use sheaf_math::{Isa, Real, Task};
@@ -73,6 +74,8 @@ pub struct Prepared {
     /// The camera as the scene has it, or as it was made up.
     pub viewpoint: sheaf_scene::Camera,
     around_camera: Surroundings,
+    /// The boxes of what a camera may be inside.
+    insides: Vec<[DVec3; 2]>,
     /// The surface program of each object that a hit can name.
     pub programs: Vec<u32>,
     /// For each program, whether a material with that surface reads varyings.
@@ -216,6 +219,10 @@ impl Prepared {
             finds_clearings: scene.settings.debug.clearings.unwrap_or(true),
             media,
             around_camera: Surroundings::open(0),
+            insides: insides
+                .into_iter()
+                .map(|corners| corners.map(|corner| corner - anchor))
+                .collect(),
             framing,
             programs: world.materials().map(program).collect(),
             tables: materials.needs().map(|needs| tables(needs, isa)),
@@ -243,14 +250,7 @@ impl Prepared {
             lights,
             camera,
         };
-        let insides: Vec<_> =
-            insides.into_iter().map(|corners| corners.map(|corner| corner - anchor)).collect();
-        prepared.around_camera = enclosures::around_camera(
-            (&prepared.world, isa),
-            &prepared.integrator(),
-            scene,
-            &insides,
-        )?;
+        prepared.find_surroundings(scene, isa)?;
         let enclosed: Vec<_> = enclosed
             .into_iter()
             .map(|(medium, corners)| (medium, corners.map(|corner| corner - anchor)))
@@ -263,6 +263,39 @@ impl Prepared {
             diagnostics,
         )?;
         Ok(prepared)
+    }
+
+    fn find_surroundings(&mut self, scene: &Scene, isa: Isa) -> Result<()> {
+        self.around_camera = enclosures::around_camera(
+            (&self.world, isa),
+            &self.integrator(),
+            scene,
+            &self.insides,
+        )?;
+        Ok(())
+    }
+
+    /// Takes another `camera`.
+    pub fn look_from(
+        &mut self,
+        camera: &sheaf_scene::Camera,
+        scene: &Scene,
+        isa: Isa,
+    ) -> Result<()> {
+        (self.camera, self.viewpoint) =
+            (Camera::new(camera, &scene.settings, self.anchor)?, camera.clone());
+        self.find_surroundings(scene, isa)
+    }
+
+    /// What the light with this number is called.
+    pub fn light_name(&self, light: u32) -> &str {
+        match u64::from(light).checked_sub(self.world.emitter_count()) {
+            None => self.world.name(self.world.owner_of(light)),
+            Some(own) if light != NONE => {
+                self.profile.catalogue.lights.get(own as usize).map_or("glowing media", |name| name)
+            }
+            Some(_) => "a light behind glass",
+        }
     }
 
     pub fn into_leftovers(self) -> Leftovers {

@@ -27,6 +27,7 @@ const TRICKLE: u32 = 8;
 /// The alpha below which a pixel has no more than dust.
 const DUST: f32 = 0.25;
 
+#[derive(Default)]
 pub struct Sampling {
     adapts: bool,
     /// The error that counts is what the denoiser leaves.

@@ -6,6 +6,7 @@
 
 mod costs;
 mod features;
+mod planes;
 mod stored;
 
 use std::collections::BTreeMap;

@@ -135,8 +135,10 @@ impl Library {
             traceables: Vec::new(),
             parts: Vec::new(),
             placements: Vec::new(),
-            labels: (scene.settings.outputs.need_names() || scene.textures.iter().any(is_read))
-                .then(Vec::new),
+            labels: (scene.settings.outputs.need_names()
+                || scene.settings.is_interactive
+                || scene.textures.iter().any(is_read))
+            .then(Vec::new),
             names: Vec::new(),
             keys: Vec::new(),
             recent: Recent::within(workshop.store.budget() / 16),

@@ -97,6 +97,9 @@ pub fn load_frame(
     defaults::light_if_dark(&mut scene, &decorative, diagnostics);
     scene.settings.validate()?;
     casting.resolve(&mut scene, &area_lights, diagnostics)?;
+    if !request.is_interactive {
+        shot::rig::amplify(&mut scene);
+    }
     colour::working::convert(&mut scene, diagnostics);
     // These are numbers, and not colours.
     for (name, value) in casting.values {

@@ -22,6 +22,8 @@ pub struct Request {
     pub keeps_shutter: bool,
     /// Outputs may need to know which objects are whole assets.
     pub names_assets: bool,
+    /// Someone is going to mix its lights, so each gets a category unless the shot has any.
+    pub is_interactive: bool,
     /// The shot's pass; by default, the whole frame.
     pub pass: Option<String>,
     /// Frames a second, for files that count in seconds.
@@ -48,6 +50,7 @@ impl Default for Request {
             keeps_shutter: false,
             pass: None,
             names_assets: false,
+            is_interactive: false,
             fps: 24.0,
             camera: None,
             world: None,

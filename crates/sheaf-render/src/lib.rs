@@ -4,18 +4,20 @@
 //! [`Picture`] after each. A [`Sequence`] does the same for the frames of an animation. A [`Monitor`]
 //! saves checkpoints, which a render can [resume](Render::resume).
 //!
-//! ```no_run
+//! ```
 //! use sheaf_render::{Options, Render, Scene};
 //!
-//! let scene = Scene::load(&["kitchen.pbrt"], &Options::new().spp(256).resolution(1920, 1080))?;
-//! let mut render = Render::new(scene)?;
+//! let options = Options::new().spp(32).resolution(32, 18).set("lights.key.exposure=1");
+//! let scene = Scene::load(&["../../examples/notes/set.toml"], &options)?;
+//! let (mut render, folder) = (Render::new(scene)?, tempfile::tempdir()?);
 //! while render.try_iterate(|_| ())? {
-//!     render.picture().write("kitchen.exr")?;
+//!     render.picture().write(folder.path().join("set.exr"))?;
 //! }
 //! for diagnostic in render.diagnostics() {
 //!     eprintln!("warning: {diagnostic}");
 //! }
-//! # Ok::<(), sheaf_render::Error>(())
+//! assert_eq!((render.spp_done(), render.picture().size()), (32, [32, 18]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! This is Sheaf's only stable interface: no type of the other `sheaf-*` crates appears in it.
@@ -26,6 +28,9 @@ mod facts;
 #[doc(hidden)]
 pub mod farm;
 mod frame;
+mod layer;
+#[doc(hidden)]
+pub mod live;
 mod monitor;
 mod options;
 mod picture;
@@ -36,6 +41,7 @@ mod statistics;
 
 pub use error::{Diagnostic, Error};
 pub use frame::Frame;
+pub use layer::Layer;
 pub use monitor::Monitor;
 pub use options::Options;
 pub use picture::Picture;

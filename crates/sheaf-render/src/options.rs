@@ -22,6 +22,7 @@ pub struct Options {
     reference: Option<bool>,
     denoise: Option<bool>,
     pub(crate) temporal: bool,
+    pub(crate) is_interactive: bool,
     pub(crate) part: Option<[u32; 2]>,
 }
 

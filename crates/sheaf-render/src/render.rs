@@ -4,6 +4,8 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use sheaf_denoise::Motion;
 use sheaf_engine::{Engine, Leftovers};
@@ -166,7 +168,7 @@ impl Render {
             } else {
                 self.engine.iterate(&progress)
             };
-            while outcome.is_ok() && self.lagging_plate().is_some() {
+            if outcome.is_ok() && self.lagging_plate().is_some() {
                 outcome = self.plate.iter_mut().try_for_each(|plate| plate.iterate(&|_| ()));
             }
             self.failure = outcome.err().map(Error);
@@ -177,6 +179,31 @@ impl Render {
             self.diagnostics.extend(news);
         }
         self.failure.clone().map_or(Ok(unfinished), Err)
+    }
+
+    /// Has an iteration return early, from any thread, for as long as a `flag` is set. The next call goes on with that iteration, and the
+    /// pixels end the same.
+    ///
+    /// ```
+    /// # use std::sync::{Arc, atomic::{AtomicBool, Ordering::SeqCst}};
+    /// # use sheaf_render::{Options, Render, Scene};
+    /// let options = Options::new().resolution(64, 36).spp(32).threads(1);
+    /// let new = || Render::new(Scene::load(&["../../examples/notes/set.toml"], &options)?);
+    /// let (mut whole, mut interrupted, flag) = (new()?, new()?, Arc::new(AtomicBool::new(false)));
+    /// interrupted.interrupt_on(flag.clone());
+    /// interrupted.try_iterate(|_| flag.store(true, SeqCst))?;
+    /// assert_eq!(interrupted.spp_done(), 0);
+    ///
+    /// flag.store(false, SeqCst);
+    /// while interrupted.try_iterate(|_| ())? | whole.try_iterate(|_| ())? {}
+    /// assert_eq!(interrupted.picture().pixels(), whole.picture().pixels());
+    /// # Ok::<(), sheaf_render::Error>(())
+    /// ```
+    pub fn interrupt_on(&mut self, flag: Arc<AtomicBool>) {
+        [&mut self.engine]
+            .into_iter()
+            .chain(&mut self.plate)
+            .for_each(|engine| engine.interrupt_on(flag.clone()));
     }
 
     /// The picture so far, denoised if it [is to be](Self::denoises). That takes as long as a few samples a pixel.
@@ -263,7 +290,14 @@ impl Render {
     ///
     /// As for [`Picture::write`].
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let (path, Picture { inner, viewer, stamp, failure, .. }) = (path.as_ref(), self.picture());
+        self.write_picture(self.picture(), path.as_ref())
+    }
+
+    pub(crate) fn write_picture(
+        &self,
+        Picture { inner, viewer, stamp, failure, .. }: Picture,
+        path: &Path,
+    ) -> Result<(), Error> {
         failure.map_or(Ok(()), Err)?;
         let noisy = self.denoises().then(|| self.develop(false).inner);
         let faulty = &self.engine.faults().pixels();

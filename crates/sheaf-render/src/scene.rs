@@ -61,6 +61,7 @@ impl Scene {
             camera: options.camera.clone(),
             pass: options.pass.clone(),
             memory: options.memory,
+            is_interactive: options.is_interactive,
             ..Request::default()
         };
         let load = |request, memory, log| {
@@ -81,9 +82,14 @@ impl Scene {
             );
         }
         let (settings, unheard) = (&description.settings, Diagnostics::default());
-        let facts = Facts::new(&description, files, options);
+        let facts = if options.is_interactive {
+            Facts::default()
+        } else {
+            Facts::new(&description, files, options)
+        };
         let is_followed = description.frame.is_some()
             && settings.part.is_none()
+            && !options.is_interactive
             && (settings.denoising.frames_to_keep.is_some()
                 || settings.outputs.has(Output::Features));
         let request = Request { shutter: Some([-1.0, 1.0]), keeps_shutter: true, ..request };

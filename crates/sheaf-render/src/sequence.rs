@@ -13,17 +13,20 @@ use crate::{Error, Options, Render, Scene};
 
 /// Renders frames in any order, and reads once the files that stay the same.
 ///
-/// ```no_run
+/// ```
 /// use sheaf_render::{Options, Sequence};
 ///
-/// let mut sequence = Sequence::new(&["shot.usd"], &Options::new());
-/// for frame in 1..=24 {
+/// let options = Options::new().resolution(32, 18).spp(1);
+/// let mut sequence = Sequence::new(&["../../examples/notes/moving.toml"], &options);
+/// let folder = tempfile::tempdir()?;
+/// for frame in 1..=2 {
 ///     let scene = sequence.load(frame.into())?;
 ///     let render = sequence.build(scene)?;
-///     while render.iterate(|_| ()) {}
-///     render.picture().write(format!("shot.{frame:04}.exr"))?;
+///     while render.try_iterate(|_| ())? {}
+///     render.write(folder.path().join(format!("shot.{frame:04}.exr")))?;
 /// }
-/// # Ok::<(), sheaf_render::Error>(())
+/// assert!(folder.path().join("shot.0002.exr").exists());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Sequence {
     files: Vec<PathBuf>,

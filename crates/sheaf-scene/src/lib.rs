@@ -28,6 +28,7 @@ mod object;
 mod open_pbr;
 mod outputs;
 mod ptex;
+mod rig;
 mod settings;
 mod texture;
 
@@ -61,6 +62,7 @@ pub use object::{Content, Group, Mesh, Object, Pose, Primvar, Quadric, Shape, Vi
 pub use open_pbr::{Meaning, OpenPbr, Parameter, SubsurfaceMethod};
 pub use outputs::{Compression, LightLayer, Output, Outputs};
 pub use ptex::{Ptex, PtexFace};
+pub use rig::{Move, Rig};
 pub use settings::{
     CacheSettings, Connections, DebugSettings, Dicing, Filter, FilterKind, Lighting, PathClass,
     Settings, Simd, Tracking, VolumeDepth,
@@ -95,6 +97,8 @@ pub struct Scene {
     pub lights: Vec<Light>,
     /// What a lighter asks of it beyond physics.
     pub art: Art,
+    /// How its lights have been balanced and moved.
+    pub rig: Rig,
     /// Instanced sets of objects. A group refers only to groups before it.
     pub groups: Vec<Group>,
     /// Geometry, in object space.

@@ -57,6 +57,8 @@ pub struct Settings {
     pub cache: CacheSettings,
     /// How finely surfaces are diced.
     pub dicing: Dicing,
+    /// Someone is watching: iterations are short, and nothing is learned after the first, so that any sample can be traced again.
+    pub is_interactive: bool,
     /// Override shaders and profiling.
     pub inspection: Inspection,
     /// If the frame is split among machines: which part this is, counted from 0, and how many there are.
@@ -91,6 +93,7 @@ impl Default for Settings {
             memory: None,
             cache: CacheSettings::default(),
             dicing: Dicing::default(),
+            is_interactive: false,
             inspection: Inspection::default(),
             part: None,
             debug: DebugSettings::default(),

@@ -144,9 +144,8 @@ pub(crate) fn read_pages(
     blocks: &mut Vec<Block>,
 ) -> io::Result<Vec<Range<usize>>> {
     let mut options = OpenOptions::new();
-    #[cfg(target_os = "linux")]
     if direct {
-        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_DIRECT);
+        crate::system::read_directly(&mut options);
     }
     let start = slots[0].start - slots[0].start % if direct { BLOCK } else { LINE } as u64;
     let place = |slot: &Slot| {

@@ -14,6 +14,7 @@ mod pool;
 mod repair;
 mod scratch;
 mod store;
+mod system;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -23,14 +24,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cache::{Cache, Key, cache_folder};
 pub use entry::Writer;
-pub use machine::{
-    SLACK, Size, default_budget, limit_free_memory, peak_resident_bytes, program_bytes,
-    resident_bytes, return_free_memory,
-};
+pub use machine::{Size, default_budget, peak_resident_bytes, program_bytes, resident_bytes};
 pub use memory::{LINE, Lease, Upper};
 pub use pool::{LARGEST_PAGE, POOLED, SHRUNK, USED, USED_WHOLE};
 pub use repair::Cost;
 pub use store::{Claim, Extent, FIXED, Pin, Source, Store, Traffic};
+pub use system::{SLACK, catch_unix_signals, limit_free_memory, return_free_memory};
 pub use threads::{each_within, on_each_thread};
 pub use volume::{REQUEST, Volume};
 

@@ -97,32 +97,6 @@ fn status(name: &str) -> u64 {
     text.ok().and_then(|text| kibibytes(&text, name)).unwrap_or(0)
 }
 
-/// Has the allocator hand what has been freed back to the system.
-pub fn return_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[expect(unsafe_code, reason = "a foreign call")]
-    // SAFETY: it takes no pointer, and may be called on any thread.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
-/// About what the allocator keeps of what a thread has freed, once that is [limited](limit_free_memory).
-pub const SLACK: u64 = 2 << 20;
-
-/// Has the allocator keep little of what each thread frees. It would otherwise keep up to 64 MB for each, which
-/// [`return_free_memory`] cannot get back. This holds for the whole process, so it is for a program to call, and not a library.
-pub fn limit_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[expect(unsafe_code, reason = "a foreign call")]
-    // SAFETY: it takes no pointer, and may be called on any thread.
-    unsafe {
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * SLACK as i32);
-        libc::mallopt(libc::M_TOP_PAD, SLACK as i32);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

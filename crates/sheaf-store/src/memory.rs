@@ -14,6 +14,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use sheaf_scene::{Error, Result};
 
 use crate::Size;
+use crate::system;
 
 /// Bytes in a cache line, the unit of places in the mapping.
 pub const LINE: usize = 64;
@@ -38,9 +39,7 @@ impl Memory {
                 format!("cannot reserve {} of addresses: {cause}", Size(len as u64)),
             )
         })?);
-        // Only a hint: without it, rays are slower and nothing else changes.
-        #[cfg(target_os = "linux")]
-        let _ = mapping.advise(memmap2::Advice::HugePage);
+        system::prefer_huge_pages(&mapping);
         Ok(Self { skipped: mapping.as_ptr().align_offset(HUGE), mapping, len })
     }
 
@@ -63,12 +62,10 @@ impl Memory {
 
     /// Hands the memory of a range that nothing leads to back to the system.
     pub fn release(&self, range: Range<usize>) {
-        #[cfg(unix)]
-        // SAFETY: the range's contents are lost, and by the module's invariant nothing reads them.
-        let _ = unsafe {
-            let advice = memmap2::UncheckedAdvice::DontNeed;
-            self.mapping.unchecked_advise_range(advice, self.skipped + range.start, range.len())
-        };
+        // SAFETY: by the module's invariant nothing reads it.
+        unsafe {
+            system::discard(&self.mapping, self.skipped + range.start..self.skipped + range.end)
+        }
     }
 }
 

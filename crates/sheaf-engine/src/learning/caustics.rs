@@ -72,6 +72,8 @@ pub struct Caustics {
     thrown: u32,
     first_radius: f32,
     radius: f32,
+    /// The round that was last thrown.
+    round: Option<u32>,
     landed: Vec<Photon>,
     second: u32,
     splits: Vec<u32>,
@@ -91,6 +93,7 @@ impl Caustics {
             thrown,
             first_radius: radius,
             radius,
+            round: None,
             landed,
             second: 0,
             splits,
@@ -145,7 +148,10 @@ impl Caustics {
 
     /// Replaces the photons with those of a `round`, and returns how many it has thrown.
     pub fn refresh(&mut self, crew: &Crew, prepared: &Prepared, round: u32) -> Result<u64> {
-        (self.landed, self.splits) = Default::default();
+        if self.round.replace(round).is_some_and(|last| last == round) && !self.landed.is_empty() {
+            return Ok(0);
+        }
+        (self.landed, self.splits, self.second) = Default::default();
         let _claim = prepared.world.store().make_room(bytes((self.thrown / ROUND).into()));
         self.landed = throw(crew, prepared, self.thrower(prepared, round), self.thrown)?;
         self.second = self.landed.partition_point(|photon| photon.number & 1 == 0) as u32;

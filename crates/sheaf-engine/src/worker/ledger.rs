@@ -7,6 +7,7 @@ use sheaf_math::{Lanes, Mask, Real, Rgb, Vec3, select};
 use sheaf_transport::{Feature, Label, diffuse_share};
 
 use super::Shared;
+use crate::trail::Mark;
 use crate::units::Units;
 
 #[derive(Default)]
@@ -34,7 +35,7 @@ impl Ledger {
     #[inline(always)]
     pub fn add_light(
         &mut self,
-        Shared { units, integrator, .. }: &Shared,
+        Shared { units, integrator, trail, .. }: &Shared,
         (slot, kind): (u32, u32),
         mut light: Rgb,
         label: impl FnOnce() -> Label,
@@ -57,6 +58,9 @@ impl Ledger {
             self.note(slot, fault);
         }
         units.add(slot, 0, quanta);
+        if let Some(trail) = trail {
+            trail.note(units, slot, Mark::Light(quanta));
+        }
         if units.cells().count() == 0 {
             return;
         }

@@ -11,6 +11,7 @@ use super::{Shared, Worker};
 use crate::columns::Columns;
 use crate::crew::Pass;
 use crate::depot::Waiter;
+use crate::trail::Mark;
 
 /// Events are left to gather until there are so many, or the flights are over.
 const EVENTS: usize = 512;
@@ -174,6 +175,15 @@ impl Worker {
             let mut path = Path::<F>::gather(&self.paths, event.number);
             stratify(shared, &mut path, event.t, active);
             let scattered = shared.integrator.scatter(&path, &event, active, registers);
+            if let Some(trail) = shared.trail {
+                for lane in (scattered.continues | scattered.ends).lanes() {
+                    trail.note(
+                        shared.units,
+                        path.slot.lane(lane),
+                        Mark::of_collision(&path.lane(lane), event.t.lane(lane)),
+                    );
+                }
+            }
             if let Some(features) = &scattered.feature {
                 self.ledger.add_features(shared.units, path.slot, features);
             }

@@ -18,6 +18,7 @@ mod starts;
 mod subsurface;
 mod unlit;
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use bytemuck::Zeroable;
@@ -37,6 +38,7 @@ use self::probe::Probe;
 use self::refraction::Connector;
 use self::sightings::Seen;
 pub use self::sightings::Sighted;
+pub use self::starts::number;
 use self::subsurface::Divers;
 use crate::batches::{Batches, Landing, Scratch};
 use crate::buffer::Buffer;
@@ -47,6 +49,7 @@ use crate::plan::Plan;
 use crate::prepared::Prepared;
 use crate::sort::Sorter;
 use crate::statistics::{Counts, Stages};
+use crate::trail::Trail;
 use crate::units::Units;
 
 /// What the workers of an iteration have in common.
@@ -58,6 +61,9 @@ pub struct Shared<'a> {
     pub pass: Pass,
     /// If the pass is the picture's.
     pub journal: Option<&'a Journal>,
+    pub stop: &'a AtomicBool,
+    /// If it is a replay.
+    pub trail: Option<&'a Trail>,
     pub units: &'a Units<'a>,
     pub batches: Option<&'a Batches>,
     /// Unless nothing can be absent.
@@ -256,6 +262,10 @@ impl Task for Shift<'_> {
         let Self { worker, shared, wanted } = self;
         let mut registers = <[F; REGISTERS]>::zeroed();
         for step in (0..).take_while(|_| !shared.units.is_abandoned()) {
+            if shared.stop.load(Relaxed) {
+                shared.units.abandon();
+                break;
+            }
             if let Some(depot) = shared.depot {
                 worker.prepare(shared, depot, step)?;
                 worker.probe.lap(|stages| &mut stages.paging);

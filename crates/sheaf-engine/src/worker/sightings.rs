@@ -136,7 +136,7 @@ impl Worker {
                     page => self.branch(shared, number, page, Nest::zeroed()),
                 }
             }
-            if let Some(shader) = prepared.unlit.filter(|_| shared.pass == Pass::Film) {
+            if let Some(shader) = prepared.unlit.filter(|_| shared.pass.is_picture()) {
                 for lane in glimpsed.shows.lanes() {
                     let path = &self.paths[numbers[lane] as usize];
                     let colour = unlit::colour(
@@ -153,7 +153,7 @@ impl Worker {
                     );
                 }
             }
-            if matches!(shared.pass, Pass::Alpha | Pass::Film) {
+            if shared.pass == Pass::Alpha || shared.pass.is_picture() {
                 glimpsed.covers.lanes().for_each(|lane| {
                     self.ledger.add_alpha(
                         shared.units,

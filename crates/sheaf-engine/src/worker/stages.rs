@@ -20,6 +20,7 @@ use crate::batches::Landing;
 
 use crate::depot::Waiter;
 use crate::profile::Deed;
+use crate::trail::Mark;
 
 impl Worker {
     /// Takes every path of the stream to its next vertex.
@@ -68,6 +69,11 @@ impl Worker {
                 rest.split_at(rest.partition_point(|&at| self.groups[at as usize] == group));
             let landing =
                 |&at: &u32| Landing { path: self.paths[at as usize], hit: self.hits[at as usize] };
+            if let Some(trail) = shared.trail.filter(|_| group <= missed) {
+                numbers.iter().map(landing).for_each(|Landing { path, hit }| {
+                    trail.note(shared.units, path.slot, Mark::of_hit(&path, &hit))
+                });
+            }
             if group == gone {
                 // Its flight has dealt with it.
             } else if group == leaving {
@@ -415,6 +421,13 @@ impl Worker {
                 if hit.at.t == 0.0 {
                     self.note_blocker(shared, at);
                 } else if hit.awaits == NONE && hit.missed() {
+                    if let Some(trail) = shared.trail {
+                        trail.note(
+                            shared.units,
+                            shadow.slot,
+                            Mark::Source(shadow.tally, shadow.ray),
+                        );
+                    }
                     self.ledger.add_light(
                         shared,
                         (shadow.slot, shadow.ray.kind),

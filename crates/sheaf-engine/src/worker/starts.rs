@@ -60,14 +60,22 @@ impl Worker {
             return false;
         }
         self.started = 0;
-        if let Pass::Pilot { size, .. } = shared.pass {
-            for Seed { pixel, sample, .. } in &mut self.seeds {
-                *sample = number(*pixel, *sample);
-                let noise = combine(mix(shared.integrator.rules.seed), *sample);
-                let fine = [pixel[0] << 16 | noise >> 16, pixel[1] << 16 | noise & 0xffff];
-                *pixel = [0, 1].map(|axis| {
-                    (u64::from(fine[axis]) * u64::from(size[axis]) / u64::from(SIDE << 16)) as u32
-                });
+        for Seed { pixel, sample, .. } in &mut self.seeds {
+            match shared.pass {
+                Pass::Pilot { size, .. } => {
+                    *sample = number(*pixel, *sample);
+                    let noise = combine(mix(shared.integrator.rules.seed), *sample);
+                    let fine = [pixel[0] << 16 | noise >> 16, pixel[1] << 16 | noise & 0xffff];
+                    *pixel = [0, 1].map(|axis| {
+                        (u64::from(fine[axis]) * u64::from(size[axis]) / u64::from(SIDE << 16))
+                            as u32
+                    });
+                }
+                Pass::Preview { step, size } => {
+                    *pixel = [0, 1].map(|axis| (pixel[axis] * step + step / 2).min(size[axis] - 1))
+                }
+                Pass::Replay { pixel: own } => (*pixel, *sample) = (own, number(*pixel, *sample)),
+                _ => break,
             }
         }
         true
@@ -104,6 +112,6 @@ impl Worker {
 
 /// A number for a sample of a film that only stands in, which keeps the sample's half-buffer as its lowest bit.
 #[inline(always)]
-fn number<U: Uint>([x, y]: [U; 2], sample: U) -> U {
+pub fn number<U: Uint>([x, y]: [U; 2], sample: U) -> U {
     (sample >> 1).times(SIDE).plus(y).times(SIDE).plus(x) << 1 | sample & 1
 }

@@ -49,7 +49,8 @@ fn the_classes_add_up_to_the_whole() {
     let mut scene = plain_showcase();
     crate::media::add_weather(&mut scene);
     crate::refraction::add_translucency(&mut scene);
-    let (whole, parts) = (render(&scene), CLASSES.map(|class| only(class, &scene)));
+    scene.settings.sampling.is_adaptive = false;
+let (whole, parts) = (render(&scene), CLASSES.map(|class| only(class, &scene)));
     for (class, part) in CLASSES.iter().zip(&parts) {
         assert!(part.mean(0).mean > 0.0, "{class:?}");
     }

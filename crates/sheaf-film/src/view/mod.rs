@@ -62,7 +62,7 @@ impl Viewer {
     }
 
     /// The bytes that show `pixels`, whatever their alpha.
-    pub(crate) fn bytes(&self, pixels: &[[f32; 4]]) -> Vec<[u8; 3]> {
+    pub fn bytes(&self, pixels: &[[f32; 4]]) -> Vec<[u8; 3]> {
         let byte = |value: f32| (value.clamp(0.0, 1.0) * 255.0 + 0.5) as u8;
         self.signal(pixels).into_iter().map(|colour| colour.map(byte)).collect()
     }

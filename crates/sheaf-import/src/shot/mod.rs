@@ -22,6 +22,7 @@ mod paging;
 mod parameters;
 mod primitives;
 mod request;
+pub mod rig;
 mod settings;
 mod short;
 mod stack;
@@ -95,7 +96,11 @@ diagnostics: inspection::Diagnostics,
         regions: Named<art::Region>,
         /// Emission categories: a name, and the lights that are in it.
         categories: Named<Patterns>,
-        /// What is written beside the picture, and how.
+        /// What the light of each category is multiplied by.
+mix: Named<f32>,
+/// Moves of the lights whose names match a pattern.
+moves: Named<rig::Move>,
+/// What is written beside the picture, and how.
         outputs: outputs::Outputs,
         /// Renders of parts of the frame, by name.
         passes: Named<outputs::Pass>,
@@ -104,7 +109,7 @@ diagnostics: inspection::Diagnostics,
 
 impl Shot {
     /// The keys above. Any other key of a `--set` argument is a setting.
-    const SECTIONS: [&str; 25] = [
+    const SECTIONS: [&str; 27] = [
         "include",
         "remap",
         "usd",
@@ -128,6 +133,8 @@ impl Shot {
         "modifiers",
         "regions",
         "categories",
+        "mix",
+        "moves",
         "outputs",
         "passes",
     ];
@@ -214,8 +221,10 @@ pub fn load(
         named::report_unused(&stack, "groups", &shot.groups, context.diagnostics);
         // Last, so that an override of `*` does not put out the area lights.
         lights::add(&stack, shot, scene, context)?;
+        rig::shift(&stack, shot, scene, context);
         art::add(&stack, shot, scene, context)?;
         outputs::apply(&stack, shot, scene, context)?;
+        rig::balance(&stack, shot, scene, context)?;
         inspection::apply(&stack, shot, scene);
         scene.keys = summary::keys(table, context.request.pass.as_deref());
         let names =

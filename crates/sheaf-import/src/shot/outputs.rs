@@ -168,6 +168,30 @@ fn choose_layers(stack: &Stack, key: &Key<Vec<Layer>>, outputs: &mut scene::Outp
     }
 }
 
+/// The names of layers that a shot cannot give.
+fn reserved() -> HashSet<String> {
+    let cryptomattes = ["Object", "Material", "Asset"]
+        .into_iter()
+        .flat_map(|kind| (0..3).map(move |layer| format!("Crypto{kind}{layer:02}")));
+    let usual = ["rgba", "depth", "position", "normal", "uv", DEFAULT]
+        .into_iter()
+        .chain(scene::PathClass::NAMES)
+        .map(String::from);
+    let mut names: HashSet<_> = usual
+        .chain(cryptomattes)
+        .chain(scene::PathClass::NAMES.map(|class| format!("{DEFAULT}_{class}")))
+        .collect();
+    names.extend(["noisy", "samples", "error"].map(String::from));
+    names
+}
+
+/// Whether it is one of those, or may be.
+pub fn is_reserved(name: &str) -> bool {
+    reserved().contains(name)
+        || name == "faults"
+        || Output::COSTS.iter().any(|(_, own)| *own == name)
+}
+
 /// Refuses `outputs` that cannot be written.
 fn check(stack: &Stack, shot: &Shot, keys: &Outputs, outputs: &scene::Outputs) -> Result<()> {
     if outputs.compression.is_lossy()
@@ -181,18 +205,7 @@ fn check(stack: &Stack, shot: &Shot, keys: &Outputs, outputs: &scene::Outputs) -
             "it would change the layers of data: choose one without loss, or `multipart = true`",
         ));
     }
-    let cryptomattes = ["Object", "Material", "Asset"]
-        .into_iter()
-        .flat_map(|kind| (0..3).map(move |layer| format!("Crypto{kind}{layer:02}")));
-    let usual = ["rgba", "depth", "position", "normal", "uv", DEFAULT]
-        .into_iter()
-        .chain(scene::PathClass::NAMES)
-        .map(String::from);
-    let mut names: HashSet<_> = usual
-        .chain(cryptomattes)
-        .chain(scene::PathClass::NAMES.map(|class| format!("{DEFAULT}_{class}")))
-        .collect();
-    names.extend(["noisy", "samples", "error"].map(String::from));
+    let mut names = reserved();
     let diagnostics = Output::COSTS.into_iter().chain([(Output::Faults, "faults")]);
     names.extend(
         diagnostics.filter(|&(output, _)| outputs.has(output)).map(|(_, name)| name.into()),

@@ -44,7 +44,7 @@ const UNCOUNTED: [&str; 34] = [
     "settings.view",
 ];
 /// The sections whose entries apply in the order written.
-const ORDERED: [&str; 3] = ["categories", "lights", "overrides"];
+const ORDERED: [&str; 4] = ["categories", "lights", "moves", "overrides"];
 /// The most keys of a section, and the longest value, that are kept as they are and not as a digest.
 const MOST: usize = 2000;
 const LONGEST: usize = 80;

@@ -21,6 +21,7 @@ mod shot;
 #[cfg(unix)]
 mod signals;
 mod statistics;
+mod view;
 
 use std::fs;
 use std::path::PathBuf;

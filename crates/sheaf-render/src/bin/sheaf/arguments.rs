@@ -51,6 +51,15 @@ pub enum Command {
     Merge(MergeArguments),
     /// Send a shot to Slurm, and write an Open Job Description template for other farms
     Submit(SubmitArguments),
+    /// Watch and steer a render in a browser, or look at an EXR or at statistics
+    View(ViewArguments),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages, sheaf.1 and one for each command
+    Man {
+        /// Where they go
+        folder: PathBuf,
+    },
     /// Extract a flat matte from a deep matte, by name
     Matte(MatteArguments),
 }
@@ -159,6 +168,37 @@ pub enum Export {
     Boxes,
     /// The cache points
     CachePoints,
+}
+
+#[derive(Args)]
+#[command(mut_arg("files", |files| files.help("A scene, as for `sheaf render`; or one .exr, or one .json of statistics")))]
+pub struct ViewArguments {
+    /// Only print the page's address
+    #[arg(long)]
+    pub no_open: bool,
+    /// The port on this machine's loopback [default: any that is free]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+    /// The shot file that a mix of the lights is saved as [default: SCENE.mix.toml, in this folder]
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// Write the statistics of an .exr or a .json as one page, and serve nothing
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Samples a pixel, up to 16,384
+    #[arg(long, value_name = "N", value_parser = count(limits::SAMPLES))]
+    spp: Option<u32>,
+    /// The size of the frame, in pixels
+    #[arg(long, value_name = "WxH", value_parser = resolution)]
+    res: Option<[u32; 2]>,
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = count(limits::THREADS))]
+    threads: Option<u32>,
+    /// Turn off whatever is biased
+    #[arg(long)]
+    reference: bool,
+    #[command(flatten)]
+    pub scene: SceneArguments,
 }
 
 #[derive(Args)]
@@ -282,6 +322,24 @@ impl SceneArguments {
             .map(|size| size.0)
             .into_iter()
             .fold(self.camera.iter().fold(options, Options::camera), Options::memory)
+    }
+}
+
+impl ViewArguments {
+    /// Those of its first frame and its first pass.
+    pub fn options(&self) -> Options {
+        let mut options =
+            self.scene.passes.iter().take(1).fold(self.scene.options(), Options::pass);
+        options = self
+            .scene
+            .frames()
+            .iter()
+            .take(1)
+            .fold(options, |options, &frame| options.frame(frame.into()));
+        options = self.spp.into_iter().fold(options, Options::spp);
+        options = self.res.into_iter().fold(options, |options, [w, h]| options.resolution(w, h));
+        options = self.threads.into_iter().fold(options, Options::threads);
+        if self.reference { options.reference(true) } else { options }
     }
 }
 

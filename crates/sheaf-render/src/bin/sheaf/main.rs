@@ -11,6 +11,7 @@ mod files;
 mod frames;
 mod keeper;
 mod log;
+mod manual;
 mod matte;
 mod merge;
 mod neighbours;
@@ -19,6 +20,7 @@ mod progress;
 mod reader;
 mod render;
 mod submit;
+mod view;
 mod watch;
 
 use std::fmt::Display;
@@ -42,6 +44,9 @@ fn main() -> ExitCode {
         Command::Denoise(arguments) => denoise::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Submit(arguments) => submit::run(&arguments),
+        Command::View(arguments) => view::run(&arguments),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { folder } => manual::pages(&folder),
         Command::Matte(arguments) => matte::run(&arguments),
     };
     outcome.map_or_else(

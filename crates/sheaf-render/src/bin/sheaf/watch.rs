@@ -34,12 +34,7 @@ impl Watch {
         for signal in [SIGINT, SIGTERM] {
             flag::register_usize(signal, watch.ending.clone(), signal as usize)?;
         }
-        #[cfg(unix)]
-        {
-            flag::register(signal_hook::consts::SIGUSR1, watch.wants_snapshot.clone())?;
-            // A file that passes `ulimit -f` is then an error like a full disk.
-            flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
-        }
+        sheaf_store::catch_unix_signals(watch.wants_snapshot.clone())?;
         let own = watch.clone();
         let attend = move || loop {
             std::thread::sleep(PAUSE);

@@ -1,0 +1,411 @@
+//! The thread that owns the engine.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::mpsc::Receiver;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
+
+use glam::{DVec2, DVec3};
+use serde_json::{Value, json};
+use sheaf_engine::Journey;
+use sheaf_film::{Film, write_atomically};
+use sheaf_import::Memory;
+use sheaf_scene::{Denoiser, Error, Output, Outputs, Result, Sampling};
+use sheaf_store::lock;
+
+use super::{Command, Request};
+use crate::live::Board;
+use crate::live::board::Posting;
+use crate::live::lamps::{self, HEADING, Lamp, Moves};
+use crate::live::navigation::Navigation;
+use crate::live::planes::{self, Live, Source};
+use crate::live::watcher::Watcher;
+use crate::{Options, Render, Scene};
+
+/// The sides of the squares of the previews, from the last to the first.
+const STEPS: [u32; 4] = [2, 4, 8, 16];
+/// A preview that has taken no longer is not shown, but the next one.
+const QUICK: Duration = Duration::from_millis(4);
+/// The most samples a pixel, all of which an inspection traces again; and the most paths that it describes.
+const SAMPLES: u32 = 1 << 14;
+const PATHS: usize = 64;
+/// How often the board is told of new samples, for each million pixels and at most.
+const REFRESH: [Duration; 2] = [Duration::from_millis(600), Duration::from_millis(200)];
+
+/// A scene that has been built.
+struct Built {
+    scene: sheaf_scene::Scene,
+    render: Render,
+    /// Its own camera.
+    home: Navigation,
+    lamps: Vec<Lamp>,
+}
+
+/// How much has to be done again.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Due {
+    Nothing,
+    Picture,
+    Scene,
+}
+
+pub struct Stage {
+    files: Vec<PathBuf>,
+    options: Options,
+    saved: PathBuf,
+    board: Arc<Board>,
+    watcher: Arc<Mutex<Watcher>>,
+    stop: Arc<AtomicBool>,
+    memory: [Memory; 2],
+    built: Option<Built>,
+    /// The camera, once it has been moved.
+    navigation: Option<Navigation>,
+    region: Option<[u32; 4]>,
+    moves: Moves,
+    due: Due,
+    generation: u64,
+    /// The steps of the previews that are yet to come.
+    previews: Vec<u32>,
+}
+
+impl Stage {
+    pub fn new(
+        (files, mut options, saved): (Vec<PathBuf>, Options, PathBuf),
+        (board, watcher, stop): (Arc<Board>, Arc<Mutex<Watcher>>, Arc<AtomicBool>),
+    ) -> Self {
+        options.is_interactive = true;
+        board.change(|posting| posting.status.is_live = true);
+        let (memory, built, navigation, region, moves, previews) = Default::default();
+        let mut stage = Self {
+            files,
+            options,
+            saved,
+            board,
+            watcher,
+            stop,
+            memory,
+            built,
+            navigation,
+            region,
+            moves,
+            previews,
+            due: Due::Scene,
+            generation: 1,
+        };
+        stage.forget();
+        stage
+    }
+
+    /// Drops the files that have been parsed.
+    fn forget(&mut self) {
+        self.memory[0] = Memory::for_sequence();
+    }
+
+    /// Works, and answers the requests in an `inbox`, for as long as any can come.
+    pub fn run(mut self, inbox: &Receiver<Request>) {
+        loop {
+            let has_work = self.due > Due::Nothing
+                || self.built.as_ref().is_some_and(|built| {
+                    !self.previews.is_empty() || built.render.next_iteration().is_some()
+                });
+            let first = if has_work { None } else { Some(inbox.recv()) };
+            let Ok(first) = first.transpose() else { return };
+            self.stop.store(false, SeqCst);
+            for (command, answer) in first.into_iter().chain(inbox.try_iter()) {
+                let _ = answer.send(self.obey(command));
+            }
+            if let Err(error) = self.advance() {
+                self.board.change(|posting| posting.status.error = Some(error.to_string()));
+            }
+        }
+    }
+
+    fn obey(&mut self, command: Command) -> Result<Value> {
+        let due = match command {
+            Command::Reload => {
+                self.forget();
+                Due::Scene
+            }
+            Command::Frame { frame } => {
+                self.options = self.options.clone().frame(frame);
+                Due::Scene
+            }
+            Command::Home => {
+                self.navigation = None;
+                Due::Picture
+            }
+            Command::Region { region } => {
+                self.region = region;
+                Due::Picture
+            }
+            Command::Navigate { orbit, pan, closer } => {
+                let (Built { scene, .. }, mut moved) = (self.built()?, self.view()?);
+                moved.go(
+                    [orbit, pan].map(DVec2::from),
+                    closer.clamp(0.01, 100.0),
+                    (scene.up.from_y() * DVec3::Y, scene.settings.resolution),
+                );
+                self.navigation = Some(moved)
+                    .filter(|moved| moved.camera.transform.is_finite() && moved.depth.is_normal())
+                    .or(self.navigation.take());
+                Due::Picture
+            }
+            Command::Light { name, position, direction, drag, aim } => {
+                let target = aim.map(|pixel| self.point_at(pixel)).transpose()?;
+                let view = self.view()?;
+                let Built { scene, lamps, .. } = self.built.as_mut().expect("it has a view");
+                let lamp = lamps
+                    .iter_mut()
+                    .find(|lamp| lamp.name == name)
+                    .ok_or_else(|| Error::at(&name, "there is no such light"))?;
+                let place = lamp.position.map(DVec3::from);
+                let dragged = place.zip(drag).map(|(place, drag)| {
+                    place + view.shift(place, drag.into(), scene.settings.resolution)
+                });
+                let aimed = place.zip(target).map(|(place, target)| target - place);
+                self.moves.make(
+                    scene,
+                    lamp,
+                    position.map(DVec3::from).or(dragged),
+                    direction.map(DVec3::from).or(aimed),
+                );
+                Due::Scene
+            }
+            Command::Save { gains } => return self.save(&gains),
+            Command::Inspect { pixel } => return self.inspect(pixel),
+            Command::Statistics => return Ok(self.built()?.render.statistics().into()),
+        };
+        self.due = if due > self.due { due } else { self.due };
+        self.generation += 1;
+        Ok(self.generation.into())
+    }
+
+    fn built(&self) -> Result<&Built> {
+        self.built.as_ref().ok_or_else(|| Error::new("there is no scene yet"))
+    }
+
+    fn view(&self) -> Result<Navigation> {
+        Ok(self.navigation.as_ref().unwrap_or(&self.built()?.home).clone())
+    }
+
+    /// Takes the next short step: whatever is due, or else a preview, or else an iteration.
+    fn advance(&mut self) -> Result<()> {
+        match std::mem::replace(&mut self.due, Due::Nothing) {
+            Due::Scene => return self.build().and_then(|()| self.restart()),
+            Due::Picture => return self.restart(),
+            Due::Nothing => {}
+        }
+        let (Some(Built { render, .. }), board) = (&mut self.built, &self.board) else {
+            return Ok(());
+        };
+        if let Some(step) = self.previews.pop() {
+            let Some(film) = render.engine.preview(step)? else {
+                self.previews.push(step);
+                return Ok(());
+            };
+            board.change(|posting| {
+                if let Source::Render(live) = &mut posting.source {
+                    live.preview = (Arc::new(film), step);
+                }
+            });
+            return Ok(());
+        }
+        let pause = REFRESH[0]
+            .mul_f64(render.settings.resolution.map(f64::from).iter().product::<f64>() / 1e6)
+            .max(REFRESH[1]);
+        let told = Mutex::new(Instant::now());
+        let progress = |_| {
+            if let Some(mut told) = told.try_lock().ok().filter(|told| told.elapsed() > pause) {
+                *told = Instant::now();
+                board.change(|_| ());
+            }
+        };
+        let before = render.spp_done();
+        render.try_iterate(progress).map_err(|error| error.0)?;
+        if render.spp_done() > before {
+            let warnings = render.diagnostics().iter().map(ToString::to_string).collect();
+            board.change(|Posting { status, .. }| {
+                (status.spp[0], status.warnings) = (render.spp_done(), warnings)
+            });
+        }
+        Ok(())
+    }
+
+    /// Reads the scene, and builds what the cache does not have. The old one goes on if that cannot be read.
+    fn build(&mut self) -> Result<()> {
+        let (options, began) = (
+            self.moves.argument().into_iter().fold(self.options.clone(), Options::set),
+            SystemTime::now(),
+        );
+        let read = Scene::read(&self.files, &options, &mut self.memory);
+        let files = read.as_ref().map_or(&self.files, |scene| &scene.description.files);
+        lock(&self.watcher).add(files.iter().cloned(), began);
+        let mut scene = read.map_err(|error| error.0)?;
+        make_interactive(&mut scene.description);
+
+        let description = scene.description.clone();
+        let earlier = self.built.take().map(|built| built.render.engine.into_leftovers());
+        let mut render =
+            Render::following(earlier.unwrap_or_default(), scene).map_err(|error| error.0)?;
+        render.interrupt_on(self.stop.clone());
+        let (home, lamps) = (
+            Navigation { camera: render.engine.camera().clone(), depth: 0.0 },
+            lamps::list(&description, &render.engine),
+        );
+        self.built = Some(Built { scene: description, render, home, lamps });
+        self.board.change(|posting| posting.status.error = None);
+        Ok(())
+    }
+
+    /// Starts the picture again, and shows its first preview whatever else is asked meanwhile.
+    fn restart(&mut self) -> Result<()> {
+        let view = self.view()?;
+        let Built { scene, render, home, lamps } = self.built.as_mut().expect("it has a view");
+        let (settings, [width, height]) = (&scene.settings, scene.settings.resolution);
+        let region = self
+            .region
+            .map(|[x0, y0, x1, y1]| [x0, y0, x1.min(width), y1.min(height)])
+            .filter(|[x0, y0, x1, y1]| x0 < x1 && y0 < y1);
+        render.settings.crop = region.or(settings.crop);
+        render.engine.restart(scene, &view.camera, render.settings.crop)?;
+        self.previews = STEPS.into();
+        let (film, step) = loop {
+            let (step, began) = (self.previews.pop().expect("there are some"), Instant::now());
+            let film = render
+                .engine
+                .firmly(|engine| engine.preview(step))?
+                .expect("it is not interrupted");
+            if self.previews.is_empty() || began.elapsed() > QUICK {
+                break (film, step);
+            }
+        };
+        if home.depth == 0.0 {
+            home.depth = typical_depth(&film).unwrap_or(home.camera.focus_distance);
+        }
+
+        let (outputs, journal) =
+            (Arc::new(settings.outputs.clone()), render.engine.journal().clone());
+        let live = Live {
+            outputs,
+            colour: (settings.working_space, settings.view.clone()),
+            resolution: settings.resolution,
+            preview: (Arc::new(film), step),
+            journal,
+            denoised: None,
+        };
+        let gains = scene.rig.gains.iter().copied().chain(std::iter::repeat(1.0));
+        self.board.change(|Posting { status, source }| {
+            (status.generation, status.size, status.region, status.denoised_spp) =
+                (self.generation, settings.resolution, render.settings.crop, None);
+            (status.spp, status.frame, status.frames) =
+                ([0, settings.spp], settings.frame, scene.frame_range);
+            status.categories = settings
+                .outputs
+                .categories
+                .iter()
+                .map(|name| name.to_string())
+                .zip(gains)
+                .collect();
+            (status.layers, status.lamps) = (planes::names(&settings.outputs), lamps.clone());
+            status.projection = view.projection(settings.resolution).to_cols_array();
+            *source = Source::Render(live);
+        });
+        Ok(())
+    }
+
+    /// The paths that a `pixel` has, or else its first, and its value if it has any.
+    fn replay(&mut self, pixel @ [x, y]: [u32; 2]) -> Result<(Vec<Journey>, Option<[f64; 3]>)> {
+        self.built()?;
+        let Built { render, scene, .. } = self.built.as_mut().expect("it has been built");
+        if x >= scene.settings.resolution[0] || y >= scene.settings.resolution[1] {
+            return Err(Error::new("that pixel is outside the frame"));
+        }
+        let own = render.engine.film().pixel(pixel);
+        Ok((
+            render.engine.replay(pixel, own.map_or(1, |(samples, _)| samples))?,
+            own.map(|(_, value)| value),
+        ))
+    }
+
+    fn point_at(&mut self, pixel: [u32; 2]) -> Result<DVec3> {
+        let (paths, _) = self.replay(pixel)?;
+        paths
+            .first()
+            .and_then(|path| path.vertices.get(1))
+            .map(|vertex| vertex.position.into())
+            .ok_or_else(|| Error::new("that pixel shows nothing"))
+    }
+
+    /// The brightest come first. The value of the pixel is the sum of theirs, of the `others`, and of what `photons` have brought.
+    fn inspect(&mut self, pixel: [u32; 2]) -> Result<Value> {
+        let (mut paths, value) = self.replay(pixel)?;
+        let brightness = |path: &Journey| DVec3::from(path.value).abs().element_sum();
+        paths.sort_by(|a, b| brightness(b).total_cmp(&brightness(a)));
+        let sum =
+            |paths: &[Journey]| paths.iter().map(|path| DVec3::from(path.value)).sum::<DVec3>();
+        let (samples, all) = (paths.len(), sum(&paths));
+        let others = sum(&paths.split_off(PATHS.min(samples)));
+        let (value, scene) = (value.map_or(all, DVec3::from), &self.built()?.scene);
+        let photons = scene
+            .materials
+            .iter()
+            .any(|material| material.throws_photons(&scene.settings))
+            .then(|| (value - all).to_array());
+        Ok(
+            json!({ "pixel": pixel, "value": value.to_array(), "samples": samples, "paths": paths, "others": others.to_array(), "photons": photons }),
+        )
+    }
+
+    fn save(&mut self, gains: &[f32]) -> Result<Value> {
+        while self.due > Due::Nothing {
+            self.advance()?;
+        }
+        let earlier =
+            self.saved.exists().then(|| std::fs::read_to_string(&self.saved).unwrap_or_default());
+        if earlier
+            .as_ref()
+            .is_some_and(|text| !text.trim_start_matches('\u{feff}').starts_with(HEADING))
+        {
+            return Err(Error::at(
+                self.saved.display(),
+                "it was not saved from here, so it stays as it is; name another with --save",
+            ));
+        }
+        let is_read = |path: &PathBuf| path.canonicalize().ok() == self.saved.canonicalize().ok();
+        let scene = &self.built()?.scene;
+        let categories = earlier
+            .filter(|_| scene.files.iter().any(is_read))
+            .and_then(|text| text.parse::<toml::Table>().ok()?.remove("categories"));
+        write_atomically(&self.saved, |file| {
+            file.write_all(lamps::shot_file(scene, gains, categories).as_bytes())
+        })?;
+        Ok(self.saved.display().to_string().into())
+    }
+}
+
+/// Gives a `scene` even sampling, so that a pixel has the first of its samples; and the layers that can be shown as it renders.
+fn make_interactive(scene: &mut sheaf_scene::Scene) {
+    let settings = &mut scene.settings;
+    let classes = settings.outputs.has(Output::Classes).then_some(Output::Classes);
+    let layers = [Output::Categories, Output::Features].into_iter().chain(classes).collect();
+    settings.outputs =
+        Outputs { layers, categories: settings.outputs.categories.clone(), ..Outputs::default() };
+    settings.sampling =
+        Sampling { is_adaptive: false, consistent_alpha: Some(false), ..Sampling::default() };
+    (settings.is_interactive, settings.spp, settings.denoising.denoiser) =
+        (true, settings.spp.min(SAMPLES), Denoiser::BuiltIn);
+    scene.art.plate = None;
+}
+
+/// The median distance of what the middle of a `film` shows.
+fn typical_depth(film: &Film) -> Option<f64> {
+    let [.., width, height] = film.region().map(|edge| edge as usize);
+    let features =
+        film.features([width / 4, height / 4, width - width / 4, height - height / 4]).ok()?;
+    let mut depths =
+        Vec::from_iter(features.iter().map(|pixel| pixel.depth[0]).filter(|&depth| depth > 0.0));
+    depths.sort_by(f32::total_cmp);
+    depths.get(depths.len() / 2).copied().map(f64::from)
+}
