@@ -6,9 +6,9 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import bpy
-from pxr import Usd
+from pxr import Sdf, Usd
 
-from . import camera, hair, motion, surfaces
+from . import camera, curves, hair, motion, surfaces
 from .frame import Frame
 from .index import Index
 from .messages import Failure
@@ -50,9 +50,12 @@ def write(frame: Frame, path: Path) -> None:
 
 def complete(frame: Frame, path: Path, set_frame: motion.SetFrame) -> Index:
     """Adds to the stage that `write` has left at `path`."""
-    stage = Usd.Stage.Open(str(path))
+    layer = Sdf.Layer.FindOrOpen(str(path))
+    curves.cut_cycles(frame, layer)
+    stage = Usd.Stage.Open(layer)
     index = Index(frame, stage)
     motion.sample(frame, index, camera.add(frame, stage), set_frame)
+    curves.to_meshes(frame, index)
     hair.complete_particles(frame, index)
     surfaces.use_previews(frame, index)
     stage.Save()

@@ -4,7 +4,7 @@ import math
 
 import bpy
 import numpy as np
-from pxr import UsdGeom, Vt
+from pxr import Usd, UsdGeom, UsdShade, Vt
 
 from .frame import Frame
 from .index import Index, Piece, blender_name
@@ -62,7 +62,7 @@ def _vector(colour: Colour) -> str:
     return f"[{', '.join(f'{it:f}' for it in colour)}]"
 
 
-def particle_settings(frame: Frame, piece: Piece) -> bpy.types.ParticleSettings | None:
+def _particle_settings(frame: Frame, piece: Piece) -> bpy.types.ParticleSettings | None:
     """Those that `piece` grows by, if it is particle hair."""
     if piece.prim.IsA(UsdGeom.BasisCurves):
         for system in frame.evaluated(piece.owners[0]).particle_systems:
@@ -71,16 +71,18 @@ def particle_settings(frame: Frame, piece: Piece) -> bpy.types.ParticleSettings 
     return None
 
 
+def particle_material(frame: Frame, piece: Piece) -> bpy.types.Material | None:
+    """That of `piece`, if it is particle hair."""
+    settings, slots = _particle_settings(frame, piece), piece.owners[0].material_slots
+    return slots[min(settings.material, len(slots)) - 1].material if settings and slots else None
+
+
 def complete_particles(frame: Frame, index: Index) -> None:
-    """Gives particle hair the widths that Cycles would."""
+    """Gives particle hair the widths and the material that Cycles would."""
     for piece in index.pieces:
-        if (settings := particle_settings(frame, piece)) is None:
+        if (settings := _particle_settings(frame, piece)) is None:
             continue
-        prim = piece.prim
-        if prim.IsInstanceProxy():
-            spec = prim.GetPrimStack()[0]
-            prim = index.stage.GetPrimAtPath(spec.path)
-        curves = UsdGeom.BasisCurves(prim)
+        curves = UsdGeom.BasisCurves(index.source(piece))
         counts = np.array(curves.GetCurveVertexCountsAttr().Get(frame.number) or [], int)
         steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
         along = steps / np.repeat(np.maximum(counts - 1, 1), counts)
@@ -93,3 +95,12 @@ def complete_particles(frame: Frame, index: Index) -> None:
         widths = (widths * settings.radius_scale).astype(np.float32)
         curves.CreateWidthsAttr(Vt.FloatArray.FromNumpy(widths))
         curves.SetWidthsInterpolation("vertex")
+        if material := particle_material(frame, piece):
+            _bind(index, curves.GetPrim(), material)
+
+
+def _bind(index: Index, prim: Usd.Prim, material: bpy.types.Material) -> None:
+    scope = index.stage.GetDefaultPrim().GetChild("_materials")
+    for exported in scope.GetChildren() if scope else ():
+        if index.material(exported) == material:
+            UsdShade.MaterialBindingAPI.Apply(prim).Bind(UsdShade.Material(exported))

@@ -22,13 +22,15 @@ _PRESENT = Usd.TraverseInstanceProxies(Usd.PrimIsActive & ~Usd.PrimIsAbstract)
 class Piece:
     """A surface, a volume or a light."""
 
-    prim: Usd.Prim
+    stage: Usd.Stage
+    path: str
     # The object whose data it is, and then those that instance that, outwards.
     owners: list[bpy.types.Object]
 
     @property
-    def path(self) -> str:
-        return str(self.prim.GetPath())
+    def prim(self) -> Usd.Prim:
+        """It is looked up each time, because an edit to a prototype expires its instances' prims."""
+        return self.stage.GetPrimAtPath(self.path)
 
     @property
     def is_light(self) -> bool:
@@ -54,6 +56,10 @@ class Index:
     def paths(self, test: Callable[[bpy.types.Object], bool]) -> list[str]:
         """Those of the pieces, but for lights, that have an owner which passes `test`."""
         return [it.path for it in self.pieces if not it.is_light and any(map(test, it.owners))]
+
+    def source(self, piece: Piece) -> Usd.Prim:
+        """The prim to edit for `piece`: in an instance, that of its prototype."""
+        return self.stage.GetPrimAtPath(piece.prim.GetPrimStack()[-1].path)
 
     def material(self, prim: Usd.Prim) -> bpy.types.Material | None:
         """What a `Material` prim was made from."""
@@ -137,7 +143,8 @@ class Index:
                 self._visit(self.stage.GetPrimAtPath(target), parent, owners)
         elif prim.IsA(UsdGeom.Gprim) or prim.HasAPI(UsdLux.LightAPI):
             if owners:
-                self.pieces.append(Piece(prim, self._with_prototype(prim, owners)))
+                owners = self._with_prototype(prim, owners)
+                self.pieces.append(Piece(self.stage, str(prim.GetPath()), owners))
         else:
             children = prim.GetFilteredChildren(_DEFINED if prim.IsDefined() else _PRESENT)
             # With animation, each point instance is written a second time, which Sheaf leaves out.
@@ -163,5 +170,9 @@ class Index:
 
 def blender_name(prim: Usd.Prim, kind: str) -> str:
     """The name of the `object` or the `data` that `prim` was made from, or nothing."""
-    attribute = prim.GetAttribute(f"userProperties:blender:{kind}_name")
+    attribute = prim.GetAttribute(name_attribute(kind))
     return attribute.Get() if attribute else ""
+
+
+def name_attribute(kind: str) -> str:
+    return f"userProperties:blender:{kind}_name"

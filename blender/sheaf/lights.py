@@ -23,6 +23,9 @@ def describe(frame: Frame, index: Index, shot: Table) -> None:
         _link(frame, index, piece, shot)
     if frame.scene.world is not None:
         _world(frame, index, shot)
+    if not shot["lights"]:
+        # Sheaf would give a scene that has no light a white dome.
+        shot["lights"]["world"] = {"type": "dome", "intensity": 0}
 
 
 def groups(frame: Frame, index: Index) -> dict[str, list[str]]:

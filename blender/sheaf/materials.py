@@ -12,6 +12,9 @@ from .index import Index, Piece
 from .nodes import Shader
 from .toml import Table
 
+# Cycles' name for what it gives an object with no material.
+_DEFAULT = "default_surface"
+
 
 def describe(frame: Frame, index: Index, shot: Table) -> list[str]:
     """Adds to `shot`, and returns the paths of what has a Holdout shader."""
@@ -23,7 +26,7 @@ def describe(frame: Frame, index: Index, shot: Table) -> list[str]:
 
     @cache
     def changes(material: bpy.types.Material) -> Table:
-        found = {}
+        found = surfaces.corrections(shader(material))
         for key, section, table in (
             ("material", "materials", surfaces.material(shader(material))),
             ("medium", "media", media.medium(shader(material), [])),
@@ -37,8 +40,15 @@ def describe(frame: Frame, index: Index, shot: Table) -> list[str]:
         if piece.prim.IsA(UsdVol.Volume):
             _fill(frame, piece, shot)
         elif not piece.is_light:
-            for path, material in _parts(frame, index, piece):
+            parts = _parts(frame, index, piece)
+            if not parts:
+                shot["materials"][_DEFAULT] = {"type": "open_pbr", "specular_roughness": 0.5}
+                shot["overrides"].setdefault(piece.path, {})["material"] = _DEFAULT
+            for path, material in parts:
                 shot["overrides"].setdefault(path, {}).update(changes(material))
+                if "material" not in changes(material) and not index.bindings(piece):
+                    shot["materials"][material.name] = surfaces.stand_in(shader(material))
+                    shot["overrides"][path]["material"] = material.name
                 root = shader(material).root("Surface")
                 if root is not None and root.bl_idname == surfaces.HOLDOUT:
                     held_out.append(path)
@@ -47,9 +57,8 @@ def describe(frame: Frame, index: Index, shot: Table) -> list[str]:
 
 def _parts(frame: Frame, index: Index, piece: Piece) -> list[tuple[str, bpy.types.Material]]:
     bound = [(path, index.material(prim)) for path, prim in index.bindings(piece)]
-    if not bound and (settings := hair.particle_settings(frame, piece)):
-        slots = piece.owners[0].material_slots
-        bound = [(piece.path, it.material) for it in slots[settings.material - 1 :][:1]]
+    if not bound:
+        bound = [(piece.path, hair.particle_material(frame, piece))]
     return [(path, material) for path, material in bound if material is not None]
 
 
@@ -72,7 +81,7 @@ def _fill(frame: Frame, piece: Piece, shot: Table) -> None:
 
 
 def _volume_material(own: bpy.types.Object) -> bpy.types.Material | None:
-    """Geometry nodes may put a volume on an object of any type."""
+    """That of its geometry, which nodes may have set."""
     geometry = own.evaluated_geometry()
     slots = geometry.volume.materials if geometry.volume else own.data.materials
     return next((material.original for material in slots if material), None)

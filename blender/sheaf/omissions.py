@@ -54,14 +54,10 @@ def _of_objects(frame: Frame, index: Index) -> list[str]:
         if own.type not in _DRAWN:
             continue
         cycles = getattr(own, "cycles", None)
-        is_solid_curve = own.type == "CURVE" and (
-            own.data.extrude or own.data.bevel_object or own.data.dimensions == "2D"
-        )
         faults = {
             "Blender's USD export leaves it out": own not in exported
             and evaluated.show_instancer_for_render
             and any(evaluated.dimensions),
-            "only a curve's round bevel is exported, so convert it to a mesh": is_solid_curve,
             "a shadow catcher renders as any other object": own.is_shadow_catcher,
             "its own motion blur switch is ignored": frame.shutter
             and not getattr(cycles, "use_motion_blur", True),

@@ -3,7 +3,10 @@
 Only a Principled BSDF exports as OpenPBR. The other nodes become graphs of BSDFs, or nothing.
 """
 
+import math
+
 import bpy
+import numpy as np
 from pxr import Sdf, Usd, UsdShade
 
 from . import hair
@@ -13,6 +16,7 @@ from .nodes import Shader
 from .toml import Table
 
 HOLDOUT = "ShaderNodeHoldout"
+_PRINCIPLED = "ShaderNodeBsdfPrincipled"
 
 
 def material(shader: Shader) -> Table | None:
@@ -26,6 +30,33 @@ def material(shader: Shader) -> Table | None:
     return _simple(shader, node)
 
 
+def stand_in(shader: Shader) -> Table:
+    """For a material that is not exported, because only particle hair has it."""
+    node = shader.root("Surface")
+    if node is None or node.bl_idname != _PRINCIPLED:
+        shader.warn("on particle hair alone, it is grey")
+        return {"type": "diffuse"}
+    shader.warn("on particle hair alone, it keeps only its colour, metal and roughness")
+    return {
+        "type": "open_pbr",
+        "base_color": np.minimum(shader.colour(node, "Base Color"), 1).tolist(),
+        "base_metalness": shader.number(node, "Metallic"),
+        "specular_roughness": shader.number(node, "Roughness"),
+    }
+
+
+def corrections(shader: Shader) -> Table:
+    """The keys of an override that make an exported Principled BSDF look as it does in Cycles."""
+    node = shader.root("Surface")
+    if node is None or node.bl_idname != _PRINCIPLED:
+        return {}
+    weight = node.inputs["Subsurface Weight"]
+    if not weight.is_linked and weight.default_value <= 0:
+        return {}
+    # Cycles' mean free path is this much shorter than its radius, which is exported as it is.
+    return {"subsurface_radius": f"$value / {4 * math.pi:f}"}
+
+
 def _simple(shader: Shader, node: bpy.types.Node) -> Table | None:
     def colour(most: float = 1) -> list[float]:
         return [min(float(it), most) for it in shader.colour(node, "Color")]
@@ -34,7 +65,7 @@ def _simple(shader: Shader, node: bpy.types.Node) -> Table | None:
         case "ShaderNodeEmission":
             return {
                 "colour": 0,
-                "emission": colour(float("inf")),
+                "emission": colour(math.inf),
                 "emission_intensity": max(shader.number(node, "Strength"), 0),
                 "two_sided": True,
             }
@@ -43,6 +74,9 @@ def _simple(shader: Shader, node: bpy.types.Node) -> Table | None:
         case "ShaderNodeBsdfAnisotropic":
             roughness = shader.number(node, "Roughness")
             return {"type": "metal", "colour": colour(), "roughness": roughness}
+        case "ShaderNodeBsdfMetallic" if node.fresnel_type == "F82":
+            base = np.minimum(shader.colour(node, "Base Color"), 1).tolist()
+            return {"type": "metal", "colour": base, "roughness": shader.number(node, "Roughness")}
         case "ShaderNodeBsdfGlass":
             roughness, ior = shader.number(node, "Roughness"), shader.number(node, "IOR")
             return {"type": "glass", "colour": colour(), "roughness": roughness, "ior": ior}
@@ -68,7 +102,7 @@ def use_previews(frame: Frame, index: Index) -> None:
             continue
         shader = Shader(frame, own)
         node = shader.root("Surface")
-        if node is not None and node.bl_idname == "ShaderNodeBsdfPrincipled":
+        if node is not None and node.bl_idname == _PRINCIPLED:
             continue
         prim.RemoveProperty("outputs:mtlx:surface")
         if node is not None and material(shader) is None:

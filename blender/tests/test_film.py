@@ -20,7 +20,9 @@ def test_percentage_and_region(studio, is_cropped, shape):
     render = assign(
         studio.scene.render, resolution_x=101, resolution_y=51, resolution_percentage=40
     )
-    assign(render, use_border=True, use_crop_to_border=is_cropped, border_min_x=0.35, border_min_y=0.3)
+    assign(
+        render, use_border=True, use_crop_to_border=is_cropped, border_min_x=0.35, border_min_y=0.3
+    )
     ours, theirs = (studio.render(it).get()[..., 0] for it in ("SHEAF", "CYCLES"))
     assert ours.shape == theirs.shape == shape
     assert centre(ours) == approx(centre(theirs), abs=0.15)

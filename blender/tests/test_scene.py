@@ -157,15 +157,22 @@ def test_hair_has_the_colour_that_cycles_gives_it(studio, parametrization, input
     assert ours == approx(theirs, abs=0.03)
 
 
-def test_particle_hair_has_its_width_and_its_material(studio):
-    scalp = studio.card("Scalp", half=0.8, material=studio.glow((0, 0, 0)))
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_particle_hair_has_its_width_and_its_material(studio, is_shared):
+    inputs = {"Base Color": (0, 1, 0, 1), "Metallic": 1, "Roughness": 0.2}
+    green = studio.material("ShaderNodeBsdfPrincipled", inputs)
+    studio.card("Far", x=50, material=green if is_shared else None)
+    scalp = studio.card("Scalp", half=0.8, material=studio.glow())
     scalp.rotation_euler.x, scalp.location.y = -math.pi / 2, -0.9
-    scalp.data.materials.append(studio.glow((0, 1, 0)))
+    scalp.data.materials.append(green)
     settings = scalp.modifiers.new("Fur", "PARTICLE_SYSTEM").particle_system.settings
     assign(settings, type="HAIR", count=5, hair_length=1.5, radius_scale=0.1, material=2)
-    ours, theirs = (studio.render(it).get().sum((0, 1)) for it in ("SHEAF", "CYCLES"))
-    assert theirs[1] > 10
-    assert ours == approx(theirs, rel=0.15, abs=0.1)
+    studio.world()
+    studio.scene.sheaf.samples = 32
+    theirs, ours = ((1 - studio.render(it).get()).sum((0, 1)) for it in ("CYCLES", "SHEAF"))
+    assert theirs[0] > 10
+    assert ours == approx(theirs, abs=3)
+    assert ("on particle hair alone" in studio.log) != is_shared
 
 
 def test_a_mesh_that_only_absorbs(studio):
@@ -215,3 +222,59 @@ def test_each_face_has_its_own_shader(studio):
     studio.sun(rotation_euler=(math.pi / 3, 0, 0))
     seen = studio.render().get()[8, [8, 24]]
     assert seen == approx(np.array([(1, 0, 0), (0, 0.25, 0.125)]), abs=0.04)
+
+
+def test_an_object_with_no_material(studio):
+    studio.card("Bare").data.materials.clear()
+    studio.world()
+    assert mean(studio.render()) == approx(mean(studio.render("CYCLES")), abs=0.03)
+
+
+@pytest.mark.parametrize("has_world", [False, True])
+def test_a_scene_without_light_is_black(studio, has_world):
+    studio.card("Card")
+    if has_world:
+        studio.world((0, 0, 0))
+    assert studio.render().luminance() == 0
+
+
+def test_a_thin_slab_scatters_under_its_surface_as_in_cycles(studio):
+    inputs = {"Subsurface Weight": 1, "Subsurface Radius": (1, 1, 1), "Subsurface Scale": 0.3}
+    studio.cube(studio.material("ShaderNodeBsdfPrincipled", inputs), size=3).scale.z = 0.05
+    studio.sun(rotation_euler=(0.7, 0, 0))
+    studio.layer.use_pass_cryptomatte_material = True
+    ours = studio.render()
+    assert mean(ours) == approx(mean(studio.render("CYCLES")), rel=0.12)
+    assert ours.coverage("Material").keys() == {"Material"}
+
+
+@pytest.mark.parametrize("kind", ["Diffuse", "Anisotropic", "Metallic", "Glass"])
+def test_a_lone_bsdf(studio, kind):
+    studio.cube(studio.material(f"ShaderNodeBsdf{kind}", {0: (0.9, 0.6, 0.3, 1), "Roughness": 0.1}))
+    studio.world()
+    assert mean(studio.render()) == approx(mean(studio.render("CYCLES")), abs=0.06)
+
+
+@pytest.mark.parametrize("is_blurred", [False, True])
+def test_curve_objects_are_the_meshes_that_cycles_renders(studio, is_blurred):
+    shapes = {
+        "Ring": (bpy.ops.curve.primitive_nurbs_circle_add, {"bevel_depth": 0.15}),
+        "Disk": (
+            bpy.ops.curve.primitive_bezier_circle_add,
+            {"dimensions": "2D", "fill_mode": "BOTH"},
+        ),
+        "Path": (bpy.ops.curve.primitive_bezier_circle_add, {}),
+    }
+    for x, (name, (add, values)) in enumerate(shapes.items()):
+        add(radius=0.5, location=(1.3 * x - 1.3, 0, 0))
+        assign(assign(bpy.context.object, name=name).data, **values).materials.append(studio.glow())
+    geometry_nodes(studio.card("Cloud"), "GeometryNodePoints")
+    bpy.data.objects["Cloud"].location.y = 9
+    studio.scene.render.use_motion_blur = is_blurred
+    studio.layer.use_pass_cryptomatte_object = True
+    theirs, ours = studio.render("CYCLES"), studio.render()
+    assert theirs.coverage().keys() == {"Ring", "Disk"}
+    assert ours.coverage() == approx(theirs.coverage(), rel=0.05)
+    assert ours.luminance() == approx(theirs.luminance(), rel=0.05)
+    assert 'Object "Cloud": geometry of another type' in studio.log
+    assert '"Ring"' not in studio.log
