@@ -56,6 +56,7 @@ def complete(frame: Frame, path: Path, set_frame: motion.SetFrame) -> Index:
     index = Index(frame, stage)
     motion.sample(frame, index, camera.add(frame, stage), set_frame)
     curves.to_meshes(frame, index)
+    index.set_aside_empty()
     hair.complete_particles(frame, index)
     surfaces.use_previews(frame, index)
     stage.Save()

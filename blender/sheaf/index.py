@@ -42,6 +42,8 @@ class Index:
     frame: Frame
     stage: Usd.Stage
     pieces: list[Piece] = field(default_factory=list)
+    # Meshes without faces. Sheaf has no objects for them, so a shot cannot name them.
+    empty: list[Piece] = field(default_factory=list)
     # The transform of each object that is no instance.
     transforms: dict[bpy.types.Object, Usd.Prim] = field(default_factory=dict)
     # The world, if it gives light.
@@ -52,6 +54,14 @@ class Index:
         self._materials = self._by_name(bpy.data.materials)
         for prim in self.stage.GetDefaultPrim().GetChildren():
             self._visit(prim, None, [])
+
+    def set_aside_empty(self) -> None:
+        """Moves them from `pieces` to `empty`."""
+        pieces, self.pieces = self.pieces, []
+        for piece in pieces:
+            mesh = UsdGeom.Mesh(piece.prim)
+            is_empty = mesh and not mesh.GetFaceVertexCountsAttr().Get(self.frame.number)
+            (self.empty if is_empty else self.pieces).append(piece)
 
     def paths(self, test: Callable[[bpy.types.Object], bool]) -> list[str]:
         """Those of the pieces, but for lights, that have an owner which passes `test`."""

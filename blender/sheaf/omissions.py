@@ -47,7 +47,7 @@ def _of_settings(frame: Frame) -> list[str]:
 
 
 def _of_objects(frame: Frame, index: Index) -> list[str]:
-    exported = {own for piece in index.pieces for own in piece.owners}
+    exported = {own for piece in index.pieces + index.empty for own in piece.owners}
     messages = []
     for evaluated in frame.depsgraph.objects:
         own = evaluated.original

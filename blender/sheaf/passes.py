@@ -88,7 +88,9 @@ def describe(frame: Frame, groups: dict[str, list[str]], held_out: list[str], sh
     if held_out and not frame.scene.render.film_transparent:
         # Sheaf's alpha does not tell a holdout from the sky, which on this film is opaque.
         shot["passes"][_HOLES] = {"only": held_out, "max_depth": 0, "layers": []}
-    shot["passes"][PICTURE] = {"holdout": held_out} if held_out else {"enabled": True}
+    shot["passes"][PICTURE] = {"enabled": True}
+    if held_out:
+        shot["passes"][PICTURE]["holdout"] = held_out
 
 
 def flags(shot: Table, folder: Path) -> list[str]:

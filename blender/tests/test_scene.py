@@ -277,4 +277,4 @@ def test_curve_objects_are_the_meshes_that_cycles_renders(studio, is_blurred):
     assert ours.coverage() == approx(theirs.coverage(), rel=0.05)
     assert ours.luminance() == approx(theirs.luminance(), rel=0.05)
     assert 'Object "Cloud": geometry of another type' in studio.log
-    assert '"Ring"' not in studio.log
+    assert not any(it in studio.log for it in ('"Ring"', '"Path"', "no object"))
