@@ -26,7 +26,7 @@ def describe(frame: Frame, index: Index, shot: Table) -> list[str]:
 
     @cache
     def changes(material: bpy.types.Material) -> Table:
-        found = surfaces.corrections(shader(material))
+        found: Table = {}
         for key, section, table in (
             ("material", "materials", surfaces.material(shader(material))),
             ("medium", "media", media.medium(shader(material), [])),

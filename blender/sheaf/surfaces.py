@@ -45,18 +45,6 @@ def stand_in(shader: Shader) -> Table:
     }
 
 
-def corrections(shader: Shader) -> Table:
-    """The keys of an override that make an exported Principled BSDF look as it does in Cycles."""
-    node = shader.root("Surface")
-    if node is None or node.bl_idname != _PRINCIPLED:
-        return {}
-    weight = node.inputs["Subsurface Weight"]
-    if not weight.is_linked and weight.default_value <= 0:
-        return {}
-    # Cycles' mean free path is this much shorter than its radius, which is exported as it is.
-    return {"subsurface_radius": f"$value / {4 * math.pi:f}"}
-
-
 def _simple(shader: Shader, node: bpy.types.Node) -> Table | None:
     def colour(most: float = 1) -> list[float]:
         return [min(float(it), most) for it in shader.colour(node, "Color")]

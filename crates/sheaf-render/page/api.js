@@ -34,8 +34,8 @@ export async function request(route, body = undefined, query = {}) {
   const response = await fetch(
     `/${route}?${new URLSearchParams({ token, ...query })}`,
     body === undefined ? {} : post,
-  );
-  if (!response.ok) throw new Error(await response.text());
+  ).catch(() => null);
+  if (!response?.ok) throw new Error((await response?.text()) ?? "Sheaf does not answer.");
   return response;
 }
 

@@ -47,7 +47,7 @@ function figures({
 }) {
   const all = {
     Pixels: resolution?.join(" × "),
-    "Samples a pixel": spp && `${count(spp_done ?? 0)} of ${count(spp)}`,
+    Samples: spp && `${count(spp_done ?? 0)} of ${count(spp)}`,
     Loading: wall_seconds && seconds(wall_seconds.load),
     Rendering: wall_seconds && seconds(wall_seconds.render),
     "CPU time": cpu_seconds && seconds(sum(cpu_seconds)),

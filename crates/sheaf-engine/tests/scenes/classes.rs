@@ -50,7 +50,7 @@ fn the_classes_add_up_to_the_whole() {
     crate::media::add_weather(&mut scene);
     crate::refraction::add_translucency(&mut scene);
     scene.settings.sampling.is_adaptive = false;
-let (whole, parts) = (render(&scene), CLASSES.map(|class| only(class, &scene)));
+    let (whole, parts) = (render(&scene), CLASSES.map(|class| only(class, &scene)));
     for (class, part) in CLASSES.iter().zip(&parts) {
         assert!(part.mean(0).mean > 0.0, "{class:?}");
     }

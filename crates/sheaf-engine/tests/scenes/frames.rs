@@ -13,7 +13,9 @@ fn under_dome(resolution: [u32; 2], spp: u32) -> Scene {
     let mut scene = probe();
     light(&mut scene, DOME);
     (scene.settings.resolution, scene.settings.spp) = (resolution, spp);
-scene.settings.sampling.is_adaptive = false; scene }
+    scene.settings.sampling.is_adaptive = false;
+    scene
+}
 
 #[test]
 fn every_pixel_of_any_frame_gets_every_sample() {
@@ -37,7 +39,7 @@ fn every_pixel_of_any_frame_gets_every_sample() {
 fn a_crop_holds_the_bits_of_the_whole_frame() {
     let mut scene = plain_showcase();
     scene.settings.sampling.is_adaptive = false;
-let (whole, width) = (render(&scene).picture.pixels, scene.settings.resolution[0]);
+    let (whole, width) = (render(&scene).picture.pixels, scene.settings.resolution[0]);
     for crop @ [x0, y0, x1, y1] in [[5, 3, 34, 18], [36, 20, 37, 21], [16, 0, 32, 16]] {
         scene.settings.crop = Some(crop);
         let inside = (y0..y1).flat_map(|y| (x0..x1).map(move |x| (y * width + x) as usize));

@@ -88,8 +88,8 @@ fn assert_looks_plain(scene: &Scene, brightness: f64, what: &str) {
     for learns in [false, true] {
         let [plain, other] = [plain_showcase(), scene.clone()].map(|mut scene| {
             scene.settings.debug.lighting.cache_points = Some(learns);
-// Where samples go depends on the exposure.
-scene.settings.sampling.is_adaptive = false;
+            // Where samples go depends on the exposure.
+            scene.settings.sampling.is_adaptive = false;
             render(&scene)
         });
         let level = plain.mean(1).mean;

@@ -167,7 +167,7 @@ fn the_clamp_follows_the_exposure_and_says_what_it_took() {
         Rgb::splat(1e4),
     );
     scene.settings.sampling.is_adaptive = false;
-let at = |gain: f32, reference: bool| {
+    let at = |gain: f32, reference: bool| {
         let mut scene = scene.clone();
         (scene.settings.gain, scene.settings.reference) = (gain, reference);
         let render = render(&scene);

@@ -12,10 +12,13 @@ use super::Reader;
 use super::stage::Prim;
 
 /// How the documentation of such a layer starts.
-const SIGNATURE: &str = "Blender v";
+pub const SIGNATURE: &str = "Blender v";
 
 /// Blender's default, which it does not write.
 const SHUTTER: [f64; 2] = [-0.25, 0.25];
+
+/// Cycles' mean free path over the radius that it is given (`bssrdf_setup_radius`).
+pub const SUBSURFACE: f32 = 0.25 / std::f32::consts::PI;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Correction {
@@ -25,6 +28,7 @@ pub enum Correction {
     Temperature,
     Units,
     Glow,
+    Subsurface,
     Copies,
     Shutter,
 }
@@ -38,6 +42,7 @@ impl Correction {
             Self::Temperature => "lamps with no temperature stay white",
             Self::Units => "lamps are measured in metres",
             Self::Glow => "surfaces glow on both sides",
+            Self::Subsurface => "subsurface radii are divided by 4π",
             Self::Copies => "second copies of instances are left out",
             Self::Shutter => "the shutter is a centred half frame",
         }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use sheaf_scene::{Material, MaterialId, Medium, Result, Surface, limits};
 
 use super::Reader;
-use super::blender::Correction;
+use super::blender::{Correction, SUBSURFACE};
 use super::primvar::{COLOUR, OPACITY};
 use super::stage::{Attribute, DOCUMENT, DOCUMENT_MATERIAL, Prim};
 use crate::formulas::build;
@@ -115,6 +115,12 @@ impl Reader<'_, '_> {
         if let Some(emission) = read.emission.as_mut().filter(|emission| !emission.two_sided) {
             let is_blenders = self.blender_unit(&material).is_some();
             emission.two_sided = self.corrections.make(Correction::Glow, is_blenders);
+        }
+        if let Surface::OpenPbr(own) = &mut read.surface
+            && own.subsurface_weight != 0.0.into()
+            && self.corrections.make(Correction::Subsurface, self.blender_unit(&material).is_some())
+        {
+            own.subsurface_radius = self.scene.multiply(own.subsurface_radius, SUBSURFACE);
         }
         Ok(Some(read))
     }

@@ -23,14 +23,13 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, request):
+def page(browser):
     """Any script's error, and any breach of the page's policy, fails the test."""
     page, faults = browser.new_page(viewport={"width": 1280, "height": 760}), []
     page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
     yield page
-    page.screenshot(path=SCREENSHOTS / f"{request.node.name}.png")
     page.close()
     assert faults == []
 
@@ -54,7 +53,7 @@ def sheaf(folder):
 
 
 @pytest.fixture
-def view(folder, page):
+def view(folder, page, request):
     """Starts a viewer with the words of a line, and opens its page."""
     servers = []
 
@@ -64,6 +63,7 @@ def view(folder, page):
         return Viewer(page, servers[-1])
 
     yield start
+    page.screenshot(path=SCREENSHOTS / f"{request.node.originalname}.png")
     for server in servers:
         server.kill()
         server.communicate()

@@ -166,6 +166,14 @@ impl Stage {
                 | Fault::MalformedSublayer { asset_path, reason, .. } => {
                     return Err(layers.explain(asset_path, reason));
                 }
+                // Blender writes one for each curve that has a bevel.
+                Fault::ArcCycle(_)
+                    if self
+                        .text("documentation")
+                        .is_some_and(|about| about.starts_with(super::blender::SIGNATURE)) =>
+                {
+                    context.diagnostics.warn(name, format!("{error}; it is ignored"))
+                }
                 Fault::ArcCycle(_)
                 | Fault::SublayerCycle { .. }
                 | Fault::UnresolvedLayer { .. }

@@ -1,5 +1,6 @@
 //! USD stages, as the descriptions that they give.
 
+mod blender;
 mod cameras;
 mod composition;
 mod instances;
