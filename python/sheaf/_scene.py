@@ -3,10 +3,12 @@
 import pathlib
 import shutil
 import tempfile
+import uuid
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ._mesh import write_ply
@@ -20,7 +22,8 @@ _CHOICES = ["frame", "camera", "pass_name", "spp", "resolution", "denoise"]
 class Scene:
     """Any files that `sheaf render` takes, the later overriding the earlier; or none.
 
-    They are read at once, so that a fault raises `Error` here, and again for each render.
+    They are read at once, with any `overrides` that this takes, so that a fault raises `Error`
+    here; and again for each render.
     """
 
     cameras: list[str]
@@ -28,14 +31,15 @@ class Scene:
     frames: tuple[float, float] | None
     """The first and the last frame, if its files give them."""
 
-    def __init__(self, *files: Path) -> None:
+    def __init__(self, *files: Path, overrides: Mapping[str, Value] | None = None) -> None:
         self._folder = pathlib.Path(tempfile.mkdtemp(prefix="sheaf-"))
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self._files = [pathlib.Path(file).absolute() for file in files]
         if not files:
             self._files.append(self._folder / "scene.toml")
             self._files[0].touch()
-        self._overrides: list[str] = []
+        self._overrides = {key: toml(value) for key, value in (overrides or {}).items()}
+        self._meshes: dict[str, pathlib.Path] = {}
         self.cameras, self.frames = describe(self._request()) if files else ([], None)
 
     def set(self, key: str, value: Value) -> None:
@@ -43,9 +47,13 @@ class Scene:
 
         A key that is unknown, or a value out of range, raises `Error` in `render`.
         """
-        text = f"{key}={toml(value)}"
-        self._overrides = [old for old in self._overrides if not old.startswith(f"{key}=")]
-        self._overrides.append(text)
+        text = toml(value)
+        self._overrides.pop(key, None)
+        self._overrides[key] = text
+
+    def unset(self, key: str) -> None:
+        """Takes back what `set` has said of a key. It raises `KeyError` if that is nothing."""
+        del self._overrides[key]
 
     def add_mesh(
         self,
@@ -63,9 +71,12 @@ class Scene:
         `uvs` have a row for each point. The arrays are copied. `keys` are those of a shot file's
         object, such as `material`, `translate` or `subdivision`.
         """
-        path = pathlib.Path(tempfile.mkdtemp(dir=self._folder), "mesh.ply")
+        path = self._folder / f"{uuid.uuid4()}.ply"
         write_ply(path, points, faces, normals, uvs)
         self.set(f"objects.{toml(name)}", {**keys, "file": path})
+        if name in self._meshes:
+            self._meshes[name].unlink()
+        self._meshes[name] = path
 
     def render(
         self,
@@ -76,7 +87,7 @@ class Scene:
         camera: str | None = None,
         pass_name: str | None = None,
         denoise: bool | None = None,
-        outputs: Sequence[str] = (),
+        outputs: Sequence[str] | str = (),
         progress: Callable[[float], bool | None] | None = None,
     ) -> Result:
         """Renders it. The arguments are the command line's flags, and hold for this render alone.
@@ -86,9 +97,10 @@ class Scene:
         exception there, ends it at once. Each thing that is ignored gives a `SceneWarning`.
         """
         choices = dict(zip(_CHOICES, [frame, camera, pass_name, spp, resolution, denoise]))
-        layers = [f"outputs.layers={toml(outputs)}"] if outputs else []
+        names = outputs.split(",") if isinstance(outputs, str) else outputs
+        layers = [f"outputs.layers={toml(names)}"] if outputs else []
         job, tell = Job(self._request(*layers) | choices), progress or (lambda _: None)
-        job.run(lambda share: tell(share) is False)
+        job.run(lambda share: (answer := tell(share)) is False or answer is np.False_)
         result = Result(job)
         tell(1.0)
         for warning in job.warnings():
@@ -96,5 +108,6 @@ class Scene:
         return result
 
     def _request(self, *more: str) -> dict[str, object]:
-        own = {"files": self._files, "overrides": [*self._overrides, *more]}
+        overrides = [f"{key}={text}" for key, text in self._overrides.items()]
+        own = {"files": self._files, "overrides": [*overrides, *more]}
         return {**dict.fromkeys(_CHOICES), **own}

@@ -65,7 +65,7 @@ def test_layers_are_arrays_whatever_the_files_would_be(scene):
     scene.add_mesh(
         "card", SQUARE, [[0, 1, 2], [0, 2, 3]], normals=normals, uvs=uvs, material="grey"
     )
-    scene.set("outputs", {"half": True, "compression": "dwab", "multipart": False})
+    scene.set("outputs", {"half": True, "compression": "dwab"})
     result = scene.render(outputs=["depth", "normal", "uv", "classes"])
     assert result.channels["normal"] == ["X", "Y", "Z"]
     assert result.picture[2, 11, 3] == 0, "the first card has been replaced"
@@ -93,7 +93,7 @@ def test_progress_grows_on_the_callers_thread_and_can_end_the_render(scene):
 
     def progress(share):
         calls.append((share, threading.get_ident()))
-        return len(calls) < 3
+        return np.less(len(calls), 3)
 
     result = scene.render(spp=1 << 20, resolution=(64, 48), progress=progress)
     shares, threads = zip(*calls)
@@ -142,6 +142,17 @@ def test_faults_name_their_cause(scene, tmp_path):
     scene.set("lights.sky.intensty", 2)
     with pytest.raises(sheaf.Error, match="intensity"):
         scene.render()
+    scene.unset("lights.sky.intensty")
+    assert "depth" in scene.render(outputs="depth").layers
+
+
+def test_a_scene_that_needs_an_override_opens_with_it(shot):
+    shot.write_text(SHOT.replace("colour = [1, 2, 4]", "image = 'absent.exr'"))
+    with pytest.raises(sheaf.Error, match="absent.exr"):
+        sheaf.Scene(shot)
+    with pytest.warns(sheaf.SceneWarning) as heard:
+        sheaf.Scene(shot, overrides={"allow_missing": True}).render()
+    assert any("absent.exr" in str(warning.message) for warning in heard)
 
 
 @pytest.mark.parametrize(

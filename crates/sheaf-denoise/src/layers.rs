@@ -1,7 +1,7 @@
 //! Shares a denoised picture out among layers that added up to the noisy one.
 //!
 //! Each layer is smoothed over the pixels that differ from its own by no more than the noise that was removed, and then
-//! takes its share of whatever their sum still lacks.
+//! takes a share of whatever their sum still lacks, in proportion to how much it varies there.
 //!
 //! Invariant: the layers add up to the denoised picture.
 
@@ -36,8 +36,9 @@ pub fn share_out(
     };
 
     let mut shared = vec![[0.0; 3]; rows.len() * width * count];
-    shared.par_chunks_mut(count).zip(rows.start * width..rows.end * width).for_each(
-        |(shared, at)| {
+    shared.par_chunks_mut(count).zip(rows.start * width..rows.end * width).for_each_init(
+        Vec::new,
+        |spreads, (shared, at)| {
             // Noise is taken to be in proportion to the light.
             let square = |at: usize| distance(&denoised[at][..3], &[0.0; 3]) + f32::MIN_POSITIVE;
             let known = around(at, 2).filter(|&near| removed[near].is_finite());
@@ -60,24 +61,36 @@ pub fn share_out(
             }
             values.iter_mut().for_each(|value| *value /= total);
 
-            let have = sum(values);
+            let count = known.clone().count().max(1) as f32;
+            let spread = |layer: usize, channel: usize| {
+                let values = known.clone().map(|near| of(near)[3 * layer + channel]);
+                let mean = values.clone().sum::<f32>() / count;
+                values.map(|value| (value - mean).squared()).sum::<f32>()
+            };
             for channel in 0..3 {
-                let (lack, all) = (
-                    denoised[at][channel] - have[channel],
-                    shared.iter().map(|layer| layer[channel].abs()).sum::<f32>(),
-                );
-                for layer in &mut *shared {
-                    layer[channel] += lack
-                        * if all > 0.0 {
-                            layer[channel].abs() / all
-                        } else {
-                            (count as f32).recip()
-                        };
-                }
+                spreads.clear();
+                spreads.extend((0..shared.len()).map(|layer| spread(layer, channel)));
+                make_up(shared, channel, denoised[at][channel], spreads);
             }
         },
     );
     shared
+}
+
+/// Brings the sum of a `channel` of some `layers` to a `total`. Their `spreads` say who gives or takes, but none changes its sign by that.
+fn make_up(layers: &mut [[f32; 3]], channel: usize, total: f32, spreads: &[f32]) {
+    let lack = |layers: &[[f32; 3]]| total - layers.iter().map(|layer| layer[channel]).sum::<f32>();
+    let (first, all) = (lack(layers), spreads.iter().sum::<f32>());
+    if all.is_normal() {
+        for (layer, spread) in layers.iter_mut().zip(spreads) {
+            layer[channel] = (layer[channel] + first * (spread / all)).max(layer[channel].min(0.0));
+        }
+    }
+    let (rest, all) = (lack(layers), layers.iter().map(|layer| layer[channel].abs()).sum::<f32>());
+    let even = (layers.len() as f32).recip();
+    for layer in layers {
+        layer[channel] += rest * if all > 0.0 { layer[channel].abs() / all } else { even };
+    }
 }
 
 /// The sum of the colours among some `values`.

@@ -178,6 +178,17 @@ fn layers_add_up_to_the_denoised_picture_and_keep_their_own_edges() {
 }
 
 #[test]
+fn a_steady_layer_does_not_pay_for_the_fireflies_of_another() {
+    let count = SIZE[0] * SIZE[1];
+    let split = |at: usize| [[0.2; 3], [if at.is_multiple_of(53) { 53.0 * 0.1 } else { 0.0 }; 3]];
+    let layers = Vec::from_iter((0..count).flat_map(split));
+    let shared = share_out(&vec![[0.3; 4]; count], SIZE[0], &layers, 0..SIZE[1]);
+    for at in (0..count).step_by(53) {
+        assert!((shared[2 * at][0] - 0.2).abs() < 1e-3, "{:?} at {at}", &shared[2 * at..][..2]);
+    }
+}
+
+#[test]
 fn samples_follow_the_deviation_and_keep_to_the_budget() {
     let demand = |at: usize| Demand {
         variance: if at % 64 < 32 { 9.0 } else { 1.0 },

@@ -30,8 +30,8 @@ pub enum Mark {
     Vertex(Box<Path>, f32, Option<Hit>),
     /// A shadow ray has reached the light with this number. That is where the next light comes from.
     Source(u32, Ray),
-    /// These quanta have joined the pixel.
-    Light([i64; 3]),
+    /// These quanta of a category have joined the pixel.
+    Light([i64; 3], u32),
 }
 
 impl Mark {
@@ -101,8 +101,9 @@ pub struct Find {
 }
 
 impl Engine {
-    /// Traces again the first so many `samples` of a `pixel`. They gather no photons, since those are gone.
-    pub fn replay(&mut self, pixel: [u32; 2], samples: u32) -> Result<Vec<Journey>> {
+    /// Traces again the first so many `samples` of a `pixel`, and gives the categories these `gains`. They gather no photons, since
+    /// those are gone.
+    pub fn replay(&mut self, pixel: [u32; 2], samples: u32, gains: &[f32]) -> Result<Vec<Journey>> {
         // Each pixel of this film has two samples, one in each half, so that a slot tells which one it is.
         let rows = samples.div_ceil(2 * SIDE).max(1);
         let film = Film::new([SIDE, rows], [0, 0, SIDE, rows], self.film().fixed_point(), 1.0)?;
@@ -124,11 +125,11 @@ impl Engine {
         let unit = film.fixed_point().quantum() * f64::from(self.settings.gain) / weight;
         let mut marks = std::mem::take(&mut *lock(&self.crew.trail.0));
         marks.sort_by_key(|&(sample, _)| sample);
-        Ok(marks.chunk_by(|a, b| a.0 == b.0).map(|own| self.follow(own, unit)).collect())
+        Ok(marks.chunk_by(|a, b| a.0 == b.0).map(|own| self.follow(own, unit, gains)).collect())
     }
 
     /// The journey that has left these `marks`, in which a quantum is worth a `unit`.
-    fn follow(&self, marks: &[(u32, Mark)], unit: f64) -> Journey {
+    fn follow(&self, marks: &[(u32, Mark)], unit: f64, gains: &[f32]) -> Journey {
         let (prepared, mut journey) =
             (&self.prepared, Journey { sample: marks[0].0, ..Journey::default() });
         let place = |origin: Vec3, direction: Vec3, t: f32| {
@@ -198,12 +199,18 @@ impl Engine {
                         place(ray.origin, ray.direction, ray.t_max),
                     ))
                 }
-                Mark::Light(quanta) => {
+                Mark::Light(quanta, category) => {
+                    let unit =
+                        unit * gains.get(*category as usize).map_or(1.0, |&gain| gain.into());
                     let (value, source) =
                         (quanta.map(|quanta| quanta as f64 * unit), source.take());
                     journey.value = (DVec3::from(journey.value) + DVec3::from(value)).to_array();
                     let own = before.surface.as_ref().map_or(
-                        if before.event == "escapes" { "the sky" } else { "a glowing medium" },
+                        if before.event == "escapes" {
+                            "beyond the scene"
+                        } else {
+                            "a glowing medium"
+                        },
                         |[object, _]| object,
                     );
                     let find = Find {
@@ -211,7 +218,7 @@ impl Engine {
                         position: source.map(|(_, position)| position),
                         value,
                     };
-                    before.lights.extend((*quanta != [0; 3]).then_some(find));
+                    before.lights.extend((value != [0.0; 3]).then_some(find));
                 }
             }
         }

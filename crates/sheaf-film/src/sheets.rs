@@ -1,13 +1,13 @@
-//! The layers of any flat EXR file, as arrays.
+//! The layers of any flat EXR file, or of deep colour, as arrays.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use exr::meta::attribute::AttributeValue;
-use sheaf_scene::{Error, Result, WorkingSpace};
+use sheaf_scene::{Error, Result, WorkingSpace, limits};
 
-use crate::names;
 use crate::stamp::text;
+use crate::{Picture, deep, names};
 
 /// The name of the layer whose channels have none.
 pub const PICTURE: &str = "rgba";
@@ -27,6 +27,28 @@ pub struct Sheet {
     pub numbers: Vec<f32>,
 }
 
+impl Sheet {
+    /// One that lies at a corner within a frame is padded to that, so that its pixels keep their places.
+    fn framed(self, (x, y): (i32, i32), (width, height): (usize, usize)) -> Self {
+        let (Ok(x), Ok(y), count) = (usize::try_from(x), usize::try_from(y), self.channels.len())
+        else {
+            return self;
+        };
+        if self.numbers.is_empty()
+            || x + self.size[0] > width
+            || y + self.size[1] > height
+            || width as u64 * height as u64 > limits::IMAGE_PIXELS
+        {
+            return self;
+        }
+        let mut numbers = vec![0.0; width * height * count];
+        for (row, own) in (y..).zip(self.numbers.chunks(self.size[0] * count)) {
+            numbers[(row * width + x) * count..][..own.len()].copy_from_slice(own);
+        }
+        Self { size: [width, height], numbers, ..self }
+    }
+}
+
 /// All that a file has.
 #[derive(Clone, Debug, Default)]
 pub struct Sheets {
@@ -43,9 +65,18 @@ pub struct Sheets {
 impl Sheets {
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self> {
-        let image = exr::prelude::read_all_flat_layers_from_file(path).map_err(|cause| {
-            Error::at(path.display(), format!("cannot be read as a flat EXR: {cause}"))
-        })?;
+        let image = match exr::prelude::read_all_flat_layers_from_file(path) {
+            Ok(image) => image,
+            Err(cause) => {
+                let unread = || {
+                    Error::at(
+                        path.display(),
+                        format!("it is neither a flat EXR nor Sheaf's deep colour: {cause}"),
+                    )
+                };
+                return deep::flatten(path).map(Self::of_picture).ok_or_else(unread);
+            }
+        };
         let note = |name: &str| match image.layer_data[0].attributes.other.get(&text(name)) {
             Some(AttributeValue::Text(text)) => {
                 Some(String::from_utf8_lossy(text.as_slice()).into_owned())
@@ -68,11 +99,13 @@ impl Sheets {
             all: Vec::new(),
         };
 
+        let frame = image.attributes.display_window;
         for part in &image.layer_data {
             let own = part
                 .attributes
                 .layer_name
                 .as_ref()
+                .filter(|name| !name.as_slice().is_empty())
                 .map_or(PICTURE.into(), |name| String::from_utf8_lossy(name.as_slice()));
             let mut layers = BTreeMap::<_, Vec<_>>::new();
             for channel in &part.channel_data.list {
@@ -105,14 +138,34 @@ impl Sheets {
                             .map(move |(.., samples)| samples.value_by_flat_index(pixel).to_f32())
                     })
                     .collect();
-                sheets.all.push(Sheet {
-                    name,
-                    channels: channels.into_iter().map(|(_, end, _)| end).collect(),
-                    size: [part.size.0, part.size.1],
-                    numbers,
-                });
+                sheets.all.push(
+                    Sheet {
+                        name,
+                        channels: channels.into_iter().map(|(_, end, _)| end).collect(),
+                        size: [part.size.0, part.size.1],
+                        numbers,
+                    }
+                    .framed(
+                        (part.attributes.layer_position - frame.position).into(),
+                        frame.size.into(),
+                    ),
+                );
             }
         }
         Ok(sheets)
+    }
+
+    fn of_picture(picture: Picture) -> Self {
+        let sheet = Sheet {
+            name: PICTURE.into(),
+            channels: ORDER[..4].iter().map(|&name| name.into()).collect(),
+            size: picture.size().map(|side| side as usize),
+            numbers: picture.pixels.as_flattened().into(),
+        };
+        let ([x, y, ..], [width, height]) = (picture.region, picture.resolution);
+        Self {
+            all: vec![sheet.framed((x as i32, y as i32), (width as usize, height as usize))],
+            ..Self::default()
+        }
     }
 }

@@ -37,6 +37,8 @@ pub struct Context<'a> {
     pub(crate) read_without_shutter: bool,
     /// Every file that has been found or entered.
     pub files: BTreeSet<PathBuf>,
+    /// Those that were looked for in vain.
+    pub(crate) absent: BTreeSet<PathBuf>,
     /// The materials of shot files and MTL files that read texture coordinates.
     pub(crate) mapped: HashSet<MaterialId>,
     /// What gives light, but is not meant to be the only light.
@@ -73,6 +75,7 @@ impl<'a> Context<'a> {
             ptexes: Ptexes::default(),
             read_without_shutter: false,
             files: BTreeSet::new(),
+            absent: BTreeSet::new(),
             mapped: HashSet::new(),
             decorative: Default::default(),
             area_lights: HashSet::new(),
@@ -179,6 +182,7 @@ impl<'a> Context<'a> {
         place: impl Display,
     ) {
         let Miss { name, cause } = miss;
+        self.absent.insert(name.clone().into());
         let is_escaped = beside.format() == "toml" && written.contains(char::is_control);
         let hint = if is_escaped { BACKSLASH_HINT } else { "" };
         if is_image && self.allow_missing {

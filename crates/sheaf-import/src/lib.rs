@@ -50,6 +50,7 @@ use sheaf_scene::{
 pub use self::context::Context;
 pub use self::image::read_image;
 pub use self::request::{Memory, Request};
+pub use self::shot::rig::restate_move;
 pub use self::shot::schema as shot_schema;
 use self::source::{Source, format_of};
 
@@ -71,6 +72,7 @@ pub fn load_frame(
     (context.request, context.memory) = (request.clone(), std::mem::take(memory));
     let outcome = shot::load(paths, overrides, &mut scene, &mut context);
     *memory = std::mem::take(&mut context.memory);
+    memory.wanted = context.files.iter().chain(&context.absent).cloned().collect();
     if let Some(shutter) =
         context.request.shutter.filter(|_| context.read_without_shutter && outcome.is_ok())
     {

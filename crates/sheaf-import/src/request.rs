@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use glam::DAffine3;
-use sheaf_scene::{Error, Result, Scene, Up, suggestion};
+use sheaf_scene::{Error, Move, Result, Scene, Up, suggestion};
 
 use crate::Context;
 
@@ -24,6 +24,8 @@ pub struct Request {
     pub names_assets: bool,
     /// Someone is going to mix its lights, so each gets a category unless the shot has any.
     pub is_interactive: bool,
+    /// What they have done to lights, by name, after all that the shot does.
+    pub moves: Vec<(String, Move)>,
     /// The shot's pass; by default, the whole frame.
     pub pass: Option<String>,
     /// Frames a second, for files that count in seconds.
@@ -51,6 +53,7 @@ impl Default for Request {
             pass: None,
             names_assets: false,
             is_interactive: false,
+            moves: Vec::new(),
             fps: 24.0,
             camera: None,
             world: None,
@@ -65,6 +68,8 @@ impl Default for Request {
 /// What readers keep from one frame to the next: open files, and meshes that do not move.
 #[derive(Default)]
 pub struct Memory {
+    /// The files that the last load has read or missed, even if it has failed.
+    pub wanted: Vec<PathBuf>,
     kept: HashMap<String, Box<dyn Any>>,
     is_sequence: bool,
 }

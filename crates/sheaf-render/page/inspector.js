@@ -5,8 +5,9 @@ import { html, notify, part } from "#dom";
 import { count, percent, triple, words } from "#format";
 
 /**
- * @import { Pair, Triple } from "#api"
+ * @import { Pair, Status, Triple } from "#api"
  * @import { Overlay } from "#overlay"
+ * @import { Picture } from "#picture"
  * @typedef {{ name: string, position: Triple | null, value: Triple }} Find
  * @typedef {{ position: Triple, event: string, class: string, throughput: Triple, surface: [string, string] | null, lights: Find[] }} Vertex
  * @typedef {{ sample: number, value: Triple, vertices: Vertex[] }} Journey
@@ -40,10 +41,17 @@ function describe({ event, class: kind, throughput, surface, lights }) {
 }
 
 export class Inspector {
+  #picture;
   #overlay;
+  /** The generation of the picture, and that of the paths. */
+  #generations = { now: 0, shown: 0 };
 
-  /** @param {Overlay} overlay */
-  constructor(overlay) {
+  /**
+   * @param {Picture} picture
+   * @param {Overlay} overlay
+   */
+  constructor(picture, overlay) {
+    this.#picture = picture;
     this.#overlay = overlay;
     part("forget").onclick = () => this.#show(null);
     this.#show(null);
@@ -51,7 +59,17 @@ export class Inspector {
 
   /** @param {Pair} pixel */
   inspect(pixel) {
-    command("inspect", { pixel }).then((found) => this.#show(/** @type {Inspection} */ (found)), notify);
+    const show = (/** @type {unknown} */ found) => {
+      this.#generations.shown = this.#generations.now;
+      this.#show(/** @type {Inspection} */ (found));
+    };
+    command("inspect", { pixel, gains: this.#picture.look.gains }).then(show, notify);
+  }
+
+  /** Paths stay, to be seen from other sides, but say that they are old. @param {Status} status */
+  update({ generation }) {
+    this.#generations.now = generation;
+    part("stale").hidden = part("forget").hidden || generation === this.#generations.shown;
   }
 
   /** @type {(found: Inspection | null, chosen?: Journey) => void} */
@@ -59,6 +77,7 @@ export class Inspector {
     Object.assign(this.#overlay, { paths: found?.paths ?? [], path: chosen });
     this.#overlay.draw();
     part("forget").hidden = !found;
+    part("stale").hidden = !found || this.#generations.now === this.#generations.shown;
     if (!found)
       return part("inspector").replaceChildren(
         html("p", { class: "faint" }, "Click a pixel to see where its light comes from."),
@@ -68,7 +87,7 @@ export class Inspector {
     const [object, material] = chosen?.vertices[1]?.surface ?? ["none", "none"];
     /** @type {[string, ...(HTMLElement | string)[]][]} */
     const facts = [
-      ["Pixel", `${pixel.join(", ")}, with ${count(samples)} samples`],
+      ["Pixel", `${pixel.join(", ")}, with ${count(samples)} sample${samples === 1 ? "" : "s"}`],
       ["Object", object],
       ["Material", material],
       ["Value", ...tinted(value)],

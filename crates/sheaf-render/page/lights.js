@@ -24,15 +24,20 @@ export class Mixer {
   /** @param {Picture} picture */
   constructor(picture) {
     this.#picture = picture;
-    const saved = (/** @type {unknown} */ name) =>
-      notify(`Saved ${String(name)}. Name it after the scene to render with it.`);
+    const saved = (/** @type {unknown} */ answer) => {
+      const { saved, files } = /** @type {{ saved: string, files: string[] }} */ (answer);
+      notify(`Saved ${saved}. To render it, give Sheaf these files: ${files.join(", ")}`);
+    };
     part("save").onclick = () => command("save", { gains: [...this.#gains.values()] }).then(saved, notify);
+    /** @type {[Status["categories"], Status["categories"]]} */
+    const [shot, gains] = JSON.parse(sessionStorage.getItem(location.href) ?? "[[], []]");
+    [this.#shot, this.#gains] = [shot, new Map(gains)];
   }
 
   /** A slider stays where it is, unless the shot has changed its gain. @param {Status} status */
   update({ categories }) {
     part("mixer-section").hidden = categories.length === 0;
-    if (isSame(categories, this.#shot)) return;
+    if (categories.length === 0 || (part("mixer").hasChildNodes() && isSame(categories, this.#shot))) return;
     const earlier = new Map(this.#shot);
     this.#gains = new Map(
       categories.map(([name, gain]) => [
@@ -45,7 +50,9 @@ export class Mixer {
     this.#apply();
   }
 
+  /** The tab keeps the mix, in case the page is loaded again. */
   #apply() {
+    sessionStorage.setItem(location.href, JSON.stringify([this.#shot, [...this.#gains]]));
     this.#picture.look.gains = [...this.#gains].map(([name, gain]) =>
       (this.#solo ?? name) === name ? gain : 0,
     );
@@ -107,7 +114,7 @@ export class Lamps {
   #send = coalesced(() => {
     const drag = this.#drag;
     this.#drag = [0, 0];
-    return command("light", { name: this.#select.value, drag });
+    return command("light", { name: this.#select.value, change: { drag } });
   });
 
   /** @param {Overlay} overlay */
@@ -133,7 +140,10 @@ export class Lamps {
     const aim = html("button", { id: "aim" }, "Aim with a click");
     aim.onclick = () => press(aim, (this.isAiming = !this.isAiming));
     const fields = lamp ? [...this.#fields(lamp, "position"), ...this.#fields(lamp, "direction")] : [];
-    part("lamp-fields").replaceChildren(...fields, ...(lamp?.position && lamp.direction ? [aim] : []));
+    const undo = html("button", { title: "Put it where the files have it" }, "Undo its moves");
+    undo.onclick = () => steer("light", { name, change: "undo" });
+    const buttons = html("div", { class: "joined" }, lamp?.position && lamp.direction ? aim : "", undo);
+    part("lamp-fields").replaceChildren(...fields, lamp ? buttons : "");
     this.#overlay.draw();
   }
 
@@ -145,7 +155,7 @@ export class Lamps {
 
   /** @param {Pair} aim */
   aim(aim) {
-    steer("light", { name: this.#select.value, aim });
+    steer("light", { name: this.#select.value, change: { aim } });
     this.choose(this.#select.value);
   }
 
@@ -162,7 +172,7 @@ export class Lamps {
     const row = html("div", { class: "fields" }, html("span", { class: "faint" }, key), ...fields);
     row.onchange = () => {
       const vector = fields.map((field) => field.valueAsNumber);
-      if (vector.every(Number.isFinite)) steer("light", { name: lamp.name, [key]: vector });
+      if (vector.every(Number.isFinite)) steer("light", { name: lamp.name, change: { [key]: vector } });
     };
     return fields.length ? [row] : [];
   }

@@ -59,6 +59,7 @@ function report(status, last) {
   } = status;
   entitle(status.title);
   complain(status.error);
+  if (status.error) part("waiting").hidden = true;
   document.body.classList.toggle("file", !is_live);
   part("hint").textContent = is_live
     ? "Scroll to zoom. With Alt, scroll and drag move the picture itself."
@@ -84,8 +85,8 @@ function report(status, last) {
 async function watch() {
   const picture = new Picture();
   const overlay = new Overlay(picture);
-  const [mixer, lamps] = [new Mixer(picture), new Lamps(overlay)];
-  listen({ picture, overlay, lamps, inspector: new Inspector(overlay) });
+  const [mixer, lamps, inspector] = [new Mixer(picture), new Lamps(overlay), new Inspector(picture, overlay)];
+  listen({ picture, overlay, lamps, inspector });
   part("picture-tab").onclick = () => open("picture");
   part("statistics-tab").onclick = () => {
     open("statistics");
@@ -113,7 +114,7 @@ async function watch() {
     part("side").hidden = !status.is_live && status.categories.length === 0;
     if (!last) open(hasPicture ? "picture" : "statistics");
     report(status, last);
-    for (const own of [mixer, lamps, picture, overlay]) own.update(status);
+    for (const own of [mixer, lamps, picture, overlay, inspector]) own.update(status);
     if (!isSame([status.generation, status.spp], [last?.generation, last?.spp])) refreshStatistics();
     last = status;
   });

@@ -49,8 +49,8 @@ export class Table {
     }));
     const width = (/** @type {[string, boolean]} */ [key, isNumber]) =>
       isNumber
-        ? `${Math.max(key.length + 2, 11)}ch`
-        : `minmax(0, ${["name", "message", "file"].includes(key) ? 3 : 1}fr)`;
+        ? `${Math.max(...key.split("_").map((word) => word.length + 3), 10)}ch`
+        : `minmax(0, ${["name", "message", "file"].includes(key) ? 3 : 2}fr)`;
     part("table").style.setProperty("--columns", this.#columns.map(width).join(" "));
     this.#sort();
   }
@@ -99,7 +99,7 @@ export class Table {
       html(
         "span",
         { role: "cell", class: isNumber ? "number" : "name", title: String(row[key] ?? "") },
-        format(key, row[key]),
+        html("bdi", {}, format(key, row[key])),
       );
     const shown = this.#found.slice(first, first + clientHeight / HEIGHT + 2);
     rows.style.cssText = `height: ${this.#found.length * HEIGHT}px; padding-top: ${first * HEIGHT}px`;

@@ -2,7 +2,7 @@
 //!
 //! Invariant: whatever is not set here stays as the scene's files have it.
 
-use sheaf_scene::Settings;
+use sheaf_scene::{Move, Settings};
 
 /// Settings that override those in a scene's files. [`Scene::load`](crate::Scene::load) checks them.
 #[derive(Clone, Debug, Default)]
@@ -16,13 +16,14 @@ pub struct Options {
     resolution: Option<[u32; 2]>,
     seed: Option<u32>,
     crop: Option<[u32; 4]>,
-    threads: Option<u32>,
+    pub(crate) threads: Option<u32>,
     batch: Option<u32>,
     pub(crate) memory: Option<u64>,
     reference: Option<bool>,
     denoise: Option<bool>,
     pub(crate) temporal: bool,
     pub(crate) is_interactive: bool,
+    pub(crate) moves: Vec<(String, Move)>,
     pub(crate) part: Option<[u32; 2]>,
 }
 

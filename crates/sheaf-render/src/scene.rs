@@ -62,6 +62,7 @@ impl Scene {
             pass: options.pass.clone(),
             memory: options.memory,
             is_interactive: options.is_interactive,
+            moves: options.moves.clone(),
             ..Request::default()
         };
         let load = |request, memory, log| {

@@ -10,10 +10,17 @@ pub struct Rig {
     /// What each category is multiplied by, in the order of [`Outputs::categories`](crate::Outputs::categories); or none, if all by 1.
     /// In an interactive render, that is left to whatever shows the picture.
     pub gains: Vec<f32>,
-    /// The light of each category, if those were made up for an interactive render.
+    /// The pattern of each category but the last, if the shot has none and they were made up.
     pub made_up: Vec<Arc<str>>,
-    /// The moves that have been made, each after its pattern.
+    /// The moves of the shot, each after its pattern.
     pub moves: Vec<(String, Move)>,
+}
+
+impl Rig {
+    /// What a mix calls each of its scene's `categories`.
+    pub fn keys<'a>(&'a self, categories: &'a [Arc<str>]) -> impl Iterator<Item = &'a Arc<str>> {
+        self.made_up.iter().chain(&categories[self.made_up.len()..])
+    }
 }
 
 /// A turn about a pivot, and then a shift.

@@ -59,7 +59,8 @@ impl Ledger {
         }
         units.add(slot, 0, quanta);
         if let Some(trail) = trail {
-            trail.note(units, slot, Mark::Light(quanta));
+            let category = integrator.art.role::<f32>(label().source()).category;
+            return trail.note(units, slot, Mark::Light(quanta, category));
         }
         if units.cells().count() == 0 {
             return;

@@ -20,6 +20,8 @@ use crate::{Extras, Picture, STRATA, Sightings, Stamp, TILE, write_atomically};
 /// The channels of a deep matte that hold hashes, in order, each with the name that it stands for.
 const NAMES: [(&str, Naming); 3] =
     [("element", |it| &it.asset), ("material", |it| &it.material), ("mesh", |it| &it.mesh)];
+/// The channels of deep colour.
+const COLOUR: [&str; 6] = ["A", "B", "G", "R", "Z", "ZBack"];
 /// What is left of a pixel when nothing behind can show.
 const HIDDEN: f32 = 1e-6;
 
@@ -34,11 +36,8 @@ pub fn write_colour(
     let picture = noisy.unwrap_or(picture);
     let (count, background) =
         (layers.cells.count(), layers.cells.of_stratum(0).unwrap_or_default());
-    let header = stamp.header(
-        picture,
-        ["A", "B", "G", "R", "Z", "ZBack"].into_iter().map(|name| (name.into(), SampleType::F32)),
-        true,
-    );
+    let header =
+        stamp.header(picture, COLOUR.into_iter().map(|name| (name.into(), SampleType::F32)), true);
     let ([_, top, _, bottom], width) = (picture.region, picture.size()[0] as usize);
     let (mut first, mut cells) = (0, Vec::new());
     write_atomically(path, |file| {
@@ -52,6 +51,29 @@ pub fn write_colour(
             stack(sightings.strata(pixel), colours, picture.pixels[pixel][3], samples);
             Ok(())
         })
+    })
+}
+
+/// The picture in the file at `path`, if [`write_colour`] has written that.
+pub(crate) fn flatten(path: &Path) -> Option<Picture> {
+    let bytes = std::fs::read(path).ok()?;
+    scanlines::header(&bytes)?
+        .channels
+        .list
+        .iter()
+        .map(|channel| channel.name.clone())
+        .eq(COLOUR.map(text))
+        .then_some(())?;
+    let file = scanlines::read::<6>(&bytes)?;
+    let over = |near: [f32; 4], sample: &[u32; 6]| {
+        let [a, b, g, r, ..] = sample.map(f32::from_bits);
+        std::array::from_fn(|at| near[at] + (1.0 - near[3]) * [r, g, b, a][at])
+    };
+    let (resolution, region, _) = file.frame;
+    Some(Picture {
+        resolution,
+        region,
+        pixels: file.pixels().map(|samples| samples.iter().fold([0.0; 4], over)).collect(),
     })
 }
 

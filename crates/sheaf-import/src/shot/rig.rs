@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec3};
 use sheaf_scene::{
-    self as scene, Content, LightControls, LightKind, MaterialId, Object, Result, Scene, suggestion,
+    self as scene, Content, LightControls, LightKind, MaterialId, Object, Result, Rig, Scene,
+    suggestion,
 };
 
 use super::key::{Key, Vector, table};
@@ -34,7 +35,7 @@ table! {
     }
 }
 
-/// Makes the moves of `shot`, in the order written.
+/// Makes the moves of `shot`, in the order written, and then those of whoever is watching.
 pub fn shift(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Context) {
     let mut tables = Vec::from_iter(entries(&shot.moves));
     tables.sort_by_key(|(_, table, _)| table.order());
@@ -46,35 +47,7 @@ pub fn shift(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Contex
             turn: DQuat::from_mat3(&rotation(stack, &keys.rotate)),
             shift: vector(&keys.translate),
         };
-        let (pattern, transform, mut has_matched) = (Pattern::new(name), own.transform(), false);
-        for light in scene.lights.iter_mut().filter(|light| pattern.start(&light.name).is_none()) {
-            move_light(light, &transform);
-            has_matched = true;
-        }
-        for at in 0..scene.objects.len() {
-            let Some(id) = glow(scene, &scene.objects[at])
-                .filter(|_| pattern.start(&scene.objects[at].name).is_none())
-            else {
-                continue;
-            };
-            let mut material = scene[id].clone();
-            material
-                .emission
-                .iter_mut()
-                .for_each(|emission| turn(&mut emission.controls, &transform));
-            let copy = scene.add_material(material);
-            context.area_lights.extend(context.area_lights.contains(&id).then_some(copy));
-            let object = &mut scene.objects[at];
-            if let Content::Surface { material, .. } = &mut object.content {
-                *material = copy;
-            }
-            (object.transform, object.motion) = (
-                transform * object.transform,
-                object.motion.as_ref().map(|motion| motion.map(|key| transform * key)),
-            );
-            has_matched = true;
-        }
-        if !has_matched {
+        if !make(name, &own, scene, context) {
             let names = names(scene);
             let hint = suggestion(name, names.iter().map(|name| &**name));
             context.diagnostics.warn(
@@ -84,6 +57,58 @@ pub fn shift(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Contex
         }
         scene.rig.moves.push((name.into(), own));
     }
+    for (name, own) in context.request.moves.clone() {
+        make(&name, &own, scene, context);
+    }
+}
+
+/// Moves the lights that match a `pattern`, and says whether there are any.
+fn make(pattern: &str, own: &scene::Move, scene: &mut Scene, context: &mut Context) -> bool {
+    let (pattern, transform, mut has_matched) = (Pattern::new(pattern), own.transform(), false);
+    for light in scene.lights.iter_mut().filter(|light| pattern.start(&light.name).is_none()) {
+        move_light(light, &transform);
+        has_matched = true;
+    }
+    for at in 0..scene.objects.len() {
+        let Some(id) = glow(scene, &scene.objects[at])
+            .filter(|_| pattern.start(&scene.objects[at].name).is_none())
+        else {
+            continue;
+        };
+        let mut material = scene[id].clone();
+        material.emission.iter_mut().for_each(|emission| turn(&mut emission.controls, &transform));
+        let copy = scene.add_material(material);
+        context.area_lights.extend(context.area_lights.contains(&id).then_some(copy));
+        let object = &mut scene.objects[at];
+        if let Content::Surface { material, .. } = &mut object.content {
+            *material = copy;
+        }
+        (object.transform, object.motion) = (
+            transform * object.transform,
+            object.motion.as_ref().map(|motion| motion.map(|key| transform * key)),
+        );
+        has_matched = true;
+    }
+    has_matched
+}
+
+/// What a later file must give as the table `[moves.NAME]`, for that light to make one move `more` than in a `rig`.
+pub fn restate_move(rig: &Rig, name: &str, more: &scene::Move) -> scene::Move {
+    let Some(at) = rig.moves.iter().position(|(pattern, _)| pattern == name) else { return *more };
+    // The table keeps its place in the order.
+    let later = rig.moves[at + 1..].iter().filter(|(pattern, _)| covers(pattern, name));
+    let after = later.fold(DAffine3::IDENTITY, |all, (_, own)| own.transform() * all);
+    let earlier = rig.moves[at].1;
+    let whole = after.inverse() * more.transform() * after * earlier.transform();
+    scene::Move {
+        turn: DQuat::from_mat3(&whole.matrix3),
+        shift: whole.transform_point3(earlier.pivot) - earlier.pivot,
+        ..earlier
+    }
+}
+
+fn covers(pattern: &str, name: &str) -> bool {
+    Pattern::new(pattern).start(name).is_none()
 }
 
 /// The material of an `object` that is a surface and gives light.
@@ -135,39 +160,44 @@ fn turn(controls: &mut LightControls, transform: &DAffine3) {
         .for_each(|shaping| shaping.frame = transform.matrix3 * shaping.frame);
 }
 
-/// Reads the gains of `shot`, whose categories are known. An interactive scene that has none first gets one for each light.
+/// Reads the gains of `shot`, whose categories are known. If it has none, they are made up for its mix, or for whoever is watching.
 pub fn balance(stack: &Stack, shot: &Shot, scene: &mut Scene, context: &mut Context) -> Result<()> {
-    if context.request.is_interactive && scene.art.categories.is_empty() {
-        make_up_categories(scene, context);
+    let keys = Vec::from_iter(entries(&shot.mix).map(|(name, ..)| name));
+    if scene.art.categories.is_empty() && (context.request.is_interactive || !keys.is_empty()) {
+        make_up_categories(&keys, scene, context);
     }
-    let categories = &scene.settings.outputs.categories;
+    let known = Vec::from_iter(scene.rig.keys(&scene.settings.outputs.categories).cloned());
     for (name, key, _) in entries(&shot.mix) {
         let unknown = || {
+            let kind = if scene.rig.made_up.is_empty() { "category" } else { "light" };
             stack.error(
                 key,
                 format!(
-                    "there is no such category{}",
-                    suggestion(name, categories.iter().map(|name| &**name))
+                    "there is no such {kind}{}",
+                    suggestion(name, known.iter().map(|name| &**name))
                 ),
             )
         };
-        let at = categories.iter().position(|own| **own == *name).ok_or_else(unknown)?;
-        scene.rig.gains.resize(categories.len(), 1.0);
+        let at = known.iter().position(|own| **own == *name).ok_or_else(unknown)?;
+        scene.rig.gains.resize(known.len(), 1.0);
         scene.rig.gains[at] = stack.number(key, 1.0, &NOT_NEGATIVE)?;
     }
     Ok(())
 }
 
-/// Each is what a shot file could say, so that a mix can be saved.
-fn make_up_categories(scene: &mut Scene, context: &mut Context) {
-    for name in names(scene) {
-        let is_pattern = name.starts_with(|letter: char| letter.is_alphanumeric() || letter == '/')
-            && !name.contains(['*', '?']);
-        if !is_pattern
-            || scene.rig.made_up.iter().any(|earlier| Pattern::new(earlier).start(&name).is_none())
+/// Makes one for each of the `keys` of a mix that matches a light, and then for other lights while there is room.
+fn make_up_categories(keys: &[&str], scene: &mut Scene, context: &mut Context) {
+    let names = names(scene);
+    let matching = keys.iter().filter(|key| names.iter().any(|name| covers(key, name)));
+    let mut chosen = BTreeSet::from_iter(matching.map(|&key| Arc::<str>::from(key)));
+    for name in names.iter().filter(|name| !name.is_empty() && !name.contains(['*', '?'])) {
+        if chosen.len() < MADE_UP
+            && !chosen.iter().any(|own| covers(own, name) || covers(name, own))
         {
-            continue;
+            chosen.insert(name.clone());
         }
+    }
+    for name in chosen {
         let last = name.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         let word = String::from_iter(
             last.chars().take(32).map(|letter| if letter.is_alphanumeric() { letter } else { '-' }),
@@ -187,9 +217,6 @@ fn make_up_categories(scene: &mut Scene, context: &mut Context) {
         ));
         context.casting.categories.push(name.to_string());
         scene.rig.made_up.push(name);
-        if scene.rig.made_up.len() == MADE_UP {
-            return;
-        }
     }
 }
 

@@ -59,8 +59,13 @@ impl Layer {
     /// The layer that the argument `KEY=VALUE` stands for.
     pub fn from_argument(argument: &str) -> Result<Self> {
         let name = format!("--set {argument}");
-        let (key, value) =
-            argument.split_once('=').ok_or_else(|| Error::usage(&name, "expected KEY=VALUE"))?;
+        // A quoted key may hold that sign too.
+        let mut splits =
+            argument.match_indices('=').map(|(at, _)| (&argument[..at], &argument[at + 1..]));
+        let whole = splits.find(|(key, _)| DeTable::parse(&format!("{key} = 0")).is_ok());
+        let (key, value) = whole
+            .or(argument.split_once('='))
+            .ok_or_else(|| Error::usage(&name, "expected KEY=VALUE"))?;
         let (key, value) = (key.trim(), value.trim());
         let is_section = Shot::SECTIONS.iter().any(|&name| key.split('.').next() == Some(name));
         let prefix = if is_section { "" } else { IMPLIED };

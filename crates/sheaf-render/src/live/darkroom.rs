@@ -161,10 +161,11 @@ impl Darkroom {
     }
 }
 
-fn mix(layers: &[[f32; 3]], gains: &[f32]) -> [f32; 3] {
+/// The sum of some `layers`. Those past the `gains` count in full.
+pub fn mix(layers: &[[f32; 3]], gains: &[f32]) -> [f32; 3] {
     layers
         .iter()
-        .zip(gains)
+        .zip(gains.iter().chain(std::iter::repeat(&1.0)))
         .map(|(&colour, &gain)| Vec3::from(colour) * gain)
         .sum::<Vec3>()
         .to_array()

@@ -15,4 +15,4 @@ mod watcher;
 
 pub use self::board::{Board, Status};
 pub use self::darkroom::{Darkroom, Look};
-pub use self::session::{Command, Session};
+pub use self::session::{Change, Command, Session};

@@ -24,7 +24,7 @@ fn a_mix_and_a_move_render_as_if_the_lights_had_been_written_so() {
             "settings = {{ resolution = [16, 16], spp = 64, reference = true }}
             camera.position = [0, 3, 3]
             objects.floor = {{ type = 'rect', size = 4 }}
-            categories.key = 'key'
+            
             lights.key = {{ {light} }}
             {more}"
         )
@@ -49,6 +49,11 @@ fn a_mix_and_a_move_render_as_if_the_lights_had_been_written_so() {
         assert!((ratio - 1.0).abs() < 0.01 && error < 1e-3, "{kind}: {}", diff.stdout);
     }
     folder.refuses("render b.toml --set mix.kye=2", 2, "key");
+    folder.refuses(
+        "render b.toml --set categories.main=key --set mix.key=2",
+        2,
+        "no such category",
+    );
     assert!(
         folder.sheaf("check b.toml --set moves.kye.rotate=[1,0,0]", 0).stderr.contains("no light")
     );

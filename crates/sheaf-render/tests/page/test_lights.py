@@ -1,6 +1,7 @@
 """The light mixer, moving lights, and the path inspector."""
 
 import json
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -33,12 +34,60 @@ def test_the_mixer_rebalances_without_rendering_and_its_file_renders_alike(view,
     expect(page.get_by_label("Gain of sun")).to_have_value("0.5")
 
 
-def test_saving_spares_a_file_that_someone_else_has_written(view, page):
-    Path("shot.mix.toml").write_text("# mine")
-    view().finish()
+def save(page, expected):
     page.get_by_role("button", name="Save").click()
-    expect(page.locator("#notice")).to_contain_text("--save")
-    assert Path("shot.mix.toml").read_text() == "# mine"
+    expect(page.locator("#notice")).to_contain_text(expected)
+
+
+def test_saving_replaces_only_its_own_file_and_keeps_what_that_says(view, page):
+    for line, light, saved in [
+        ("shot.toml", "sun", "shot.mix.toml"),
+        ("shot.toml", "sky", "shot.mix-2.toml"),
+        ("shot.toml shot.mix.toml", "sky", "shot.mix.toml"),
+    ]:
+        view(line).finish()
+        page.get_by_label(f"Gain of {light}").fill("3")
+        page.reload()
+        expect(page.get_by_label(f"Gain of {light}")).to_have_value("3")
+        save(page, f"Saved {saved}")
+    assert tomllib.loads(Path("shot.mix.toml").read_text()) == {"mix": {"sun": 3, "sky": 3}}
+    assert tomllib.loads(Path("shot.mix-2.toml").read_text()) == {"mix": {"sky": 3}}
+
+
+def test_a_move_follows_the_shots_own_and_outlasts_a_mistake_and_can_be_undone(view, page):
+    moves = 'moves.spot.translate = [0.5, 0, 0]\nmoves."sp*".rotate = [0, 0, 90]'
+    edit("[lights]", f"{moves}\n[lights]\n{SPOT}")
+    viewer = view()
+    last = viewer.finish()
+    page.get_by_label("Light", exact=True).select_option("spot")
+
+    def place():
+        (spot,) = (lamp for lamp in viewer.ask("status")["lamps"] if lamp["name"] == "spot")
+        return spot["position"]
+
+    def move():
+        page.get_by_label("position x").fill("2")
+        page.get_by_label("position x").blur()
+
+    move()
+    last = viewer.finish(last)
+    assert place() == approx([2, -1.5, 1], abs=1e-5)
+    page.get_by_text("Undo its moves").click()
+    last = viewer.finish(last)
+    assert place() == approx([-1, -1.5, 1], abs=1e-5)
+
+    edit("[objects]", "[objetcs]")
+    expect(page.locator("#error")).to_contain_text("objetcs")
+    move()
+    save(page, "nothing is saved")
+    edit("[objetcs]", "[objects]")
+    last = viewer.finish(last)
+    save(page, "Saved")
+    last = viewer.finish(last)
+    assert place() == approx([2, -1.5, 1], abs=1e-5)
+    Path("shot.mix.toml").unlink()
+    viewer.finish(last)
+    assert place() == approx([-1, -1.5, 1], abs=1e-5)
 
 
 def test_a_light_is_dragged_typed_and_aimed_and_saved(view, page, sheaf):
@@ -78,6 +127,7 @@ def test_a_click_explains_a_pixel_and_names_stay_text(view, page):
     edit("[objects]", '[objects]\nfloor = { type = "rect", translate = [0, -0.6, 0], size = 3 }')
     viewer = view()
     viewer.finish()
+    page.get_by_label("Gain of sun").fill("0.25")
     viewer.click(MIDDLE)
     facts = page.locator("#inspector dd")
     expect(facts.nth(1)).to_have_text(MARKUP)
@@ -95,6 +145,9 @@ def test_a_click_explains_a_pixel_and_names_stay_text(view, page):
     dot = page.locator("#overlay .vertex").first.bounding_box()
     middle = dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2
     assert middle == approx(viewer.place(MIDDLE), abs=6)
+    expect(page.locator("#stale")).to_be_hidden()
+    page.locator("#reload").click()
+    expect(page.locator("#stale")).to_be_visible()
     page.keyboard.press("Escape")
     expect(page.locator("#overlay .path")).to_have_count(0)
 

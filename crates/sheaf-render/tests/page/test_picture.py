@@ -4,6 +4,7 @@ import struct
 import zlib
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 from pytest import approx
 from viewer import CORNER, MIDDLE, add_noise, edit
@@ -172,3 +173,22 @@ def test_a_mistake_from_the_start_can_be_mended(view, page):
     expect(page.get_by_role("alert")).to_contain_text("absent.png")
     edit('{ file = "absent.png" }', "0.5")
     viewer.shows(MIDDLE, CARD)
+
+
+def test_an_included_file_is_watched_while_it_is_absent_or_wrong(view, page):
+    Path("top.toml").write_text('include = ["inner.toml"]')
+    viewer = view("top.toml")
+    expect(page.locator("#error")).to_contain_text("missing")
+    Path("inner.toml").write_text("[objetcs]")
+    expect(page.locator("#error")).to_contain_text("objetcs")
+    Path("shot.toml").replace("inner.toml")
+    viewer.shows(MIDDLE, (188, 0, None))
+
+
+@pytest.mark.parametrize("name", ["part.exr", "part.deep.exr"])
+def test_a_cropped_or_deep_file_has_its_pixels_in_their_places(view, sheaf, name):
+    sheaf("render shot.toml -o part.exr --no-denoise --crop 44,20,90,60 --outputs deep")
+    viewer = view(name)
+    viewer.shows(MIDDLE, (188, 0, None))
+    viewer.shows((80, 50), (0, 0, 137))
+    viewer.shows(CORNER, (0, 0, 0))

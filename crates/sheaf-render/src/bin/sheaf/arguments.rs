@@ -80,7 +80,7 @@ pub struct SceneArguments {
     pub passes: Vec<String>,
     /// Layers and deep files, between commas, in place of the shot's
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = OUTPUTS, ignore_case = true)]
-    outputs: Vec<String>,
+    pub outputs: Vec<String>,
     /// The most memory to use, such as 4G or 512M [default: follows the machine and its cgroup]
     #[arg(long, value_name = "SIZE")]
     pub memory: Option<Size>,

@@ -17,6 +17,7 @@ pub fn completions(shell: Shell) -> Result {
 }
 
 pub fn pages(folder: &Path) -> Result {
-    Ok(clap_mangen::generate_to(Command::command(), folder)
+    Ok(std::fs::create_dir_all(folder)
+        .and_then(|()| clap_mangen::generate_to(Command::command(), folder))
         .map_err(|cause| format!("{}: {cause}", folder.display()))?)
 }

@@ -2,6 +2,8 @@
 //!
 //! Invariant: a command interrupts whatever is being traced, and a mistake in the scene leaves the last picture on the board.
 
+mod inspection;
+mod saving;
 mod stage;
 
 use std::path::PathBuf;
@@ -40,23 +42,45 @@ pub enum Command {
     Frame { frame: f64 },
     /// Reads the files again.
     Reload,
-    /// Gives a light another `position` or `direction`; or has it follow a `drag`, or `aim` at what a pixel shows.
-    Light {
-        name: String,
-        position: Option<[f64; 3]>,
-        direction: Option<[f64; 3]>,
-        drag: Option<[f64; 2]>,
-        aim: Option<[u32; 2]>,
-    },
-    /// Saves these gains of the categories, and the moves. It answers with the file's name.
+    /// Makes a `change` to a light.
+    Light { name: String, change: Change },
+    /// Saves these gains of the categories, and the moves. It answers with the name of the file, and those of all the scene's.
     Save { gains: Vec<f32> },
-    /// Answers with the paths of a pixel.
-    Inspect { pixel: [u32; 2] },
+    /// Answers with the paths of a pixel, under these gains.
+    Inspect {
+        pixel: [u32; 2],
+        #[serde(default)]
+        gains: Vec<f32>,
+    },
     /// Answers with the statistics, as text.
     Statistics,
 }
 
+/// What can be done to a light.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// It goes there.
+    Position([f64; 3]),
+    /// It shines that way.
+    Direction([f64; 3]),
+    /// It follows the pointer.
+    Drag([f64; 2]),
+    /// It turns to what this pixel shows.
+    Aim([u32; 2]),
+    /// It is as the files have it.
+    Undo,
+}
+
 type Request = (Command, Sender<Result<Value>>);
+
+/// What the rendering thread has in common with the others.
+struct Shared {
+    board: Arc<Board>,
+    watcher: Arc<Mutex<Watcher>>,
+    /// A request is waiting.
+    stop: Arc<AtomicBool>,
+}
 
 /// A render on its own threads, which last as long as the process.
 #[derive(Clone)]
@@ -75,14 +99,15 @@ impl Session {
         saved: PathBuf,
         board: Arc<Board>,
     ) -> io::Result<Self> {
-        let ((requests, inbox), watcher) =
-            (mpsc::channel(), Arc::new(Mutex::new(Watcher::default())));
+        let ((requests, inbox), watcher, threads) =
+            (mpsc::channel(), Arc::<Mutex<Watcher>>::default(), options.threads.unwrap_or(0));
         let session = Self { requests, stop: Arc::default(), denoising: Arc::default() };
-        let stage = (board.clone(), watcher.clone(), session.stop.clone());
+        let shared =
+            Shared { board: board.clone(), watcher: watcher.clone(), stop: session.stop.clone() };
         thread::Builder::new()
             .name("session".into())
             .stack_size(STACK)
-            .spawn(move || Stage::new((files, options, saved), stage).run(&inbox))?;
+            .spawn(move || Stage::new(files, options, saved, shared).run(&inbox))?;
 
         let own = session.clone();
         let watch = move || loop {
@@ -92,7 +117,8 @@ impl Session {
             }
         };
         thread::Builder::new().name("watcher".into()).spawn(watch)?;
-        let (own, pool) = (session.clone(), sheaf_engine::pool(0).map_err(io::Error::other)?);
+        let (own, pool) =
+            (session.clone(), sheaf_engine::pool(threads as usize).map_err(io::Error::other)?);
         thread::Builder::new()
             .name("denoiser".into())
             .spawn(move || pool.install(|| own.denoise(&board)))?;

@@ -1,6 +1,5 @@
 //! The thread that owns the engine.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::Receiver;
@@ -9,16 +8,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use glam::{DVec2, DVec3};
 use serde_json::{Value, json};
-use sheaf_engine::Journey;
-use sheaf_film::{Film, write_atomically};
+use sheaf_film::Film;
 use sheaf_import::Memory;
 use sheaf_scene::{Denoiser, Error, Output, Outputs, Result, Sampling};
 use sheaf_store::lock;
 
-use super::{Command, Request};
+use super::saving::save;
+use super::{Change, Command, Request, Shared};
 use crate::live::Board;
 use crate::live::board::Posting;
-use crate::live::lamps::{self, HEADING, Lamp, Moves};
+use crate::live::lamps::{self, Lamp};
 use crate::live::navigation::Navigation;
 use crate::live::planes::{self, Live, Source};
 use crate::live::watcher::Watcher;
@@ -28,16 +27,16 @@ use crate::{Options, Render, Scene};
 const STEPS: [u32; 4] = [2, 4, 8, 16];
 /// A preview that has taken no longer is not shown, but the next one.
 const QUICK: Duration = Duration::from_millis(4);
-/// The most samples a pixel, all of which an inspection traces again; and the most paths that it describes.
+/// The most samples a pixel, all of which an inspection traces again.
 const SAMPLES: u32 = 1 << 14;
-const PATHS: usize = 64;
+
 /// How often the board is told of new samples, for each million pixels and at most.
 const REFRESH: [Duration; 2] = [Duration::from_millis(600), Duration::from_millis(200)];
 
 /// A scene that has been built.
-struct Built {
-    scene: sheaf_scene::Scene,
-    render: Render,
+pub struct Built {
+    pub scene: sheaf_scene::Scene,
+    pub render: Render,
     /// Its own camera.
     home: Navigation,
     lamps: Vec<Lamp>,
@@ -53,8 +52,11 @@ enum Due {
 
 pub struct Stage {
     files: Vec<PathBuf>,
+    /// With the moves that have not been saved.
     options: Options,
     saved: PathBuf,
+    /// That file is read after the others.
+    adds_saved: bool,
     board: Arc<Board>,
     watcher: Arc<Mutex<Watcher>>,
     stop: Arc<AtomicBool>,
@@ -63,7 +65,7 @@ pub struct Stage {
     /// The camera, once it has been moved.
     navigation: Option<Navigation>,
     region: Option<[u32; 4]>,
-    moves: Moves,
+
     due: Due,
     generation: u64,
     /// The steps of the previews that are yet to come.
@@ -71,17 +73,17 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn new(
-        (files, mut options, saved): (Vec<PathBuf>, Options, PathBuf),
-        (board, watcher, stop): (Arc<Board>, Arc<Mutex<Watcher>>, Arc<AtomicBool>),
-    ) -> Self {
+    pub fn new(files: Vec<PathBuf>, mut options: Options, saved: PathBuf, shared: Shared) -> Self {
+        let Shared { board, watcher, stop } = shared;
         options.is_interactive = true;
         board.change(|posting| posting.status.is_live = true);
-        let (memory, built, navigation, region, moves, previews) = Default::default();
-        let mut stage = Self {
+        let (built, navigation, region, previews) = Default::default();
+        let memory = [Memory::for_sequence(), Memory::default()];
+        Self {
             files,
             options,
             saved,
+            adds_saved: false,
             board,
             watcher,
             stop,
@@ -89,18 +91,10 @@ impl Stage {
             built,
             navigation,
             region,
-            moves,
             previews,
             due: Due::Scene,
             generation: 1,
-        };
-        stage.forget();
-        stage
-    }
-
-    /// Drops the files that have been parsed.
-    fn forget(&mut self) {
-        self.memory[0] = Memory::for_sequence();
+        }
     }
 
     /// Works, and answers the requests in an `inbox`, for as long as any can come.
@@ -116,16 +110,26 @@ impl Stage {
             for (command, answer) in first.into_iter().chain(inbox.try_iter()) {
                 let _ = answer.send(self.obey(command));
             }
-            if let Err(error) = self.advance() {
-                self.board.change(|posting| posting.status.error = Some(error.to_string()));
-            }
+            self.step();
+        }
+    }
+
+    fn step(&mut self) {
+        if let Err(error) = self.advance() {
+            self.board.change(|posting| posting.status.error = Some(error.to_string()));
+        }
+    }
+
+    fn catch_up(&mut self) {
+        if self.due > Due::Nothing {
+            self.step();
         }
     }
 
     fn obey(&mut self, command: Command) -> Result<Value> {
         let due = match command {
             Command::Reload => {
-                self.forget();
+                self.memory[0] = Memory::for_sequence();
                 Due::Scene
             }
             Command::Frame { frame } => {
@@ -152,29 +156,19 @@ impl Stage {
                     .or(self.navigation.take());
                 Due::Picture
             }
-            Command::Light { name, position, direction, drag, aim } => {
-                let target = aim.map(|pixel| self.point_at(pixel)).transpose()?;
-                let view = self.view()?;
-                let Built { scene, lamps, .. } = self.built.as_mut().expect("it has a view");
-                let lamp = lamps
-                    .iter_mut()
-                    .find(|lamp| lamp.name == name)
-                    .ok_or_else(|| Error::at(&name, "there is no such light"))?;
-                let place = lamp.position.map(DVec3::from);
-                let dragged = place.zip(drag).map(|(place, drag)| {
-                    place + view.shift(place, drag.into(), scene.settings.resolution)
-                });
-                let aimed = place.zip(target).map(|(place, target)| target - place);
-                self.moves.make(
-                    scene,
-                    lamp,
-                    position.map(DVec3::from).or(dragged),
-                    direction.map(DVec3::from).or(aimed),
-                );
+            Command::Light { name, change } => {
+                self.steer(&name, change)?;
                 Due::Scene
             }
             Command::Save { gains } => return self.save(&gains),
-            Command::Inspect { pixel } => return self.inspect(pixel),
+            Command::Inspect { pixel, gains } => {
+                self.catch_up();
+                return self.built.as_mut().ok_or_else(unbuilt)?.inspect(
+                    pixel,
+                    &gains,
+                    &self.board.source().1,
+                );
+            }
             Command::Statistics => return Ok(self.built()?.render.statistics().into()),
         };
         self.due = if due > self.due { due } else { self.due };
@@ -182,8 +176,39 @@ impl Stage {
         Ok(self.generation.into())
     }
 
+    fn steer(&mut self, name: &str, change: Change) -> Result<()> {
+        let (view, moves) = (self.view()?, &mut self.options.moves);
+        let built = self.built.as_mut().expect("it has a view");
+        let at = built
+            .lamps
+            .iter()
+            .position(|lamp| lamp.name == name)
+            .ok_or_else(|| Error::at(name, "there is no such light"))?;
+        let place = built.lamps[at].position.map(DVec3::from);
+        let (position, direction) = match change {
+            Change::Position(position) => (Some(position.into()), None),
+            Change::Direction(direction) => (None, Some(direction.into())),
+            Change::Drag(drag) => (
+                place.map(|place| {
+                    place + view.shift(place, drag.into(), built.scene.settings.resolution)
+                }),
+                None,
+            ),
+            Change::Aim(pixel) => (
+                None,
+                place.zip(Some(built.point_at(pixel)?)).map(|(place, target)| target - place),
+            ),
+            Change::Undo => {
+                moves.retain(|(own, _)| own != name);
+                return Ok(());
+            }
+        };
+        built.lamps[at].steer(moves, position, direction);
+        Ok(())
+    }
+
     fn built(&self) -> Result<&Built> {
-        self.built.as_ref().ok_or_else(|| Error::new("there is no scene yet"))
+        self.built.as_ref().ok_or_else(unbuilt)
     }
 
     fn view(&self) -> Result<Navigation> {
@@ -194,8 +219,8 @@ impl Stage {
     fn advance(&mut self) -> Result<()> {
         match std::mem::replace(&mut self.due, Due::Nothing) {
             Due::Scene => return self.build().and_then(|()| self.restart()),
-            Due::Picture => return self.restart(),
-            Due::Nothing => {}
+            Due::Picture if self.built.is_some() => return self.restart(),
+            _ => {}
         }
         let (Some(Built { render, .. }), board) = (&mut self.built, &self.board) else {
             return Ok(());
@@ -235,13 +260,11 @@ impl Stage {
 
     /// Reads the scene, and builds what the cache does not have. The old one goes on if that cannot be read.
     fn build(&mut self) -> Result<()> {
-        let (options, began) = (
-            self.moves.argument().into_iter().fold(self.options.clone(), Options::set),
-            SystemTime::now(),
-        );
-        let read = Scene::read(&self.files, &options, &mut self.memory);
-        let files = read.as_ref().map_or(&self.files, |scene| &scene.description.files);
-        lock(&self.watcher).add(files.iter().cloned(), began);
+        let (mut files, began) = (self.files(), SystemTime::now());
+        let read = Scene::read(&files, &self.options, &mut self.memory);
+        files.append(&mut self.memory[0].wanted);
+        files.extend(read.iter().flat_map(|scene| scene.description.files.iter().cloned()));
+        lock(&self.watcher).add(files, began);
         let mut scene = read.map_err(|error| error.0)?;
         make_interactive(&mut scene.description);
 
@@ -298,7 +321,7 @@ impl Stage {
         let gains = scene.rig.gains.iter().copied().chain(std::iter::repeat(1.0));
         self.board.change(|Posting { status, source }| {
             (status.generation, status.size, status.region, status.denoised_spp) =
-                (self.generation, settings.resolution, render.settings.crop, None);
+                (self.generation, settings.resolution, region, None);
             (status.spp, status.frame, status.frames) =
                 ([0, settings.spp], settings.frame, scene.frame_range);
             status.categories = settings
@@ -315,74 +338,31 @@ impl Stage {
         Ok(())
     }
 
-    /// The paths that a `pixel` has, or else its first, and its value if it has any.
-    fn replay(&mut self, pixel @ [x, y]: [u32; 2]) -> Result<(Vec<Journey>, Option<[f64; 3]>)> {
-        self.built()?;
-        let Built { render, scene, .. } = self.built.as_mut().expect("it has been built");
-        if x >= scene.settings.resolution[0] || y >= scene.settings.resolution[1] {
-            return Err(Error::new("that pixel is outside the frame"));
-        }
-        let own = render.engine.film().pixel(pixel);
-        Ok((
-            render.engine.replay(pixel, own.map_or(1, |(samples, _)| samples))?,
-            own.map(|(_, value)| value),
-        ))
-    }
-
-    fn point_at(&mut self, pixel: [u32; 2]) -> Result<DVec3> {
-        let (paths, _) = self.replay(pixel)?;
-        paths
-            .first()
-            .and_then(|path| path.vertices.get(1))
-            .map(|vertex| vertex.position.into())
-            .ok_or_else(|| Error::new("that pixel shows nothing"))
-    }
-
-    /// The brightest come first. The value of the pixel is the sum of theirs, of the `others`, and of what `photons` have brought.
-    fn inspect(&mut self, pixel: [u32; 2]) -> Result<Value> {
-        let (mut paths, value) = self.replay(pixel)?;
-        let brightness = |path: &Journey| DVec3::from(path.value).abs().element_sum();
-        paths.sort_by(|a, b| brightness(b).total_cmp(&brightness(a)));
-        let sum =
-            |paths: &[Journey]| paths.iter().map(|path| DVec3::from(path.value)).sum::<DVec3>();
-        let (samples, all) = (paths.len(), sum(&paths));
-        let others = sum(&paths.split_off(PATHS.min(samples)));
-        let (value, scene) = (value.map_or(all, DVec3::from), &self.built()?.scene);
-        let photons = scene
-            .materials
-            .iter()
-            .any(|material| material.throws_photons(&scene.settings))
-            .then(|| (value - all).to_array());
-        Ok(
-            json!({ "pixel": pixel, "value": value.to_array(), "samples": samples, "paths": paths, "others": others.to_array(), "photons": photons }),
-        )
-    }
-
+    /// Moves the edits into a file, which is part of the scene from then on. It answers with the words that render that scene.
     fn save(&mut self, gains: &[f32]) -> Result<Value> {
-        while self.due > Due::Nothing {
-            self.advance()?;
-        }
-        let earlier =
-            self.saved.exists().then(|| std::fs::read_to_string(&self.saved).unwrap_or_default());
-        if earlier
-            .as_ref()
-            .is_some_and(|text| !text.trim_start_matches('\u{feff}').starts_with(HEADING))
-        {
-            return Err(Error::at(
-                self.saved.display(),
-                "it was not saved from here, so it stays as it is; name another with --save",
+        self.catch_up();
+        if self.board.status().error.is_some() {
+            return Err(Error::new(
+                "nothing is saved while the scene has a mistake; your changes are kept",
             ));
         }
+        self.saved = save(&self.saved, &self.built()?.scene, gains, &self.options.moves)?;
         let is_read = |path: &PathBuf| path.canonicalize().ok() == self.saved.canonicalize().ok();
-        let scene = &self.built()?.scene;
-        let categories = earlier
-            .filter(|_| scene.files.iter().any(is_read))
-            .and_then(|text| text.parse::<toml::Table>().ok()?.remove("categories"));
-        write_atomically(&self.saved, |file| {
-            file.write_all(lamps::shot_file(scene, gains, categories).as_bytes())
-        })?;
-        Ok(self.saved.display().to_string().into())
+        self.adds_saved |= !self.built()?.scene.files.iter().any(is_read);
+        self.options.moves.clear();
+        self.obey(Command::Reload)?;
+        let files = Vec::from_iter(self.files().iter().map(|file| file.display().to_string()));
+        Ok(json!({ "saved": self.saved.display().to_string(), "files": files }))
     }
+
+    fn files(&self) -> Vec<PathBuf> {
+        let saved = Some(&self.saved).filter(|path| self.adds_saved && path.exists());
+        self.files.iter().chain(saved).cloned().collect()
+    }
+}
+
+fn unbuilt() -> Error {
+    Error::new("the scene cannot be rendered until its mistake is mended")
 }
 
 /// Gives a `scene` even sampling, so that a pixel has the first of its samples; and the layers that can be shown as it renders.

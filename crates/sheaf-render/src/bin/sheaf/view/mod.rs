@@ -15,7 +15,7 @@ use sheaf_scene::Diagnostics;
 
 use self::server::{Server, Subject};
 use crate::arguments::ViewArguments;
-use crate::{Result, outputs, refuse};
+use crate::{Result, outputs, refuse, warn};
 
 pub fn run(arguments: &ViewArguments) -> Result {
     let files = &arguments.scene.files;
@@ -55,9 +55,14 @@ pub fn run(arguments: &ViewArguments) -> Result {
         sheets.into_iter().for_each(|sheets| board.show(sheets));
         Subject::File(statistics)
     } else {
-        let saved = arguments.save.clone().unwrap_or_else(|| {
-            PathBuf::from(last.file_prefix().unwrap_or_default()).with_extension("mix.toml")
-        });
+        let saved = arguments.save.clone().unwrap_or_else(|| mix_of(last));
+        let unseen =
+            arguments.scene.outputs.iter().filter(|name| {
+                !["classes", "categories", "features"].contains(&&*name.to_lowercase())
+            });
+        warn(unseen.map(|name| {
+            format!("--outputs {name}: the viewer has layers of its own, and adds only `classes`")
+        }));
         Subject::Render(Session::start(files.clone(), arguments.options(), saved, board.clone())?)
     };
     let server = Server {
@@ -69,6 +74,15 @@ pub fn run(arguments: &ViewArguments) -> Result {
         nonce: server::secret()?,
     };
     server::serve(Arc::new(server), arguments.port.unwrap_or(0), !arguments.no_open)
+}
+
+/// The file that keeps the mix of a `scene`, which may be one itself.
+fn mix_of(scene: &Path) -> PathBuf {
+    let stem = Path::new(scene.file_stem().unwrap_or_default());
+    let is_mix = stem
+        .extension()
+        .is_some_and(|word| word.to_string_lossy().split('-').next() == Some("mix"));
+    if is_mix { scene.into() } else { stem.with_added_extension("mix.toml") }
 }
 
 /// Refuses `json` from the file at `path` unless it is Sheaf's statistics.
