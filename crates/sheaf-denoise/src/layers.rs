@@ -43,7 +43,7 @@ pub fn share_out(
             let square = |at: usize| distance(&denoised[at][..3], &[0.0; 3]) + f32::MIN_POSITIVE;
             let known = around(at, 2).filter(|&near| removed[near].is_finite());
             let noise = known.clone().map(|near| removed[near]).sum::<f32>()
-                * (square(at) / known.map(square).sum::<f32>())
+                * (square(at) / known.clone().map(square).sum::<f32>())
                 + f32::MIN_POSITIVE;
             let (values, mut total) = (shared.as_flattened_mut(), f32::MIN_POSITIVE);
             for near in around(at, LAYER_REACH).filter(|&near| removed[near].is_finite()) {
@@ -67,10 +67,10 @@ pub fn share_out(
                 let mean = values.clone().sum::<f32>() / count;
                 values.map(|value| (value - mean).squared()).sum::<f32>()
             };
-            for channel in 0..3 {
+            for (channel, &total) in denoised[at][..3].iter().enumerate() {
                 spreads.clear();
                 spreads.extend((0..shared.len()).map(|layer| spread(layer, channel)));
-                make_up(shared, channel, denoised[at][channel], spreads);
+                make_up(shared, channel, total, spreads);
             }
         },
     );

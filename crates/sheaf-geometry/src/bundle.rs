@@ -55,12 +55,12 @@ impl Scale {
 }
 
 record! {
-/// The width of a pixel in a shape's space: `width`, plus `spread` times the distance from `eye`.
-pub struct Pixel<F> {
-pub eye: Vec3<F>,
-pub spread: F,
-pub width: F,
-}
+    /// The width of a pixel in a shape's space: `width`, plus `spread` times the distance from `eye`.
+    pub struct Pixel<F> {
+        pub eye: Vec3<F>,
+        pub spread: F,
+        pub width: F,
+    }
 }
 
 impl<F: Real> Pixel<F> {
@@ -141,14 +141,14 @@ pub struct Cell {
 }
 
 record! {
-/// The control points of one segment at one time, in steps. Those past its basis's window repeat the last.
-pub struct Window<F> {
-/// Their three coordinates, and their radii.
-numbers: [[F; 4]; 4],
-/// [`Cell::step`], and the two numbers of [`Cell::radii`].
-scales: [F; 3],
-basis: F::Uint,
-}
+    /// The control points of one segment at one time, in steps. Those past its basis's window repeat the last.
+    pub struct Window<F> {
+        /// Their three coordinates, and their radii.
+        numbers: [[F; 4]; 4],
+        /// [`Cell::step`], and the two numbers of [`Cell::radii`].
+        scales: [F; 3],
+        basis: F::Uint,
+    }
 }
 
 impl<F: Real> Window<F> {

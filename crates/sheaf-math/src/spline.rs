@@ -81,11 +81,11 @@ impl Basis {
 }
 
 record! {
-/// A polynomial.
-pub struct Cubic<F> {
-/// Its coefficients, from the constant up.
-pub terms: [F; 4],
-}
+    /// A polynomial.
+    pub struct Cubic<F> {
+        /// Its coefficients, from the constant up.
+        pub terms: [F; 4],
+    }
 }
 
 impl<F: Real> Cubic<F> {
@@ -128,11 +128,11 @@ impl<F: Real> Cubic<F> {
 }
 
 record! {
-/// A cubic curve.
-pub struct Arc3<F> {
-/// Its coordinates.
-pub axes: [Cubic<F>; 3],
-}
+    /// A cubic curve.
+    pub struct Arc3<F> {
+        /// Its coordinates.
+        pub axes: [Cubic<F>; 3],
+    }
 }
 
 impl<F: Real> Arc3<F> {

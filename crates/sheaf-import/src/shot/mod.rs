@@ -69,8 +69,8 @@ table! {
         /// How finely surfaces are diced.
         dicing: paging::Dicing,
         /// Ways of finding out what a render does.
-diagnostics: inspection::Diagnostics,
-/// Switches for tests and benchmarks.
+        diagnostics: inspection::Diagnostics,
+        /// Switches for tests and benchmarks.
         debug: settings::Debug,
         /// How glTF files are read.
         gltf: gltf::Gltf,
@@ -96,11 +96,11 @@ diagnostics: inspection::Diagnostics,
         regions: Named<art::Region>,
         /// Emission categories: a name, and the lights that are in it.
         categories: Named<Patterns>,
-        /// What the light of each category is multiplied by.
-mix: Named<f32>,
-/// Moves of the lights whose names match a pattern.
-moves: Named<rig::Move>,
-/// What is written beside the picture, and how.
+        /// What the light of each category is multiplied by; or, if there are none, that of the lights that match.
+        mix: Named<f32>,
+        /// Moves of the lights whose names match a pattern.
+        moves: Named<rig::Move>,
+        /// What is written beside the picture, and how.
         outputs: outputs::Outputs,
         /// Renders of parts of the frame, by name.
         passes: Named<outputs::Pass>,

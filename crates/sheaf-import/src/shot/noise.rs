@@ -32,8 +32,8 @@ table! {
         denoiser: Denoiser,
         /// In a range of frames, each borrows from the one before and the one after.
         temporal: bool,
-/// Adds the features to the outputs, so that `sheaf denoise` can use the neighbouring frames later.
-later: bool,
+        /// Adds the features to the outputs, so that `sheaf denoise` can use the neighbouring frames later.
+        later: bool,
     }
 }
 

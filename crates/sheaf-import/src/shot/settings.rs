@@ -157,8 +157,8 @@ table! {
         simplification: bool,
         /// False throws photons evenly.
         photon_guiding: bool,
-/// False leaves the statistics' tables without rays and times.
-statistics: bool,
+        /// False leaves the statistics' tables without rays and times.
+        statistics: bool,
     }
 }
 
