@@ -134,6 +134,11 @@ impl Guides {
         drop((precision, noisiness, own));
         let clean =
             Noisy { grid, known, light: &light, variance: &variance, importance }.blend(&fits);
-        grid.colours(|channel, at| clean[channel][at] * gains[channel][at] * known[at])
+        // Beside a bright highlight a fit dips, which would draw a dark ring. Nine pixels hardly ever all lie above the truth.
+        grid.colours(|channel, at| {
+            clean[channel][at].max(grid.least_around(&light[channel], at))
+                * gains[channel][at]
+                * known[at]
+        })
     }
 }

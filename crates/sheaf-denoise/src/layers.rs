@@ -48,7 +48,7 @@ pub fn share_out(
             let (values, mut total) = (shared.as_flattened_mut(), f32::MIN_POSITIVE);
             for near in around(at, LAYER_REACH).filter(|&near| removed[near].is_finite()) {
                 let unlike = if removed[at].is_finite() {
-                    distance(of(at), of(near)) / (4.0 * noise)
+                    distance(of(at), of(near)) / (4.0 * noise + removed[at] + removed[near])
                 } else {
                     0.0
                 };

@@ -81,6 +81,13 @@ impl Grid {
         [0, 1, 2].map(|channel| self.plane(|at| value(channel, at)))
     }
 
+    /// The least of the pixel `at` a place and its eight neighbours.
+    #[inline(always)]
+    pub fn least_around(self, plane: &Plane, at: usize) -> f32 {
+        let row = |at: usize| Real::min(Real::min(plane[at - 1], plane[at]), plane[at + 1]);
+        Real::min(Real::min(row(at - self.stride), row(at)), row(at + self.stride))
+    }
+
     /// The sum of the pixels around each, under a bell that ends at this `reach`, and whose weights sum to one.
     pub fn blurred(self, plane: &Plane, reach: f32) -> Plane {
         let taps = -(reach.ceil() as i32 - 1)..reach.ceil() as i32;

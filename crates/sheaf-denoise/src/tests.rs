@@ -178,6 +178,21 @@ fn layers_add_up_to_the_denoised_picture_and_keep_their_own_edges() {
 }
 
 #[test]
+fn a_noisy_highlight_gets_no_dark_ring() {
+    let mut frame = noisy(SIZE, 0.1, 3, 0);
+    for (at, pixel) in frame.features.iter_mut().enumerate() {
+        let square = (at % SIZE[0]).abs_diff(35).pow(2) + (at / SIZE[0]).abs_diff(15).pow(2);
+        let glint = 200.0 * (-0.4 * square as f32).exp() * unit_float::<f32>(mix(at as u32));
+        pixel.diffuse = Estimate::default();
+        pixel.albedo.mean = [0.5; 3];
+        pixel.specular =
+            Estimate { mean: [0.4 + glint; 3], variance: [0.01 + 0.3 * glint * glint; 3] };
+    }
+    let darkest = denoised(&frame, [None; 2]).iter().map(|pixel| pixel[1]).fold(1.0, f32::min);
+    assert!(darkest > 0.35, "{darkest}");
+}
+
+#[test]
 fn a_steady_layer_does_not_pay_for_the_fireflies_of_another() {
     let count = SIZE[0] * SIZE[1];
     let split = |at: usize| [[0.2; 3], [if at.is_multiple_of(53) { 53.0 * 0.1 } else { 0.0 }; 3]];

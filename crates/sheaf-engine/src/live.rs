@@ -24,6 +24,9 @@ use crate::{Engine, plan};
 
 /// The most emitters among which [lamps](Engine::lamps) are looked for.
 const EMITTERS: u64 = 1 << 16;
+/// A preview with so long a step is a sketch: its paths are cut short at this depth, and none walks under skin.
+const SKETCH: u32 = 8;
+const SKETCH_DEPTH: u32 = 6;
 
 impl Engine {
     /// Has iterations and previews end early for as long as a `flag` is set.
@@ -88,8 +91,15 @@ impl Engine {
             .map_err(|cause| self.unreadable(&cause))?;
         (film.layers, film.distance) = (Some(layers), self.film().distance);
         let trace = |engine: &mut Self| {
+            let mut integrator = engine.integrator();
+            if step >= SKETCH {
+                let rules = &mut integrator.rules;
+                (rules.max_depth, rules.max_collisions) =
+                    (rules.max_depth.min(SKETCH_DEPTH), rules.max_collisions.min(4 * SKETCH_DEPTH));
+                rules.diffuses = true;
+            }
             engine.crew.run(
-                (&engine.prepared, engine.integrator()),
+                (&engine.prepared, integrator),
                 (&film, &Quotas::Even(0..1)),
                 Pass::Preview { step, size },
             )

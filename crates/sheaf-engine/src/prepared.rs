@@ -428,6 +428,7 @@ fn rules(scene: &Scene, moves: bool) -> Rules {
         connections: 0,
         sharpness: if settings.debug.connections.is_some() { 0.0 } else { SHARPNESS },
         shells: false,
+        diffuses: false,
         vessels: [[0.0; 3]; 2],
     }
 }

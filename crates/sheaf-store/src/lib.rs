@@ -29,7 +29,7 @@ pub use memory::{LINE, Lease, Upper};
 pub use pool::{LARGEST_PAGE, POOLED, SHRUNK, USED, USED_WHOLE};
 pub use repair::Cost;
 pub use store::{Claim, Extent, FIXED, Pin, Source, Store, Traffic};
-pub use system::{SLACK, catch_unix_signals, limit_free_memory, return_free_memory};
+pub use system::{SLACK, catch_unix_signals, give_way, limit_free_memory, return_free_memory};
 pub use threads::{each_within, on_each_thread};
 pub use volume::{REQUEST, Volume};
 

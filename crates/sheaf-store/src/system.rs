@@ -35,6 +35,16 @@ pub fn limit_free_memory() {
     }
 }
 
+/// Has this thread, and those that it starts, give way to others, such as a browser's.
+pub fn give_way() {
+    #[cfg(target_os = "linux")]
+    #[expect(unsafe_code, reason = "a foreign call")]
+    // SAFETY: it takes no pointer.
+    unsafe {
+        libc::nice(5);
+    }
+}
+
 /// Has SIGUSR1 set a `flag`, and makes a file that passes `ulimit -f` an error like a full disk. It too is for a program to call.
 pub fn catch_unix_signals(flag: Arc<AtomicBool>) -> io::Result<()> {
     #[cfg(unix)]

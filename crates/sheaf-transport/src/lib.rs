@@ -128,6 +128,8 @@ pub struct Rules {
     pub throws: bool,
     /// Walks under a surface cross empty shells in one step.
     pub shells: bool,
+    /// Light diffuses under all skin, whatever its material asks.
+    pub diffuses: bool,
     /// The corners of a box around the glass that holds media and casts shadows.
     pub vessels: [[f32; 3]; 2],
 }

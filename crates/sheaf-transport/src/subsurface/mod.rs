@@ -83,8 +83,9 @@ impl Integrator<'_> {
             distance: below.distance.max(Rgb::all((point.error * SHORTEST).max(1e-18))),
             ..*below
         };
-        let (probes, is_snow) =
-            (active & below.method.equals(method::DIFFUSION), below.method.equals(method::SNOW));
+        let is_snow = below.method.equals(method::SNOW);
+        let probes = active
+            & if self.rules.diffuses { !is_snow } else { below.method.equals(method::DIFFUSION) };
         let state = select(is_snow, F::Uint::from(SNOW), SKIN.into())
             | select(front, F::Uint::from(0), INVERTED.into());
         let mut dive = Dive {

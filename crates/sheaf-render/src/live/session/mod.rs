@@ -16,7 +16,7 @@ use std::{io, thread};
 use serde::Deserialize;
 use serde_json::Value;
 use sheaf_scene::{Error, Result};
-use sheaf_store::lock;
+use sheaf_store::{give_way, lock};
 
 use self::stage::Stage;
 use super::Board;
@@ -104,10 +104,11 @@ impl Session {
         let session = Self { requests, stop: Arc::default(), denoising: Arc::default() };
         let shared =
             Shared { board: board.clone(), watcher: watcher.clone(), stop: session.stop.clone() };
-        thread::Builder::new()
-            .name("session".into())
-            .stack_size(STACK)
-            .spawn(move || Stage::new(files, options, saved, shared).run(&inbox))?;
+        let render = move || {
+            give_way();
+            Stage::new(files, options, saved, shared).run(&inbox)
+        };
+        thread::Builder::new().name("session".into()).stack_size(STACK).spawn(render)?;
 
         let own = session.clone();
         let watch = move || loop {
@@ -119,6 +120,7 @@ impl Session {
         thread::Builder::new().name("watcher".into()).spawn(watch)?;
         let (own, pool) =
             (session.clone(), sheaf_engine::pool(threads as usize).map_err(io::Error::other)?);
+        pool.broadcast(|_| give_way());
         thread::Builder::new()
             .name("denoiser".into())
             .spawn(move || pool.install(|| own.denoise(&board)))?;
