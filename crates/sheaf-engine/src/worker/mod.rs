@@ -247,6 +247,17 @@ impl Worker {
     }
 }
 
+impl Shared<'_> {
+    /// Whether the pass is to end early, in which case its open units are given up.
+    fn is_interrupted(&self) -> bool {
+        let is_asked = self.stop.load(Relaxed);
+        if is_asked {
+            self.units.abandon();
+        }
+        is_asked
+    }
+}
+
 /// A worker's part in one iteration.
 struct Shift<'a> {
     worker: &'a mut Worker,
@@ -262,8 +273,7 @@ impl Task for Shift<'_> {
         let Self { worker, shared, wanted } = self;
         let mut registers = <[F; REGISTERS]>::zeroed();
         for step in (0..).take_while(|_| !shared.units.is_abandoned()) {
-            if shared.stop.load(Relaxed) {
-                shared.units.abandon();
+            if shared.is_interrupted() {
                 break;
             }
             if let Some(depot) = shared.depot {

@@ -106,7 +106,7 @@ impl Worker {
         // A walk that was recalled has to use its pages now, so there is at least one round.
         let is_last = self.is_starved && self.survivors.is_empty() && self.landings.is_empty();
         let mut few = 0;
-        while divers.striding.len() + divers.traced.len() > few {
+        while divers.striding.len() + divers.traced.len() > few && !shared.is_interrupted() {
             F::outlined(
                 #[inline(always)]
                 || self.stride::<F>(shared, &mut divers),
