@@ -19,6 +19,10 @@ from ._values import Path, Value, toml
 _CHOICES = ["frame", "camera", "pass_name", "spp", "resolution", "denoise"]
 
 
+def _is_refusal(answer: object) -> bool:
+    return isinstance(answer, bool | np.bool_) and not answer
+
+
 class Scene:
     """Any files that `sheaf render` takes, the later overriding the earlier; or none.
 
@@ -100,7 +104,7 @@ class Scene:
         names = outputs.split(",") if isinstance(outputs, str) else outputs
         layers = [f"outputs.layers={toml(names)}"] if outputs else []
         job, tell = Job(self._request(*layers) | choices), progress or (lambda _: None)
-        job.run(lambda share: (answer := tell(share)) is False or answer is np.False_)
+        job.run(lambda share: _is_refusal(tell(share)))
         result = Result(job)
         tell(1.0)
         for warning in job.warnings():

@@ -68,5 +68,6 @@ fn completions_and_manual_pages_know_the_flags() {
     folder.sheaf("man .", 0);
     assert!(fs::read_to_string(folder.path("sheaf.1")).unwrap().contains("sheaf\\-render(1)"));
     assert!(fs::read_to_string(folder.path("sheaf-render.1")).unwrap().contains("\\-\\-spp"));
-    folder.refuses("man absent", 1, "absent");
+    folder.sheaf("man new/man1", 0);
+    folder.refuses("man sheaf.1", 1, "sheaf.1");
 }
