@@ -147,7 +147,7 @@ def test_faults_name_their_cause(scene, tmp_path):
 
 
 def test_a_scene_that_needs_an_override_opens_with_it(shot):
-    shot.write_text(SHOT.replace("colour = [1, 2, 4]", "image = 'absent.exr'"))
+    shot.write_text(SHOT.replace("colour = [1, 2, 4]", "file = 'absent.exr'"))
     with pytest.raises(sheaf.Error, match="absent.exr"):
         sheaf.Scene(shot)
     with pytest.warns(sheaf.SceneWarning) as heard:
