@@ -11,7 +11,7 @@ use sheaf_scene::{Error, Result};
 use super::{PATIENCE, Store};
 use crate::memory::HUGE;
 use crate::pool::Pool;
-use crate::{Size, lock, peak_resident_bytes, resident_bytes, return_free_memory};
+use crate::{SLACK, Size, lock, peak_resident_bytes, resident_bytes, return_free_memory};
 
 /// The segments that pages may have whatever else needs memory.
 const LEAST_SEGMENTS: u64 = 3;
@@ -106,10 +106,10 @@ impl Store {
     }
 
     pub(super) fn too_small(&self, least: u64, what: &str) -> Error {
-        // The resident set differs a little from run to run.
+        // The resident set differs from run to run, at times by 12 MB.
         let (budget, least) = (
             Size(self.budget),
-            Size((least + least / 32 + HUGE as u64).max(peak_resident_bytes())),
+            Size((least + least / 32 + 4 * SLACK + HUGE as u64).max(peak_resident_bytes())),
         );
         Error::at(
             "memory",
