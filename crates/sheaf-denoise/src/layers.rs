@@ -10,7 +10,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use sheaf_math::Real;
 
-use crate::plane::falloff;
+use crate::plane::{self, falloff};
 
 /// The rows around those that are shared out which are read as well.
 pub const LAYER_REACH: usize = 4;
@@ -29,11 +29,7 @@ pub fn share_out(
         .into_par_iter()
         .map(|at| distance(&sum(of(at)), &denoised[at][..3]))
         .collect();
-    let around = move |at: usize, reach: usize| {
-        let span = move |at: usize, end: usize| at.saturating_sub(reach)..end.min(at + reach + 1);
-        span(at / width, height)
-            .flat_map(move |y| span(at % width, width).map(move |x| y * width + x))
-    };
+    let around = |at, reach| plane::around([width, height], at, reach);
 
     let mut shared = vec![[0.0; 3]; rows.len() * width * count];
     shared.par_chunks_mut(count).zip(rows.start * width..rows.end * width).for_each_init(

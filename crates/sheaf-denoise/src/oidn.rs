@@ -86,13 +86,8 @@ impl Oidn {
         assert!(features.len() == width * height && pixels.len() == features.len());
         // It cannot leave a pixel out, so one that is not known takes the place of the nearest that is.
         let inputs = |at: usize| {
-            let around = |reach: usize| {
-                let span =
-                    move |at: usize, end: usize| at.saturating_sub(reach)..end.min(at + reach + 1);
-                span(at / width, height)
-                    .flat_map(move |y| &features[y * width..][span(at % width, width)])
-            };
-            let known = (0..=2).flat_map(around).find(|pixel| pixel.is_known());
+            let near = (0..=2).flat_map(|reach| crate::plane::around([width, height], at, reach));
+            let known = near.map(|near| &features[near]).find(|pixel| pixel.is_known());
             known.map_or([[0.0; 3]; 3], |pixel| {
                 [pixel.colour(), pixel.albedo.mean, pixel.normal.mean]
             })

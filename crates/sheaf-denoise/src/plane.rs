@@ -133,6 +133,16 @@ pub fn add<F: Real>(plane: &mut [f32], at: usize, factors: [F; 2]) {
     store(plane, at, factors[0].mul_add(factors[1], load::<F>(plane, at)));
 }
 
+/// The places, row by row, of the pixels within `reach` of the one `at` a place in a picture of this size that has no margin.
+pub fn around(
+    [width, height]: [usize; 2],
+    at: usize,
+    reach: usize,
+) -> impl Iterator<Item = usize> + Clone {
+    let span = move |at: usize, end: usize| at.saturating_sub(reach)..end.min(at + reach + 1);
+    span(at / width, height).flat_map(move |y| span(at % width, width).map(move |x| y * width + x))
+}
+
 /// About `exp(-distance)`, and zero from 8 on. No weight is so small that its products are slow.
 #[inline(always)]
 pub fn falloff<F: Real>(distance: F) -> F {

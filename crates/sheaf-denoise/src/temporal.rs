@@ -63,13 +63,10 @@ impl Frame {
 
     /// The least depth within two pixels of the one in this column and row, over its own.
     fn relief(&self, [x, y]: [usize; 2]) -> f32 {
-        let [width, height] = self.size;
-        let Some(own) = self.motion.get(y * width + x).filter(|own| own.depth > 0.0) else {
-            return 0.0;
-        };
-        let span = |at: usize, end: usize| at.saturating_sub(2)..end.min(at + 3);
-        let around = span(y, height).flat_map(|y| &self.motion[y * width..][span(x, width)]);
-        around.map(|other| other.depth).fold(own.depth, f32::min) / own.depth
+        let at = y * self.size[0] + x;
+        let Some(own) = self.motion.get(at).filter(|own| own.depth > 0.0) else { return 0.0 };
+        let depths = crate::plane::around(self.size, at, 2).map(|near| self.motion[near].depth);
+        depths.fold(own.depth, f32::min) / own.depth
     }
 
     /// What it shows at a point, which is expected to have this depth; unless that is hidden or out of view. Around it,

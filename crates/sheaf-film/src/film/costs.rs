@@ -39,8 +39,8 @@ impl Film {
 
     /// For each pixel, whether it lies on an X over one of the `faulty` ones.
     pub(crate) fn marks(&self, faulty: &[[u32; 2]]) -> Vec<bool> {
-        let ([x0, y0, x1, y1], mut marks) =
-            (self.region.map(i64::from), vec![false; self.samples().len()]);
+        let [x0, y0, x1, y1] = self.region.map(i64::from);
+        let mut marks = vec![false; ((x1 - x0) * (y1 - y0)) as usize];
         for [x, y] in faulty.iter().map(|pixel| pixel.map(i64::from)) {
             let strokes =
                 (-ARM..=ARM).flat_map(|step| [[x + step, y + step], [x + step, y - step]]);

@@ -48,10 +48,16 @@ pub fn save(
     Ok(path)
 }
 
+/// Whether the file at `path` is part of a `scene`.
+pub fn is_read(path: &Path, scene: &Scene) -> bool {
+    path.canonicalize().is_ok_and(|identity| {
+        scene.files.iter().any(|file| file.canonicalize().is_ok_and(|own| own == identity))
+    })
+}
+
 /// What the file at `path` says, if that may be replaced.
 fn earlier(path: &Path, scene: &Scene) -> Option<Table> {
-    let identity = path.canonicalize().ok()?;
-    scene.files.iter().find(|file| file.canonicalize().is_ok_and(|own| own == identity))?;
+    is_read(path, scene).then_some(())?;
     Source::read(path, &Diagnostics::default()).ok()?.text.strip_prefix(HEADING)?.parse().ok()
 }
 

@@ -13,7 +13,7 @@ use sheaf_import::Memory;
 use sheaf_scene::{Denoiser, Error, Output, Outputs, Result, Sampling};
 use sheaf_store::lock;
 
-use super::saving::save;
+use super::saving::{is_read, save};
 use super::{Change, Command, Request, Shared};
 use crate::live::Board;
 use crate::live::board::Posting;
@@ -43,7 +43,7 @@ pub struct Built {
 }
 
 /// How much has to be done again.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Due {
     Nothing,
     Picture,
@@ -171,7 +171,7 @@ impl Stage {
             }
             Command::Statistics => return Ok(self.built()?.render.statistics().into()),
         };
-        self.due = if due > self.due { due } else { self.due };
+        self.due = self.due.max(due);
         self.generation += 1;
         Ok(self.generation.into())
     }
@@ -347,8 +347,7 @@ impl Stage {
             ));
         }
         self.saved = save(&self.saved, &self.built()?.scene, gains, &self.options.moves)?;
-        let is_read = |path: &PathBuf| path.canonicalize().ok() == self.saved.canonicalize().ok();
-        self.adds_saved |= !self.built()?.scene.files.iter().any(is_read);
+        self.adds_saved |= !is_read(&self.saved, &self.built()?.scene);
         self.options.moves.clear();
         self.obey(Command::Reload)?;
         let files = Vec::from_iter(self.files().iter().map(|file| file.display().to_string()));
