@@ -20,8 +20,8 @@ pub struct Side {
     /// The grey of each pixel of each.
     pictures: Vec<Vec<f64>>,
     pub seconds: f64,
-    /// The counts of the last.
-    counts: Value,
+    /// The engine's statistics of the last.
+pub engine: Value,
 }
 
 /// Renders with these `arguments` and each side's `settings`, which spaces separate.
@@ -42,8 +42,8 @@ pub fn compare(
             arguments.iter().cloned().chain(own.map(OsString::from)).collect()
         });
         for (side, timing) in sides.iter_mut().zip(timing::together(folder, &renders)?) {
-            (side.seconds, side.counts) =
-                (side.seconds + timing.cpu_seconds, timing.statistics["engine"]["counts"].clone());
+            (side.seconds, side.engine) =
+                (side.seconds + timing.cpu_seconds, timing.statistics["engine"].clone());
             side.pictures.push(
                 picture::read(&timing.image)?
                     .iter()
@@ -68,7 +68,7 @@ impl Side {
     /// One of the engine's counts, for each camera sample.
     pub fn count(&self, name: &str) -> f64 {
         let [count, samples] =
-            [name, "camera_samples"].map(|name| self.counts[name].as_f64().unwrap_or(f64::NAN));
+            [name, "camera_samples"].map(|name| self.engine["counts"][name].as_f64().unwrap_or(f64::NAN));
         count / samples
     }
 

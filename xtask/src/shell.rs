@@ -46,3 +46,12 @@ pub fn output(command: &mut Command) -> Result<String> {
     ensure!(output.status.success(), "{command:?} failed: {}", output.status);
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
+
+/// What a table calls a `scene`: its file's stem, or its folder if that stem says nothing. A hash at the end is left out.
+pub fn name_of(scene: &Path) -> String {
+    let stem = scene.file_stem().unwrap_or_default().to_string_lossy();
+    let is_plain = ["scene", "scene-v4", "shot"].contains(&&*stem);
+    let name = scene.parent().and_then(Path::file_name).filter(|_| is_plain).map_or(stem, |folder| folder.to_string_lossy());
+    let hashed = name.rsplit_once('-').filter(|(_, end)| end.len() == 8 && u32::from_str_radix(end, 16).is_ok());
+    hashed.map_or(&*name, |(start, _)| start).into()
+}

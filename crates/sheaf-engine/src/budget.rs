@@ -39,6 +39,8 @@ pub struct Budget {
     block: u64,
     /// The sums of the layers, unless they are on disk.
     layers: u64,
+    /// The memory of the card, if there is one.
+    pub card: u64,
 }
 
 /// What an iteration may have in flight.
@@ -51,7 +53,7 @@ pub struct Shares {
 impl Budget {
     pub fn new(settings: &Settings, threads: usize) -> Self {
         let (region @ [x0, y0, x1, y1], cells, [sightings, sighting]) =
-            (settings.region(), Cells::new(settings), crate::sightings::bytes(settings));
+            (settings.region(), sheaf_film::cells(settings), crate::sightings::bytes(settings));
         let [across, down] =
             [x1.div_ceil(TILE) - x0 / TILE, y1.div_ceil(TILE) - y0 / TILE].map(u64::from);
         // Layers are written a few rows at a time.
@@ -81,11 +83,13 @@ impl Budget {
             lasting: Film::bytes(region)
                 + sightings
                 + quotas
+                + u64::from(settings.uses_card()) * crate::device::HOST_BYTES
                 + threads as u64 * (WORKER_BYTES + 8 * cells.tile_bytes()),
             picture: (Film::picture_bytes(region) + noisy + layers.max(denoising))
                 .max(sighting)
                 .max(allotting + block),
             block,
+            card: u64::MAX,
             layers: across * down * cells.tile_bytes(),
         }
     }
@@ -98,7 +102,7 @@ impl Budget {
         settings: &Settings,
     ) -> Result<Option<Layers>> {
         let (cells, is_large) = (
-            Cells::new(settings),
+            sheaf_film::cells(settings),
             self.layers > store.budget() / 4 || self.layers as i64 > store.available() / 3,
         );
         self.lasting += if is_large { 0 } else { self.layers };
@@ -133,7 +137,10 @@ impl Budget {
         let learning = Learning::bytes(scene, emitters);
         [
             self.lasting + lights + geometry + learning,
-            self.picture.max(lighting).max(linking_bytes(scene)),
+            self.picture
+                .max(lighting)
+                .max(linking_bytes(scene))
+                .max(Learning::passing_bytes(&scene.settings)),
         ]
     }
 

@@ -12,6 +12,7 @@ use sheaf_transport::Integrator;
 use crate::batches::Batches;
 use crate::budget::Budget;
 use crate::depot::Depot;
+use crate::device::Device;
 use crate::journal::Journal;
 use crate::plan::Plan;
 use crate::prepared::Prepared;
@@ -31,6 +32,8 @@ pub enum Pass {
     Film,
     /// Camera paths that are spread over the whole of a frame of this size, only to be learned from.
     Pilot { size: [u32; 2], is_bald: bool },
+    /// The same, for the guide. Each pixel of their film has two, so that a slot tells which path it is.
+    Lessons { size: [u32; 2] },
     /// Photons.
     Photons,
     /// The picture's, in one pixel of each square of this side, of a frame of this size.
@@ -63,6 +66,8 @@ pub struct Crew {
     pub workers: Vec<Mutex<Worker>>,
     pub plan: Plan,
     pub budget: Budget,
+    /// The card that traces the picture's samples, if any does.
+    pub device: Option<Mutex<Device>>,
     /// The film has yet to be filled.
     pub is_fresh: bool,
     /// While this is set, a pass ends early with an error, and leaves the workers with records in hand.
@@ -77,6 +82,11 @@ pub struct Crew {
 pub fn pool(threads: usize) -> Result<ThreadPool> {
     let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build();
     pool.map_err(|cause| Error::at(format!("starting {threads} threads"), cause))
+}
+
+/// A thread beside those, with this `name`.
+pub fn helper(name: &str) -> std::thread::Builder {
+    std::thread::Builder::new().name(name.into()).stack_size(STACK)
 }
 
 impl Crew {
@@ -109,12 +119,19 @@ impl Crew {
             self.is_fresh,
             film.layers.as_ref().map_or(0, |layers| layers.cells().tile_bytes()),
         );
-        let can_wait = world.can_wait() || store.traffic().pages > 0;
+        let device = self.device.as_ref().filter(|_| pass == Pass::Film);
+        let can_wait = world.can_wait() || store.page_count() > 0 || device.is_some();
         let depot = can_wait.then(|| Depot::new(world, plan.capacity(shares, store)));
-        let flight =
-            (plan.open_units(shares, self.workers.len()), can_wait || plan.sorted_batch.is_some());
+        let open = plan.open_units(shares, self.workers.len());
+        let flight = (
+            device.map_or(open, |device| open.min(lock(device).accounts())),
+            can_wait || plan.sorted_batch.is_some(),
+        );
         let units = Units::new((film, samples), (roster, journal), flight, progress);
-        let batches = plan.sorted_batch.map(|size| Batches::new(size, plan.stream));
+        let batches = plan
+            .sorted_batch
+            .filter(|_| device.is_none())
+            .map(|size| Batches::new(size, plan.stream));
         self.work(&Shared {
             prepared,
             integrator,
@@ -126,6 +143,7 @@ impl Crew {
             units: &units,
             batches: batches.as_ref(),
             depot: depot.as_ref(),
+            is_on_card: device.is_some(),
         });
         depot.map_or(Ok(()), Depot::into_result)?;
         if units.is_abandoned() {
@@ -147,7 +165,7 @@ impl Crew {
         all
     }
 
-    /// Runs the workers, and any readers, until the units are done or one of them fails.
+    /// Runs the workers, any readers and any card, until the units are done or one of them fails.
     fn work(&self, shared: &Shared) {
         let attend = |task: &dyn Fn() -> Result<()>| {
             let _vigil = Vigil(shared.units);
@@ -156,18 +174,32 @@ impl Crew {
                 shared.units.abandon();
             }
         };
+        let fed = Mutex::default();
         std::thread::scope(|scope| {
             let _closing = shared.depot.map(Depot::closing);
             for depot in shared.depot.into_iter().cycle().take(Plan::readers(self.workers.len())) {
-                let reader = std::thread::Builder::new().name("reader".into()).stack_size(STACK);
-                if let Err(cause) = reader.spawn_scoped(scope, || attend(&|| depot.serve())) {
+                if let Err(cause) =
+                    helper("reader").spawn_scoped(scope, || attend(&|| depot.serve()))
+                {
                     return attend(&|| Err(Error::at("starting a thread", &cause)));
                 }
+            }
+            let feed = || match (&self.device, shared.depot) {
+                (Some(device), Some(depot)) => {
+                    lock(device).run(shared, depot, &self.pool).map(|work| *lock(&fed) = work)
+                }
+                _ => Ok(()),
+            };
+            if shared.is_on_card
+                && let Err(cause) = helper("feeder").spawn_scoped(scope, move || attend(&feed))
+            {
+                return attend(&|| Err(Error::at("starting a thread", &cause)));
             }
             self.pool.install(|| {
                 on_each_thread(|thread| attend(&|| lock(&self.workers[thread]).work(shared)))
             });
         });
+        lock(&self.workers[0]).credit(&lock(&fed));
     }
 }
 

@@ -57,7 +57,7 @@ impl Face<'_> {
         let facet = self.facet(largest);
         let shape = match self.emitting.quadric {
             Some(quadric) => {
-                let transform = self.world.transform(hit, largest);
+                let transform = self.world.view().transform(hit, largest);
                 EmitterShape::Quadric { quadric, transform, flipped: facet.flags & FLIPPED != 0 }
             }
             None => EmitterShape::Triangle {
@@ -88,7 +88,7 @@ impl Face<'_> {
 
     fn facet(&self, time: f32) -> Facet {
         let mut facet = Facet::zeroed();
-        self.world.fetch(&self.emitting.hit, Some(time), &mut facet);
+        self.world.view().fetch(&self.emitting.hit, Some(time), &mut facet);
         facet
     }
 
@@ -140,8 +140,10 @@ impl Face<'_> {
 
     /// From a sample's place on the face to the `varying` there.
     fn map(&self, varying: &Varying, facet: &Facet) -> Affine {
-        let ([a, b, c], none) =
-            (self.world.at_corners(varying, &self.emitting.hit, facet), Vec3::all(0.0));
+        let ([a, b, c], none) = (
+            self.world.view().at_corners(self.world.wanted(varying), &self.emitting.hit, facet),
+            Vec3::all(0.0),
+        );
         match (self.emitting.quadric, varying) {
             (None, _) => Affine { x: b - a, y: c - a, z: none, translation: a },
             (Some(_), Varying::ObjectPosition) => Affine::IDENTITY,

@@ -275,7 +275,7 @@ fn facets(
         if material.sides | material.flags >> 16 != 0 {
             let _pin = (hit.page != NONE).then(|| world.store().pin(hit.page)).transpose()?;
             world.attach(&mut hit);
-            world.fetch(&hit, Some(ray.time), facets.push_mut(Facet::zeroed()));
+            world.view().fetch(&hit, Some(ray.time), facets.push_mut(Facet::zeroed()));
         }
     }
     Ok(facets)

@@ -12,6 +12,7 @@ mod buffer;
 mod columns;
 mod crew;
 mod depot;
+mod device;
 mod emitters;
 mod enclosures;
 mod export;
@@ -40,13 +41,15 @@ mod worker;
 use std::sync::{Arc, Mutex};
 
 use rayon::ThreadPool;
+use sheaf_card::Card;
 use sheaf_denoise::{Features, Job, Oidn, white};
-use sheaf_film::{Extras, Film, FixedPoint, Picture};
+use sheaf_film::{Extras, Film, Picture};
 use sheaf_scene::{Denoiser, Diagnostics, Error, Output, Result, Scene, Settings};
 
 use crate::budget::Budget;
 use crate::crew::Crew;
 pub use crate::crew::pool;
+use crate::device::Device;
 pub use crate::export::Export;
 pub use crate::faults::{Fault, Faults};
 pub use crate::journal::{Held, History, Journal};
@@ -112,9 +115,17 @@ impl Engine {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = settings.threads.map_or(cores, |threads| threads as usize);
         let pool = crew::pool(threads)?;
+        let card = device::open(settings, diagnostics)?;
         let mut budget = Budget::new(settings, threads);
-        let prepared =
+        budget.card = card.as_ref().map_or(Ok(u64::MAX), Card::free_bytes)?;
+        let mut prepared =
             pool.install(|| Prepared::new(earlier, scene, (isa, &budget), diagnostics))?;
+        let device = card
+            .map(|card| Device::new(card, &prepared, settings, diagnostics))
+            .transpose()?
+            .flatten();
+        // A card does not tell which objects its rays reach.
+        prepared.profile.is_kept &= device.is_none();
         let plan = Plan::new(settings, isa, &prepared);
         let pixels = plan::pixels(settings);
         let [segments, particles] = prepared.world.declared_strands();
@@ -132,6 +143,7 @@ impl Engine {
                 workers,
                 plan,
                 budget,
+                device: device.map(Mutex::new),
                 is_fresh: true,
                 stop,
                 was_stopped,
@@ -257,9 +269,8 @@ fn start_journal(
     prepared: &Prepared,
     budget: &mut Budget,
 ) -> Result<Arc<Journal>> {
-    let fixed_point =
-        FixedPoint::for_level(if prepared.unlit.is_some() { 1.0 } else { prepared.lights.level() });
-    let mut film = Film::new(settings.resolution, settings.region(), fixed_point, settings.gain)?;
+    let mut film =
+        Film::new(settings.resolution, settings.region(), prepared.fixed_point(), settings.gain)?;
     film.distance = prepared.view_distance as f32;
     film.layers = budget.layers(prepared.world.store(), &film, settings)?;
     let strata_spp = settings.outputs.has(Output::Deep).then(|| sightings::samples(settings));

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytemuck::Zeroable;
 use glam::DVec3;
-use sheaf_film::{Cells, Film, Layers};
+use sheaf_film::{Film, Layers};
 use sheaf_kernel::surface::Facet;
 use sheaf_scene::{Camera, Result, Scene};
 use sheaf_shading::widen;
@@ -87,7 +87,7 @@ impl Engine {
             self.film().fixed_point(),
             self.settings.gain,
         )?;
-        let layers = Layers::new(Cells::new(&self.settings), film.tiles().len(), None)
+        let layers = Layers::new(sheaf_film::cells(&self.settings), film.tiles().len(), None)
             .map_err(|cause| self.unreadable(&cause))?;
         (film.layers, film.distance) = (Some(layers), self.film().distance);
         let trace = |engine: &mut Self| {
@@ -113,7 +113,7 @@ impl Engine {
         if world.emitter_count() <= EMITTERS {
             world.emitters(|emitting| {
                 let mut facet = Facet::zeroed();
-                world.fetch(&emitting.hit, Some(0.5), &mut facet);
+                world.view().fetch(&emitting.hit, Some(0.5), &mut facet);
                 let point = facet.point();
                 let middle = if emitting.quadric.is_some() {
                     facet.transform.translation

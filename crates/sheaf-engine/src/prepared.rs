@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use glam::DVec3;
-use sheaf_film::Sightings;
+use sheaf_film::{FixedPoint, Sightings};
 use sheaf_geometry::{Library, Placing, Workshop, World};
 use sheaf_kernel::closure::{Closure, Needs, Tables};
 use sheaf_kernel::ray::NONE;
@@ -19,10 +19,11 @@ use sheaf_shading::{
     framing_camera,
 };
 use sheaf_store::Store;
-use sheaf_transport::{Integrator, Photons, Rules, Surroundings, Target, class, strategy};
+use sheaf_transport::{Guide, Integrator, Photons, Rules, Surroundings, Target, class, strategy};
 
 use crate::budget::Budget;
 use crate::plan::pixels;
+use crate::primvars::Wishes;
 use crate::profile::Profile;
 use crate::survey::{lamp_distance, scout};
 use crate::{emitters, enclosures, learning};
@@ -80,6 +81,8 @@ pub struct Prepared {
     pub programs: Vec<u32>,
     /// For each program, whether a material with that surface reads varyings.
     pub varies: Vec<bool>,
+    /// The varyings that each material reads.
+    pub wishes: Wishes,
     /// Whether light goes under any surface.
     pub has_subsurface: bool,
     /// Whether walks there look for the surfaces around them, and do not trace every step.
@@ -158,8 +161,9 @@ impl Prepared {
         let room = budget.room(store, (scene, &library), lights.bytes())?;
         let samples =
             (pixels(&scene.settings) * u64::from(scene.settings.spp.min(16))).max(LEAST_SAMPLES);
-        let mut world =
-            World::build(library, scene, &Placing { anchor, eye, room, samples }, diagnostics)?;
+        // What is fixed has to be on the card too.
+        let placing = Placing { anchor, eye, room: room.min(budget.card / 2), samples };
+        let mut world = World::build(library, scene, &placing, diagnostics)?;
         let moves = world.moves()
             || media.moves()
             || camera.motion.is_some()
@@ -213,6 +217,7 @@ impl Prepared {
             view_distance,
             viewpoint,
             varies,
+            wishes: Wishes::new(&materials, &world),
             seeds,
             target,
             has_subsurface: records.iter().any(|record| record.flags & (SKIN | SNOW) != 0),
@@ -242,7 +247,8 @@ impl Prepared {
                 media_cover,
                 vessels,
                 shells: scene.settings.debug.shells.unwrap_or(!scene.settings.reference)
-                    && !world.moves(),
+// A card traces every step, and so knows of no shells.
+&& !(world.moves() || scene.settings.uses_card()),
                 ..rules(scene, moves)
             },
             world,
@@ -287,6 +293,11 @@ impl Prepared {
         self.find_surroundings(scene, isa)
     }
 
+    /// The scale that the picture's light is counted in.
+    pub fn fixed_point(&self) -> FixedPoint {
+        FixedPoint::for_level(if self.unlit.is_some() { 1.0 } else { self.lights.level() })
+    }
+
     /// What the light with this number is called.
     pub fn light_name(&self, light: u32) -> &str {
         match u64::from(light).checked_sub(self.world.emitter_count()) {
@@ -324,6 +335,7 @@ impl Prepared {
             media: self.media.view(&self.materials),
             art: self.art.view(),
             photons: Photons::default(),
+            guide: Guide::default(),
             around_camera: self.around_camera,
             rules: self.rules,
         }
@@ -412,6 +424,7 @@ fn rules(scene: &Scene, moves: bool) -> Rules {
         }),
         is_local: settings.debug.lighting.light_tree,
         learns: false,
+        teaches: false,
         simplifies: settings.simplifies(),
         indirect_clamp: f32::INFINITY,
         gathers: false,

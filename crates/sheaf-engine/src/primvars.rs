@@ -7,6 +7,7 @@ use sheaf_scene::{
     ALONG, Diagnostics, PTEX, REST_NORMAL, REST_POSITION, STRAND_RANDOM, Scene, Varying, suggestion,
 };
 use sheaf_shading::Materials;
+use sheaf_trace::{Varyings, Wanted};
 
 /// Names each, with the nearest that there is.
 pub fn report_absent(
@@ -34,5 +35,27 @@ pub fn report_absent(
                 diagnostics.warn(&scene.materials[id as usize].name, message);
             }
         }
+    }
+}
+
+/// The varyings that each material reads, as kernels ask for them.
+pub struct Wishes {
+    /// Where those of each material start, and where the last's end.
+    starts: Vec<u32>,
+    wanted: Vec<Wanted>,
+}
+
+impl Wishes {
+    pub fn new(materials: &Materials, world: &World) -> Self {
+        let (mut starts, mut wanted) = (vec![0], Vec::new());
+        for varyings in materials.varyings() {
+            wanted.extend(varyings.iter().map(|varying| world.wanted(varying)));
+            starts.push(wanted.len() as u32);
+        }
+        Self { starts, wanted }
+    }
+
+    pub fn view(&self) -> Varyings<'_> {
+        Varyings { starts: &self.starts, wanted: &self.wanted }
     }
 }

@@ -77,6 +77,7 @@ impl Engine {
         let [declared_segments, declared_particles] = world.declared_strands();
         Statistics {
             simd: self.crew.plan.isa.name(),
+            card: self.crew.device.as_ref().map(|device| lock(device).name().into()),
             threads: self.crew.workers.len(),
             sorted: self.crew.plan.sorted_batch.is_some(),
             batch: self.crew.plan.sorted_batch.unwrap_or(self.crew.plan.stream),

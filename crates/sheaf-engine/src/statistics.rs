@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub struct Statistics {
     /// The instruction set.
     pub simd: &'static str,
+    /// The card that traces the picture's samples, if any does.
+    pub card: Option<String>,
     /// Worker threads.
     pub threads: usize,
     /// Whether rays are gathered into sorted batches.
@@ -78,6 +80,12 @@ pub struct Lighting {
     pub cache_points: u64,
     /// The most memory that they have taken, with the samples that they learn from.
     pub cache_bytes: u64,
+    /// The camera paths that were traced only for the guide.
+    pub guiding_paths: u64,
+    /// What the last of them found it to gain at equal cost, or 0 if it was not tried.
+    pub guiding_gain: f64,
+    /// Its districts, if the picture is guided.
+    pub districts: u64,
     /// How long pilots and learning took.
     pub learning_seconds: f64,
     /// The photons thrown.
@@ -273,6 +281,12 @@ sums! {
         errand_rays,
         /// The times that one had to wait for a page.
         parked_errands,
+        /// Steps of the card.
+        card_steps,
+        /// Pages that were copied to it.
+        card_pages,
+        /// Records that it handed to the workers.
+        handed_records,
         /// Contributions that were not numbers, and count as black.
         nan_samples,
         /// Contributions that were too bright for the film.

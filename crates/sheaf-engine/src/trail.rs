@@ -19,7 +19,7 @@ use crate::crew::Pass;
 use crate::learning::SIDE;
 use crate::quotas::Quotas;
 use crate::units::Units;
-use crate::worker::number;
+use crate::worker::path_of;
 
 /// How far a ray that leaves the scene is drawn, over the distance of what is in view.
 const BEYOND: f64 = 0.5;
@@ -57,7 +57,7 @@ pub struct Trail(Mutex<Vec<(u32, Mark)>>);
 impl Trail {
     #[cold]
     pub fn note(&self, units: &Units, slot: u32, mark: Mark) {
-        lock(&self.0).push((number(units.pixel_of(slot), slot & 1), mark));
+        lock(&self.0).push((path_of(units, slot), mark));
     }
 }
 

@@ -4,12 +4,13 @@
 //! therefore always holds whole units, whatever is still in flight.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-use sheaf_film::{Cells, Film, FixedPoint, Layers, Samples, TILE, TILE_PIXELS, TileSums};
+use sheaf_film::{Cells, Film, Layers, Samples, TILE, TILE_PIXELS, TileSums};
 use sheaf_store::lock;
-use sheaf_transport::{SETTLING, Seed};
+use sheaf_transport::Seed;
+use sheaf_transport::sums::{HALF_BITS, STRATUM, Scales, Sums, account_of};
 
 use crate::journal::Journal;
 
@@ -17,19 +18,9 @@ use crate::quotas::{Quotas, part};
 use crate::roster::Roster;
 use crate::sort::spread;
 
-/// A path's slot is its account's number, and in this many low bits its pixel and half-buffer.
-const CELL_BITS: u32 = (2 * TILE_PIXELS).ilog2();
-
-/// Its bits from this one on hold its [stratum](sheaf_film::Sightings::stratum).
-const STRATUM: u32 = 28;
-
 /// The sums of a unit in flight.
 struct Account {
-    cells: Box<[[AtomicI64; 4]; 2 * TILE_PIXELS]>,
-    /// The samples of each cell that have a negative weight.
-    negative: Box<[AtomicU32; 2 * TILE_PIXELS]>,
-    /// The three channels of each cell of the film's layers, for each pixel.
-    layers: Box<[AtomicI64]>,
+    words: Box<[AtomicI64]>,
     unit: AtomicUsize,
     /// That unit's tile.
     tile: AtomicUsize,
@@ -38,13 +29,12 @@ struct Account {
 }
 
 /// The memory that a unit in flight takes.
-pub const UNIT_BYTES: u64 = 2 * TILE_PIXELS as u64 * (4 * 8 + 4) + 64;
+pub const UNIT_BYTES: u64 = 8 * Scales::NEGATIVES.end as u64 + 64;
 
 /// The units of one iteration.
 pub struct Units<'a> {
     film: &'a Film,
-    fixed_point: FixedPoint,
-    cells: Cells,
+    scales: Scales,
     quotas: &'a Quotas,
     roster: &'a Roster,
     /// Those that were not done at the start.
@@ -82,8 +72,11 @@ impl<'a> Units<'a> {
             accounts: (0..accounts).map(|_| OnceLock::new()).collect(),
             completed: AtomicUsize::new(0),
             abandoned: AtomicBool::new(false),
-            fixed_point: film.fixed_point(),
-            cells: film.layers.as_ref().map_or(Cells::default(), Layers::cells),
+            scales: Scales {
+                fixed_point: film.fixed_point(),
+                cells: film.layers.as_ref().map_or(Cells::default(), Layers::cells),
+                distance: film.distance,
+            },
             film,
             quotas,
             roster,
@@ -124,13 +117,11 @@ impl<'a> Units<'a> {
         });
         seeds.clear();
         for (at, pixel, samples) in pixels {
-            let slot = number << CELL_BITS | (at as u32) << 1;
+            let slot = number << HALF_BITS | (at as u32) << 1;
             seeds.extend(samples.map(|sample| Seed { pixel, sample, slot: slot | sample & 1 }));
         }
         let account = self.accounts[number as usize].get_or_init(|| Account {
-            cells: Box::new([const { [const { AtomicI64::new(0) }; 4] }; 2 * TILE_PIXELS]),
-            negative: Box::new([const { AtomicU32::new(0) }; 2 * TILE_PIXELS]),
-            layers: (0..3 * TILE_PIXELS * self.cells.count()).map(|_| AtomicI64::new(0)).collect(),
+            words: (0..self.scales.words()).map(|_| AtomicI64::new(0)).collect(),
             unit: AtomicUsize::new(0),
             tile: AtomicUsize::new(0),
             live: AtomicI64::new(0),
@@ -141,16 +132,15 @@ impl<'a> Units<'a> {
         true
     }
 
-    /// The scale that light is counted in.
+    /// What its film counts.
     #[inline(always)]
-    pub fn fixed_point(&self) -> FixedPoint {
-        self.fixed_point
+    pub fn scales(&self) -> &Scales {
+        &self.scales
     }
 
-    /// The number of the account that a slot is in.
-    #[inline(always)]
-    pub fn account_of(slot: u32) -> usize {
-        ((slot & ((1 << SETTLING) - 1)) >> CELL_BITS) as usize
+    /// How many units may be in flight.
+    pub fn accounts(&self) -> usize {
+        self.accounts.len()
     }
 
     /// A slot whose light is in this `stratum`.
@@ -161,21 +151,15 @@ impl<'a> Units<'a> {
 
     /// The column and the row of a slot's pixel.
     pub fn pixel_of(&self, slot: u32) -> [u32; 2] {
-        let tile = self.account(Self::account_of(slot)).tile.load(Ordering::Relaxed);
+        let tile = self.account(account_of(slot)).tile.load(Ordering::Relaxed);
         let ([x, y], at) = (self.film.tiles()[tile].origin, (slot >> 1) % TILE_PIXELS as u32);
         [x + at % TILE, y + at / TILE]
-    }
-
-    /// The length that the film counts depths in.
-    #[inline(always)]
-    pub fn distance(&self) -> f32 {
-        self.film.distance
     }
 
     /// The cells of the film's layers.
     #[inline(always)]
     pub fn cells(&self) -> Cells {
-        self.cells
+        self.scales.cells
     }
 
     #[inline(always)]
@@ -183,62 +167,24 @@ impl<'a> Units<'a> {
         self.accounts[number].get().expect("a slot's account is open")
     }
 
-    /// Adds quanta to the channels of a slot from `first` on.
+    /// The sums of a `slot`.
     #[inline(always)]
-    pub fn add<const N: usize>(&self, slot: u32, first: usize, quanta: [i64; N]) {
-        let cell = &self.account(Self::account_of(slot)).cells[slot as usize % (2 * TILE_PIXELS)];
-        self.add_to(&cell[first..], quanta);
-    }
-
-    /// Adds quanta to a `cell` of a slot's pixel.
-    #[inline(always)]
-    pub fn add_to_cell(&self, slot: u32, cell: usize, quanta: [i64; 3]) {
-        let pixel = (slot >> 1) as usize % TILE_PIXELS;
-        self.add_to(
-            &self.account(Self::account_of(slot)).layers[3 * (pixel * self.cells.count() + cell)..],
-            quanta,
-        );
-    }
-
-    /// Adds the quanta of an albedo, a normal and a depth, as signed words, to the features of a slot.
-    #[inline(always)]
-    pub fn add_features(&self, slot: u32, words: [u32; 7]) {
-        let (half, pixel) = (slot as usize & 1, (slot >> 1) as usize % TILE_PIXELS);
-        let Some([_, of_albedo, _, of_depth]) = self.cells.of_features(half) else { return };
-        let (sums, mut quanta) = (
-            &self.account(Self::account_of(slot)).layers[3 * pixel * self.cells.count()..],
-            [0; 6],
-        );
-        for (quanta, word) in quanta.iter_mut().zip(words) {
-            *quanta = i64::from(word.cast_signed());
-        }
-        self.add_to(&sums[3 * of_albedo..], quanta);
-        self.add_to(&sums[3 * of_depth + half..], [i64::from(words[6].cast_signed())]);
-    }
-
-    /// Adds quanta to the cell of a slot's stratum, if there is deep colour.
-    #[inline(always)]
-    pub fn add_to_stratum(&self, slot: u32, quanta: [i64; 3]) {
-        if let Some(cell) = self.cells.of_stratum((slot >> STRATUM) as usize) {
-            self.add_to_cell(slot, cell, quanta);
+    pub fn sums(&self, slot: u32) -> Sums<'_> {
+        Sums {
+            slot,
+            words: &self.account(account_of(slot)).words,
+            scales: &self.scales,
+            is_shared: self.shared,
         }
     }
 
-    #[inline(always)]
-    fn add_to<const N: usize>(&self, sums: &[AtomicI64], quanta: [i64; N]) {
-        for (sum, quanta) in sums.iter().zip(quanta) {
-            if self.shared {
-                sum.fetch_add(quanta, Ordering::Relaxed);
-            } else {
-                sum.store(sum.load(Ordering::Relaxed).wrapping_add(quanta), Ordering::Relaxed);
-            }
+    /// Adds the `words` that another device has summed for the account with this `number`.
+    pub fn merge(&self, number: usize, words: &[i64]) {
+        for (sum, &more) in
+            self.account(number).words.iter().zip(words).filter(|(_, more)| **more != 0)
+        {
+            sum.fetch_add(more, Ordering::Relaxed);
         }
-    }
-
-    /// Notes that a sample of this slot has a negative weight.
-    pub fn count_negative(&self, slot: u32) {
-        let cells = &self.account(Self::account_of(slot)).negative;
-        cells[slot as usize % cells.len()].fetch_add(1, Ordering::Relaxed);
     }
 
     /// Notes a change in an account's live records, all of whose light has been added. The last to
@@ -248,11 +194,14 @@ impl<'a> Units<'a> {
         if account.live.fetch_add(change, Ordering::AcqRel) + change != 0 {
             return;
         }
+        let mut words = account.words.iter().map(|word| {
+            let quanta = word.load(Ordering::Relaxed);
+            word.store(0, Ordering::Relaxed);
+            quanta
+        });
         let mut sums: TileSums = [[[0; 4]; 2]; TILE_PIXELS];
-        let cells = account.cells.as_flattened();
-        for (sum, cell) in sums.as_flattened_mut().as_flattened_mut().iter_mut().zip(cells) {
-            *sum = cell.load(Ordering::Relaxed);
-            cell.store(0, Ordering::Relaxed);
+        for (sum, quanta) in sums.as_flattened_mut().as_flattened_mut().iter_mut().zip(&mut words) {
+            *sum = quanta;
         }
         let unit = account.unit.load(Ordering::Relaxed);
         let (tile, samples) = self.extent(unit);
@@ -262,21 +211,13 @@ impl<'a> Units<'a> {
             (counts.each[at], total) =
                 ([samples.len() as u32 - odd, odd], total + samples.len() as u64);
         }
-        for (count, cell) in counts.negative.as_flattened_mut().iter_mut().zip(&*account.negative) {
-            *count = cell.load(Ordering::Relaxed);
-            cell.store(0, Ordering::Relaxed);
+        for (count, negative) in counts.negative.as_flattened_mut().iter_mut().zip(&mut words) {
+            *count = negative as u32;
         }
         let entry = self.journal.map(Journal::enter);
         self.film.add(tile, &sums, counts);
         if let Some(layers) = &self.film.layers {
-            layers.add(
-                tile,
-                account.layers.iter().map(|sum| {
-                    let quanta = sum.load(Ordering::Relaxed);
-                    sum.store(0, Ordering::Relaxed);
-                    quanta
-                }),
-            );
+            layers.add(tile, words);
         }
         self.roster.complete(unit);
         drop(entry);

@@ -18,12 +18,7 @@ use rayon::prelude::*;
 use sheaf_denoise::relative_squared_error;
 use sheaf_scene::{Result, Settings};
 
-use crate::{FixedPoint, Layers, Picture};
-
-/// Pixels along a side of a tile.
-pub const TILE: u32 = 16;
-/// Pixels in a tile.
-pub const TILE_PIXELS: usize = (TILE * TILE) as usize;
+use crate::{FixedPoint, Layers, Picture, TILE, TILE_PIXELS};
 
 /// Quanta by pixel (`y * TILE + x`, from the tile's origin), half-buffer and channel (RGBA). They
 /// are signed because filters have negative lobes.

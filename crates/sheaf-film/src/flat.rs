@@ -109,7 +109,7 @@ pub(crate) fn write(
     if let Some(layers) = layers {
         parts.extend(stamp.outputs.light_layers().iter().map(|layer| {
             Part::new(&layer.name, "RGB", (stamp.colour_type(), true), |at| {
-                Source::Light(layers.cells.of_layer(layer), at)
+                Source::Light(crate::layers::of_layer(layers.cells, layer), at)
             })
         }));
     }

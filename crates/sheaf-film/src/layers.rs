@@ -9,120 +9,46 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use sheaf_kernel::cells::Cells;
 use sheaf_scene::{LightLayer, Output, PathClass, Settings};
 
 use crate::TILE_PIXELS;
 
-/// The ranges of depth that a pixel's colour is kept in, beside what lies at infinity.
-pub const STRATA: usize = 7;
-/// The cells of the features.
-const FEATURES: usize = 7;
-/// The quanta in a unit of albedo, of a normal, or of the [length](crate::Film::distance) that depths are counted in.
-pub const FEATURE_QUANTA: f32 = 65_536.0;
-
-/// The cells of a pixel: one for each class of each category, then one for the background and one for each stratum, then the features, and at last its costs.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Cells {
-    /// Each is 1 if no layer tells those apart. There are no categories if there are no layers.
-    categories: usize,
-    classes: usize,
-    is_deep: bool,
-    has_features: bool,
-    has_costs: bool,
+/// The cells that these `settings` need.
+pub fn cells(settings: &Settings) -> Cells {
+    let outputs = &settings.outputs;
+    let [classes, categories] = [Output::Classes, Output::Categories]
+        .map(|it| outputs.has(it) || outputs.has(Output::CategoryClasses));
+    Cells {
+        categories: if categories { outputs.categories.len() } else { classes.into() },
+        classes: if classes { PathClass::NAMES.len() } else { 1 },
+        is_deep: outputs.has(Output::Deep),
+        has_features: settings.has_features(),
+        has_costs: outputs.need_costs(),
+    }
 }
 
-impl Cells {
-    /// The memory that one takes for a tile.
-    pub const ONE_BYTES: u64 = (TILE_PIXELS * size_of::<[i64; 3]>()) as u64;
+/// What some `cells` hold, in words.
+pub fn describe(cells: Cells) -> String {
+    let kinds = [
+        (cells.classes > 1, "classes"),
+        (cells.categories > 1 || (cells.categories, cells.classes) == (1, 1), "categories"),
+        (cells.is_deep, "deep colour"),
+        (cells.has_features, "features"),
+        (cells.has_costs, "costs"),
+    ];
+    let words =
+        Vec::from_iter(kinds.into_iter().filter_map(|(is_held, word)| is_held.then_some(word)));
+    if words.is_empty() { "none".into() } else { words.join(" and ") }
+}
 
-    /// Those that these `settings` need.
-    pub fn new(settings: &Settings) -> Self {
-        let outputs = &settings.outputs;
-        let [classes, categories] = [Output::Classes, Output::Categories]
-            .map(|it| outputs.has(it) || outputs.has(Output::CategoryClasses));
-        Self {
-            categories: if categories { outputs.categories.len() } else { classes.into() },
-            classes: if classes { PathClass::NAMES.len() } else { 1 },
-            is_deep: outputs.has(Output::Deep),
-            has_features: settings.has_features(),
-            has_costs: outputs.need_costs(),
-        }
-    }
-
-    /// How many there are.
-    #[inline(always)]
-    pub fn count(self) -> usize {
-        self.sorted() + usize::from(self.has_features) * FEATURES + usize::from(self.has_costs)
-    }
-
-    /// How many of them have the light of classes, categories or strata.
-    #[inline(always)]
-    pub fn sorted(self) -> usize {
-        self.light() + usize::from(self.is_deep) * (STRATA + 1)
-    }
-
-    /// How many have that of classes or categories.
-    #[inline(always)]
-    pub(crate) fn light(self) -> usize {
-        self.categories * self.classes
-    }
-
-    /// Those of the diffuse light, the albedo and the normal of a `half`-buffer, and the one whose channel of that number has
-    /// its depth; if there are features.
-    #[inline(always)]
-    pub fn of_features(self, half: usize) -> Option<[usize; 4]> {
-        let first = self.sorted() + 3 * half;
-        self.has_features.then_some([first, first + 1, first + 2, self.sorted() + FEATURES - 1])
-    }
-
-    /// That of the nanoseconds, the segments after the first of each path, and the tests of nodes and leaves; if there is one.
-    #[inline(always)]
-    pub fn of_costs(self) -> Option<usize> {
-        self.has_costs.then(|| self.count() - 1)
-    }
-
-    /// What they hold, in words.
-    pub fn describe(self) -> String {
-        let kinds = [
-            (self.classes > 1, "classes"),
-            (self.categories > 1 || (self.categories, self.classes) == (1, 1), "categories"),
-            (self.is_deep, "deep colour"),
-            (self.has_features, "features"),
-            (self.has_costs, "costs"),
-        ];
-        let words =
-            Vec::from_iter(kinds.into_iter().filter_map(|(is_held, word)| is_held.then_some(word)));
-        if words.is_empty() { "none".into() } else { words.join(" and ") }
-    }
-
-    /// That of a `class` of a `category`, if there are layers.
-    #[inline(always)]
-    pub fn of_light(self, category: u32, class: u32) -> Option<usize> {
-        Some(
-            (category as usize).min(self.categories.checked_sub(1)?) * self.classes
-                + (class as usize).min(self.classes - 1),
-        )
-    }
-
-    /// That of a `stratum`, counted from 1, or of the background at 0; if there is deep colour.
-    #[inline(always)]
-    pub fn of_stratum(self, stratum: usize) -> Option<usize> {
-        self.is_deep.then_some(self.light() + stratum)
-    }
-
-    /// Those that add up to a `layer`.
-    pub(crate) fn of_layer(self, layer: &LightLayer) -> Vec<usize> {
-        let is_in = |cell: &usize| {
-            layer.category.is_none_or(|it| it == cell / self.classes)
-                && layer.class.is_none_or(|it| it == cell % self.classes)
-        };
-        (0..self.light()).filter(is_in).collect()
-    }
-
-    /// The memory that a tile's take.
-    pub fn tile_bytes(self) -> u64 {
-        self.count() as u64 * Self::ONE_BYTES
-    }
+/// Those of some `cells` that add up to a `layer`.
+pub(crate) fn of_layer(cells: Cells, layer: &LightLayer) -> Vec<usize> {
+    let is_in = |cell: &usize| {
+        layer.category.is_none_or(|it| it == cell / cells.classes)
+            && layer.class.is_none_or(|it| it == cell % cells.classes)
+    };
+    (0..cells.light()).filter(is_in).collect()
 }
 
 /// Each tile's quanta, by pixel and then by cell.

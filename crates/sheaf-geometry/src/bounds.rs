@@ -2,10 +2,7 @@
 
 use glam::{DAffine3, DVec3, Vec3A};
 use sheaf_scene::Corners;
-
-/// Boxes and ray origins are each widened by this much of their largest coordinate. That covers the
-/// rounding of the box test and of the triangle test, so no box hides a hit.
-pub const PADDING: f32 = 8.0 * f32::EPSILON;
+pub use sheaf_trace::records::PADDING;
 
 /// The largest coordinate whose cube, which the triangle test forms, stays finite.
 pub const REACH: f32 = 1e12;

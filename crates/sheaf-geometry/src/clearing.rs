@@ -9,12 +9,12 @@ use sheaf_kernel::quadric::Quadric;
 use sheaf_math::{Affine, Lanes, MAX_WIDTH, Mask, Real, Uint, Vec3, select};
 use sheaf_store::{SHRUNK, USED};
 
-use crate::records::{
+use crate::{Awaited, World};
+use sheaf_trace::records::{
     Boxes, Entry, FAN, Kind, Leaf, Link, MOVING, Node, Stub, Triangles, later_boxes, read,
 };
-use crate::tile::Tile;
-use crate::traverse::corners;
-use crate::{Awaited, World};
+use sheaf_trace::tile::Tile;
+use sheaf_trace::walk::corners;
 
 /// The most triangles that are worth fitting a slab to.
 const TRIANGLES: usize = 512;

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use crate::bounds::Bounds;
 use crate::bvh::{Tree, children};
 use crate::library::Library;
-use crate::records::{Entry, FAN, Kind, Line, Link, Node, read};
 use crate::sweep::Sweep;
+use sheaf_trace::records::{Entry, FAN, Kind, Line, Link, Node, read};
 
 /// The cost of mapping a ray into an object, in node visits.
 const ENTERING: f32 = 2.0;

@@ -10,7 +10,7 @@ use crate::World;
 use crate::bvh::children;
 use crate::library::{Inside, Traceable, widened};
 use crate::page::Page;
-use crate::records::{Entry, Kind, MOVING, read};
+use sheaf_trace::records::{Entry, Kind, MOVING, read};
 
 impl World {
     /// Builds each mesh anew, and hands `take` its pieces: the object, some vertices in the world, and faces of those. An object

@@ -14,8 +14,8 @@ use sheaf_scene::{Content, Diagnostics, Error, Object, Result, Scene, limits};
 
 use crate::bounds::REACH;
 use crate::library::{Inside, Label, Library, Placement, Traceable};
-use crate::records::{MOVING, OPAQUE};
 use crate::sweep::Sweep;
+use sheaf_trace::records::{MOVING, OPAQUE};
 
 /// The makings of a group.
 pub(crate) struct Assembly<'a> {

@@ -8,36 +8,39 @@
 //! Internal to Sheaf: this interface may change in any release.
 
 mod bounds;
-mod bundle;
+
 mod bvh;
 mod clearing;
+mod emitters;
 mod entry_points;
 mod export;
-mod fetch;
+
 mod group;
 mod inventory;
 mod library;
+mod names;
 mod needs;
 mod page;
 mod paging;
 mod parts;
-mod records;
+
 mod shape;
 mod shelving;
 mod subdivide;
 mod sweep;
-mod tile;
+mod tables;
 mod traverse;
 mod upper;
-mod varyings;
+
 mod world;
 
 pub use clearing::{Slab, Sounder};
-pub use fetch::Emitting;
+pub use emitters::Emitting;
 pub use inventory::Item;
 pub use library::{Library, Workshop};
 pub use needs::{OBJECT_BYTES, foreseen_bytes, linking_bytes};
 pub use paging::Awaited;
 pub use parts::Size;
-pub use traverse::{Counters, Tracer};
+pub use sheaf_trace::walk::Counters;
+pub use traverse::Tracer;
 pub use world::{Placing, World};

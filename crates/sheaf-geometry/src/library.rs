@@ -10,13 +10,14 @@ use sheaf_scene::{
     Basis, Camera, Content, Corners, Diagnostics, Dressing, Input, Object, Result, Scene, Texture,
 };
 use sheaf_store::Store;
+pub(crate) use sheaf_trace::{Placement, widened};
 
 use crate::bounds::pivot;
 use crate::group::Assembly;
 use crate::parts::Part;
-use crate::records::Link;
 use crate::shape::{Recent, Tailor};
 use crate::sweep::Sweep;
+use sheaf_trace::records::Link;
 
 /// A shape or a group.
 pub(crate) struct Traceable {
@@ -63,22 +64,6 @@ impl Faces {
     pub fn has_curves(&self) -> bool {
         self.strands.is_some_and(|(basis, _)| basis != Basis::Point)
     }
-}
-
-/// An object: a traceable, placed in a group or in the world.
-pub(crate) struct Placement {
-    /// If it moves, as it is at some time.
-    pub to_parent: DAffine3,
-    /// Its part of [`Library::keys`].
-    pub track: Track,
-    pub traceable: u32,
-    /// The surfaces before its own, within its parent.
-    pub first_instance: u32,
-    /// The emitters before its own, within its parent.
-    pub first_emitter: u32,
-    pub emitters: u32,
-    pub material: u32,
-    pub flags: u32,
 }
 
 /// What only shaders ask of an object.
@@ -253,10 +238,4 @@ impl Library {
             }
         })
     }
-}
-
-/// The same transform in `f64`.
-#[inline(always)]
-pub(crate) fn widened(transform: &Affine) -> DAffine3 {
-    DAffine3::from_cols_array(&bytemuck::cast::<_, [f32; 12]>(*transform).map(f64::from))
 }

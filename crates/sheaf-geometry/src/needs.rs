@@ -6,8 +6,8 @@ use sheaf_scene::{Content, Scene, Shape};
 
 use crate::entry_points::CHOOSING_BYTES;
 use crate::library::{Label, Placement};
-use crate::records::Entry;
 use crate::shape::controls;
+use sheaf_trace::records::Entry;
 
 /// What an object takes for good: its records, and its share of a node.
 pub const OBJECT_BYTES: u64 =

@@ -17,9 +17,9 @@ use sheaf_store::{Cost, Extent, FIXED, Key, POOLED, Source, Store, Volume};
 use crate::bounds::Bounds;
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
 use crate::page::{Cover, Format, Layout, Sink, Stamp};
-use crate::records::{Kind, Line, Link};
 use crate::shape::{Recipe, Sketch};
 use crate::sweep::Sweep;
+use sheaf_trace::records::{Kind, Line, Link};
 
 /// A part with no more triangles than this is built sooner than it could be read, and takes little
 /// more memory than what would stand in for it.

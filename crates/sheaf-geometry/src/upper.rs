@@ -17,8 +17,8 @@ use crate::bounds::{Bounds, PADDING};
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
 use crate::entry_points::{Chooser, EntryPoint, Member};
 use crate::library::{Faces, Inside, Library, Placement};
-use crate::records::{Entry, FAN, Kind, Link, Stub};
 use crate::sweep::Sweep;
+use sheaf_trace::records::{Entry, FAN, Kind, Link, Stub};
 
 /// A BVH's root, and what bounds it.
 type Root = Option<(Link, Sweep)>;

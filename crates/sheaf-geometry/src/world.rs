@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use glam::{DAffine3, DVec3};
 use sheaf_kernel::motion::Track;
+use sheaf_math::Vec3;
 use sheaf_scene::{Diagnostics, Result, Scene};
 use sheaf_store::{Store, Upper};
 
@@ -12,9 +13,10 @@ use crate::entry_points::CHOOSING_BYTES;
 use crate::group::Assembly;
 use crate::library::{Faces, Inside, Library, Placement, Traceable};
 use crate::parts::{Allowance, Part, Size};
-use crate::records::{Line, Link, Owner};
+use crate::tables::Tables;
 use crate::traverse::suits_packets;
 use crate::upper::Linker;
+use sheaf_trace::records::{Line, Link, Owner};
 
 /// An entry point takes about as long to choose as ten rays to trace, and the last ones save little.
 /// So beyond those that overlapping groups need, there is one for so many camera samples.
@@ -37,6 +39,8 @@ pub struct World {
     pub(crate) library: Library,
     /// Its own traceable, unless it is empty.
     top: Option<u32>,
+    pub(crate) tables: Tables,
+    pub(crate) anchor: Vec3,
     pub(crate) allowance: Allowance,
     pub(crate) upper: Upper,
     eye: DVec3,
@@ -49,6 +53,8 @@ pub struct World {
     stinted_for: Option<u64>,
     /// How long they took.
     linking_seconds: f64,
+    /// How often they have been built.
+    linkings: u32,
     /// As of then.
     pub(crate) traits: Traits,
 }
@@ -85,11 +91,14 @@ impl World {
             direct: top.map_or(Vec::new(), |top| own_leaves(&mut library, top)),
             allowance: Allowance::new(&library.parts, room),
             upper: library.store.upper(),
+            tables: Tables::new(&library),
+            anchor: placing.anchor.as_vec3().to_array().into(),
             eye: placing.eye - placing.anchor,
             opens_entry_points: scene.settings.debug.entry_points.unwrap_or(true),
             linked: 0,
             stinted_for: None,
             linking_seconds: 0.0,
+            linkings: 0,
             traits: Traits::default(),
             library,
             top,
@@ -154,6 +163,7 @@ impl World {
                 .iter()
                 .any(|part| part.expanded.get().is_none_or(|it| !it.pages.is_empty())),
         };
+        self.linkings += 1;
         self.linking_seconds = started.elapsed().as_secs_f64();
         Ok(())
     }
@@ -161,6 +171,11 @@ impl World {
     /// How long the upper levels took to build.
     pub fn linking_seconds(&self) -> f64 {
         self.linking_seconds
+    }
+
+    /// Where the upper levels are in the store's contents, and a number that changes when they do.
+    pub fn upper_levels(&self) -> (Range<usize>, u32) {
+        (self.upper.range(), self.linkings)
     }
 
     fn expanded(&self) -> usize {
@@ -275,7 +290,7 @@ impl World {
             + size_of_val(&**parts)
             + size_of_val(&**placements)
             + size_of_val(&**keys);
-        (tables + self.upper.bytes()) as u64
+        (tables + self.tables.bytes() + self.upper.bytes()) as u64
     }
 
     #[inline(always)]

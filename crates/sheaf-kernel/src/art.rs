@@ -77,6 +77,7 @@ pub struct Stencil {
 }
 
 /// The controls of a scene. All tables are empty if it has none.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Art<'a> {
     /// The roles, from the [`CAMERA`]'s on.
@@ -96,6 +97,8 @@ pub struct Art<'a> {
     /// What those refer to.
     pub texels: &'a [Rgb],
 }
+
+crate::view!(Art { roles, of_materials, of_media, of_lights, pairs, factors, stencils, texels });
 
 impl Art<'_> {
     /// Whether there is anything to apply.

@@ -48,6 +48,7 @@ pub struct Optics {
 }
 
 /// A camera.
+#[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Camera<'a> {
     /// Where it is and how it projects.
@@ -61,6 +62,8 @@ pub struct Camera<'a> {
     /// If it moves: the keys of a map of rays, taken relative to [`Optics::origin`].
     pub keys: &'a [Affine],
 }
+
+crate::view!(Camera { filter, keys; optics, spread, width });
 
 impl Camera<'_> {
     /// Whether [`generate`](Self::generate) reads `lens_u`.

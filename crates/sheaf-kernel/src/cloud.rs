@@ -24,6 +24,7 @@ record! {
 }
 
 /// The point clouds of a scene, each sorted for one radius.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Clouds<'a> {
     /// For each grid, its first bucket, and one less than their number: a power of two, from 8 up.
@@ -33,6 +34,8 @@ pub struct Clouds<'a> {
     /// The points, bucket by bucket.
     pub points: &'a [Point],
 }
+
+crate::view!(Clouds { grids, buckets, points });
 
 /// The cell that holds `position`.
 #[inline(always)]

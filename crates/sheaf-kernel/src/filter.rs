@@ -17,6 +17,7 @@ record! {
 }
 
 /// An even filter along one axis.
+#[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Profile<'a> {
     /// Its reach, in pixels.
@@ -26,6 +27,8 @@ pub struct Profile<'a> {
     /// whereas these are exact for a filter that falls to zero linearly.
     pub spans: &'a [Span],
 }
+
+crate::view!(Profile { spans; radius });
 
 impl Profile<'_> {
     /// An offset in pixels, and a number with the sign of the filter there.
@@ -45,6 +48,7 @@ impl Profile<'_> {
 }
 
 /// A separable pixel filter.
+#[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Filter<'a> {
     /// Along a row.
@@ -52,6 +56,8 @@ pub struct Filter<'a> {
     /// Along a column.
     pub y: Profile<'a>,
 }
+
+crate::view!(Filter { x, y });
 
 impl Filter<'_> {
     /// An offset from the pixel's centre, and a weight: 1, or -1 where the filter is negative.

@@ -9,9 +9,11 @@ extern crate std;
 
 pub mod art;
 pub mod camera;
+pub mod cells;
 pub mod closure;
 pub mod cloud;
 pub mod filter;
+pub mod fixed;
 pub mod interior;
 pub mod kd;
 pub mod lattice;
@@ -26,3 +28,4 @@ pub mod strand;
 pub mod subsurface;
 pub mod surface;
 pub mod texture;
+pub mod view;

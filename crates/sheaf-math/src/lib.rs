@@ -28,4 +28,4 @@ pub use bytemuck;
 pub use function::Math;
 pub use lanes::{Isa, Lanes, MAX_WIDTH, Mask, Real, Task, Uint, select};
 pub use measure::{AreaPdf, SolidAnglePdf};
-pub use vector::{Affine, Frame, Rgb, Vec2, Vec3};
+pub use vector::{Affine, Frame, Rgb, Vec2, Vec3, channels};

@@ -226,6 +226,15 @@ impl<F: Real> Vec3<F> {
     }
 }
 
+/// Three channels from a primvar's numbers. One fills them all, and a pair ends in zero.
+pub fn channels(numbers: &[f32]) -> [f32; 3] {
+    match *numbers {
+        [all] => [all; 3],
+        [x, y] => [x, y, 0.0],
+        _ => [numbers[0], numbers[1], numbers[2]],
+    }
+}
+
 impl<F: Real> Rgb<F> {
     /// Rec. 709 luminance.
     #[inline(always)]

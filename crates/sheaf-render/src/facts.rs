@@ -8,7 +8,6 @@ use std::path::{Component, Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
-use sheaf_film::Cells;
 use sheaf_import::source::format_of;
 use sheaf_scene::{Camera, Scene};
 
@@ -46,7 +45,10 @@ impl Facts {
             ("the pass", options.pass.clone()),
             (REFERENCE, switch(settings.reference)),
             ("denoising", switch(settings.denoises())),
-            ("what the film keeps beside the picture", Some(Cells::new(settings).describe())),
+            (
+                "what the film keeps beside the picture",
+                Some(sheaf_film::describe(sheaf_film::cells(settings))),
+            ),
         ];
         facts.extend(own.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
 

@@ -40,6 +40,11 @@ pub fn borrows(scene: &Scene) -> bool {
     scene.description.settings.borrows()
 }
 
+/// Whether a GPU is to trace its samples.
+pub fn needs_gpu(scene: &Scene) -> bool {
+    scene.description.settings.device == sheaf_scene::Device::Cuda
+}
+
 /// Whether later frames of a range need a `scene` to be built, since they keep its camera.
 pub fn lends_camera(scene: &Scene) -> bool {
     scene.description.camera.is_none()

@@ -43,7 +43,7 @@ pub use error::{Diagnostic, Error};
 pub use frame::Frame;
 pub use layer::Layer;
 pub use monitor::Monitor;
-pub use options::Options;
+pub use options::{Device, Options};
 pub use picture::Picture;
 pub use render::Render;
 pub use scene::Scene;

@@ -4,6 +4,16 @@
 
 use sheaf_scene::{Move, Settings};
 
+/// What traces a picture's samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// The processor's cores.
+    Cpu,
+    /// The first NVIDIA GPU.
+    Cuda,
+}
+
 /// Settings that override those in a scene's files. [`Scene::load`](crate::Scene::load) checks them.
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -18,6 +28,7 @@ pub struct Options {
     crop: Option<[u32; 4]>,
     pub(crate) threads: Option<u32>,
     batch: Option<u32>,
+    device: Option<Device>,
     pub(crate) memory: Option<u64>,
     reference: Option<bool>,
     denoise: Option<bool>,
@@ -73,6 +84,11 @@ impl Options {
         Self { threads: Some(threads), ..self }
     }
 
+    /// What traces the picture's samples; by default, the processor.
+    pub fn device(self, device: Device) -> Self {
+        Self { device: Some(device), ..self }
+    }
+
     /// Rays in a batch; by default it follows the scene. Never changes a pixel.
     pub fn batch(self, rays: u32) -> Self {
         Self { batch: Some(rays), ..self }
@@ -116,6 +132,11 @@ impl Options {
         settings.sampling.shot_spp = settings.sampling.shot_spp.filter(|_| self.spp.is_none());
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.threads = self.threads.or(settings.threads);
+        settings.device = match self.device {
+            None => settings.device,
+            Some(Device::Cpu) => sheaf_scene::Device::Cpu,
+            Some(Device::Cuda) => sheaf_scene::Device::Cuda,
+        };
         settings.batch = self.batch.or(settings.batch);
         settings.memory = self.memory.or(settings.memory);
         settings.reference = self.reference.unwrap_or(settings.reference);

@@ -97,15 +97,6 @@ impl Form {
     }
 }
 
-/// Three channels from a primvar's numbers. One fills them all, and a pair ends in zero.
-pub fn channels(numbers: &[f32]) -> [f32; 3] {
-    match *numbers {
-        [all] => [all; 3],
-        [x, y] => [x, y, 0.0],
-        _ => [numbers[0], numbers[1], numbers[2]],
-    }
-}
-
 /// Some strands of a [`Form`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Strands {

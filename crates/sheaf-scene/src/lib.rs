@@ -50,7 +50,7 @@ pub use displacement::{
     Along, Displace, Displacement, Dressing, Limits, PTEX, REST_NORMAL, REST_POSITION, Rest,
 };
 pub use grid::{Grid, GridTile, LEAF_SIDE, LEAF_VOXELS, LeafReader, NamedGrid};
-pub use groom::{ALONG, Basis, Form, Groom, STRAND_RANDOM, Strands, channels};
+pub use groom::{ALONG, Basis, Form, Groom, STRAND_RANDOM, Strands};
 pub use image::{Encoding, Image, Pixels};
 pub use inspection::{Inspection, Shader};
 pub use light::{DomeImage, DomeLayout, Light, LightControls, LightKind, Profile, Shaping};
@@ -64,10 +64,10 @@ pub use outputs::{Compression, LightLayer, Output, Outputs};
 pub use ptex::{Ptex, PtexFace};
 pub use rig::{Move, Rig};
 pub use settings::{
-    CacheSettings, Connections, DebugSettings, Dicing, Filter, FilterKind, Lighting, PathClass,
-    Settings, Simd, Tracking, VolumeDepth,
+    CacheSettings, Connections, DebugSettings, Device, Dicing, Filter, FilterKind, Lighting,
+    PathClass, Settings, Simd, Tracking, VolumeDepth,
 };
-pub use sheaf_math::Math;
+pub use sheaf_math::{Math, channels};
 pub use texture::{
     Channel, CloudPoint, Input, Interpolation, Mapping, Noise, Space, Texture, Tiles, Value,
     Varying, Wrap,

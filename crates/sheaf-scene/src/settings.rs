@@ -46,6 +46,8 @@ pub struct Settings {
     pub output: Option<PathBuf>,
     /// What is written beside it.
     pub outputs: Outputs,
+    /// What traces the picture's samples.
+    pub device: Device,
     /// Worker threads; by default, one for each core. Never changes a pixel.
     pub threads: Option<u32>,
     /// Rays in a batch; by default it follows the scene. Never changes a pixel.
@@ -88,6 +90,7 @@ impl Default for Settings {
             denoising: Denoising::default(),
             output: None,
             outputs: Outputs::default(),
+            device: Device::Cpu,
             threads: None,
             batch: None,
             memory: None,
@@ -110,6 +113,11 @@ impl Settings {
     /// Whether paths are simplified.
     pub fn simplifies(&self) -> bool {
         !self.reference && self.debug.lighting.simplification
+    }
+
+    /// Whether a card traces the picture's samples.
+    pub fn uses_card(&self) -> bool {
+        self.device != Device::Cpu || self.debug.emulated_card.is_some()
     }
 
     /// Whether samples go where the noise is.
@@ -194,6 +202,15 @@ impl Settings {
         positive("dicing.off_screen", self.dicing.off_screen)?;
         positive("clamp", self.clamp.unwrap_or(1.0))
     }
+}
+
+/// What traces a picture's samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Device {
+    /// The processor's cores.
+    Cpu,
+    /// The first NVIDIA GPU.
+    Cuda,
 }
 
 /// How the scattering events in media on a path are limited.
@@ -292,6 +309,8 @@ pub struct DebugSettings {
     pub clearings: Option<bool>,
     /// Whether rays and time are put down to objects, materials, textures and lights.
     pub statistics: Option<bool>,
+    /// Runs a GPU's kernels and scheduling on the processor, as if on a card with so many bytes.
+    pub emulated_card: Option<u64>,
 }
 
 /// Ways of connecting a point to a light through a smooth refractive boundary.
@@ -339,6 +358,8 @@ pub struct Lighting {
     pub simplification: bool,
     /// Sends photons where the camera sees them.
     pub photon_guiding: bool,
+    /// Learns where scattered rays do best to go. By default the engine decides whether that is worth it.
+    pub path_guiding: Option<bool>,
 }
 
 impl Default for Lighting {
@@ -349,6 +370,7 @@ impl Default for Lighting {
             emitters: true,
             simplification: true,
             photon_guiding: true,
+            path_guiding: None,
         }
     }
 }

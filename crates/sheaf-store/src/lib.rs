@@ -26,7 +26,7 @@ pub use cache::{Cache, Key, cache_folder};
 pub use entry::Writer;
 pub use machine::{Size, default_budget, peak_resident_bytes, program_bytes, resident_bytes};
 pub use memory::{LINE, Lease, Upper};
-pub use pool::{LARGEST_PAGE, POOLED, SHRUNK, USED, USED_WHOLE};
+pub use pool::{ALIGNMENT, LARGEST_PAGE, POOLED, SHRUNK, USED, USED_WHOLE};
 pub use repair::Cost;
 pub use store::{Claim, Extent, FIXED, Pin, Source, Store, Traffic};
 pub use system::{SLACK, catch_unix_signals, give_way, limit_free_memory, return_free_memory};

@@ -109,6 +109,11 @@ impl Upper {
         self.end = self.start;
     }
 
+    /// Where they are in the store's contents.
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.end
+    }
+
     /// The memory that they take.
     pub fn bytes(&self) -> usize {
         self.end - self.start

@@ -8,6 +8,7 @@
 //! Invariant: an emptied segment is written again only when every lease from before has ended.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::{Arc, Mutex, Weak};
@@ -26,7 +27,7 @@ pub const USED: u8 = 1;
 pub const USED_WHOLE: u8 = 2;
 
 /// Pages start on multiples of this many bytes.
-pub(crate) const ALIGNMENT: usize = 1024;
+pub const ALIGNMENT: usize = 1024;
 
 /// Pages lie within this many bytes of the start, where a signed index of words reaches them.
 pub const POOLED: u64 = 8 << 30;
@@ -65,10 +66,8 @@ pub(crate) struct Pool {
     retired: VecDeque<(Weak<()>, usize)>,
     /// Those with pages, oldest first. The last is being filled.
     log: VecDeque<Segment>,
-    /// What is left of the segment that fixed records are going into.
-    fixing: std::ops::Range<usize>,
-    /// The segments that have been taken for those.
-    pub fixed_segments: usize,
+    /// The bytes that fixed records fill, in each segment that has been taken for those. The last is being filled.
+    pub fixed: Vec<Range<usize>>,
     pub shrunk: u64,
     pub dropped: u64,
 }
@@ -86,8 +85,7 @@ impl Pool {
             spare,
             retired,
             log,
-            fixing: 0..0,
-            fixed_segments: 0,
+            fixed: Vec::new(),
             shrunk: 0,
             dropped: 0,
         }
@@ -101,13 +99,15 @@ impl Pool {
 
     /// Room for a record that is never moved, unless addresses have run out.
     pub fn fix(&mut self, bytes: usize, alignment: usize) -> Option<usize> {
-        let mut start = self.fixing.start.next_multiple_of(alignment);
-        if start + bytes > self.fixing.end {
-            start = self.untouched.pop_last().or_else(|| self.spare.pop())? * self.segment_bytes;
-            self.fixing.end = start + self.segment_bytes;
-            self.fixed_segments += 1;
+        if let Some(last) = self.fixed.last_mut()
+            && let start = last.end.next_multiple_of(alignment)
+            && start + bytes <= last.start + self.segment_bytes
+        {
+            last.end = start + bytes;
+            return Some(start);
         }
-        self.fixing.start = start + bytes;
+        let start = self.untouched.pop_last().or_else(|| self.spare.pop())? * self.segment_bytes;
+        self.fixed.push(start..start + bytes);
         Some(start)
     }
 

@@ -14,6 +14,7 @@ mod departure;
 mod direct;
 mod features;
 mod glimpse;
+mod guide;
 mod hair;
 mod media;
 mod meeting;
@@ -26,7 +27,9 @@ mod simplify;
 mod spray;
 mod stages;
 mod subsurface;
+pub mod sums;
 mod surroundings;
+mod waiter;
 
 use sheaf_kernel::art::Art;
 use sheaf_kernel::camera::Camera;
@@ -36,8 +39,9 @@ use sheaf_kernel::medium::Media;
 use sheaf_kernel::shader::Shaders;
 
 pub use art::Label;
-pub use features::{Feature, SETTLING, diffuse_share};
+pub use features::Feature;
 pub use glimpse::Glimpsed;
+pub use guide::{BEACONS, Beacon, District, Guide, Lesson, SIDES};
 pub use media::{Beam, Dimmed, Event, Flight, Flown, Scattered};
 pub use path::{Path, Seed, Shadow};
 pub use photons::{BUCKET, Photon, Photons, Target, Turn};
@@ -46,8 +50,10 @@ pub use shade::{Records, Shaded};
 pub use shadows::Attenuated;
 pub use subsurface::{Clearing, Dive, Flesh, Met, Probe, Scan, Strode, Walk};
 pub use surroundings::Surroundings;
+pub use waiter::{Errand, Waiter};
 
 /// All that the stages read. It does not change within an iteration.
+#[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Integrator<'a> {
     /// The camera.
@@ -64,11 +70,17 @@ pub struct Integrator<'a> {
     pub art: Art<'a>,
     /// The photons.
     pub photons: Photons<'a>,
+    /// Where scattered rays do best to go.
+    pub guide: Guide<'a>,
     /// What the camera is in.
     pub around_camera: Surroundings,
     /// The settings.
     pub rules: Rules,
 }
+
+sheaf_kernel::view!(Integrator {
+    camera, shaders, tables, lights, media, art, photons, guide; around_camera, rules
+});
 
 /// The settings that affect paths.
 #[repr(C)]
@@ -118,6 +130,8 @@ pub struct Rules {
     pub is_local: bool,
     /// Paths are only learned from: light samples are [tallied](Shadow::tally), and photons land even if they have not bounced.
     pub learns: bool,
+    /// Beside that: they leave [lessons](Lesson) for the guide instead, and a shadow ray's tally is the depth of its vertex.
+    pub teaches: bool,
     /// Wide rays meet simplified surfaces.
     pub simplifies: bool,
     /// The most that their light may add to a channel at once.

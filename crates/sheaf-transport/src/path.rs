@@ -21,7 +21,7 @@ record! {
         pub pixel: [F::Uint; 2],
         /// Its number in the pixel. The lowest bit is its half-buffer.
         pub sample: F::Uint,
-        /// Where its light goes. The lowest bit is its half-buffer, and [two others](crate::SETTLING) are the integrator's. It only passes the rest on.
+        /// Where its light goes. The lowest bit is its half-buffer, and two others are the integrator's. It only passes the rest on.
         pub slot: F::Uint,
     }
 }

@@ -16,6 +16,7 @@ use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, select};
 
 use crate::departure::{Departure, Start};
 use crate::features::{self, Feature, is_unsettled, settled};
+use crate::guide::promised;
 use crate::meeting::Meeting;
 use crate::path::Purpose;
 use crate::refraction::{self, Exit};
@@ -23,7 +24,8 @@ use crate::simplify::{Gleam, straightened};
 use crate::stages::{lobe_width, survival_of, worth_of};
 use crate::surroundings::{change, changed};
 use crate::{
-    Audit, Dive, Integrator, Label, Path, Photon, Shadow, Surroundings, class, hair, photons,
+    Audit, Dive, Integrator, Label, Lesson, Path, Photon, Shadow, Surroundings, class, hair,
+    photons,
 };
 
 /// What became of paths at their hits.
@@ -70,6 +72,8 @@ pub struct Records<F: Real> {
     pub caustic: Option<(Rgb<F>, Label<F>, F::Mask)>,
     /// What they add to the features, and the lanes that add anything.
     pub feature: Option<(Feature<F>, F::Mask)>,
+    /// What the guide can learn from them, and the lanes that have scattered.
+    pub lesson: Option<(Lesson<F>, F::Mask)>,
     /// Photons, and the lanes in which they have landed.
     pub photon: Option<(Photon<F>, F::Mask)>,
 }
@@ -85,6 +89,7 @@ impl<F: Real> Default for Records<F> {
             held: None,
             caustic: None,
             feature: None,
+            lesson: None,
             photon: None,
         }
     }
@@ -107,6 +112,9 @@ impl<F: Real> Records<F> {
             *lanes &= done;
         }
         if let Some((_, lanes)) = &mut self.feature {
+            *lanes &= done;
+        }
+        if let Some((_, lanes)) = &mut self.lesson {
             *lanes &= done;
         }
         if let Some((_, lanes)) = &mut self.photon {
@@ -147,6 +155,7 @@ impl Integrator<'_> {
         records.caustic = None;
         records.photon = None;
         records.feature = None;
+        records.lesson = None;
         let (point, wo, arrives) = (facet.point(), -path.ray.direction, F::Mask::splat(!emerges));
         let front = point.geometric_normal.dot(path.ray.direction).lt(0.0);
         let material = Material::<F>::gather(self.shaders.materials, facet.material);
@@ -210,8 +219,30 @@ impl Integrator<'_> {
             role,
         };
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
-        let mut scatter =
-            bsdf.sample(choices.x, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
+        let numbers = path.sampler.point(Purpose::Direction.at::<F>(path.depth));
+        let (mut bearing, mut matt, mut rest) = (None, F::zero(), numbers);
+        if self.guide.is_known() || self.rules.teaches {
+            matt = F::outlined(
+                #[inline(always)]
+                || bsdf.matt(),
+            );
+        }
+        if self.guide.is_known() && !is_hair {
+            let is_opaque = !closures.iter().any(Closure::transmits);
+            let own = bearing.insert(F::outlined(
+                #[inline(always)]
+                || self.guide.bearing((point.position, departure.up), matt, is_opaque),
+            ));
+            rest = own.rest(numbers);
+        }
+        let (mut scatter, mut ratio) = (bsdf.sample(choices.x, rest), F::one());
+        if let Some(bearing) = &bearing {
+            ratio = F::outlined(
+                #[inline(always)]
+                || bearing.steer(&bsdf, numbers, &mut scatter),
+            );
+            scatter.weight = scatter.weight * ratio.recip();
+        }
         let mut scatters =
             meeting.stops & !is_held & !path.ray.kind.has(GLANCE) & self.may_scatter(path);
         let (lit, dives) =
@@ -362,7 +393,9 @@ impl Integrator<'_> {
             );
             (records.shadow, casts) =
                 self.accept(path, departure.start(offer.sample.direction), &offer, registers);
-            if self.rules.learns {
+            if self.rules.teaches {
+                records.shadow.tally = path.depth;
+            } else if self.rules.learns {
                 tries = self.tally(path, (&vantage, &offer.sample), &mut records.shadow, lit);
             }
             if let Some((lanes, lobe)) = contested {
@@ -378,11 +411,28 @@ impl Integrator<'_> {
             }
         }
 
-        let survival = survival_of(worth_of(&records.next) * promise).min(if is_hair {
-            hair::SURVIVAL
-        } else {
-            1.0
-        });
+        let mut hope = worth_of(&records.next) * promise;
+        if bearing.is_some() || self.rules.teaches {
+            let arrived = throughput.abs().max_component() * path.eta_squared;
+            if let Some(bearing) = &bearing {
+                hope = promised([arrived, hope * ratio], bearing.promise);
+            }
+            if self.rules.teaches {
+                records.lesson = Some(F::outlined(
+                    #[inline(always)]
+                    || {
+                        let is_matt = scatter.valid & scatter.diffuse & !scatter.delta;
+                        let own =
+                            select(is_matt, scatter.pdf.per_steradian / matt.max(1e-3), F::zero());
+                        (
+                            Lesson::new((path, &records.next), departure.up, [own, ratio, arrived]),
+                            scatters & !goes_straight,
+                        )
+                    },
+                ));
+            }
+        }
+        let survival = survival_of(hope).min(if is_hair { hair::SURVIVAL } else { 1.0 });
         records.next.throughput = records.next.throughput * survival.recip();
         let survives = scatters & scatter.valid & !scatter.dives & choices.y.lt(survival);
         let passes = (active & !meeting.stops) | goes_straight;

@@ -126,22 +126,16 @@ pub(crate) fn lobe_width<F: Real>(pdf: SolidAnglePdf<F>) -> F {
     F::from(2.0) / pdf.per_steradian.max(1.0).sqrt()
 }
 
-/// The chance that a path survives roulette. A path is spared until it is worth less than this
-/// much of a camera ray, and survivors return to that worth.
-#[inline(always)]
-pub(crate) fn survival<F: Real>(path: &Path<F>) -> F {
-    survival_of(worth_of(path))
-}
-
 /// How much of a camera ray a path is worth.
 #[inline(always)]
 pub(crate) fn worth_of<F: Real>(path: &Path<F>) -> F {
     path.throughput.abs().max_component() * path.eta_squared
 }
 
-/// The same, for one that is worth this much.
+/// The chance that a path of this `worth` survives roulette. It is spared down to a quarter of a camera ray, and survivors
+/// return to that.
 #[inline(always)]
 pub(crate) fn survival_of<F: Real>(worth: F) -> F {
     const WORTH: f32 = 0.25;
-    (worth * (1.0 / WORTH)).min(1.0)
+    (worth * (1.0 / sheaf_math::Isa::tune(0, WORTH))).min(1.0)
 }

@@ -9,7 +9,6 @@
 mod queues;
 mod yard;
 
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -20,7 +19,8 @@ use sheaf_scene::{Error, Result};
 use sheaf_store::{Pin, lock};
 
 use self::queues::{Queues, rank};
-pub use self::yard::{Errand, Waiter};
+pub use sheaf_transport::{Errand, Waiter};
+
 use self::yard::{List, Yard};
 
 /// A queue of this many records is worth 64 KB of reading at any time.
@@ -69,6 +69,17 @@ impl State {
         self.latest = *self.unexpanded.range(self.latest..).next().or(self.unexpanded.first())?;
         self.unexpanded.take(&self.latest)
     }
+}
+
+/// The queue of a `part` among `parts`. A new one is `unexpanded`.
+fn part_queue<'a>(
+    (parts, unexpanded): (&'a mut HashMap<u32, List>, &mut BTreeSet<u32>),
+    part: u32,
+) -> &'a mut List {
+    parts.entry(part).or_insert_with(|| {
+        unexpanded.insert(part);
+        List::default()
+    })
 }
 
 pub struct Depot<'a> {
@@ -136,18 +147,27 @@ impl<'a> Depot<'a> {
         for (awaited, waiter) in records {
             let list = match *awaited {
                 Awaited::Page(page) => state.pages.ask(store, page, waiter.demand()),
-                Awaited::Part(part) => match state.parts.entry(part) {
-                    Entry::Occupied(entry) => entry.into_mut(),
-                    Entry::Vacant(entry) => {
-                        state.unexpanded.insert(part);
-                        entry.insert(List::default())
-                    }
-                },
+                Awaited::Part(part) => part_queue((&mut state.parts, &mut state.unexpanded), part),
             };
             state.yard.push(list, waiter);
         }
         state.is_draining = is_draining;
         self.signal(state);
+    }
+
+    /// Has a worker expand a `part` that a card waits for.
+    pub fn ask_for(&self, part: u32) {
+        let state = &mut *lock(&self.state);
+        part_queue((&mut state.parts, &mut state.unexpanded), part);
+    }
+
+    /// Takes in `records` from a card, which can go on at once.
+    pub fn deliver(&self, records: &[Waiter]) {
+        let (state, mut list) = (&mut *lock(&self.state), List::default());
+        records.iter().for_each(|record| state.yard.push(&mut list, record));
+        state.ready.push_back(Ready { list, pin: None });
+        self.signal(state);
+        self.for_workers.notify_all();
     }
 
     /// Hands up to `most` records that can go on to `take`, and adds their pages to `pins`.

@@ -1,10 +1,11 @@
-//! What is learned between iterations: cache points, and where photons are needed.
+//! What is learned between iterations: cache points, where photons are needed, and where rays do best to go.
 //!
 //! Invariant: it is learned from pilot paths alone, which cover the whole frame and add nothing to the picture. So it
 //! does not depend on the crop, or on which of the picture's samples have been taken.
 
 mod caustics;
 mod guide;
+mod paths;
 
 use std::time::Instant;
 
@@ -15,11 +16,12 @@ use sheaf_math::Vec3;
 use sheaf_math::hash::combine;
 use sheaf_scene::{Result, Scene, Settings};
 use sheaf_shading::{CachePoints, Trial};
-
 use sheaf_transport::{Integrator, Rules};
 
 use self::caustics::Caustics;
 pub use self::caustics::marked;
+pub use self::paths::Gain;
+use self::paths::Guiding;
 use crate::crew::{Crew, Pass};
 use crate::prepared::Prepared;
 use crate::quotas::Quotas;
@@ -53,6 +55,7 @@ pub struct Learning {
     is_large: bool,
     cache: CachePoints,
     caustics: Option<Caustics>,
+    guiding: Guiding,
     report: Lighting,
 }
 
@@ -64,6 +67,13 @@ impl Learning {
             scene.materials.iter().any(|material| material.throws_photons(&scene.settings));
         u64::from(emitters > 2 || scene.lights.len() > 2) * 40 * pixels.clamp(TRIALS[0], TRIALS[1])
             + u64::from(throws) * caustics::bytes(pixels)
+    }
+
+    /// The same for what it takes only for a while.
+    pub fn passing_bytes(settings: &Settings) -> u64 {
+        let is_tried =
+            paths::is_worth_trying(pixels(settings.resolution) * u64::from(settings.spp));
+        u64::from(settings.debug.lighting.path_guiding.unwrap_or(is_tried)) * paths::BYTES
     }
 
     pub fn new(settings: &Settings, prepared: &Prepared, is_large: bool) -> Self {
@@ -78,6 +88,13 @@ impl Learning {
             .target
             .filter(|_| !settings.inspection.is_unlit())
             .map(|target| Caustics::new(target, pixels(settings.resolution), asked.photon_guiding));
+        // A pass over a scene that may not fit is too dear for a trial, and someone who is watching would wait for it.
+        let is_hasty = is_large || settings.is_interactive;
+        let guides = if settings.inspection.is_unlit() {
+            Some(false)
+        } else {
+            asked.path_guiding.or(is_hasty.then_some(false))
+        };
         Self {
             resolution: settings.resolution,
             seed: prepared.integrator().rules.seed,
@@ -87,6 +104,7 @@ impl Learning {
             is_large,
             cache: CachePoints::default(),
             caustics,
+            guiding: Guiding::new(guides),
             report: Lighting::default(),
         }
     }
@@ -99,6 +117,7 @@ impl Learning {
         if let Some(caustics) = &self.caustics {
             integrator.photons = caustics.view();
         }
+        integrator.guide = self.guiding.view();
         integrator
     }
 
@@ -120,6 +139,7 @@ impl Learning {
     /// The memory that it holds now.
     pub fn held(&self) -> u64 {
         self.cache.bytes()
+            + self.guiding.held()
             + self
                 .caustics
                 .as_ref()
@@ -178,8 +198,12 @@ impl Learning {
             let trials = self.pilot(crew, prepared, paths, false)?;
             self.learn(crew, prepared, trials);
         }
+        let mut guiding = std::mem::take(&mut self.guiding);
+        let integrator = self.integrator(prepared);
+        let outcome = guiding.prepare(crew, (prepared, integrator), self.resolution, total);
+        self.guiding = guiding;
         self.report.learning_seconds += started.elapsed().as_secs_f64();
-        Ok(())
+        outcome
     }
 
     /// The light samples of about so many pilot `paths`.
@@ -195,16 +219,8 @@ impl Learning {
             (paths.div_ceil(u64::from(SIDE * SIDE)) as u32).next_multiple_of(2),
         );
         let seed = combine(self.seed ^ 0x7069_6c6f, self.report.pilot_paths as u32);
-        integrator.rules = Rules {
-            seed,
-            learns: true,
-            is_local: true,
-            gathers: false,
-            features: false,
-            connections: 0,
-            classes: sheaf_transport::class::ALL,
-            ..integrator.rules
-        };
+        integrator.rules = Rules { is_local: true, ..piloting(integrator.rules, seed) };
+        integrator.guide = Default::default();
         crew.run(
             (prepared, integrator),
             (&stand_in()?, &Quotas::Even(0..samples)),
@@ -237,8 +253,20 @@ impl Learning {
     }
 
     pub fn report(&self) -> Lighting {
-        self.report
+        let (guiding_paths, guiding_gain) = (self.guiding.paths, self.guiding.gain);
+        Lighting {
+            guiding_paths,
+            guiding_gain,
+            districts: self.guiding.view().districts.len() as u64,
+            ..self.report
+        }
     }
+}
+
+/// The `rules` of pilots that have this `seed`.
+fn piloting(rules: Rules, seed: u32) -> Rules {
+    let classes = sheaf_transport::class::ALL;
+    Rules { seed, learns: true, gathers: false, features: false, connections: 0, classes, ..rules }
 }
 
 fn pixels([width, height]: [u32; 2]) -> u64 {

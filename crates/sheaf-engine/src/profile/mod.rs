@@ -10,7 +10,7 @@ mod tables;
 
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 
 use sheaf_scene::{Scene, TextureId};
 use sheaf_shading::{Lights, Materials};
@@ -68,6 +68,8 @@ pub struct Profile {
     /// Every node is timed.
     pub is_deep: bool,
     reached: Vec<AtomicU8>,
+    /// The objects that have yet to be reached often.
+    rare: AtomicUsize,
     tallies: Mutex<Tallies>,
 }
 
@@ -85,8 +87,15 @@ impl Profile {
             is_partial: scene.settings.part.is_some_and(|_| scene.settings.reference),
             is_deep: scene.settings.inspection.profiles,
             reached: (0..objects).map(|_| AtomicU8::new(0)).collect(),
+            rare: objects.into(),
             tallies: Mutex::new(tallies),
         }
+    }
+
+    /// Whether there is anything left to learn from which objects rays [reach](Self::reach).
+    #[inline(always)]
+    pub fn is_curious(&self) -> bool {
+        self.is_kept && self.rare.load(Relaxed) > 0
     }
 
     /// Notes that a ray has reached an `object`. Once that has happened often, it only reads.
@@ -96,7 +105,10 @@ impl Profile {
             self.reached.get(object as usize).filter(|count| count.load(Relaxed) < OFTEN)
         {
             let more = if is_camera_ray() { OFTEN } else { 1 };
-            count.update(Relaxed, Relaxed, |count| count.saturating_add(more));
+            let before = count.update(Relaxed, Relaxed, |count| count.saturating_add(more));
+            if before < OFTEN && before.saturating_add(more) == OFTEN {
+                self.rare.fetch_sub(1, Relaxed);
+            }
         }
     }
 

@@ -211,6 +211,9 @@ impl Worker {
             }
             self.shadows.append(&scattered.shadow, scattered.casts);
             self.note_trials(&scattered.shadow, scattered.tries);
+            if let Some(lessons) = &scattered.lesson {
+                self.note_lessons(shared, lessons);
+            }
             for (list, mask) in [
                 (&mut self.connector.launches, scattered.launches),
                 (&mut self.connector.collisions, scattered.solves),

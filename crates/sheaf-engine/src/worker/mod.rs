@@ -28,7 +28,7 @@ use sheaf_kernel::shader::REGISTERS;
 use sheaf_math::{Real, Task};
 use sheaf_scene::Result;
 use sheaf_shading::{Trial, Wanted};
-use sheaf_transport::{Integrator, Path, Photon, Seed, Shadow};
+use sheaf_transport::{Integrator, Lesson, Path, Photon, Seed, Shadow};
 
 use self::errands::Outcomes;
 use self::ledger::Ledger;
@@ -38,13 +38,14 @@ use self::probe::Probe;
 use self::refraction::Connector;
 use self::sightings::Seen;
 pub use self::sightings::Sighted;
-pub use self::starts::number;
+pub use self::starts::path_of;
 use self::subsurface::Divers;
 use crate::batches::{Batches, Landing, Scratch};
 use crate::buffer::Buffer;
 use crate::crew::Pass;
 use crate::depot::Depot;
 use crate::journal::Journal;
+use crate::learning::Gain;
 use crate::plan::Plan;
 use crate::prepared::Prepared;
 use crate::sort::Sorter;
@@ -68,6 +69,8 @@ pub struct Shared<'a> {
     pub batches: Option<&'a Batches>,
     /// Unless nothing can be absent.
     pub depot: Option<&'a Depot<'a>>,
+    /// A card starts all the paths, and workers only take what it hands over.
+    pub is_on_card: bool,
 }
 
 /// Steps between looks at whether pages have to make room for what else has grown.
@@ -115,6 +118,7 @@ pub struct Worker {
     /// What it has found in a pass that is not the picture's, until that is collected.
     pub trials: Vec<Trial>,
     pub photons: Vec<Photon>,
+    pub lessons: Vec<Lesson>,
     pub seen: Seen,
 }
 
@@ -137,6 +141,20 @@ impl Worker {
     /// The quanta of light that it has added to the film, and that the clamp has removed.
     pub fn light(&self) -> [i128; 2] {
         self.ledger.sums.light
+    }
+
+    /// The light that the guide is to learn from.
+    pub fn gains(&mut self) -> &mut Vec<Gain> {
+        &mut self.ledger.gains
+    }
+
+    /// Adds the `counts` and the `light` of a card to its own.
+    pub fn credit(&mut self, (counts, light): &(Counts, [i128; 2])) {
+        let sums = &mut self.ledger.sums;
+        self.counts.add(counts, 1);
+        sums.nans += counts.nan_samples;
+        sums.saturations += counts.saturated_samples;
+        sums.light = [sums.light[0] + light[0], sums.light[1] + light[1]];
     }
 
     /// Its time on the picture's samples.
@@ -249,7 +267,7 @@ impl Worker {
 
 impl Shared<'_> {
     /// Whether the pass is to end early, in which case its open units are given up.
-    fn is_interrupted(&self) -> bool {
+    pub fn is_interrupted(&self) -> bool {
         let is_asked = self.stop.load(Relaxed);
         if is_asked {
             self.units.abandon();

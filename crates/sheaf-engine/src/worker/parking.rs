@@ -14,8 +14,6 @@ use sheaf_store::{Pin, Store};
 
 use crate::depot::{Depot, Waiter};
 
-/// The tries after which a hit is stubborn.
-const PATIENCE: u16 = 12;
 /// The tries of one whose pages are being kept.
 const INSISTING: u16 = u16::MAX;
 /// How many of those there may be at once.
@@ -69,7 +67,7 @@ impl Parking {
     fn turn_away(&mut self, page: u32, waiter: Waiter) {
         match waiter.tries {
             INSISTING => self.insisting.push((page, waiter)),
-            PATIENCE.. => self.stubborn.push((page, waiter.after(INSISTING))),
+            Waiter::PATIENCE.. => self.stubborn.push((page, waiter.after(INSISTING))),
             tries => self.outgoing.push((Awaited::Page(page), waiter.after(tries + 1))),
         }
     }

@@ -106,11 +106,10 @@ impl Probe {
     /// Adds some `seconds`, `segments` and `tests` to the pixel of a `slot`, if costs are kept.
     fn cost(&self, shared: &Shared, slot: u32, seconds: f32, [segments, tests]: [u64; 2]) {
         if let Some(cell) = self.cell {
-            shared.units.add_to_cell(
-                slot,
-                cell,
-                [(seconds * 1e9) as i64, segments as i64, tests as i64],
-            );
+            shared
+                .units
+                .sums(slot)
+                .add_to_cell(cell, [(seconds * 1e9) as i64, segments as i64, tests as i64]);
         }
     }
 
@@ -203,7 +202,7 @@ impl Worker {
     /// Ends the shading of the paths with these `numbers`.
     pub(super) fn end_shading(&mut self, shared: &Shared, numbers: &[u32]) {
         let profile = &shared.prepared.profile;
-        if shared.pass == Pass::Film && profile.is_kept {
+        if shared.pass == Pass::Film && profile.is_curious() {
             numbers.iter().for_each(|&at| {
                 profile.reach(self.hits[at as usize].object, || self.paths[at as usize].depth == 0)
             });
@@ -224,10 +223,10 @@ impl Worker {
     /// Notes that the shadow ray with this number has met an object.
     #[inline(always)]
     pub(super) fn note_blocker(&mut self, shared: &Shared, at: usize) {
-        if shared.pass == Pass::Film && shared.prepared.profile.is_kept {
+        if shared.pass == Pass::Film && shared.prepared.profile.is_curious() {
             shared.prepared.profile.reach(self.hits[at].object, || false);
-            self.probe.charge(Deed::Shadowed(self.hits[at].object), 0.0);
         }
+        self.probe.charge(Deed::Shadowed(self.hits[at].object), 0.0);
     }
 
     /// Notes the faults of these `lanes`, which have just shaded the hits with these `numbers`.

@@ -147,7 +147,7 @@ impl Worker {
                     );
                     self.ledger.add_light(
                         shared,
-                        (path.slot, 0),
+                        [path.slot, 0, 0],
                         colour * path.throughput.r.signum(),
                         Zeroable::zeroed,
                     );
@@ -193,7 +193,7 @@ impl Worker {
     fn follow(&mut self, shared: &Shared, number: usize, place: Vec3) {
         let (hit, mut facet) = (self.hits[number], Facet::zeroed());
         let places = [0.0, 1.0].map(|time| {
-            shared.prepared.world.fetch(&hit, Some(time), &mut facet);
+            shared.prepared.world.view().fetch(&hit, Some(time), &mut facet);
             facet.point().position.to_array()
         });
         self.seen.add(shared, &self.paths[number], (hit, place), places.into_iter());

@@ -10,14 +10,15 @@ use sheaf_shading::Trial;
 
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Lanes, Mask, Real, Rgb, Uint};
-use sheaf_transport::{Label, Path, Records, Shadow};
+use sheaf_transport::{Label, Lesson, Path, Records, Shadow};
 
 use super::parking::is_ready;
 use super::sightings::stratify;
 use super::staging::Staging;
-use super::{Shared, Worker};
+use super::{Shared, Worker, path_of};
 use crate::batches::Landing;
 
+use crate::crew::Pass;
 use crate::depot::Waiter;
 use crate::profile::Deed;
 use crate::trail::Mark;
@@ -305,6 +306,9 @@ impl Worker {
             if let Some((photon, lanes)) = &records.photon {
                 self.photons.extend(lanes.lanes().map(|lane| photon.lane(lane)));
             }
+            if let Some(lessons) = &records.lesson {
+                self.note_lessons(shared, lessons);
+            }
             for lane in shaded.solves.lanes() {
                 let at = numbers[lane] as usize;
                 self.connector.hits.push(self.paths[at], self.hits[at], 0);
@@ -356,7 +360,7 @@ impl Worker {
         for lane in lanes.lanes() {
             self.ledger.add_light(
                 shared,
-                (path.slot.lane(lane), path.ray.kind.lane(lane)),
+                [path.slot.lane(lane), path.ray.kind.lane(lane), path.depth.lane(lane)],
                 light.lane(lane),
                 #[inline(always)]
                 || label.lane(lane),
@@ -371,6 +375,18 @@ impl Worker {
             from: shadow.ray.origin.lane(lane),
             tally: shadow.tally.lane(lane),
         }));
+    }
+
+    /// Keeps the `lesson` of each of some `lanes`, with the number of its path in place of its slot.
+    #[inline(always)]
+    pub(super) fn note_lessons<F: Real>(
+        &mut self,
+        shared: &Shared,
+        (lesson, lanes): &(Lesson<F>, F::Mask),
+    ) {
+        for lesson in lanes.lanes().map(|lane| lesson.lane(lane)) {
+            self.lessons.push(Lesson { slot: path_of(shared.units, lesson.slot), ..lesson });
+        }
     }
 
     /// The rare outcomes of shading: a hit waits for the page `awaits`, or else sends a glance into `media`.
@@ -430,12 +446,12 @@ impl Worker {
                     }
                     self.ledger.add_light(
                         shared,
-                        (shadow.slot, shadow.ray.kind),
+                        [shadow.slot, shadow.ray.kind, shadow.tally],
                         shared.integrator.arrive(shadow),
                         || shadow.label,
                     );
                     self.probe.charge(Deed::Arrived(shadow.tally), 0.0);
-                    if shared.integrator.rules.learns && shadow.tally != NONE {
+                    if matches!(shared.pass, Pass::Pilot { .. }) && shadow.tally != NONE {
                         self.trials
                             .push(Trial { from: shadow.ray.origin, tally: shadow.tally | ARRIVED });
                     }

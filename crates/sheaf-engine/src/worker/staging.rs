@@ -50,6 +50,7 @@ impl Staging {
         numbers: &[u32],
         time: impl Fn(usize) -> Option<f32>,
     ) {
+        let world = world.view();
         for (lane, &number) in numbers.iter().enumerate() {
             let hit = &hits[number as usize];
             self.cursors[lane] = hit.at;
@@ -66,14 +67,15 @@ impl Staging {
         numbers: &[u32],
         registers: &mut [F; REGISTERS],
     ) {
-        let wanted =
-            |lane: usize| &prepared.materials.varyings()[self.facets[lane].material as usize];
+        let (world, wanted) = (prepared.world.view(), |lane: usize| {
+            prepared.wishes.view().of(self.facets[lane].material)
+        });
         let mut values = [Varying::zeroed(); MAX_WIDTH];
         for slot in 0..(0..numbers.len()).map(|lane| wanted(lane).len()).max().unwrap_or(0) {
             for (lane, &number) in numbers.iter().enumerate() {
-                if let Some(varying) = wanted(lane).get(slot) {
+                if let Some(&varying) = wanted(lane).get(slot) {
                     values[lane] =
-                        prepared.world.varying(varying, &hits[number as usize], &self.facets[lane]);
+                        world.varying(varying, &hits[number as usize], &self.facets[lane]);
                 }
             }
             Varying::<F>::load(&values[..numbers.len()]).give(slot, registers);

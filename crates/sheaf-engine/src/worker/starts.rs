@@ -10,6 +10,7 @@ use super::{Shared, Worker};
 use crate::crew::Pass;
 use crate::depot::Depot;
 use crate::learning::SIDE;
+use crate::units::Units;
 
 impl Worker {
     /// Tops up the stream. The caller must hold no lease.
@@ -41,7 +42,7 @@ impl Worker {
             let paths = shared.integrator.start(&seed);
             self.paths.append(&paths, F::Mask::first(count));
             for lane in (paths.throughput.r.lt(0.0) & F::Mask::first(count)).lanes() {
-                shared.units.count_negative(seeds[lane].slot);
+                shared.units.sums(seeds[lane].slot).count_negative();
             }
             if shared.integrator.rules.media_cover {
                 for (lane, seed) in seeds[..count].iter().enumerate() {
@@ -55,17 +56,18 @@ impl Worker {
 
     /// Opens the next unit, if it can. Each pixel of a pilot's film stands for a part of the frame.
     fn open(&mut self, shared: &Shared) -> bool {
-        self.is_starved = !shared.units.open(&mut self.seeds);
+        self.is_starved = shared.is_on_card || !shared.units.open(&mut self.seeds);
         if self.is_starved {
             return false;
         }
         self.started = 0;
         for Seed { pixel, sample, .. } in &mut self.seeds {
             match shared.pass {
-                Pass::Pilot { size, .. } => {
+                Pass::Pilot { size, .. } | Pass::Lessons { size } => {
                     *sample = number(*pixel, *sample);
                     let noise = combine(mix(shared.integrator.rules.seed), *sample);
-                    let fine = [pixel[0] << 16 | noise >> 16, pixel[1] << 16 | noise & 0xffff];
+                    let fine =
+                        [pixel[0] << 16 | noise >> 16, (pixel[1] % SIDE) << 16 | noise & 0xffff];
                     *pixel = [0, 1].map(|axis| {
                         (u64::from(fine[axis]) * u64::from(size[axis]) / u64::from(SIDE << 16))
                             as u32
@@ -114,4 +116,9 @@ impl Worker {
 #[inline(always)]
 pub fn number<U: Uint>([x, y]: [U; 2], sample: U) -> U {
     (sample >> 1).times(SIDE).plus(y).times(SIDE).plus(x) << 1 | sample & 1
+}
+
+/// That of the path of a `slot`, on such a film with two samples a pixel.
+pub fn path_of(units: &Units, slot: u32) -> u32 {
+    number(units.pixel_of(slot), slot & 1)
 }

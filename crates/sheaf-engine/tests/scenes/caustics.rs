@@ -13,7 +13,7 @@ fn marked(material: Material) -> Material {
 }
 
 /// A close look at a floor under water of index 1.5, whose surface is 1 above it, and reaches `half` to each side.
-fn sea(half: f64) -> Scene {
+pub fn sea(half: f64) -> Scene {
     let mut scene = stage(overhead(0.5, 0.02));
     (scene.settings.max_depth, scene.settings.spp) = (2, 16);
     add(

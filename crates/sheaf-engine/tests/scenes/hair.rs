@@ -200,8 +200,8 @@ fn glowing_particles_that_move_light_a_floor_as_spheres_do() {
     assert_agree(particles.mean(0), spheres.mean(0), "particles");
 }
 
-#[test]
-fn paging_and_scheduling_leave_the_pixels_of_grooms_alone() {
+/// Instances of moving hair, among drops of water.
+pub fn wet_fur() -> Scene {
     let mut scene = stage(perspective(DVec3::new(1.0, -6.0, 3.0), DVec3::ZERO, 45.0));
     (scene.settings.spp, scene.settings.max_depth) = (2, 6);
     let along = primvar(&mut scene, ALONG);
@@ -227,7 +227,13 @@ fn paging_and_scheduling_leave_the_pixels_of_grooms_alone() {
         DAffine3::IDENTITY,
     );
     light(&mut scene, DOME);
-    let expected = render(&scene);
+scene
+}
+
+#[test]
+fn paging_and_scheduling_leave_the_pixels_of_grooms_alone() {
+let mut scene = wet_fur();
+let expected = render(&scene);
     for (threads, sort, pool, simd) in [
         (3, None, Some(0), None),
         (2, Some(true), Some(1 << 20), None),

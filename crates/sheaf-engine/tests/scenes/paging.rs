@@ -14,7 +14,7 @@ use crate::build::*;
 use crate::render;
 
 /// Displaced ground under a bent roof with holes and instanced sails, with several megabytes of pages.
-fn yard() -> Scene {
+pub fn yard() -> Scene {
     let mut scene = stage(perspective(DVec3::new(0.5, -3.0, 2.0), DVec3::ZERO, 45.0));
     (scene.settings.resolution, scene.settings.spp, scene.settings.max_depth) = ([48, 32], 3, 4);
     scene.settings.reference = true;
@@ -44,7 +44,7 @@ fn yard() -> Scene {
     scene
 }
 
-fn cached_in(folder: &Path, mut scene: Scene) -> Scene {
+pub fn cached_in(folder: &Path, mut scene: Scene) -> Scene {
     scene.settings.cache = CacheSettings { folder: Some(folder.into()), size: None };
     scene
 }

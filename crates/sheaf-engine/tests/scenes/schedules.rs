@@ -113,8 +113,8 @@ fn another_seed_changes_nearly_every_pixel() {
     assert!(same < first.picture.pixels.len() / 20, "{same} pixels are the same");
 }
 
-#[test]
-fn nor_does_scheduling_change_what_moves_nests_or_varies() {
+/// The showcase, with motion, priorities and primvars.
+pub fn restless_showcase() -> Scene {
     let mut scene = plain_showcase();
     let sway =
         |time: f64| DAffine3::from_rotation_z(0.3 * time) * shift(0.2 * time, 0.0, 0.1 * time);
@@ -139,6 +139,12 @@ fn nor_does_scheduling_change_what_moves_nests_or_varies() {
             material.opacity = tone;
         }
     }
+scene
+}
+
+#[test]
+fn nor_does_scheduling_change_what_moves_nests_or_varies() {
+let scene = restless_showcase();
     let expected = render(&Schedule::SIMPLEST.applied_to(&scene)).digest;
     for schedule in Schedule::all().step_by(5) {
         assert_eq!(render(&schedule.applied_to(&scene)).digest, expected, "{schedule:?}");

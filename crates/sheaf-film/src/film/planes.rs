@@ -27,7 +27,8 @@ impl Film {
         else {
             return Ok(Vec::new());
         };
-        let members = Vec::from_iter(layers.iter().map(|layer| cells.of_layer(layer)));
+        let members =
+            Vec::from_iter(layers.iter().map(|layer| crate::layers::of_layer(cells, layer)));
         let band = |first: u32| {
             let all =
                 self.cells(picture, (first * TILE).max(top)..bottom.min((first + 1) * TILE))?;

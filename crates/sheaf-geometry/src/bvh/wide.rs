@@ -9,8 +9,8 @@ use sheaf_scene::Result;
 
 use super::Tree;
 use crate::bounds::{Bounds, PADDING};
-use crate::records::{Boxes, FAN, Kind, Line, Link, Node, later_boxes, lines_of, read};
 use crate::sweep::Sweep;
+use sheaf_trace::records::{Boxes, FAN, Kind, Line, Link, Node, later_boxes, lines_of, read};
 
 /// Element `i` is the least total area of nodes with which a subtree fits in `i + 1` child slots.
 pub(super) struct Costs([f32; FAN]);

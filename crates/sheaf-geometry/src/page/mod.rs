@@ -6,7 +6,7 @@
 
 mod attributes;
 mod mesh;
-mod normals;
+
 mod packer;
 mod runs;
 mod strands;
@@ -16,18 +16,18 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use glam::Vec3;
 use sheaf_scene::{Basis, Error, Result};
 use sheaf_store::LARGEST_PAGE;
+use sheaf_trace::attributes::{Attribute, Header};
 
-pub use self::attributes::{Attribute, Header, of_leaf, of_tile};
 pub use self::mesh::{building_bytes, cut_mesh};
 pub use self::packer::Packer;
 pub use self::strands::{cut_strands, strand_building_bytes};
 pub use self::tiles::cut_tiles;
 use crate::bounds::Bounds;
-use crate::bundle::{Heading, Pixel};
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
-use crate::records::{Kind, Leaf, Line, Link, Owner, lines_of, read};
 use crate::sweep::Sweep;
-use crate::tile::{TILE_LINES, Tile};
+use sheaf_trace::bundle::{Heading, Pixel};
+use sheaf_trace::records::{Kind, Leaf, Line, Link, Owner, lines_of, read};
+use sheaf_trace::tile::{TILE_LINES, Tile};
 
 /// Subtrees are halved until they take no more bytes than this. Smaller pages would waste less on a
 /// ray that is alone, but take more reads, and leave more that must stay in memory.

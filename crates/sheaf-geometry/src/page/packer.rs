@@ -10,8 +10,8 @@ use sheaf_scene::Mesh;
 use crate::bounds::Bounds;
 use crate::bounds::REACH;
 use crate::bvh::{Item, Packing};
-use crate::records::{Coordinates, FAN, Leaf};
 use crate::sweep::Sweep;
+use sheaf_trace::records::{Coordinates, FAN, Leaf};
 
 pub struct Packer<'a> {
     pub mesh: &'a Mesh,

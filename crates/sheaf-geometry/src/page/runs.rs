@@ -5,8 +5,8 @@
 use sheaf_scene::{Form, Strands};
 
 use crate::bounds::Bounds;
-use crate::bundle::TOP;
-use crate::records::FAN;
+use sheaf_trace::bundle::TOP;
+use sheaf_trace::records::FAN;
 
 /// The most segments of a run. Each cut repeats control points; but the longer runs are, the more those of a bundle stray.
 const RUN: usize = 5;

@@ -12,10 +12,12 @@ use sheaf_scene::{Basis, Form, Result, Strands};
 use super::runs::{Run, Source};
 use super::{Format, Layout, Page, Sink, cut};
 use crate::bounds::{Bounds, PADDING};
-use crate::bundle::{Bundle, CUT, Cell, Heading, Moment, Plane, RIBBON, Scale, Slot, TAPERS, TOP};
 use crate::bvh::Tree;
-use crate::records::{FAN, Kind, Line, Link};
 use crate::sweep::Sweep;
+use sheaf_trace::bundle::{
+    Bundle, CUT, Cell, Heading, Moment, Plane, RIBBON, Scale, Slot, TAPERS, TOP,
+};
+use sheaf_trace::records::{FAN, Kind, Line, Link};
 
 /// The bytes of a segment up to which its cell may have more boxes, and about what each of those takes in nodes.
 const BYTES: [usize; 2] = [23, 24];

@@ -9,8 +9,10 @@ use sheaf_scene::{REST_NORMAL, Result};
 use super::{Attribute, Format, Page, Sink, cut};
 use crate::bounds::Bounds;
 use crate::bvh::Tree;
-use crate::records::{Kind, Line, Link};
-use crate::tile::{BLOCKS, HAS_NORMALS, HAS_UVS, SHORT_NORMALS, TILE_LINES, TILE_TRIANGLES, Tile};
+use sheaf_trace::records::{Kind, Line, Link};
+use sheaf_trace::tile::{
+    BLOCKS, HAS_NORMALS, HAS_UVS, SHORT_NORMALS, TILE_LINES, TILE_TRIANGLES, Tile,
+};
 
 /// How far a stored attribute may stray, as a share of its change from one vertex to the next, on a
 /// surface that is not displaced and on one that is. The second has a vertex every pixel or two.
@@ -77,7 +79,13 @@ fn pack(tiles: &Tiles, number: usize, is_displaced: bool, format: &Format) -> Pa
     let mut tile = Tile::new(|at| (Vec3::from(tiles.positions[number][at]) - format.shift).into());
     let mut attributes = Vec::new();
     let mut append = |attribute: Attribute, lattice: &Lattice, least: f32, tile: &mut Tile| {
-        attribute.append(lattice, tolerance(lattice, stray).max(least), tile, &mut attributes);
+        super::attributes::append(
+            attribute,
+            lattice,
+            tolerance(lattice, stray).max(least),
+            tile,
+            &mut attributes,
+        );
     };
     if let Some(normals) = tiles.normals.get(number) {
         tile.has |= if is_displaced { HAS_NORMALS | SHORT_NORMALS } else { HAS_NORMALS };
@@ -101,7 +109,11 @@ fn pack(tiles: &Tiles, number: usize, is_displaced: bool, format: &Format) -> Pa
             &mut tile,
         );
     }
-    Packed { blocks: std::array::from_fn(|block| tile.bounds(block)), tile, attributes }
+    Packed {
+        blocks: std::array::from_fn(|block| Bounds::around(tile.vertices(block))),
+        tile,
+        attributes,
+    }
 }
 
 /// The `stray` share of a lattice's mean step along its sides, or else its rounding.

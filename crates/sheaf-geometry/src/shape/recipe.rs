@@ -14,7 +14,7 @@ use crate::page::{
     Format, Sink, building_bytes, cut_mesh, cut_strands, cut_tiles, strand_building_bytes,
 };
 use crate::subdivide::loop_subdivide;
-use crate::tile::TILE_TRIANGLES;
+use sheaf_trace::tile::TILE_TRIANGLES;
 
 /// An asset that takes less memory than this is read sooner than its outline could be looked up.
 const LIGHT: u64 = 16 << 10;

@@ -10,22 +10,15 @@ use glam::Vec3A;
 use sheaf_kernel::ray::Ray;
 use sheaf_math::{Lanes, Mask, Real, Uint};
 
+use sheaf_trace::walk::Frontier;
+
 use crate::bounds::{Bounds, PADDING};
-use crate::records::{FAN, Kind, Line, Link, Node, read};
+use sheaf_trace::records::{FAN, Kind, Line, Link, Node, read};
 
 /// Rays in a packet.
 pub const PACKET: usize = 32;
 /// A cone whose directions spread further than this, relative to their length, culls too little.
 const WIDE: f32 = 0.25;
-
-/// The subtrees at which a packet's rays go their own ways.
-#[derive(Default)]
-pub struct Frontier {
-    /// For each axis, the low sides and then the high sides. The second half is scratch space.
-    pub sides: [[f32; 2 * FAN]; 6],
-    pub links: [u32; 2 * FAN],
-    pub len: usize,
-}
 
 pub struct Cone {
     origins: Bounds,
@@ -77,14 +70,13 @@ impl Cone {
     #[inline(always)]
     fn open<F: Real>(&self, node: &Node, link: Link, frontier: &mut Frontier) {
         let (Bounds { min: slowest, max: fastest }, origins) = (self.directions, self.origins);
-        let (rising, falling) = (Vec3A::ONE / fastest, Vec3A::ONE / slowest);
+        let (rising, falling, decoded) = (Vec3A::ONE / fastest, Vec3A::ONE / slowest, node.boxes.decoded::<F>());
         for at in (0..FAN).step_by(F::WIDTH) {
             let (mut near, mut far) = (F::zero(), F::from(self.t_max));
             let mut sides = [F::zero(); 6];
             for (row, side) in sides.iter_mut().enumerate() {
                 let axis = row / 2;
-                let steps = F::from_int(F::Uint::widen_u8(&node.boxes.sides[row][at..]));
-                *side = steps.mul_add(node.boxes.step[axis], node.boxes.origin[axis]);
+                *side = F::load(&decoded[row][at..]);
                 // The cone's top must rise past the low side, and its bottom stay under the high.
                 let (t, entering) = match row % 2 {
                     0 => ((*side - origins.max[axis]) * rising[axis], rising[axis] > 0.0),

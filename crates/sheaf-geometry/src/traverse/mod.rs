@@ -12,43 +12,23 @@ mod packet;
 mod prefetch;
 mod queue;
 mod rounds;
-mod space;
-mod stack;
-mod strands;
-mod triangles;
+
 mod tubes;
-mod walker;
 
 use bytemuck::Zeroable;
 use sheaf_kernel::ray::{Hit, Ray};
 use sheaf_math::{Lanes, Real, Vec3};
+use sheaf_trace::walk::{Counters, Frontier, Outside, Space};
 
-use self::cone::Frontier;
 use self::packet::Packet;
 pub(crate) use self::packet::suits as suits_packets;
 use self::queue::WALKERS;
-use self::space::Space;
-pub(crate) use self::triangles::corners;
+
 use self::tubes::Tubes;
-use self::walker::Walker;
+
 use crate::World;
 
-/// The work that traversal has done. Unlike hits, it depends on scheduling.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Counters {
-    /// Nodes tested by single rays.
-    pub nodes: u64,
-    /// Leaves tested.
-    pub leaves: u64,
-    /// Entries into an object's space.
-    pub entries: u64,
-    /// Rays that crossed the top level in a cone.
-    pub cone_rays: u64,
-    /// Segments of curves that passed the filter of their cell.
-    pub segments: u64,
-    /// Those of them that were split into several links.
-    pub split_segments: u64,
-}
+type Walker = sheaf_trace::walk::Walker<Vec<u32>, Vec<Outside>>;
 
 /// How rays set out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,7 +78,7 @@ pub struct Tracer {
 
 impl Default for Tracer {
     fn default() -> Self {
-        let walkers = Box::new(core::array::from_fn(|_| Walker::new()));
+        let walkers = Box::new(core::array::from_fn(|_| Walker::default()));
         let (entered, spaces, tubes) = Zeroable::zeroed();
         Self {
             walkers,

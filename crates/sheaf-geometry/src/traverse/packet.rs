@@ -7,12 +7,11 @@ use sheaf_kernel::quadric::Quadric;
 use sheaf_kernel::ray::{Cursor, Hit, Ray, SHADOW};
 use sheaf_math::{Affine, Lanes, Mask, Real, Uint, Vec2, Vec3, select};
 
-use super::Counters;
-use super::space::Space;
-use super::triangles::{corners, crossing, straddles};
+use sheaf_trace::walk::{Counters, Space, corners, crossing, straddles};
+
 use crate::World;
 use crate::bvh::children;
-use crate::records::{
+use sheaf_trace::records::{
     Coordinates, Entry, FAN, Kind, Leaf, Line, Link, MOVING, Node, OPAQUE, Owner, later_boxes,
     pose, read,
 };
@@ -92,16 +91,16 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
     #[inline(always)]
     fn node(&mut self, link: Link, space: &Space<F>, owner: &Owner, active: F::Mask) {
         let node: &Node = read(self.lines, link);
-        let later = (MOVES && node.moves != 0).then(|| later_boxes(self.lines, link));
+        let early = node.boxes.decoded::<F>();
+let later = if MOVES && node.moves != 0 { Some(later_boxes(self.lines, link).decoded::<F>()) } else { None };
         self.counters.nodes += active.count() as u64;
         for slot in 0..(node.occupied.count_ones() as usize).min(FAN) {
             let (mut near, mut far) = (self.after.t, self.hit.at.t);
             for axis in 0..3 {
                 let mut sides = [F::zero(); 2];
                 for (side, row) in sides.iter_mut().zip([2 * axis, 2 * axis + 1]) {
-                    let early = node.boxes.side(row, slot);
-                    *side = match later {
-                        Some(later) => self.time.mul_add(later.side(row, slot) - early, early),
+                    let early = early[row][slot];
+                    *side = match &later { Some(later) => self.time.mul_add(later[row][slot] - early, early),
                         None => early.into(),
                     };
                 }

@@ -1,8 +1,8 @@
 //! Asking for memory before it is needed.
 
-use crate::bundle::Cell;
-use crate::records::{Line, Link, read};
-use crate::tile::{BLOCKS, TILE_LINES, Tile};
+use sheaf_trace::bundle::Cell;
+use sheaf_trace::records::{Line, Link, read};
+use sheaf_trace::tile::{BLOCKS, TILE_LINES, Tile};
 
 /// Asks for a record's cache lines ahead of their use.
 #[inline(always)]

@@ -5,16 +5,18 @@ use core::hint::select_unpredictable;
 use bytemuck::Zeroable;
 use sheaf_kernel::ray::{Hit, NONE};
 use sheaf_math::{Lanes, MAX_WIDTH, Real, Vec3};
+use sheaf_trace::Geometry;
+use sheaf_trace::walk::Space;
 
 use super::cone::{Cone, PACKET};
 use super::prefetch::{prefetch, prefetch_block, prefetch_rows};
 use super::queue::{Outcomes, Queue, WALKERS};
-use super::space::Space;
+
 use super::{Rays, Start, Tracer};
 use crate::World;
-use crate::bundle::Bundle;
-use crate::records::{KINDS, Kind, Leaf, Line, Link, Node, later_boxes, posed, read};
-use crate::tile::Tile;
+use sheaf_trace::bundle::Bundle;
+use sheaf_trace::records::{KINDS, Kind, Leaf, Line, Link, Node, later_boxes, posed, read};
+use sheaf_trace::tile::Tile;
 
 /// The outcome of a pop that found nothing, after one for each [`Kind`] of link.
 const EXHAUSTED: u32 = KINDS as u32;
@@ -60,7 +62,7 @@ impl Tracer {
         start: Start,
         hits: &mut [Hit],
     ) {
-        let (lines, count) = (world.lines(), hits.len());
+        let (lines, count, view) = (world.lines(), hits.len(), &world.view());
         let empty = Queue::EMPTY;
         let kinds = if world.traits.has_strands {
             KINDS
@@ -113,11 +115,11 @@ impl Tracer {
                 }
                 next += 1;
             }
-            self.enter::<F, MOVES>(world, &mut queues);
+            self.enter::<F, MOVES>(view, &mut queues);
             self.test::<F, MOVES>(lines, &mut queues);
             if kinds > Kind::Block as usize {
                 self.test_blocks::<F>(lines, &mut queues);
-                self.pass::<F, MOVES>(world, &mut queues);
+                self.pass::<F, MOVES>(view, &mut queues);
             }
             if kinds == KINDS {
                 F::outlined(
@@ -131,7 +133,7 @@ impl Tracer {
 
     /// Takes rays through entries.
     #[inline(always)]
-    fn enter<F: Real, const MOVES: bool>(&mut self, world: &World, queues: &mut Queues) {
+    fn enter<F: Real, const MOVES: bool>(&mut self, world: &Geometry, queues: &mut Queues) {
         if queues.visiting[Kind::Entry as usize].len == 0 {
             return;
         }
@@ -142,7 +144,7 @@ impl Tracer {
             let walker = &mut self.walkers[queue.get(at)];
             if let Some(ray) = walker.enter::<MOVES>(world) {
                 self.entered[at % WALKERS] = ray;
-                prefetch(world.lines(), walker.link);
+                prefetch(world.lines, walker.link);
                 outcomes[at % WALKERS] = walker.link.0 & 7;
             }
         }
@@ -288,21 +290,15 @@ impl Tracer {
 
     /// Takes rays through gates and stubs.
     #[inline(always)]
-    fn pass<F: Real, const MOVES: bool>(&mut self, world: &World, queues: &mut Queues) {
+    fn pass<F: Real, const MOVES: bool>(&mut self, world: &Geometry, queues: &mut Queues) {
         let (Queues { visiting: [.., gates, stubs, _], popping, .. }, lines) =
-            (queues, world.lines());
+            (queues, world.lines);
         self.counters.nodes += gates.len as u64;
         for at in 0..gates.len {
             let walker = &mut self.walkers[gates.get(at)];
             match read::<Node>(lines, walker.link) {
-                gate if !MOVES || gate.moves == 0 => {
-                    walker.visit_gate::<F>(gate, None, world.store())
-                }
-                gate => walker.visit_gate::<F>(
-                    gate,
-                    Some(later_boxes(lines, walker.link)),
-                    world.store(),
-                ),
+                gate if !MOVES || gate.moves == 0 => walker.visit_gate::<F>(gate, None, world),
+                gate => walker.visit_gate::<F>(gate, Some(later_boxes(lines, walker.link)), world),
             }
         }
         for at in 0..stubs.len {

@@ -128,6 +128,6 @@ fn enumerate(world: &World, rays: &[Ray]) -> Vec<Vec<Hit>> {
 
 fn facet(world: &World, hit: &Hit) -> Facet {
     let mut facet = Facet::zeroed();
-    world.fetch(hit, None, &mut facet);
+    world.view().fetch(hit, None, &mut facet);
     facet
 }

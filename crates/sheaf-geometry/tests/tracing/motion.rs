@@ -101,7 +101,7 @@ fn a_ball_that_ripples_and_tumbles_neither_leaks_nor_stops_its_own_rays() {
     let leaving = rays.iter().zip(trace(&world, &rays)).map(|(ray, hit)| {
         assert!(!hit.missed(), "{ray:?}");
         let mut facet = Facet::zeroed();
-        world.fetch(&hit, Some(ray.time), &mut facet);
+        world.view().fetch(&hit, Some(ray.time), &mut facet);
         let point = facet.point();
         let direction = narrow(
             widen(point.geometric_normal)

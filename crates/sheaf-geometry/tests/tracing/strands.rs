@@ -120,7 +120,7 @@ fn every_basis_is_hit_within_a_pixel_of_its_true_surface_at_any_time() {
                 );
                 if !hit.missed() {
                     let mut facet = facet(&world, &hit);
-                    world.fetch(&hit, Some(time), &mut facet);
+                    world.view().fetch(&hit, Some(time), &mut facet);
                     let point = facet.point();
                     assert!(
                         (point.position - ray.direction * hit.at.t - ray.origin).length() < 4e-4,

@@ -57,6 +57,8 @@ table! {
         reference: bool,
         /// The image's name. The command line drops its folder, and writes in the current one.
         output: String,
+        /// What traces the picture's samples.
+        device: Device,
         /// Worker threads.
         threads: u32,
         /// Rays in a batch.
@@ -66,6 +68,7 @@ table! {
     }
 }
 
+words!(Device => scene::Device { Cpu, Cuda });
 words!(Up { Y, Z });
 words!(FilterType { Box, Triangle, Gaussian, Mitchell, Lanczos });
 
@@ -157,6 +160,10 @@ table! {
         simplification: bool,
         /// False throws photons evenly.
         photon_guiding: bool,
+        /// Whether scattered rays are guided by what pilots have found.
+        path_guiding: bool,
+        /// Runs a GPU's kernels and scheduling on the processor, as if on a card with so many bytes.
+        emulated_card: Bytes,
         /// False leaves the statistics' tables without rays and times.
         statistics: bool,
     }
@@ -179,6 +186,7 @@ pub fn apply(stack: &Stack, shot: &Shot, settings: &mut scene::Settings) -> Resu
     set(stack, &keys.gain, settings, |s, gain| s.gain = gain)?;
     set(stack, &keys.clamp, settings, |s, clamp| s.clamp = Some(clamp))?;
     set(stack, &keys.reference, settings, |s, reference| s.reference = reference)?;
+    set(stack, &keys.device, settings, |s, device| s.device = device.into())?;
     set(stack, &keys.threads, settings, |s, threads| s.threads = Some(threads))?;
     set(stack, &keys.batch, settings, |s, batch| s.batch = Some(batch))?;
     if let Some(written) = stack.get(&keys.output) {
@@ -296,12 +304,20 @@ fn debug(stack: &Stack, keys: &Debug, debug: &mut scene::DebugSettings) {
     let [light_tree, emitters, simplification, photon_guiding] =
         [&keys.light_tree, &keys.emitters, &keys.simplification, &keys.photon_guiding]
             .map(|key| stack.or(key, true));
-    let cache_points = stack.get(&keys.cache_points).copied();
-    debug.lighting =
-        scene::Lighting { cache_points, light_tree, emitters, simplification, photon_guiding };
+    let [cache_points, path_guiding] =
+        [&keys.cache_points, &keys.path_guiding].map(|key| stack.get(key).copied());
+    debug.lighting = scene::Lighting {
+        cache_points,
+        light_tree,
+        emitters,
+        simplification,
+        photon_guiding,
+        path_guiding,
+    };
     debug.statistics = stack.get(&keys.statistics).copied();
     debug.page_faults = stack.or(&keys.page_faults, false);
     debug.pool = stack.get(&keys.pool).map(|bytes| bytes.0);
+    debug.emulated_card = stack.get(&keys.emulated_card).map(|bytes| bytes.0);
     debug.direct_io = stack.or(&keys.direct_io, false);
     debug.simd = stack.get(&keys.simd).map(|&simd| simd.into());
     debug.class = stack.get(&keys.class).map(|&class| class.into());

@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use toml::de::{DeTable, DeValue};
 
 /// The keys that leave a render's samples as they are, or that a checkpoint knows by their effect. `*` is any one name.
-const UNCOUNTED: [&str; 34] = [
+const UNCOUNTED: [&str; 36] = [
     "cache",
     "debug.cones",
     "debug.direct_io",
+    "debug.emulated_card",
     "debug.entry_points",
     "debug.page_faults",
     "debug.pool",
@@ -31,6 +32,7 @@ const UNCOUNTED: [&str; 34] = [
     "sampling.noise",
     "settings.batch",
     "settings.crop",
+    "settings.device",
     "settings.display",
     "settings.frame",
     "settings.memory",

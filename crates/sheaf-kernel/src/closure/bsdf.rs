@@ -65,6 +65,17 @@ impl<'a, F: Real> Bsdf<'a, F> {
         sum
     }
 
+    /// About the share of its samples that are diffuse.
+    #[inline(always)]
+    pub fn matt(&self) -> F {
+        let mut sum = self.first.matt();
+        for closure in self.rest {
+            sum += Part::new(closure, self.site).matt();
+        }
+        fraction(sum, if self.rest.is_empty() { self.first.albedo() } else { self.albedo })
+            .clamp(0.0, 1.0)
+    }
+
     /// The response to light from the unit direction `wi`.
     #[inline(always)]
     pub fn evaluate(&self, wi: Vec3<F>) -> Response<F> {

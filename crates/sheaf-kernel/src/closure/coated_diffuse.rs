@@ -46,6 +46,11 @@ impl<F: Real> Scattering<F> for CoatedDiffuse<'_, F> {
     }
 
     #[inline(always)]
+    fn matt(&self) -> F {
+        self.albedo - self.coat.view.reflected
+    }
+
+    #[inline(always)]
     fn wants_light(&self) -> F::Mask {
         !self.coat.facets.smooth | self.colour.sum().gt(0.0)
     }

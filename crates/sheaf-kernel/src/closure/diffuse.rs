@@ -36,6 +36,11 @@ impl<F: Real> Scattering<F> for Diffuse<F> {
     }
 
     #[inline(always)]
+    fn matt(&self) -> F {
+        self.albedo()
+    }
+
+    #[inline(always)]
     fn wants_light(&self) -> F::Mask {
         self.colour.sum().gt(0.0)
     }

@@ -234,7 +234,13 @@ impl<'a, F: Real> Part<'a, F> {
         )
     }
 
-    /// The same in each channel.
+    /// The part of that which is diffuse.
+    #[inline(always)]
+    pub(super) fn matt(&self) -> F {
+        self.weight * with_model!(self.kind, model => model.matt(), surface => surface.matt())
+    }
+
+    /// Its albedo in each channel.
     #[inline(always)]
     pub(super) fn colour(&self, site: &Site<F>) -> Rgb<F> {
         F::outlined(

@@ -60,6 +60,12 @@ pub(super) trait Scattering<F: Real> {
         Rgb::all(self.albedo())
     }
 
+    /// The part of that estimate that is diffuse.
+    #[inline(always)]
+    fn matt(&self) -> F {
+        F::zero()
+    }
+
     /// Whether it has a lobe that is neither delta nor black.
     fn wants_light(&self) -> F::Mask;
     /// Its response to light from `wi`.

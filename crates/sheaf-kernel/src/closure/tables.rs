@@ -92,12 +92,15 @@ impl Needs {
 }
 
 /// The tables that closures need. They depend on nothing, so one copy serves every scene.
+#[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Tables<'a> {
     crossings: &'a [Crossing],
     means: &'a [Means],
     rules: &'a [Entry],
 }
+
+crate::view!(Tables { crossings, means, rules });
 
 impl<'a> Tables<'a> {
     /// How many numbers the tables hold.

@@ -46,6 +46,7 @@ record! {
 }
 
 /// The cache points.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cache<'a> {
     /// Those of the first half-buffer, and then those of the second.
@@ -60,6 +61,8 @@ pub struct Cache<'a> {
     /// The near entries.
     pub near: &'a [Near],
 }
+
+crate::view!(Cache { points, splits, table, near; second });
 
 /// The distribution at a shading point: a blend of three of a cache point's, and of its near entries.
 struct Blend<F: Real> {
@@ -83,7 +86,7 @@ pub fn tally<F: Real>(vantage: &Vantage<F>, leaf: F::Uint) -> F::Uint {
 
 /// The distribution that serves a `normal` best.
 #[inline(always)]
-fn receiver<F: Real>(normal: Vec3<F>) -> F::Uint {
+pub fn receiver<F: Real>(normal: Vec3<F>) -> F::Uint {
     let (most, mut best) = (normal.abs().max_component(), F::Uint::from(RECEIVERS as u32 - 1));
     for (axis, part) in (0..).zip(normal.to_array()) {
         best =

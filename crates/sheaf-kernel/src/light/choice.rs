@@ -41,6 +41,7 @@ record! {
 }
 
 /// What lights are chosen by.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Choice<'a> {
     /// The leaves; empty if nothing gives light.
@@ -64,6 +65,10 @@ pub struct Choice<'a> {
     /// What has been learned.
     pub cache: Cache<'a>,
 }
+
+crate::view!(Choice {
+    leaves, starts, guide, members, parts, forks, cache; audiences, cached, finite
+});
 
 /// A run of leaves, and the probability with which it has been chosen.
 pub(super) struct Run<F: Real> {

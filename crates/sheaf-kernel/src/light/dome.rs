@@ -26,6 +26,7 @@ record! {
 }
 
 /// The images of all domes.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DomeMaps<'a> {
     /// Each image, row by row.
@@ -35,6 +36,8 @@ pub struct DomeMaps<'a> {
     /// For each strip of parts and each row, where the row's interval starts within its part's distribution.
     pub rows: &'a [u32],
 }
+
+crate::view!(DomeMaps { texels, columns, rows });
 
 /// An image on the sphere at infinity.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -24,7 +24,7 @@ use sheaf_math::{
     Affine, AreaPdf, Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, record, select,
 };
 
-pub use cache::{ARRIVED, Cache, NEAR, Near, Point, RECEIVERS, TALLY_LEAF, tally};
+pub use cache::{ARRIVED, Cache, NEAR, Near, Point, RECEIVERS, TALLY_LEAF, receiver, tally};
 pub use choice::{Choice, Fork, Leaf};
 pub use cluster::{Arrival, Cluster};
 pub use controls::Controls;
@@ -103,6 +103,7 @@ record! {
 }
 
 /// A scene's lights, as flat tables.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Lights<'a> {
     /// Picks a light.
@@ -142,6 +143,11 @@ pub struct Lights<'a> {
     /// Whether scattered rays cannot find some light.
     pub has_points: bool,
 }
+
+crate::view!(Lights {
+    choice, entries, escapes, triangles, quadrics, lamps, distants, domes, maps, embers,
+    hearths, hearth_lights, patterns, extras, maps_and_keys, controls, factors; has_points
+});
 
 /// A direction towards a light. Lanes that are not `valid` hold garbage.
 #[derive(Clone, Copy)]

@@ -140,6 +140,7 @@ record! {
 }
 
 /// A scene's media, as flat tables.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Media<'a> {
     /// The vacuum, and then each medium; empty if there are none.
@@ -173,6 +174,11 @@ pub struct Media<'a> {
     /// How many times its bound a program's extinction may be.
     pub excess: f32,
 }
+
+crate::view!(Media {
+    media, details, phases, volumes, contents, cells, maps, fields, bricks, splits, regions,
+    members; corners, air, excess
+});
 
 /// `table[index]` in the `active` lanes, which usually want one record.
 #[inline(always)]

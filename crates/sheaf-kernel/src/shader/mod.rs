@@ -100,6 +100,7 @@ pub struct Program {
 }
 
 /// The materials of a scene.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Shaders<'a> {
     /// The materials, in the scene's order.
@@ -119,6 +120,8 @@ pub struct Shaders<'a> {
     /// The point clouds that they read.
     pub clouds: Clouds<'a>,
 }
+
+crate::view!(Shaders { materials, programs, code, closures, constants, interiors, images, clouds });
 
 impl<'a> Shaders<'a> {
     /// One more than the greatest program index.

@@ -15,7 +15,7 @@ use sheaf_math::{Lanes, Mask, Real, Uint, Vec2, record, select};
 
 use crate::ray::NONE;
 pub use checker::square_wave;
-pub use pages::{LINE_WORDS, MARK};
+pub use pages::{FRONT_MARK, LINE_WORDS, MARK, SHRUNK};
 pub use ptex::{CONSTANT, Face, FaceLevel, Ptex, UNIFORM};
 pub use texel::{FLOATS, GREY, SRGB, TABULATED};
 use texel::{blend, texel_words};
@@ -122,6 +122,7 @@ pub struct Lookup {
 }
 
 /// The images of a scene.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Images<'a> {
     /// The pyramids.
@@ -152,6 +153,22 @@ pub struct Images<'a> {
     /// may be there twice. It may be empty; if threads share it, the count may pass its end.
     pub wanted: &'a [AtomicU32],
 }
+
+crate::view!(Images {
+    images,
+    levels,
+    decodings,
+    tiles,
+    ptexes,
+    faces,
+    face_levels,
+    means,
+    strays,
+    texels,
+    places,
+    marks,
+    wanted
+});
 
 /// The two texels along one axis that a coordinate lies between.
 struct Taps<F: Real> {

@@ -12,6 +12,10 @@ use crate::ray::NONE;
 
 /// What a page's mark is raised to when it is read.
 pub const MARK: u8 = 2;
+/// What the mark of a page of geometry is raised to when only its front is read.
+pub const FRONT_MARK: u8 = 1;
+/// In such a page's place: only its front is there.
+pub const SHRUNK: u32 = 1;
 /// The words in a unit of [`Images::places`].
 pub const LINE_WORDS: u32 = 16;
 

@@ -182,7 +182,8 @@ pub trait Lanes: Pod {
             for (lane, row) in rows[..Self::Real::WIDTH].iter_mut().enumerate() {
                 *row = row.wrapping_add(lane * words.len());
             }
-            for quad in 0..words.len().div_ceil(4) {
+            if Self::Real::WIDTH > 1 && crate::Isa::tune(14, 1.0) > 0.5 { for at in (0..size_of_val(room)).step_by(64) { #[cfg(target_arch = "x86_64")] unsafe { core::arch::x86_64::_mm_prefetch::<3>(rows[0].cast::<i8>().wrapping_add(at)) } } }
+for quad in 0..words.len().div_ceil(4) {
                 let at = (quad * 4).min(words.len() - 4);
                 let quads = [
                     words[at].compress(mask),

@@ -4,6 +4,7 @@ mod art;
 mod check;
 mod checkpoints;
 mod denoise;
+mod device;
 mod diagnostics;
 mod dicing;
 mod diff;

@@ -101,6 +101,8 @@ pub struct Store {
     upper_start: usize,
     table: Arc<Table>,
     pool: Mutex<Pool>,
+    /// Whoever writes a fixed record shares this.
+    fixing: RwLock<()>,
     /// Each source with the number of its first page, and the number after the last.
     sources: RwLock<Vec<(u32, Arc<dyn Source>)>>,
     pages: AtomicU32,
@@ -158,6 +160,7 @@ impl Store {
             pages_everything: debug.page_faults || debug.pool.is_some(),
             cache: Arc::new(cache.within(store.clone())),
             pool: Mutex::new(Pool::new(memory.clone(), table.clone(), segment, lower)),
+            fixing: RwLock::default(),
             upper_start: lower,
             memory,
             table,
@@ -330,6 +333,7 @@ impl Store {
     /// Copies in a record that is never moved or dropped, and returns its first line. With
     /// `is_page`, it is aligned as pages are.
     pub fn fix(&self, bytes: &[u8], is_page: bool) -> Result<usize> {
+        let _writing = self.fixing.read();
         let start = self.reserve(bytes.len(), if is_page { ALIGNMENT } else { LINE })?;
         self.memory.write(start, bytes);
         Ok(start / LINE)
@@ -337,6 +341,7 @@ impl Store {
 
     /// The same for the first `bytes` of a record that depends on its own line.
     pub fn fix_with<T: Pod>(&self, bytes: usize, record: impl FnOnce(usize) -> T) -> Result<usize> {
+        let _writing = self.fixing.read();
         let start = self.reserve(bytes, LINE)?;
         self.memory.write(start, &bytemuck::bytes_of(&record(start / LINE))[..bytes]);
         Ok(start / LINE)
@@ -347,6 +352,19 @@ impl Store {
         assert!(bytes <= pool.segment_bytes);
         pool.fix(bytes, alignment)
             .ok_or_else(|| self.too_small(2 * self.budget, "what cannot be paged"))
+    }
+
+    /// Shows `copy` the bytes of its [contents](Self::contents) that fixed records fill, while none is half written. A range only ever
+    /// grows at its end, and new ones come last.
+    pub fn with_fixed<T>(&self, copy: impl FnOnce(&[Range<usize>]) -> T) -> T {
+        let _pause = self.fixing.write();
+        let ranges = lock(&self.pool).fixed.clone();
+        copy(&ranges)
+    }
+
+    /// How many pages it knows of.
+    pub fn page_count(&self) -> usize {
+        self.pages.load(Relaxed) as usize
     }
 
     /// Forgets its sources, which may themselves hold on to it. No page can be read afterwards.
@@ -365,7 +383,7 @@ impl Store {
     /// The memory that it holds for what is fixed, and for pages.
     pub fn held(&self) -> [u64; 2] {
         let pool = lock(&self.pool);
-        [(pool.fixed_segments * pool.segment_bytes) as u64, pool.held()[0]]
+        [(pool.fixed.len() * pool.segment_bytes) as u64, pool.held()[0]]
     }
 
     /// What it has done so far.

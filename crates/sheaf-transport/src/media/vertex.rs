@@ -12,14 +12,15 @@ use sheaf_kernel::ray::{
 use sheaf_kernel::shader::{REGISTERS, await_nothing, awaited};
 use sheaf_math::bytemuck::Zeroable;
 use sheaf_math::hash::{combine, unit_float};
-use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, record, select};
+use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, record, select};
 
 use crate::departure::Start;
 use crate::direct::{Offer, mis_weight};
 use crate::features::{Feature, is_unsettled, settled};
+use crate::guide::promised;
 use crate::path::{Purpose, past};
-use crate::stages::{lobe_width, survival};
-use crate::{Integrator, Label, Path, Shadow, Surroundings, class};
+use crate::stages::{lobe_width, survival_of, worth_of};
+use crate::{Integrator, Label, Lesson, Path, Shadow, Surroundings, class};
 
 /// In [`Event::flags`]: the ray does not collide here, but only samples a light.
 pub(super) const AIMED: u32 = 1;
@@ -90,6 +91,8 @@ pub struct Scattered<F: Real> {
     pub holds: F::Mask,
     /// As [`Records::feature`](crate::Records::feature).
     pub feature: Option<(Feature<F>, F::Mask)>,
+    /// As [`Records::lesson`](crate::Records::lesson).
+    pub lesson: Option<(Lesson<F>, F::Mask)>,
     /// The lanes that [connect](Integrator::probe) to a light by way of another collision.
     pub launches: F::Mask,
     /// The lanes that [solve](Integrator::aim_from_medium) for a way out to one.
@@ -188,11 +191,20 @@ impl Integrator<'_> {
         let origin = from.mul_add(event.t, path.ray.origin);
         let phase = self.media.phase::<F>(event.medium, self.fade(path.collisions()), active);
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
-        let (direction, density) = phase.sample(
-            from,
-            choices.x,
-            path.sampler.point(Purpose::Direction.at::<F>(path.depth)),
-        );
+        let numbers = path.sampler.point(Purpose::Direction.at::<F>(path.depth));
+        let ((direction, density), ratio, promise) = match self.guide.is_known() {
+            false => (phase.sample(from, choices.x, numbers), F::one(), None),
+            true => F::outlined(
+                #[inline(always)]
+                || {
+                    let bearing = self.guide.bearing((origin, Vec3::all(0.0)), F::one(), false);
+                    let own = phase.sample(from, choices.x, bearing.rest(numbers)).0;
+                    let direction = bearing.direction(numbers, own).1;
+                    let density = phase.value(from, direction);
+                    ((direction, density), bearing.ratio(direction, density), Some(bearing.promise))
+                },
+            ),
+        };
         let (pdf, kind) = (SolidAnglePdf::new(density), F::Uint::from(INDIRECT | SHADOW | DIFFUSE));
         let mut kind = select(event.flags.has(WALKS), kind | UNTRACED, kind);
         if self.rules.connections != 0 {
@@ -287,7 +299,9 @@ impl Integrator<'_> {
                 &offer,
                 registers,
             );
-            if self.rules.learns {
+            if self.rules.teaches {
+                shadow.tally = path.depth;
+            } else if self.rules.learns {
                 tries = self.tally(
                     path,
                     (&vantage, &offer.sample),
@@ -301,8 +315,13 @@ impl Integrator<'_> {
             shadow.floor = select(event.flags.has(WALKS), floor, shadow.floor);
         }
 
-        let survival = survival(&next) * endurance::<F>(collisions);
-        next.throughput = throughput * survival.recip();
+        let worth = worth_of(&next);
+        let hope = match promise {
+            Some(promise) => promised([worth; 2], promise),
+            None => worth,
+        };
+        let survival = survival_of(hope) * endurance::<F>(collisions);
+        next.throughput = throughput * (survival * ratio).recip();
         let (settles, mut feature) =
             (active & !is_held & event.is_collision() & is_unsettled(path.slot), None);
         if self.rules.features && settles.any() {
@@ -316,6 +335,13 @@ impl Integrator<'_> {
         let done = active & awaits.equals(NONE);
         let collides = done & event.is_collision();
         let continues = collides & scatters & choices.y.lt(survival);
+        let mut lesson = None;
+        if self.rules.teaches {
+            lesson = Some((
+                Lesson::new((path, &next), Vec3::all(0.0), [density, ratio, worth]),
+                collides & scatters,
+            ));
+        }
         Scattered {
             shadow,
             casts: casts & done,
@@ -325,6 +351,7 @@ impl Integrator<'_> {
             ends: collides & !continues,
             holds: collides & is_held,
             feature: feature.map(|feature| (feature, settles & done)),
+            lesson,
             launches: collides & scatters & kind.has(LAUNCHED),
             solves: collides & scatters & kind.has(SOLVED),
             awaits,

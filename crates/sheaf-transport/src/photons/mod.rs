@@ -56,6 +56,7 @@ record! {
 }
 
 /// The photons of one round, and how they are thrown.
+#[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Photons<'a> {
     /// Those of the first half-buffer, and then those of the second.
@@ -73,6 +74,8 @@ pub struct Photons<'a> {
     /// Which are thrown most often; empty if all are alike.
     pub guide: &'a [Turn],
 }
+
+sheaf_kernel::view!(Photons { landed, splits, guide; second, thrown, radius, target });
 
 impl Photons<'_> {
     /// The sum of a `half`'s photons within `radius` of a point that have bounced at `most` so often and are `wanted`, and the direction and

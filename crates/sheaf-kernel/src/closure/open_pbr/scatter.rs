@@ -131,6 +131,12 @@ impl<F: Real> OpenPbr<'_, F> {
         (Scatter { weight: scatter.weight * fraction(self.albedo, albedo), ..scatter }, cosine)
     }
 
+    /// The part of its albedo that is diffuse.
+    #[inline(always)]
+    pub fn matt(&self) -> F {
+        self.albedos[DIFFUSE] + self.albedos[TRANSLUCENT]
+    }
+
     #[inline(always)]
     fn has(&self, lobe: usize) -> F::Mask {
         self.albedos[lobe].gt(0.0)

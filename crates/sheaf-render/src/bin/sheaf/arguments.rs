@@ -112,6 +112,9 @@ pub struct RenderArguments {
     /// Worker threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = count(limits::THREADS))]
     pub threads: Option<u32>,
+    /// What traces the samples [default: cpu]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub device: Option<Device>,
     /// Rays in a batch [default: follows the scene]
     #[arg(long, value_name = "N", value_parser = count(limits::BATCH))]
     batch: Option<u32>,
@@ -343,6 +346,14 @@ impl ViewArguments {
     }
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Device {
+    /// The processor's cores
+    Cpu,
+    /// The first NVIDIA GPU
+    Cuda,
+}
+
 impl RenderArguments {
     /// Those of its own part, if it has one.
     pub fn own_options(&self) -> Options {
@@ -357,6 +368,11 @@ impl RenderArguments {
         options = self.seed.into_iter().fold(options, Options::seed);
         options = self.crop.into_iter().fold(options, Options::crop);
         options = self.threads.into_iter().fold(options, Options::threads);
+        options = match self.device {
+            None => options,
+            Some(Device::Cpu) => options.device(sheaf_render::Device::Cpu),
+            Some(Device::Cuda) => options.device(sheaf_render::Device::Cuda),
+        };
         options = self.batch.into_iter().fold(options, Options::batch);
         options = if self.no_denoise { options.denoise(false) } else { options };
         options = options.temporal(self.scene.frames.as_ref().is_some_and(Frames::has_neighbours));

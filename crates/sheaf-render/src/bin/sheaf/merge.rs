@@ -65,7 +65,9 @@ pub fn run(arguments: &MergeArguments) -> Result {
             folder.display()
         )
     })?;
-    let mut options = pass.into_iter().fold(given.options().temporal(false), Options::pass);
+    let mut options = pass
+        .into_iter()
+        .fold(given.options().temporal(false).device(sheaf_render::Device::Cpu), Options::pass);
     options = frame.into_iter().fold(options, Options::frame);
     options = arguments.threads.into_iter().fold(options, Options::threads);
     options = arguments.memory.into_iter().fold(options, |options, size| options.memory(size.0));

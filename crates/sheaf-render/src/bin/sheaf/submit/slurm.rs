@@ -34,7 +34,7 @@ pub fn submit(
         return Err(format!("{}: Slurm cannot write logs to a path with a backslash; choose another folder with --job", folder.display()).into());
     }
     let (mut awaited, mut queued) = (Vec::new(), Vec::<String>::new());
-    for Step { name: step, survives_failure, tasks } in steps {
+    for Step { name: step, survives_failure, needs_gpu, tasks } in steps {
         let start = queued.len();
         for first in (0..tasks.len()).step_by(ARRAY) {
             let (mut sbatch, count) = (Command::new("sbatch"), ARRAY.min(tasks.len() - first));
@@ -64,7 +64,8 @@ pub fn submit(
                     .memory
                     .map(|size| format!("--mem={}M", (size.0 >> 20) * 11 / 10 + 16)),
             );
-            if !awaited.is_empty() {
+            sbatch.args(needs_gpu.then_some("--gres=gpu:1"));
+if !awaited.is_empty() {
                 let condition = if *survives_failure { "afterany" } else { "afterok" };
                 sbatch.args([
                     format!("--dependency={condition}:{}", awaited.join(":")),

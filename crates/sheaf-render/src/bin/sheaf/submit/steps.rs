@@ -32,6 +32,7 @@ struct Pass {
     frames: Vec<(Option<i32>, Files)>,
     /// A later step denoises them with their neighbours.
     borrows: bool,
+needs_gpu: bool,
 }
 
 impl<'a> Shot<'a> {
@@ -87,7 +88,7 @@ impl<'a> Shot<'a> {
                 )]);
                 borrows = false;
             }
-            Ok(Pass { name, pattern, frames, borrows })
+            Ok(Pass { name, pattern, frames, borrows, needs_gpu: farm::needs_gpu(&scene) })
         };
         Ok(Self { arguments, passes: names.into_iter().map(load).collect::<Result<_>>()? })
     }
@@ -103,7 +104,7 @@ impl<'a> Shot<'a> {
         let flag = |name: &str, path: &Path| text(path).map(|path| format!("--{name}={path}"));
         let threads = render.threads.map(|threads| format!("--threads={threads}"));
         let [mut renders, mut merges, mut denoises] = [const { Vec::new() }; 3];
-        for Pass { name, pattern, frames, borrows } in &self.passes {
+        for Pass { name, pattern, frames, borrows, .. } in &self.passes {
             let numbers = HashSet::<_>::from_iter(frames.iter().filter_map(|(frame, _)| *frame));
             for (frame, Files { image, stats, .. }) in frames {
                 let mut own = common.clone();
@@ -183,7 +184,7 @@ impl<'a> Shot<'a> {
         Ok(steps
             .into_iter()
             .filter(|step| !step.2.is_empty())
-            .map(|(name, survives_failure, tasks)| Step { name, survives_failure, tasks })
+            .map(|(name, survives_failure, tasks)| Step { name, survives_failure, needs_gpu: name == "render" && self.passes.iter().any(|pass| pass.needs_gpu), tasks })
             .collect())
     }
 }

@@ -1,0 +1,70 @@
+//! Cuts space into districts that hold as many examples as each other, so that they are small where light matters.
+
+use glam::Vec3A;
+use sheaf_kernel::kd;
+use sheaf_math::Isa;
+use sheaf_transport::{District, Guide, SIDES};
+
+use super::beacons::Fit;
+use super::lessons::Example;
+
+/// The examples that have found light, for each district.
+const EXAMPLES: usize = 400;
+
+/// The tables of a [`Guide`].
+#[derive(Default)]
+pub struct Districts {
+    districts: Vec<District>,
+    splits: Vec<u32>,
+    firsts: [u32; 16],
+}
+
+impl Districts {
+    pub fn new(mut examples: Vec<Example>, isa: Isa) -> Self {
+        examples.sort_by_key(|example| example.side);
+        let (mut all, mut rest) = (Self::default(), &mut examples[..]);
+        for side in 0..SIDES {
+            let own;
+            (own, rest) =
+                rest.split_at_mut(rest.partition_point(|example| example.side as usize == side));
+            let (first, lit) =
+                (all.districts.len(), own.iter().filter(|example| example.light > 0.0).count());
+            let end = first + (lit / sheaf_math::Isa::tune(3, EXAMPLES as f32) as usize).max(1);
+            all.districts.resize(end, bytemuck::Zeroable::zeroed());
+            all.splits.resize(end, 0);
+            divide(own, (&mut all.districts[first..], &mut all.splits[first..]), isa);
+            all.firsts[side + 1] = end as u32;
+        }
+        all
+    }
+
+    pub fn view(&self) -> Guide<'_> {
+        Guide { districts: &self.districts, splits: &self.splits, firsts: self.firsts }
+    }
+
+    pub fn held(&self) -> u64 {
+        (size_of_val(&*self.districts) + size_of_val(&*self.splits)) as u64
+    }
+}
+
+/// Fills some `districts` from their `examples`, and the `splits` between them.
+fn divide(examples: &mut [Example], (districts, splits): (&mut [District], &mut [u32]), isa: Isa) {
+    if let [district] = districts {
+        return *district = isa.run(Fit(examples));
+    }
+    let place = |example: &Example| Vec3A::from(example.place.to_array());
+    let mean = examples.iter().map(place).sum::<Vec3A>() / examples.len() as f32;
+    let axis =
+        examples.iter().map(|example| (place(example) - mean).abs()).sum::<Vec3A>().max_position();
+    // A stable sort, so that the order of the sums does not depend on the library.
+    examples.sort_by(|a, b| place(a)[axis].total_cmp(&place(b)[axis]));
+    let (middle, count) =
+        (districts.len() / 2, examples.len() * (districts.len() / 2) / districts.len());
+    splits[middle - 1] = kd::split(axis, place(&examples[count])[axis]);
+    let (examples, districts, splits) =
+        (examples.split_at_mut(count), districts.split_at_mut(middle), splits.split_at_mut(middle));
+    rayon::join(
+        || divide(examples.0, (districts.0, splits.0), isa),
+        || divide(examples.1, (districts.1, splits.1), isa),
+    );
+}

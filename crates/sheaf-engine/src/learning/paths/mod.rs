@@ -1,0 +1,169 @@
+//! Learns the guide in rounds of pilots, and says whether it pays.
+//!
+//! Each round is traced by the guide that the earlier ones have given, and so tests that on paths which it has not seen. The picture
+//! is guided only once such a round has found less noise for the same number of vertices.
+//!
+//! Invariant: no clock has a say.
+
+mod beacons;
+mod districts;
+mod lessons;
+
+use sheaf_film::Film;
+use sheaf_math::hash::combine;
+use sheaf_scene::Result;
+use sheaf_transport::{Guide, Integrator, Rules};
+
+use self::districts::Districts;
+pub use self::lessons::Gain;
+use self::lessons::{Notebook, Trial};
+use super::{SIDE, piloting};
+use crate::crew::{Crew, Pass};
+use crate::prepared::Prepared;
+use crate::quotas::Quotas;
+
+/// The paths of the first round, and of each pass of any. Each round has twice as many as the last.
+const PASS: u64 = 1 << 13;
+/// The pilots after which a guide that has not paid is given up, and the least and the most after which learning stops. Between
+/// those, it is the pixels.
+const PATIENCE: u64 = 7 * PASS;
+const ENOUGH: [u64; 2] = [1 << 19, 1 << 21];
+/// The picture has at least this many times as many paths as the pilots, until there is a sign that guiding pays.
+const THRIFT: u64 = 32;
+/// The gain with which pilots may be as many as the picture's paths. With less, they are fewer in proportion.
+const LAVISH: f64 = 12.0;
+/// The relative variance of a path's indirect light above which guiding may pay, and above which it is likely to. Below the first,
+/// the stratification that a guide would spoil is worth about as much as the guide.
+const NOISY: [f64; 2] = [2.0, 4.0];
+/// What a guided vertex costs, over one that is not; and the least gain after that for which the guide is used.
+const COST: f64 = 1.1;
+const MARGIN: f64 = 1.3;
+
+/// About the most memory that learning takes.
+pub const BYTES: u64 = Notebook::BYTES + PASS * 512;
+
+/// Whether a picture with so many `paths` has any pilots.
+pub fn is_worth_trying(paths: u64) -> bool {
+    paths >= PASS * THRIFT
+}
+
+#[derive(Default)]
+pub struct Guiding {
+    /// The picture is guided from the start, whatever pilots find.
+    is_forced: bool,
+    /// Nothing more will be learned.
+    is_settled: bool,
+    /// What the first round has found, with no guide.
+    unguided: Option<Trial>,
+    /// What the last has found the guide to gain at equal cost.
+    pub gain: f64,
+    /// The pilots so far.
+    pub paths: u64,
+    notebook: Notebook,
+    districts: Districts,
+}
+
+impl Guiding {
+    /// With a setting that may have `asked` for it, or against it.
+    pub fn new(asked: Option<bool>) -> Self {
+        Self { is_forced: asked == Some(true), is_settled: asked == Some(false), ..Self::default() }
+    }
+
+    /// What the picture is guided by.
+    pub fn view(&self) -> Guide<'_> {
+        if self.is_forced || self.gain > MARGIN { self.districts.view() } else { Guide::default() }
+    }
+
+    /// The memory that it holds.
+    pub fn held(&self) -> u64 {
+        self.notebook.held() + self.districts.held()
+    }
+
+    /// Runs the rounds that are due before a frame of this `size` has `total` samples a pixel.
+    pub fn prepare(
+        &mut self,
+        crew: &Crew,
+        (prepared, integrator): (&Prepared, Integrator),
+        size: [u32; 2],
+        total: u32,
+    ) -> Result<()> {
+        let pixels = super::pixels(size);
+        while !self.is_settled {
+            let (round, due) = (self.paths + PASS, (self.allowance() * (pixels * u64::from(total)) as f64) as u64);
+if self.paths + round > due.max(u64::from(self.is_forced) * PASS) {
+                break;
+            }
+            let _claim = prepared.world.store().make_room(BYTES.saturating_sub(self.held()));
+            let trial = self.run_round(crew, (prepared, integrator), size, round)?;
+            let unguided = *self.unguided.get_or_insert(trial);
+            if self.paths > PASS {
+                self.gain = trial.gain() * unguided.vertices() / (trial.vertices() * COST);
+            }
+            if std::env::var("TLOG").is_ok() {
+                eprintln!(
+                    "paths {} noise {:.2} gain {:.2} raw {:.2} vertices {:.2} d {} at {:?}",
+                    self.paths,
+                    trial.noise(),
+                    self.gain,
+                    trial.gain(),
+                    trial.vertices(),
+                    self.districts.view().districts.len(),
+                    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() % 100000
+                );
+            } // TEMPORARY
+            let is_hopeless = !self.is_forced
+                && self.gain <= MARGIN
+                && (self.noise() < NOISY[0] || self.paths >= PATIENCE);
+            self.districts = match is_hopeless {
+                true => Districts::default(),
+                false => {
+                    crew.pool.install(|| Districts::new(self.notebook.examples(), crew.plan.isa))
+                }
+            };
+            if is_hopeless || self.paths >= pixels.clamp(ENOUGH[0], ENOUGH[1]) - PASS {
+                (self.is_settled, self.notebook) = (true, Notebook::default());
+            }
+        }
+        Ok(())
+    }
+
+    /// The pilots that there may be for each path of the picture.
+fn allowance(&self) -> f64 {
+    match () {
+        _ if self.gain > MARGIN => (self.gain / f64::from(sheaf_math::Isa::tune(12, LAVISH as f32))).min(1.0),
+        _ if self.is_forced || (self.paths == PASS && self.noise() > NOISY[1]) => 2.0 / f64::from(sheaf_math::Isa::tune(12, LAVISH as f32)),
+        _ => 1.0 / THRIFT as f64,
+    }
+}
+
+fn noise(&self) -> f64 {
+        self.unguided.map_or(0.0, |trial| trial.noise())
+    }
+
+    /// Traces so many `paths` by the guide so far, and notes what they find.
+    fn run_round(
+        &mut self,
+        crew: &Crew,
+        (prepared, mut integrator): (&Prepared, Integrator),
+        size: [u32; 2],
+        paths: u64,
+    ) -> Result<Trial> {
+        let (rules, rows, mut trial) =
+            (integrator.rules, PASS as u32 / (2 * SIDE), Trial::default());
+        self.notebook.turn_page();
+        for _ in 0..paths / PASS {
+            let seed = combine(rules.seed ^ 0x6775_6964, self.paths as u32);
+            integrator.rules = Rules { teaches: true, ..piloting(rules, seed) };
+            let film = Film::new([SIDE, rows], [0, 0, SIDE, rows], prepared.fixed_point(), 1.0)?;
+            let guided = Integrator { guide: self.districts.view(), ..integrator };
+            crew.run((prepared, guided), (&film, &Quotas::Even(0..2)), Pass::Lessons { size })?;
+            let (lessons, gains) =
+                (crew.collect(|worker| &mut worker.lessons), crew.collect(|worker| worker.gains()));
+            crew.pool.install(|| {
+                self.notebook.add((lessons, &gains), (PASS as usize, seed), &mut trial)
+            });
+            self.paths += PASS;
+        }
+        Ok(trial)
+    }
+}
