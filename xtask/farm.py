@@ -39,7 +39,7 @@ def interrupt(sheaf: str, scene: str) -> str:
                 sys.exit(f"{scene}: it has ended with {render.returncode}")
             seconds = time.monotonic() - began
         megabytes = (FOLDER / "signal.exr.checkpoint").stat().st_size / 1e6
-        cells.append(f"{size}: {seconds:.2f} s, {megabytes:.0f} MB")
+        cells.append(f"{seconds:.1f} s at {size}, for a checkpoint of {megabytes:.0f} MB")
     return "; ".join(cells)
 
 
@@ -70,9 +70,14 @@ def memory(sheaf: str, scene: str) -> str:
 
 def main(sheaf: str, case: str, *scenes: str) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    measure = {"signal": interrupt, "overhead": overhead, "memory": memory}[case]
+    measure, column = {
+        "signal": (interrupt, "From SIGTERM to the end"),
+        "overhead": (overhead, "CPU time that the statistics' tables add"),
+        "memory": (memory, "Memory that is accounted for, over RSS"),
+    }[case]
+    print(f"\n| Scene | {column} |\n|---|---|")
     for scene in scenes:
-        print(f"{scene}: {measure(sheaf, scene)}", flush=True)
+        print(f"| `{Path(scene).stem}` | {measure(sheaf, scene)} |", flush=True)
 
 
 if __name__ == "__main__":

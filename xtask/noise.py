@@ -22,6 +22,21 @@ SIZE = ["--res", "256x144"]
 RAW = ["--no-denoise"]
 EVEN = ["--set", "sampling.adaptive=false"]
 FRAMES = range(9, 15)
+COLUMNS = {
+    "quality": [
+        "Relative MSE of 32 denoised, over 256 raw",
+        "The same for FLIP",
+        "The same for OIDN's FLIP",
+        "The mean's change",
+        "Relative MSE over OIDN's",
+        "1,000 × relative MSE at 8, 32 and 128",
+        "Gain of adapting, at equal time",
+        "At equal samples",
+        "Estimated MSE over the true",
+    ],
+    "flicker": ["Temporal", "Each frame alone", "Open Image Denoise"],
+    "speed": ["CPU time to denoise 1920x1080"],
+}
 
 
 def read(name: str, layer: str = "", letters: str = "RGB") -> Image:
@@ -100,7 +115,6 @@ def quality(sheaf: str, scene: str) -> None:
         f"{error(even) * seconds(even) / error(adaptive) / seconds(adaptive):.2f}",
         f"{error(even) / error(adaptive):.2f}",
         f"{statistics(ours)['estimated_mse'] / (noise**2).mean():.2f}",
-        f"{statistics(ours)['mean_relative_variance'] / relative_mse(noise, reference):.2f}",
     ]
     print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
@@ -114,44 +128,31 @@ def flicker(sheaf: str, scene: str) -> None:
         run(sheaf, render(scene, source, 32, *flags))
         run(sheaf, denoise(source, f"alone{seed}.##", "--frames", frames, "--no-temporal"))
         run(sheaf, denoise(source, f"oidn{seed}.##", "--frames", frames, "--oidn"))
-    name = f"{Path(scene).stem}.{inner[1]}"
-    if not (FOLDER / f"{name}.exr").exists():
-        flags = [*SIZE, *RAW, *EVEN, "--seed", "1000", "--frames", str(inner[1])]
-        run(sheaf, render(scene, name, 4096, *flags))
-    reference = read(name)
 
     # Where each pixel was in the frame before, to the nearest pixel.
     back = np.stack([read(f"temporal0.{it:02}", "feature_backward.", "YX") for it in inner[1:]])
     frame, *places = np.indices(back.shape[:3])
     rows, columns = (np.rint(places[at] + back[..., at]).astype(int) for at in range(2))
     seen = (rows >= 0) & (rows < back.shape[1]) & (columns >= 0) & (columns < back.shape[2])
+    cells = []
     for kind in ["temporal", "alone", "oidn"]:
         one, other = (np.stack([read(f"{kind}{seed}.{it:02}") for it in inner]) for seed in "01")
         noise, mean = (one - other) / np.sqrt(2), (one + other)[1:] / 2
         along = noise[1:][seen] - noise[frame[seen], rows[seen], columns[seen]]
-        moving, fixed = relative_mse(along, mean[seen]), relative_mse(np.diff(noise, axis=0), mean)
-        error = relative_mse(np.stack([one[1], other[1]]) - reference, reference)
-        print(
-            f"{kind:9} RMS flicker {moving**0.5:.2%} along the motion and {fixed**0.5:.2%} at"
-            f" fixed pixels; relative MSE {error:.5f}"
-        )
+        cells.append(f"{relative_mse(along, mean[seen]) ** 0.5:.2%}")
+    print(f"| `{Path(scene).stem}` | {' | '.join(cells)} |", flush=True)
 
 
 def speed(sheaf: str, scene: str) -> None:
     flags = ["--res", "1920x1080", *EVEN]
     run(sheaf, render(scene, "denoised", 4, *flags))
     run(sheaf, render(scene, "raw", 4, *flags, *RAW))
-    print(f"{scene}: {seconds('denoised') - seconds('raw'):.1f} CPU seconds")
+    print(f"| `{Path(scene).stem}` | {seconds('denoised') - seconds('raw'):.0f} s |")
 
 
 def main(sheaf: str, case: str, *scenes: str) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    if case == "quality":
-        print(
-            "32 denoised over 256 raw: relative MSE, FLIP, OIDN's FLIP; mean; relative MSE over"
-            " OIDN's; 1000 x that at 8, 32 and 128; gain of adapting at equal time, at equal"
-            " samples; estimated over true MSE, and relative MSE"
-        )
+    print(f"| Scene | {' | '.join(COLUMNS[case])} |\n|{'---|' * (len(COLUMNS[case]) + 1)}")
     for scene in scenes:
         {"quality": quality, "flicker": flicker, "speed": speed}[case](sheaf, scene)
 

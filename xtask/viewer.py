@@ -24,9 +24,8 @@ OBJECTS = 100_000
 WATCH = """() => {
     const before = picture.dataset.generation;
     window.shown = new Promise((resolve) => new MutationObserver(() => {
-        const step = Number(picture.dataset.step);
         if (picture.dataset.generation !== before)
-            requestAnimationFrame(() => resolve([Date.now() / 1000, step]));
+            requestAnimationFrame(() => resolve(Date.now() / 1000));
     }).observe(picture, { attributeFilter: ["data-generation"] }));
 }"""
 # The milliseconds from a deed to the end of the next frame.
@@ -55,7 +54,7 @@ def viewer(sheaf: str, *words: str) -> Iterator[Any]:
 
 
 def summary(times: list[float]) -> str:
-    return f"median {statistics.median(times):.0f} ms, longest {max(times):.0f} ms"
+    return f"{statistics.median(times):.0f} ms | {max(times):.0f} ms"
 
 
 def edits(sheaf: str, scene: str, light: str, thing: str) -> None:
@@ -79,16 +78,14 @@ def edits(sheaf: str, scene: str, light: str, thing: str) -> None:
             "material": lambda at: save(material=0.1 + at / 50),
         }
         for name, deed in deeds.items():
-            times, steps = [], set()
+            times = []
             for at in range(REPEATS):
                 page.wait_for_timeout(300 + 97 * at)
                 page.evaluate(WATCH)
                 began = time.time()
                 deed(at)
-                ended, step = page.evaluate("shown")
-                times.append(1000 * (ended - began))
-                steps.add(step)
-            print(f"{name}: {summary(times)}, in squares of {sorted(steps)}", flush=True)
+                times.append(1000 * (page.evaluate("shown") - began))
+            print(f"| A change of {name} | {summary(times)} |", flush=True)
 
 
 def table(sheaf: str) -> None:
@@ -106,20 +103,21 @@ def table(sheaf: str) -> None:
     )
     with viewer(sheaf, str(report)) as page:
         page.get_by_text(f"{OBJECTS:,} of {OBJECTS:,}").wait_for()
-        print(f"opening: {page.evaluate('performance.now()'):.0f} ms")
+        print(f"| Opening {OBJECTS:,} objects | {page.evaluate('performance.now()'):.0f} ms | |")
         heading = "document.querySelectorAll('[role=columnheader]')[%d].click()"
         deeds = {
-            "sorting": [heading % column for column in range(10)],
-            "scrolling": [f"window['table-body'].scrollTop = {at}e5" for at in range(10)],
-            "searching": [f"search.value = {at}; search.oninput()" for at in range(1, 11)],
+            "Sorting": [heading % column for column in range(10)],
+            "Scrolling": [f"window['table-body'].scrollTop = {at}e5" for at in range(10)],
+            "Searching": [f"search.value = {at}; search.oninput()" for at in range(1, 11)],
         }
         for name, codes in deeds.items():
-            print(f"{name}: {summary([page.evaluate(TIME % code) for code in codes])}")
+            print(f"| {name} | {summary([page.evaluate(TIME % code) for code in codes])} |")
 
 
 def main(sheaf: str, case: str, *words: str) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     cases: dict[str, Callable[..., None]] = {"edits": edits, "table": table}
+    print("\n| Deed | Median | Longest |\n|---|---|---|")
     cases[case](sheaf, *words)
 
 

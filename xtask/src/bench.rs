@@ -36,8 +36,11 @@ struct Benchmark<'a> {
 fn benchmarks(page: &str) -> Result<Vec<Benchmark<'_>>> {
     fn parse(text: &str) -> Result<Benchmark<'_>> {
         let (name, rest) = text.split_once('\n').unwrap_or((text, ""));
-        let parts = rest.split_once(CLOSING).and_then(|(script, rest)| Some((script, rest.split_once(END)?.0)));
-        let (script, figures) = parts.with_context(|| format!("{PAGE}: the benchmark {name} lacks its {END}"))?;
+        let parts = rest
+            .split_once(CLOSING)
+            .and_then(|(script, rest)| Some((script, rest.split_once(END)?.0)));
+        let (script, figures) =
+            parts.with_context(|| format!("{PAGE}: the benchmark {name} lacks its {END}"))?;
         Ok(Benchmark { name, script, figures })
     }
     page.split(OPENING).skip(1).map(parse).collect()
@@ -46,7 +49,8 @@ fn benchmarks(page: &str) -> Result<Vec<Benchmark<'_>>> {
 /// The `page`, with other `figures` for the benchmark of this `name`.
 fn revised(page: &str, name: &str, figures: &str) -> Result<String> {
     let all = benchmarks(page)?;
-    let Benchmark { script, figures: old, .. } = all.iter().find(|it| it.name == name).with_context(|| format!("{PAGE} has lost {name}"))?;
+    let Benchmark { script, figures: old, .. } =
+        all.iter().find(|it| it.name == name).with_context(|| format!("{PAGE} has lost {name}"))?;
     let block = |figures: &str| format!("{OPENING}{name}\n{script}{CLOSING}{figures}{END}");
     Ok(page.replacen(&block(old), &block(figures), 1))
 }
@@ -72,7 +76,8 @@ pub fn run(Arguments { names, list }: &Arguments) -> Result<()> {
         match measure(script, &sheaf) {
             Ok(figures) => {
                 eprint!("{figures}");
-                fs::write(&path, revised(&fs::read_to_string(&path)?, name, &figures)?).context(PAGE)?;
+                fs::write(&path, revised(&fs::read_to_string(&path)?, name, &figures)?)
+                    .context(PAGE)?;
             }
             Err(error) => {
                 eprintln!("error: {error:#}");
@@ -85,7 +90,8 @@ pub fn run(Arguments { names, list }: &Arguments) -> Result<()> {
 }
 
 fn measure(script: &str, sheaf: &Path) -> Result<String> {
-    let printed = output(Command::new("sh").args(["-euc", script]).current_dir(root()).env("SHEAF", sheaf))?;
+    let printed =
+        output(Command::new("sh").args(["-euc", script]).current_dir(root()).env("SHEAF", sheaf))?;
     ensure!(!printed.trim().is_empty(), "it has printed no figures");
     Ok(format!("\n{}\n\n<sub>{}</sub>\n", printed.trim(), machine()?))
 }
@@ -98,7 +104,12 @@ fn machine() -> Result<String> {
         all.find(|(key, _)| key.trim() == name).map_or("?", |(_, value)| value.trim())
     };
     let cores = std::thread::available_parallelism()?;
-    Ok(format!("{} (family {}, model {}), {cores} cores", fact("model name"), fact("cpu family"), fact("model")))
+    Ok(format!(
+        "{} (family {}, model {}), {cores} cores",
+        fact("model name"),
+        fact("cpu family"),
+        fact("model")
+    ))
 }
 
 #[cfg(test)]
@@ -107,7 +118,11 @@ mod tests {
 
     #[test]
     fn new_figures_replace_those_of_one_benchmark_and_nothing_else() {
-        let page = |figures| format!("a\n{OPENING}one\nrun\n```\nold\n{END}\nb\n{OPENING}two\nrun\n```\n{figures}\n{END}\nc");
+        let page = |figures| {
+            format!(
+                "a\n{OPENING}one\nrun\n```\nold\n{END}\nb\n{OPENING}two\nrun\n```\n{figures}\n{END}\nc"
+            )
+        };
         assert_eq!(revised(&page("old"), "two", "new\n").unwrap(), page("new"));
         assert!(revised(&page("old").replacen(END, "", 1), "two", "new\n").is_err());
     }
@@ -117,6 +132,9 @@ mod tests {
         let page = fs::read_to_string(root().join(PAGE)).unwrap();
         let all = benchmarks(&page).unwrap();
         assert!(all.len() > 10 && all.iter().all(|it| it.figures.contains("<sub>")));
-        assert_eq!(std::collections::HashSet::<_>::from_iter(all.iter().map(|it| it.name)).len(), all.len());
+        assert_eq!(
+            std::collections::HashSet::<_>::from_iter(all.iter().map(|it| it.name)).len(),
+            all.len()
+        );
     }
 }

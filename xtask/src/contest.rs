@@ -21,7 +21,7 @@ pub struct Side {
     pictures: Vec<Vec<f64>>,
     pub seconds: f64,
     /// The engine's statistics of the last.
-pub engine: Value,
+    pub engine: Value,
 }
 
 /// Renders with these `arguments` and each side's `settings`, which spaces separate.
@@ -67,8 +67,8 @@ impl Side {
 
     /// One of the engine's counts, for each camera sample.
     pub fn count(&self, name: &str) -> f64 {
-        let [count, samples] =
-            [name, "camera_samples"].map(|name| self.engine["counts"][name].as_f64().unwrap_or(f64::NAN));
+        let [count, samples] = [name, "camera_samples"]
+            .map(|name| self.engine["counts"][name].as_f64().unwrap_or(f64::NAN));
         count / samples
     }
 

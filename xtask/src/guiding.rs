@@ -58,17 +58,33 @@ pub struct Arguments {
 pub fn run(Arguments { scenes, seeds, render }: &Arguments) -> Result<()> {
     let (folder, mut scenes) = (shell::fresh_folder("guiding")?, scenes.clone());
     if scenes.is_empty() {
-        for (name, parts) in [("door", [DOOR, ""]), ("uplight", [UPLIGHT, ""]), ("fog", [UPLIGHT, FOG])] {
-            std::fs::write(scenes.push_mut(folder.join(format!("{name}.toml"))), ROOM.to_owned() + &parts.concat())?;
+        for (name, parts) in
+            [("door", [DOOR, ""]), ("uplight", [UPLIGHT, ""]), ("fog", [UPLIGHT, FOG])]
+        {
+            std::fs::write(
+                scenes.push_mut(folder.join(format!("{name}.toml"))),
+                ROOM.to_owned() + &parts.concat(),
+            )?;
         }
     }
-    table::heading("Scene | Guided | Gain at equal time | Time for a sample | Mean, from the unguided");
+    table::heading(
+        "Scene | Guided | Gain at equal time | Time for a sample | Mean, from the unguided",
+    );
     for scene in &scenes {
-        let arguments = Vec::from_iter([scene.into(), "--reference".into()].into_iter().chain(render.iter().cloned()));
-        let sides @ [on, off] = &compare(&folder, &arguments, ["", "debug.path_guiding=false"], *seeds)?;
+        let arguments = Vec::from_iter(
+            [scene.into(), "--reference".into()].into_iter().chain(render.iter().cloned()),
+        );
+        let sides @ [on, off] =
+            &compare(&folder, &arguments, ["", "debug.path_guiding=false"], *seeds)?;
         let (time, is_guided) = (on.seconds / off.seconds, on.engine["lighting"]["districts"] != 0);
-        let [change, error] = [on.mean() - off.mean(), on.error().hypot(off.error())].map(|it| 100.0 * it / off.mean());
-        println!("| `{}` | {} | **{:.2}** | {time:.2} | {change:+.2}% ± {error:.2}% |", shell::name_of(scene), if is_guided { "yes" } else { "no" }, noise(sides)[1] / time);
+        let [change, error] = [on.mean() - off.mean(), on.error().hypot(off.error())]
+            .map(|it| 100.0 * it / off.mean());
+        println!(
+            "| `{}` | {} | **{:.2}** | {time:.2} | {change:+.2}% ± {error:.2}% |",
+            shell::name_of(scene),
+            if is_guided { "yes" } else { "no" },
+            noise(sides)[1] / time
+        );
     }
     Ok(())
 }

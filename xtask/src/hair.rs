@@ -12,7 +12,7 @@ use sheaf_math::Vec3;
 use sheaf_testkit::Random;
 
 use crate::timing::Timing;
-use crate::{shell, timing};
+use crate::{shell, table, timing};
 
 /// The hairs of one included file, which is read whole.
 const LOT: usize = 100_000;
@@ -37,9 +37,8 @@ pub enum Case {
 
 pub fn run(case: &Case) -> Result<()> {
     let folder = shell::fresh_folder("hair")?;
-    println!(
-        "{:24}{:>12}{:>12}{:>10}{:>12}{:>8}{:>8}",
-        "", "count", "bytes each", "not split", "peak MiB", "load", "render"
+    table::heading(
+        "Scene | Segments or particles | Bytes each | Whole tests | Peak RSS | Loading | Rendering",
     );
     let render = |label: &str, scene: &Path, more: &[&str]| -> Result<Timing> {
         let cache = format!("cache.folder={}", folder.join("cache").display());
@@ -57,7 +56,8 @@ pub fn run(case: &Case) -> Result<()> {
         Case::Memory { hairs, budgets } => {
             let (scene, mut digest) = (fur(&folder, *hairs)?, None);
             for budget in budgets {
-                let timing = render(budget, &scene, &["--memory", budget])?;
+                let timing =
+                    render(&format!("`--memory {budget}`"), &scene, &["--memory", budget])?;
                 ensure!(
                     *digest.get_or_insert(timing.digest.clone()) == timing.digest,
                     "a budget of {budget} changes the digest"
@@ -72,7 +72,7 @@ pub fn run(case: &Case) -> Result<()> {
         }
         Case::Scenes { scenes } => {
             for scene in scenes {
-                render(&scene.file_name().unwrap_or_default().to_string_lossy(), scene, &[])?;
+                render(&format!("`{}`", shell::name_of(scene)), scene, &[])?;
             }
         }
     }
@@ -95,7 +95,7 @@ fn report(label: &str, timing: &Timing) -> Result<()> {
     let (peak, Timing { load_seconds, cpu_seconds, .. }) =
         (number("/paging/peak_resident")? / f64::from(1 << 20), timing);
     println!(
-        "{label:24}{count:12}{bytes:12.1}{whole:>10}{peak:12.0}{load_seconds:7.0}s{cpu_seconds:7.0}s"
+        "| {label} | {count} | {bytes:.1} | {whole} | {peak:.0} MiB | {load_seconds:.0} s | {cpu_seconds:.0} s |"
     );
     Ok(())
 }

@@ -44,16 +44,33 @@ pub struct Arguments {
 
 fn count(folder: &Path, spp: u32) -> Result<u64> {
     let mut valgrind = Command::new("valgrind");
-    valgrind.current_dir(folder).args(["--quiet", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=counts"]);
-    valgrind.arg(root().join("target/debug/sheaf")).args(["render", "scene.toml", "-o", "a.exr", "--checkpoints=off"]);
+    valgrind.current_dir(folder).args([
+        "--quiet",
+        "--tool=cachegrind",
+        "--cache-sim=no",
+        "--cachegrind-out-file=counts",
+    ]);
+    valgrind.arg(root().join("target/debug/sheaf")).args([
+        "render",
+        "scene.toml",
+        "-o",
+        "a.exr",
+        "--checkpoints=off",
+    ]);
     output(valgrind.args(crate::timing::UNASSISTED).arg(format!("--spp={spp}")))?;
     let counts = fs::read_to_string(folder.join("counts"))?;
-    Ok(counts.lines().find_map(|line| line.strip_prefix("summary:")).context("Valgrind has given no summary")?.trim().parse()?)
+    Ok(counts
+        .lines()
+        .find_map(|line| line.strip_prefix("summary:"))
+        .context("Valgrind has given no summary")?
+        .trim()
+        .parse()?)
 }
 
 /// Fails if a `count` is too far from the `record`.
 fn judge(count: u64, record: u64) -> Result<()> {
-    let (change, remedy) = (count as f64 / record as f64 - 1.0, "`cargo xtask instructions --accept`");
+    let (change, remedy) =
+        (count as f64 / record as f64 - 1.0, "`cargo xtask instructions --accept`");
     println!("{count} instructions: {:+.2}% from {RECORD}", 100.0 * change);
     ensure!(change <= MARGIN, "rendering has become slower; if that is worth it, run {remedy}");
     ensure!(change >= -MARGIN, "rendering has become faster; to keep that, run {remedy}");
@@ -76,6 +93,9 @@ mod tests {
 
     #[test]
     fn a_change_of_over_five_in_a_hundred_fails() {
-        assert_eq!([940, 960, 1049, 1051].map(|count| judge(count, 1000).is_ok()), [false, true, true, false]);
+        assert_eq!(
+            [940, 960, 1049, 1051].map(|count| judge(count, 1000).is_ok()),
+            [false, true, true, false]
+        );
     }
 }

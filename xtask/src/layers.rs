@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::{shell, timing};
+use crate::{shell, table, timing};
 
 /// Three categories and the default one give 4 + 7 + 28 layers.
 const LIGHT: &str = "outputs.layers=['classes', 'categories', 'category_classes']";
@@ -26,9 +26,9 @@ pub fn run(Arguments { scene, repeats, flags }: &Arguments) -> Result<()> {
     let folder = shell::fresh_folder("layers")?;
     let categories = (0..3).map(|number| format!("categories.spare{number}=[]"));
     let plain: Vec<OsString> = [scene.into()].into_iter().chain(flags.iter().cloned()).collect();
-    println!("CPU time to render and write, over that of the picture alone");
+    table::heading("Layers | Time");
     for (label, layers) in
-        [("39 layers of light", LIGHT), ("11 of light, 4 of data, 9 of Cryptomatte", DATA)]
+        [("39 of light", LIGHT), ("11 of light, 4 of data, 9 of Cryptomatte", DATA)]
     {
         let settings =
             categories.clone().chain([layers.into()]).map(|it| format!("--set={it}").into());
@@ -36,7 +36,10 @@ pub fn run(Arguments { scene, repeats, flags }: &Arguments) -> Result<()> {
         let ratio = |_| {
             timing::together(&folder, &sides).map(|both| both[1].cpu_seconds / both[0].cpu_seconds)
         };
-        println!("{label:44}{}", timing::summary((0..*repeats).map(ratio).collect::<Result<_>>()?));
+        println!(
+            "| {label} | {} |",
+            timing::summary((0..*repeats).map(ratio).collect::<Result<_>>()?)
+        );
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use crate::contest::{compare, noise};
+use crate::table::{heading, rounded};
 use crate::{shell, timing};
 
 /// A room that an even sky lights through one opening.
@@ -102,17 +103,14 @@ pub fn run(case: &Case) -> Result<()> {
     let folder = shell::fresh_folder("lighting")?;
     match case {
         Case::Gains { seeds } => {
-            println!(
-                "Without a technique, over the default. Variances are at equal time, learning included."
-            );
-            println!("{:32}{:>10}{:>16}{:>8}{:>8}", "", "variance", "relative MSE", "time", "mean");
+            heading("Scene | Switched off | Variance | Relative MSE | Time for a sample | Mean");
             for (name, text, switch) in [
-                ("rooms", &*rooms()?, "cache_points"),
-                ("window", WINDOW, "cache_points"),
-                ("lava", LAVA, "emitters"),
-                ("sea", SEA, "photon_guiding"),
+                ("81 rooms with four lamps each", &*rooms()?, "cache_points"),
+                ("A room that the sky lights through an opening", WINDOW, "cache_points"),
+                ("The ground around a mesh with glowing cracks", LAVA, "emitters"),
+                ("Two metres of the bed of a sea that is 200 wide", SEA, "photon_guiding"),
             ] {
-                let scene = folder.join(format!("{name}.toml"));
+                let scene = folder.join("scene.toml");
                 std::fs::write(&scene, text)?;
                 let sides @ [on, off] = &compare(
                     &folder,
@@ -120,10 +118,10 @@ pub fn run(case: &Case) -> Result<()> {
                     ["", &format!("debug.{switch}=false")],
                     *seeds,
                 )?;
-                let (time, label) = (off.seconds / on.seconds, format!("{name}, {switch}"));
-                let [plain, relative] = noise(sides).map(|ratio| ratio * time);
+                let time = off.seconds / on.seconds;
+                let [plain, relative] = noise(sides).map(|ratio| rounded(ratio * time));
                 println!(
-                    "{label:32}{plain:10.1}{relative:16.1}{time:8.2}{:8.3}",
+                    "| {name} | `debug.{switch}` | {plain} | {relative} | {time:.2} | {:.3} |",
                     off.mean() / on.mean()
                 );
             }
@@ -135,9 +133,8 @@ pub fn run(case: &Case) -> Result<()> {
                     .chain(["--reference", "--spp", "256", "--threads", "1"].map(OsString::from))
                     .collect()
             };
-            println!(
-                "{:>10}{:>16}{:>12}{:>12}{:>14}{:>8}",
-                "lights", "µs a sample", "learning", "MB of that", "cache points", "load"
+            heading(
+                "Lights | µs a sample | Learning's share of the time | Its memory | Cache points | Loading",
             );
             for timing in timing::together(&folder, &[few, many].map(arguments))? {
                 let number = |path: &str| {
@@ -156,7 +153,7 @@ pub fn run(case: &Case) -> Result<()> {
                     number("/lighting/cache_points")?,
                 );
                 println!(
-                    "{lights:10}{time:16.2}{share:11.1}%{megabytes:12.1}{points:14}{:7.1}s",
+                    "| {lights} | {time:.2} | {share:.1}% | {megabytes:.1} MB | {points} | {:.1} s |",
                     timing.load_seconds
                 );
             }

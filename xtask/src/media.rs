@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::contest::{compare, noise};
 use crate::shell;
+use crate::table::{heading, rounded};
 
 /// A floor and a wall in fog of optical depth 0.2 from the camera to the wall.
 const FOG: &str = r#"
@@ -21,17 +22,17 @@ objects.wall = { type = "box", size = [30, 8, 0.2], translate = [0, 4, -4], mate
 
 /// Its lights.
 const LAMPS: [(&str, &str); 4] = [
-    ("point", r#"lights.a = { type = "point", position = [0.3, 2.5, 0], intensity = 30 }"#),
+    ("A point", r#"lights.a = { type = "point", position = [0.3, 2.5, 0], intensity = 30 }"#),
     (
-        "bulb",
+        "A bulb 8 cm wide, in view",
         r#"lights.a = { type = "sphere", position = [0.3, 2.5, 0], radius = 0.04, intensity = 6000 }"#,
     ),
     (
-        "spot",
+        "A spot",
         r#"lights.a = { type = "spot", position = [0.3, 3.5, 0], angle = 50, intensity = 100 }"#,
     ),
     (
-        "shaft of sun",
+        "A shaft of sun",
         r#"lights.a = { type = "distant", direction = [0.5, -1, 0], intensity = 30 }
         objects.left = { type = "box", size = [14, 0.1, 30], translate = [-8.5, 5, 0], material = "dark" }
         objects.right = { type = "box", size = [14, 0.1, 30], translate = [6.5, 5, 0], material = "dark" }"#,
@@ -60,17 +61,16 @@ pub fn run(case: &Case) -> Result<()> {
     let folder = shell::fresh_folder("media")?;
     match case {
         Case::Lamps { seeds } => {
-            println!("Distance sampling alone, over the default. Variances are at equal time.");
-            println!("{:14}{:>10}{:>20}{:>8}{:>8}", "", "variance", "relative MSE", "time", "mean");
+            heading("Light | Variance | Relative MSE | Time for a sample | Mean");
             for (name, lamp) in LAMPS {
-                let scene = folder.join(format!("{name}.toml"));
+                let scene = folder.join("scene.toml");
                 std::fs::write(&scene, [FOG, lamp].concat())?;
                 let sides @ [on, off] =
                     &compare(&folder, &[scene.into()], ["", "debug.equiangular=false"], *seeds)?;
                 let time = off.seconds / on.seconds;
-                let [plain, relative] = noise(sides).map(|ratio| ratio * time);
+                let [plain, relative] = noise(sides).map(|ratio| rounded(ratio * time));
                 println!(
-                    "{name:14}{plain:10.1}{relative:20.1}{time:8.2}{:8.3}",
+                    "| {name} | {plain} | {relative} | {time:.2} | {:.3} |",
                     off.mean() / on.mean()
                 );
             }
@@ -78,10 +78,10 @@ pub fn run(case: &Case) -> Result<()> {
         Case::Lookups { scene, seeds, render } => {
             let arguments: Vec<_> =
                 [scene.into()].into_iter().chain(render.iter().map(OsString::from)).collect();
-            println!(
-                "{:14}{:>20}{:>20}{:>8}{:>10}{:>8}",
-                "without", "flight look-ups", "shadow look-ups", "time", "variance", "mean"
-            );
+            heading(&format!(
+                "Switched off in `{}` | Flights | Shadows | Time | Variance | Mean",
+                shell::name_of(scene)
+            ));
             for switch in ["octree", "decomposition", "residual"] {
                 let sides @ [on, off] =
                     &compare(&folder, &arguments, ["", &format!("debug.{switch}=false")], *seeds)?;
@@ -89,7 +89,9 @@ pub fn run(case: &Case) -> Result<()> {
                     .map(|name| format!("{:.1} for {:.1}", off.count(name), on.count(name)));
                 let (time, noise, mean) =
                     (off.seconds / on.seconds, noise(sides)[0], off.mean() / on.mean());
-                println!("{switch:14}{flights:>20}{shadows:>20}{time:8.2}{noise:10.2}{mean:8.3}");
+                println!(
+                    "| `debug.{switch}` | {flights} | {shadows} | {time:.2} | {noise:.2} | {mean:.3} |"
+                );
             }
         }
     }

@@ -1,13 +1,16 @@
 //! `cargo xtask ptx`: compiles the kernels, one lane wide, for NVIDIA GPUs.
 //!
 //! Invariant: PTX that passes rounds every operation as the CPU does, and calls nothing outside
-//! itself. No GPU is needed.
+//! itself. No GPU is needed. The copy that Sheaf embeds was compiled from the present source.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use sha2::{Digest, Sha256};
 
 use crate::shell::{cargo, fresh_folder, output, root};
 
@@ -17,7 +20,65 @@ const OLDEST: &str = "sm_75";
 const RUST_SOURCE: &str = "target/tools/rust-src/lib/rustlib/src/rust/library";
 const PTXAS: &str = "target/tools/nvcc/nvidia/cuda_nvcc/bin/ptxas";
 
-pub fn run() -> Result<()> {
+/// The PTX that Sheaf embeds, whose first line is a [`stamp`].
+const EMBEDDED: &str = "crates/sheaf-card/src/kernels.ptx.gz";
+/// What that is compiled from.
+const SOURCES: [&str; 8] = [
+    "crates/sheaf-math/src",
+    "crates/sheaf-kernel/src",
+    "crates/sheaf-transport/src",
+    "crates/sheaf-trace/src",
+    "crates/sheaf-wave/src",
+    "gpu/src",
+    "gpu/Cargo.toml",
+    "gpu/Cargo.lock",
+];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Replace the PTX that Sheaf embeds
+    #[arg(long)]
+    write: bool,
+}
+
+/// A comment with a hash of the kernels' source, but for its comments, its indentation and its tests. The PTX itself cannot be
+/// compared, since its names follow the checkout's path.
+fn stamp() -> Result<String> {
+    let mut hash = Sha256::new();
+    for entry in SOURCES.iter().flat_map(|source| {
+        walkdir::WalkDir::new(root().join(source))
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|it| it.path().file_stem().is_some_and(|stem| stem != "tests"))
+    }) {
+        let path = entry?.into_path();
+        if path
+            .extension()
+            .is_some_and(|kind| ["rs", "toml", "lock"].iter().any(|known| kind == *known))
+        {
+            let text = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
+            let lines = Vec::from_iter(
+                text.lines()
+                    .map(str::trim)
+                    .filter(|line| !line.is_empty() && !line.starts_with("//")),
+            );
+            let end = lines.windows(2).position(|pair| pair == ["#[cfg(test)]", "mod tests {"]);
+            lines[..end.unwrap_or(lines.len())].iter().for_each(|line| hash.update(line));
+        }
+    }
+    Ok(format!("// Sheaf's kernels, from source {:x}", hash.finalize()))
+}
+
+/// Fails if the embedded PTX is of other source. It would then read the host's tables wrongly.
+fn check_embedded() -> Result<()> {
+    let file = fs::File::open(root().join(EMBEDDED)).context(EMBEDDED)?;
+    let first =
+        BufReader::new(GzDecoder::new(file)).lines().next().transpose().context(EMBEDDED)?;
+    ensure!(first == Some(stamp()?), "{EMBEDDED} is out of date: run `cargo xtask ptx --write`");
+    Ok(())
+}
+
+pub fn run(Arguments { write }: &Arguments) -> Result<()> {
     let path = fresh_folder("ptx")?.join("sheaf.ptx");
     compile(&path)?;
     let ptx = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
@@ -37,7 +98,12 @@ pub fn run() -> Result<()> {
     output(ptxas.arg(path.with_extension("cubin")).arg(&path))
         .context("assembling (.ci/run installs ptxas)")?;
     println!("{}: {entries} entry points, {} KB", path.display(), ptx.len() / 1000);
-    Ok(())
+    if *write {
+        let mut packed = GzEncoder::new(Vec::new(), Compression::best());
+        write!(packed, "{}\n{ptx}", stamp()?)?;
+        fs::write(root().join(EMBEDDED), packed.finish()?).context(EMBEDDED)?;
+    }
+    check_embedded()
 }
 
 /// Builds `gpu/`, and `core` with it. The target is unstable, as is everything set here.
@@ -89,7 +155,12 @@ fn fault(line: &str) -> Option<&'static str> {
 
 #[cfg(test)]
 mod tests {
-    use super::fault;
+    use super::{check_embedded, fault};
+
+    #[test]
+    fn the_embedded_kernels_are_of_the_present_source() {
+        check_embedded().unwrap();
+    }
 
     #[test]
     fn inexact_instructions_are_rejected() {

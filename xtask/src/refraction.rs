@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use crate::contest::{Side, compare, noise};
 use crate::shell;
+use crate::table::{heading, rounded};
 
 /// The extinction, the mean cosine, and the light's radius and angle from the view, in degrees.
 type Setup = [f64; 4];
@@ -108,7 +109,7 @@ pub fn run(case: &Case) -> Result<()> {
     match case {
         Case::Means { spp } => means(folder, *spp),
         Case::Gains { model, place, spp } => {
-            println!("{:30}{:>16}{:>8}{:>8}", "", "at equal time", "time", "mean");
+            heading("Object and strategies | Gain at equal time | Time for a sample | Mean");
             let report = |name: &str, object: &str, common: &str, own: &str| -> Result<()> {
                 let scene = scene(folder, object, [3.0, 0.8, 1.0, 90.0], *spp)?;
                 let sides @ [on, off] = &scattered(
@@ -119,8 +120,8 @@ pub fn run(case: &Case) -> Result<()> {
                 )?;
                 let time = on.seconds / off.seconds;
                 println!(
-                    "{name:30}{:16.2}{time:8.2}{:8.3}",
-                    noise(sides)[0] / time,
+                    "| {name} | {} | {time:.2} | {:.3} |",
+                    rounded(noise(sides)[0] / time),
                     on.mean() / off.mean()
                 );
                 Ok(())
@@ -158,6 +159,9 @@ pub fn run(case: &Case) -> Result<()> {
 fn means(folder: &Path, spp: u32) -> Result<()> {
     let (mut worst, mesh) = (0.0f64, fine_mesh(folder)?);
     let all = r#"debug.refractive_connections=["inward","outward","relocation","newton"]"#;
+    heading(
+        "Object | Extinction, mean cosine, the light's radius and angle | Found | Brute force | Standard errors apart",
+    );
     for (name, object) in [("sphere", SPHERE), ("mesh", mesh)] {
         for (setup, expected, error) in REFERENCES {
             let sides = scattered(folder, scene(folder, object, setup, spp)?, [all; 2], 4)?;
@@ -168,8 +172,8 @@ fn means(folder: &Path, spp: u32) -> Result<()> {
             );
             let errors = (mean - expected) / own.hypot(error);
             println!(
-                "{name:8}{:28}{mean:9.3} ± {own:5.3} for {expected:8.3}: {errors:+5.1} standard errors",
-                format!("{setup:?}")
+                "| {name} | {} | {mean:.3} ± {own:.3} | {expected:.3} | {errors:+.1} |",
+                setup.map(|it| it.to_string()).join(", ")
             );
             worst = worst.max(errors.abs());
         }

@@ -30,32 +30,49 @@ pub struct Arguments {
 fn runnable(process: u32) -> usize {
     let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
     let states = threads.filter_map(|thread| fs::read_to_string(thread.path().join("stat")).ok());
-    states.filter(|state| state.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('R'))).count()
+    states
+        .filter(|state| state.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('R')))
+        .count()
 }
 
 pub fn run(Arguments { scenes, threads, render }: &Arguments) -> Result<()> {
-    let (folder, cores) = (shell::fresh_folder("serial")?, std::thread::available_parallelism()?.get());
-    table::heading(&format!("Scene | CPU time | Serial, in all | The longest serial section | Speed on {threads} cores, by Amdahl's law"));
+    let (folder, cores) =
+        (shell::fresh_folder("serial")?, std::thread::available_parallelism()?.get());
+    table::heading(&format!(
+        "Scene | CPU time | Serial, in all | The longest serial section | Speed on {threads} cores, by Amdahl's law"
+    ));
     for scene in scenes {
         let mut command = Command::new(shell::sheaf()?);
-        command.arg("render").arg(scene).args(render).args(["--threads", &threads.to_string(), "-o"]).arg(folder.join("a.exr"));
+        command
+            .arg("render")
+            .arg(scene)
+            .args(render)
+            .args(["--threads", &threads.to_string(), "-o"])
+            .arg(folder.join("a.exr"));
         let (mut child, mut last) = (command.stdout(Stdio::null()).spawn()?, Instant::now());
         // Seconds of one core, but for the time that there would be with a core for each thread.
-        let (mut work, mut serial, mut section, mut longest, mut ideal) = (0.0, 0.0, 0.0, 0.0f64, 0.0);
+        let (mut work, mut serial, mut section, mut longest, mut ideal) =
+            (0.0, 0.0, 0.0, 0.0f64, 0.0);
         let status = loop {
             std::thread::sleep(POLL);
             if let Some(status) = child.try_wait()? {
                 break status;
             }
             let (ready, now) = (runnable(child.id()).clamp(1, *threads), Instant::now());
-            let done = (now - std::mem::replace(&mut last, now)).as_secs_f64() * ready.min(cores) as f64;
+            let done =
+                (now - std::mem::replace(&mut last, now)).as_secs_f64() * ready.min(cores) as f64;
             (work, ideal) = (work + done, ideal + done / ready as f64);
-            (serial, section) = if ready == 1 { (serial + done, section + done) } else { (serial, 0.0) };
+            (serial, section) =
+                if ready == 1 { (serial + done, section + done) } else { (serial, 0.0) };
             longest = longest.max(section);
         };
         ensure!(status.success(), "{command:?} failed: {status}");
         let [serial, longest] = [serial, longest].map(|seconds| 100.0 * seconds / work);
-        println!("| `{}` | {work:.0} s | {serial:.2}% | **{longest:.2}%** | {:.1}× |", shell::name_of(scene), work / ideal);
+        println!(
+            "| `{}` | {work:.0} s | {serial:.2}% | **{longest:.2}%** | {:.1}× |",
+            shell::name_of(scene),
+            work / ideal
+        );
     }
     Ok(())
 }

@@ -51,7 +51,13 @@ pub fn output(command: &mut Command) -> Result<String> {
 pub fn name_of(scene: &Path) -> String {
     let stem = scene.file_stem().unwrap_or_default().to_string_lossy();
     let is_plain = ["scene", "scene-v4", "shot"].contains(&&*stem);
-    let name = scene.parent().and_then(Path::file_name).filter(|_| is_plain).map_or(stem, |folder| folder.to_string_lossy());
-    let hashed = name.rsplit_once('-').filter(|(_, end)| end.len() == 8 && u32::from_str_radix(end, 16).is_ok());
+    let name = scene
+        .parent()
+        .and_then(Path::file_name)
+        .filter(|_| is_plain)
+        .map_or(stem, |folder| folder.to_string_lossy());
+    let hashed = name
+        .rsplit_once('-')
+        .filter(|(_, end)| end.len() == 8 && u32::from_str_radix(end, 16).is_ok());
     hashed.map_or(&*name, |(start, _)| start).into()
 }

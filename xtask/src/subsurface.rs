@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::contest::{compare, noise};
-use crate::shell;
+use crate::{shell, table};
 
 /// An object 20 cm across, on a floor, under a sun and a sky.
 const STAGE: &str = r#"
@@ -36,9 +36,8 @@ pub fn run(Arguments { model, place }: &Arguments) -> Result<()> {
         .map(std::path::absolute)
         .transpose()?
         .map(|path| format!("file = '{}', {place}", path.display()));
-    println!(
-        "{:48}{:>8}{:>16}{:>8}{:>8}{:>8}",
-        "the second over the first", "time", "at equal noise", "mean", "steps", "rays"
+    table::heading(
+        "Object | The second over the first | Time | At equal noise | Mean | Its steps | Its rays",
     );
     for (name, object) in [("sphere", r#"type = "sphere", radius = 0.1, translate = [0, 0.1, 0]"#)]
         .into_iter()
@@ -58,11 +57,11 @@ pub fn run(Arguments { model, place }: &Arguments) -> Result<()> {
                 ),
             )?;
             let sides @ [first, second] = &compare(folder, &[scene.into()], settings, 3)?;
-            let (time, label) = (second.seconds / first.seconds, format!("{name}, {what}"));
+            let (time, label) = (second.seconds / first.seconds, format!("{name} | {what}"));
             let [steps, rays] =
                 ["subsurface_steps", "errand_rays"].map(|count| second.count(count));
             println!(
-                "{label:48}{time:8.2}{:16.2}{:8.3}{steps:8.1}{rays:8.1}",
+                "| {label} | {time:.2} | **{:.2}** | {:.3} | {steps:.1} | {rays:.1} |",
                 time * noise(sides)[1],
                 second.mean() / first.mean()
             );

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::shell;
 use crate::timing::{self, Timing};
+use crate::{shell, table};
 
 const SWITCHES: [&str; 7] = [
     "debug.sort=true",
@@ -40,35 +40,37 @@ pub struct Arguments {
 }
 
 struct Bench<'a> {
-    folder: PathBuf,
+    folder: &'a Path,
     scene: &'a Path,
     arguments: &'a Arguments,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    for scene in &arguments.scenes {
-        let folder = shell::fresh_folder("techniques")?;
-        let bench = Bench { folder, scene, arguments };
-        println!("{}", scene.display());
-        match arguments.threads {
-            Some(threads) => bench.scaling(threads)?,
-            None => bench.switches()?,
-        }
+    let folder = &shell::fresh_folder("techniques")?;
+    let benches =
+        Vec::from_iter(arguments.scenes.iter().map(|scene| Bench { folder, scene, arguments }));
+    if let Some(threads) = arguments.threads {
+        table::heading(&format!("Scene | {threads} threads | {threads} processes"));
+        return benches.iter().try_for_each(|bench| bench.scaling(threads));
+    }
+    table::heading_of("Switch", &arguments.scenes);
+    for switch in SWITCHES.into_iter().filter(|switch| switch.contains(&arguments.only)) {
+        let cells =
+            benches.iter().map(|bench| bench.speed_with(switch)).collect::<Result<Vec<_>>>()?;
+        println!("| `{switch}` | {} |", cells.join(" | "));
     }
     Ok(())
 }
 
 impl Bench<'_> {
-    fn switches(&self) -> Result<()> {
-        for switch in SWITCHES.into_iter().filter(|switch| switch.contains(&self.arguments.only)) {
-            let ratio = |_| {
-                let timings = self.together(&[(1, None), (1, Some(switch))])?;
-                ensure!(timings[0].digest == timings[1].digest, "{switch} changed pixels");
-                Ok(timings[0].cpu_seconds / timings[1].cpu_seconds)
-            };
-            report(switch, (0..self.arguments.repeats).map(ratio).collect::<Result<_>>()?);
-        }
-        Ok(())
+    /// The speed with a `switch`, over the default's.
+    fn speed_with(&self, switch: &str) -> Result<String> {
+        let ratio = |_| {
+            let timings = self.together(&[(1, None), (1, Some(switch))])?;
+            ensure!(timings[0].digest == timings[1].digest, "{switch} changed pixels");
+            Ok(timings[0].cpu_seconds / timings[1].cpu_seconds)
+        };
+        (0..self.arguments.repeats).map(ratio).collect::<Result<_>>().map(timing::summary)
     }
 
     /// Separate processes share nothing but the machine, so they show what it has to give.
@@ -82,8 +84,12 @@ impl Bench<'_> {
             by_threads.push(one.wall_seconds / many.wall_seconds);
             by_processes.push(apart.iter().map(|each| one.wall_seconds / each.wall_seconds).sum());
         }
-        report(&format!("{threads} threads"), by_threads);
-        report(&format!("{threads} processes"), by_processes);
+        println!(
+            "| `{}` | {} | {} |",
+            shell::name_of(self.scene),
+            timing::summary(by_threads),
+            timing::summary(by_processes)
+        );
         Ok(())
     }
 
@@ -97,11 +103,6 @@ impl Bench<'_> {
             let all = self.arguments.render.iter().map(String::as_str).chain(own);
             [self.scene.into()].into_iter().chain(all.map(OsString::from)).collect()
         };
-        timing::together(&self.folder, &renders.iter().map(arguments).collect::<Vec<_>>())
+        timing::together(self.folder, &renders.iter().map(arguments).collect::<Vec<_>>())
     }
-}
-
-/// Prints speeds, relative to the default's.
-fn report(name: &str, speeds: Vec<f64>) {
-    println!("  {name:26}{}", timing::summary(speeds));
 }

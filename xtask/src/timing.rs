@@ -64,5 +64,9 @@ fn render(folder: &Path, number: usize, arguments: &[OsString]) -> Result<Timing
 pub fn summary(mut ratios: Vec<f64>) -> String {
     ratios.sort_by(f64::total_cmp);
     let [least, median, most] = [0, ratios.len() / 2, ratios.len() - 1].map(|at| ratios[at]);
-    format!("{median:5.2} x  ({least:.2} to {most:.2})")
+    if ratios.len() == 1 {
+        format!("{median:.2}")
+    } else {
+        format!("{median:.2} ({least:.2} to {most:.2})")
+    }
 }

@@ -116,10 +116,10 @@ impl Driver for Cuda {
     }
 
     unsafe fn free(&self, address: u64, _: usize) {
-        // SAFETY: the caller's promise, and no kernel is running. If that fails, the context is lost, and its memory with it.
-        let _ = self.call("freeing memory", || {
-            result::ctx::synchronize().and_then(|()| unsafe { result::free_sync(address) })
-        });
+        // SAFETY: the caller's promise, and it is called once no kernel is running.
+        let free = |()| unsafe { result::free_sync(address) };
+        // If that fails, the context is lost, and its memory with it.
+        let _ = self.call("freeing memory", || result::ctx::synchronize().and_then(free));
     }
 
     unsafe fn clear(&self, address: u64, bytes: usize) -> Result<()> {

@@ -13,7 +13,6 @@ use sheaf_transport::Seed;
 use sheaf_transport::sums::{HALF_BITS, STRATUM, Scales, Sums, account_of};
 
 use crate::journal::Journal;
-
 use crate::quotas::{Quotas, part};
 use crate::roster::Roster;
 use crate::sort::spread;

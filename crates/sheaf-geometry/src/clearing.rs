@@ -8,13 +8,13 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use sheaf_kernel::quadric::Quadric;
 use sheaf_math::{Affine, Lanes, MAX_WIDTH, Mask, Real, Uint, Vec3, select};
 use sheaf_store::{SHRUNK, USED};
-
-use crate::{Awaited, World};
 use sheaf_trace::records::{
     Boxes, Entry, FAN, Kind, Leaf, Link, MOVING, Node, Stub, Triangles, later_boxes, read,
 };
 use sheaf_trace::tile::Tile;
 use sheaf_trace::walk::corners;
+
+use crate::{Awaited, World};
 
 /// The most triangles that are worth fitting a slab to.
 const TRIANGLES: usize = 512;

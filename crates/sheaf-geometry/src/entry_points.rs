@@ -5,12 +5,12 @@
 
 use glam::Vec3A;
 use rayon::prelude::*;
+use sheaf_trace::records::{Entry, FAN, Kind, Line, Link, Node, read};
 
 use crate::bounds::Bounds;
 use crate::bvh::{Tree, children};
 use crate::library::Library;
 use crate::sweep::Sweep;
-use sheaf_trace::records::{Entry, FAN, Kind, Line, Link, Node, read};
 
 /// The cost of mapping a ray into an object, in node visits.
 const ENTERING: f32 = 2.0;

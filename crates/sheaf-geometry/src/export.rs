@@ -5,12 +5,12 @@ use std::collections::VecDeque;
 use glam::{DAffine3, DVec3};
 use sheaf_dice::SIDE;
 use sheaf_scene::Result;
+use sheaf_trace::records::{Entry, Kind, MOVING, read};
 
 use crate::World;
 use crate::bvh::children;
 use crate::library::{Inside, Traceable, widened};
 use crate::page::Page;
-use sheaf_trace::records::{Entry, Kind, MOVING, read};
 
 impl World {
     /// Builds each mesh anew, and hands `take` its pieces: the object, some vertices in the world, and faces of those. An object

@@ -11,11 +11,11 @@ use sheaf_kernel::ray::{CAMERA, INDIRECT, SHADOW};
 use sheaf_kernel::surface::{FLIPPED, SHEER};
 use sheaf_math::{Affine, hash};
 use sheaf_scene::{Content, Diagnostics, Error, Object, Result, Scene, limits};
+use sheaf_trace::records::{MOVING, OPAQUE};
 
 use crate::bounds::REACH;
 use crate::library::{Inside, Label, Library, Placement, Traceable};
 use crate::sweep::Sweep;
-use sheaf_trace::records::{MOVING, OPAQUE};
 
 /// The makings of a group.
 pub(crate) struct Assembly<'a> {

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use sheaf_scene::{Content, Scene, Shape};
+use sheaf_trace::records::Entry;
 
 use crate::entry_points::CHOOSING_BYTES;
 use crate::library::{Label, Placement};
 use crate::shape::controls;
-use sheaf_trace::records::Entry;
 
 /// What an object takes for good: its records, and its share of a node.
 pub const OBJECT_BYTES: u64 =

@@ -13,13 +13,13 @@ use glam::Vec3;
 use sheaf_kernel::ray::NONE;
 use sheaf_scene::{Diagnostics, Result};
 use sheaf_store::{Cost, Extent, FIXED, Key, POOLED, Source, Store, Volume};
+use sheaf_trace::records::{Kind, Line, Link};
 
 use crate::bounds::Bounds;
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
 use crate::page::{Cover, Format, Layout, Sink, Stamp};
 use crate::shape::{Recipe, Sketch};
 use crate::sweep::Sweep;
-use sheaf_trace::records::{Kind, Line, Link};
 
 /// A part with no more triangles than this is built sooner than it could be read, and takes little
 /// more memory than what would stand in for it.

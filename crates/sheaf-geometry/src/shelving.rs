@@ -7,6 +7,8 @@ use bytemuck::{Zeroable, bytes_of};
 use glam::{DVec3, Vec3};
 use sheaf_dice::Footprint;
 use sheaf_scene::{Diagnostics, Error, Groom, Result, Scene, Shape, Texture};
+use sheaf_trace::bundle::Pixel;
+use sheaf_trace::records::{Kind, Link, Owner, quadric_line};
 
 use crate::bounds::{Bounds, PADDING, REACH, pivot};
 use crate::library::{Faces, Inside, Library, Traceable};
@@ -14,8 +16,6 @@ use crate::page::Stamp;
 use crate::parts::{Makings, Part};
 use crate::shape::{Outline, Recipe, Wearing, quadric_bounds, recipes, to_kernel};
 use crate::sweep::Sweep;
-use sheaf_trace::bundle::Pixel;
-use sheaf_trace::records::{Kind, Link, Owner, quadric_line};
 
 impl Library {
     /// Adds a traceable for each wearing that has anything to hit.

@@ -12,13 +12,13 @@ use glam::Vec3A;
 use sheaf_math::Affine;
 use sheaf_scene::Result;
 use sheaf_store::Upper;
+use sheaf_trace::records::{Entry, FAN, Kind, Link, Stub};
 
 use crate::bounds::{Bounds, PADDING};
 use crate::bvh::{Tree, Wide, sweep_of, write_nodes};
 use crate::entry_points::{Chooser, EntryPoint, Member};
 use crate::library::{Faces, Inside, Library, Placement};
 use crate::sweep::Sweep;
-use sheaf_trace::records::{Entry, FAN, Kind, Link, Stub};
 
 /// A BVH's root, and what bounds it.
 type Root = Option<(Link, Sweep)>;

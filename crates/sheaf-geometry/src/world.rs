@@ -8,6 +8,7 @@ use sheaf_kernel::motion::Track;
 use sheaf_math::Vec3;
 use sheaf_scene::{Diagnostics, Result, Scene};
 use sheaf_store::{Store, Upper};
+use sheaf_trace::records::{Line, Link, Owner};
 
 use crate::entry_points::CHOOSING_BYTES;
 use crate::group::Assembly;
@@ -16,7 +17,6 @@ use crate::parts::{Allowance, Part, Size};
 use crate::tables::Tables;
 use crate::traverse::suits_packets;
 use crate::upper::Linker;
-use sheaf_trace::records::{Line, Link, Owner};
 
 /// An entry point takes about as long to choose as ten rays to trace, and the last ones save little.
 /// So beyond those that overlapping groups need, there is one for so many camera samples.

@@ -110,18 +110,18 @@ impl Boxes {
         f32::from(self.sides[row][slot]).mul_add(self.step[row / 2], self.origin[row / 2])
     }
 
-/// The same for all sides of all boxes.
-#[inline(always)]
-pub fn decoded<F: Real>(&self) -> [[f32; FAN]; 6] {
-    let mut sides = [[0.0; FAN]; 6];
-    for (row, places) in sides.iter_mut().enumerate() {
-        for at in (0..FAN).step_by(F::WIDTH) {
-            let steps = F::from_int(F::Uint::widen_u8(&self.sides[row][at..]));
-            steps.mul_add(self.step[row / 2], self.origin[row / 2]).store(&mut places[at..]);
+    /// The same for all sides of all boxes.
+    #[inline(always)]
+    pub fn decoded<F: Real>(&self) -> [[f32; FAN]; 6] {
+        let mut sides = [[0.0; FAN]; 6];
+        for (row, places) in sides.iter_mut().enumerate() {
+            for at in (0..FAN).step_by(F::WIDTH) {
+                let steps = F::from_int(F::Uint::widen_u8(&self.sides[row][at..]));
+                steps.mul_add(self.step[row / 2], self.origin[row / 2]).store(&mut places[at..]);
+            }
         }
+        sides
     }
-    sides
-}
 }
 
 /// Up to sixteen subtrees.

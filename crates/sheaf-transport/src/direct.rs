@@ -15,7 +15,6 @@ use sheaf_math::hash::mix;
 use sheaf_math::{Lanes, Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, select};
 
 use crate::departure::Start;
-use crate::path::Purpose;
 use crate::refraction::density_in;
 use crate::shade::Visit;
 use crate::simplify::Gleam;
@@ -171,17 +170,16 @@ impl Integrator<'_> {
         )
     }
 
-    /// Samples a light for the `active` lanes, and weighs it by the surface's response.
+    /// Samples a light for the `active` lanes by some random `bits`, and weighs it by the surface's response.
     #[inline(always)]
     pub(crate) fn offer<F: Real>(
         &self,
         &Visit { path, throughput, departure, bsdf, is_marked, role }: &Visit<F>,
-        vantage: &Vantage<F>,
+        (vantage, bits): (&Vantage<F>, [F::Uint; 2]),
         gleam: Option<&Gleam<F>>,
         active: F::Mask,
     ) -> Offer<F> {
-        let sample =
-            self.lights.sample(vantage, path.sampler.bits(Purpose::Light.at::<F>(path.depth)));
+        let sample = self.lights.sample(vantage, bits);
         let response = bsdf.evaluate(sample.direction);
         let mut diffuse = self.share(path, &sample, &response.diffuse, true);
         let mut specular = self.share(path, &sample, &response.specular, false);

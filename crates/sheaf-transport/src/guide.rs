@@ -173,7 +173,8 @@ impl<F: Real> Bearing<F> {
     /// The lanes in which `u` chooses a beacon; and there a direction, or elsewhere the vertex's `own`.
     #[inline(always)]
     pub fn direction(&self, u: Vec2<F>, own: Vec3<F>) -> (F::Mask, Vec3<F>) {
-        let (mut axis, mut chosen, mut start) = (self.axes[0], [self.widths[0], F::zero(), self.chances[0]], F::zero());
+        let (mut axis, mut chosen, mut start) =
+            (self.axes[0], [self.widths[0], F::zero(), self.chances[0]], F::zero());
         for at in 1..BEACONS {
             start += self.chances[at - 1];
             axis = select(u.x.lt(start), axis, self.axes[at]);
@@ -244,7 +245,8 @@ impl<F: Real> Lesson<F> {
 /// it is guided (after Vorba and Křivánek 2016). A ray that is aimed at the light has little throughput, and must not die of that.
 #[inline(always)]
 pub(crate) fn promised<F: Real>([arrived, leaves]: [F; 2], promise: F) -> F {
-    (arrived * promise * sheaf_math::Isa::tune(1, 1.0)).max(leaves * sheaf_math::Isa::tune(2, 0.5))
+    // A promise rests on few paths, so it has the benefit of the doubt.
+    (arrived * promise * 2.0).max(leaves * 0.5)
 }
 
 #[cfg(test)]
@@ -258,7 +260,9 @@ mod tests {
         let (axis, widths) = (Vec3::new(0.48, -0.6, 0.64), [0.002, 0.05, 0.4, 1.0]);
         for width in widths {
             let density = |direction| Beacon::density((axis, width), direction).0;
-            let sample = |random: &mut Random| Some(Beacon::sample((axis, width), Vec2::new(random.uniform(), random.uniform())));
+            let sample = |random: &mut Random| {
+                Some(Beacon::sample((axis, width), Vec2::new(random.uniform(), random.uniform())))
+            };
             let p = ChiSquare::default().sphere(sample, density);
             assert!(p > bonferroni(widths.len()), "a width of {width}: p = {p}");
             assert!((integrate_sphere(density) - 1.0).abs() < 2e-3, "a width of {width}");
@@ -267,7 +271,8 @@ mod tests {
 
     #[test]
     fn it_points_at_one_place_from_all_others_and_narrows_with_distance() {
-        let beacon = Beacon { aim: Vec3::new(0.0, 0.0, 1.0), nearness: 0.25, width: 0.1, chance: 1.0 };
+        let beacon =
+            Beacon { aim: Vec3::new(0.0, 0.0, 1.0), nearness: 0.25, width: 0.1, chance: 1.0 };
         let (axis, width) = beacon.from(Vec3::new(8.0, 0.0, 4.0));
         assert!((axis - Vec3::new(-1.0, 0.0, 0.0)).length() < 1e-6 && (width - 0.025).abs() < 1e-7);
     }

@@ -5,7 +5,7 @@
 use sheaf_kernel::closure::{Lobes, Scatter};
 use sheaf_kernel::light::Vantage;
 use sheaf_math::hash::{mix, unit_float};
-use sheaf_math::{Real, Uint, select};
+use sheaf_math::{Real, Uint, Vec2, select};
 
 use crate::direct::Offer;
 use crate::path::Purpose;
@@ -46,10 +46,10 @@ impl Integrator<'_> {
         &self,
         &Visit { path, bsdf, .. }: &Visit<F>,
         (vantage, albedo): (&Vantage<F>, F),
+        (for_light, u): ([F::Uint; 2], Vec2<F>),
         scatter: &mut Scatter<F>,
     ) -> F {
-        let light =
-            self.sample_outlined(vantage, path.sampler.bits(Purpose::Light.at::<F>(path.depth)));
+        let light = self.sample_outlined(vantage, for_light);
         let steers = scatter.valid
             & light.valid
             & (light.exclusive | (light.pdf.per_steradian / light.chance).gt(SMALL));
@@ -57,8 +57,7 @@ impl Integrator<'_> {
             Spray { axis: light.direction, width: AIM.into() },
             (albedo.complement() / (1.0 - DARK)).clamp(0.0, 1.0),
         );
-        let (share, u) =
-            (darkness * STEERED, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
+        let share = darkness * STEERED;
         let direction = select(
             path.sampler.point(Purpose::Fibre.at::<F>(path.depth)).x.lt(share),
             spray.sample(u),

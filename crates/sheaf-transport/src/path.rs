@@ -3,7 +3,6 @@
 use core::mem::offset_of;
 
 use sheaf_kernel::interior::Nest;
-
 use sheaf_kernel::ray::Ray;
 use sheaf_math::sampler::Sampler;
 use sheaf_math::{Real, Rgb, SolidAnglePdf, Uint, record};

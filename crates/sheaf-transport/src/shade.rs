@@ -218,6 +218,8 @@ impl Integrator<'_> {
             is_marked: arrives & material.flags.has(CAUSTIC),
             role,
         };
+        // Each of these is a long chain of multiplications, so they are quicker side by side.
+        let for_light = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
         let numbers = path.sampler.point(Purpose::Direction.at::<F>(path.depth));
         let (mut bearing, mut matt, mut rest) = (None, F::zero(), numbers);
@@ -254,7 +256,14 @@ impl Integrator<'_> {
             let vantage = self.vantage(&visit, closures, first.normal(), lit);
             promise = F::outlined(
                 #[inline(always)]
-                || self.steer(&visit, (&vantage, first.albedo()), &mut scatter),
+                || {
+                    self.steer(
+                        &visit,
+                        (&vantage, first.albedo()),
+                        (for_light, numbers),
+                        &mut scatter,
+                    )
+                },
             );
         }
 
@@ -372,7 +381,7 @@ impl Integrator<'_> {
         let contest = exit.as_ref().filter(|exit| (exit.glints | exit.frosted).any());
         let [mut casts, mut tries] = [F::Mask::splat(false); 2];
         if samples.any() || contest.is_some() {
-            let mut offer = self.offer(&visit, &vantage, gleam.as_ref(), samples);
+            let mut offer = self.offer(&visit, (&vantage, for_light), gleam.as_ref(), samples);
             if is_groomed {
                 F::outlined(
                     #[inline(always)]

@@ -137,5 +137,5 @@ pub(crate) fn worth_of<F: Real>(path: &Path<F>) -> F {
 #[inline(always)]
 pub(crate) fn survival_of<F: Real>(worth: F) -> F {
     const WORTH: f32 = 0.25;
-    (worth * (1.0 / sheaf_math::Isa::tune(0, WORTH))).min(1.0)
+    (worth * (1.0 / WORTH)).min(1.0)
 }

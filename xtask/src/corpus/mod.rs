@@ -109,16 +109,16 @@ fn compare_all(arguments: &Arguments, references: &Path) -> Result<Vec<bool>> {
         let (ratio, error) = (figure(&report, "ratio A/B")?, figure(&report, "relative MSE")?);
         let agrees = (ratio - 1.0).abs() <= TOLERANCE;
         let (percent, verdict) = (100.0 * (ratio - 1.0), if agrees { "" } else { "  FAILED" });
-        println!("{name:24} {percent:+9.2}% {error:13.2e} {seconds:8.1}{verdict}");
+        println!("| `{name}` | {percent:+.2}%{verdict} | {error:.1e} | {seconds:.1} s |");
         Ok(agrees)
     };
-    println!("{:24} {:>10} {:>13} {:>8}", "scene", "luminance", "relative MSE", "seconds");
+    crate::table::heading("Scene | Mean luminance, from the reference's | Relative MSE | Time");
     let chosen = rows.iter().filter(|row| row.scene.to_string_lossy().contains(&arguments.filter));
     let passed = chosen.map(|row| {
-        compare(row).inspect_err(|e| println!("{:24} FAILED: {e:#}", row.name)).unwrap_or(false)
+        compare(row).inspect_err(|e| eprintln!("{}: FAILED: {e:#}", row.name)).unwrap_or(false)
     });
     let passed = passed.collect();
-    println!("Pictures, differences and logs are in {}", folder.display());
+    eprintln!("Pictures, differences and logs are in {}", folder.display());
     Ok(passed)
 }
 

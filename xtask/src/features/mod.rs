@@ -12,7 +12,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use self::stages::{Motion, Set};
-use crate::{shell, timing};
+use crate::{shell, table, timing};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,7 +30,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let folder = shell::fresh_folder("features")?;
     let [plain, layered] = layers::write(&folder)?;
-    println!("{:24}{:26}loading, in CPU seconds", "", "  time to render");
+    table::heading("Scene and feature | Time | Loading, without and with it");
     for set in [Set::Room, Set::Field] {
         for motion in [Motion::Camera, Motion::Transforms, Motion::Vertices, Motion::None] {
             let what = if motion == Motion::None { "layers".into() } else { format!("{motion:?}") };
@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
         }
     }
-    println!("Scenes and pictures are in {}", folder.display());
+    eprintln!("Scenes and pictures are in {}", folder.display());
     Ok(())
 }
 
@@ -69,6 +69,11 @@ fn compare(
         ratios.push(pair[1].cpu_seconds / pair[0].cpu_seconds);
         loading = [pair[0].load_seconds, pair[1].load_seconds];
     }
-    println!("{name:24}{:26}{:.2} and {:.2}", timing::summary(ratios), loading[0], loading[1]);
+    println!(
+        "| `{name}` | {} | {:.1} s, {:.1} s |",
+        timing::summary(ratios),
+        loading[0],
+        loading[1]
+    );
     Ok(())
 }

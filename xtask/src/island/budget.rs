@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 
 use super::run::{Bench, DIRECT, Options, Run};
 use super::scene::{self, Format};
-use super::{MIB, heading, mebibytes};
+use super::{MIB, mebibytes};
+use crate::table::heading;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -35,11 +35,6 @@ pub fn run(case: &Case) -> Result<()> {
 
 const MIB: f64 = (1 << 20) as f64;
 
-/// Starts a Markdown table, whose columns are separated by ` | `.
-fn heading(columns: &str) {
-    println!("\n| {columns} |\n|{}", "---|".repeat(columns.split('|').count()));
-}
-
 fn mebibytes(bytes: f64) -> String {
     format!("{:.0} MiB", bytes / MIB)
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::heading;
 use super::run::{Bench, Options};
 use super::scene::{self, Format};
+use crate::table::heading;
 
 #[derive(clap::Args)]
 #[command(mut_arg("spp", |spp| spp.default_value("1")))]

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::run::{Bench, Options};
 use super::scene::{self, Format};
-use super::{MIB, heading, mebibytes};
+use super::{MIB, mebibytes};
+use crate::table::heading;
 
 #[derive(clap::Args)]
 pub struct Arguments {

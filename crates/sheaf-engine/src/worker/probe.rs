@@ -220,6 +220,12 @@ impl Worker {
         self.probe.lap(|stages| &mut stages.shading);
     }
 
+    /// Whether [`Self::note_blocker`] has anything to do in this step.
+    #[inline(always)]
+    pub(super) fn notes_blockers(&self, shared: &Shared) -> bool {
+        self.probe.weight > 0 || (shared.pass == Pass::Film && shared.prepared.profile.is_curious())
+    }
+
     /// Notes that the shadow ray with this number has met an object.
     #[inline(always)]
     pub(super) fn note_blocker(&mut self, shared: &Shared, at: usize) {

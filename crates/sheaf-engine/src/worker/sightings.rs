@@ -3,7 +3,6 @@
 //! Invariant: its rays are the picture's own first ones, and slip through the same cut-outs.
 
 use bytemuck::Zeroable;
-
 use sheaf_kernel::interior::Nest;
 use sheaf_kernel::ray::{EMERGES, Hit, NONE};
 use sheaf_kernel::shader::{Material, REGISTERS, await_nothing, awaited};

@@ -1,15 +1,16 @@
 //! One step of a stream: trace, group the hits, shade them a vector at a time, trace the shadows.
 
+use std::hint::select_unpredictable;
+
 use bytemuck::Zeroable;
 use sheaf_geometry::World;
 use sheaf_kernel::interior::Nest;
 use sheaf_kernel::light::ARRIVED;
 use sheaf_kernel::ray::{EMERGES, Hit, NONE};
 use sheaf_kernel::shader::REGISTERS;
-use sheaf_shading::Trial;
-
 use sheaf_kernel::surface::Facet;
 use sheaf_math::{Lanes, Mask, Real, Rgb, Uint};
+use sheaf_shading::Trial;
 use sheaf_transport::{Label, Lesson, Path, Records, Shadow};
 
 use super::parking::is_ready;
@@ -17,7 +18,6 @@ use super::sightings::stratify;
 use super::staging::Staging;
 use super::{Shared, Worker, path_of};
 use crate::batches::Landing;
-
 use crate::crew::Pass;
 use crate::depot::Waiter;
 use crate::profile::Deed;
@@ -139,15 +139,25 @@ impl Worker {
         [missed, waiting, leaving, gone]: [u32; 4],
     ) {
         let world = &shared.prepared.world;
-        let program = |hit: &Hit| shared.prepared.programs.get(hit.object as usize).copied();
+
         let leavers = if shared.batches.is_some() && !self.straggling { fresh } else { 0 };
         self.groups.clear();
         let (leaving_hits, staying) = self.hits.split_at_mut(leavers);
         self.groups.extend(leaving_hits.iter_mut().map(|hit| {
             world.detach(hit);
-            if hit.awaits == NONE { program(hit).map_or(missed, |_| leaving) } else { waiting }
+            if hit.awaits != NONE {
+                waiting
+            } else if hit.missed() {
+                missed
+            } else {
+                leaving
+            }
         }));
-        let group = |hit: &Hit| program(hit).unwrap_or(missed);
+        // Whether a ray has missed is not for a branch to guess.
+        let programs = &shared.prepared.programs[..];
+        let group = |hit: &Hit| {
+            select_unpredictable(hit.missed(), missed, u32::gather(programs, hit.object))
+        };
         if world.can_wait() {
             self.groups.extend(
                 staying
@@ -432,11 +442,10 @@ impl Worker {
             }
 
             self.order.clear();
-            for at in 0..self.shadows.len() {
+            for place in 0..self.list_unblocked(shared) {
+                let at = self.groups[place] as usize;
                 let (shadow, hit) = (&self.shadows[at], &mut self.hits[at]);
-                if hit.at.t == 0.0 {
-                    self.note_blocker(shared, at);
-                } else if hit.awaits == NONE && hit.missed() {
+                if hit.awaits == NONE && hit.missed() {
                     if let Some(trail) = shared.trail {
                         trail.note(
                             shared.units,
@@ -473,6 +482,24 @@ impl Worker {
             }
             std::mem::swap(&mut self.shadows, &mut self.onward_shadows);
         }
+    }
+
+    /// Puts the numbers of the shadow rays that have met nothing opaque at the start of `groups`, with no branch to guess wrongly, and
+    /// returns how many they are.
+    #[inline(always)]
+    fn list_unblocked(&mut self, shared: &Shared) -> usize {
+        let (all, mut count) = (self.shadows.len(), 0);
+        for at in 0..if self.notes_blockers(shared) { all } else { 0 } {
+            if self.hits[at].at.t == 0.0 {
+                self.note_blocker(shared, at);
+            }
+        }
+        self.groups.resize(self.groups.len().max(all), 0);
+        for (at, hit) in (0..).zip(&self.hits[..all]) {
+            self.groups[count] = at;
+            count += usize::from(hit.at.t != 0.0);
+        }
+        count
     }
 
     /// Takes the shadow rays named in `order` through the surfaces that they hit.

@@ -100,7 +100,9 @@ fn instances_that_nest_too_deeply_for_the_card_are_handed_over() {
     let mut scene = stage(overhead(3.0, 1.0));
     (scene.settings.spp, scene.settings.debug.entry_points) = (4, Some(false));
     add(&mut scene, mesh(cube()), diffuse(0.5), stretch(0.05, 0.05, 0.05));
-    (1..9).for_each(|level| instance(&mut scene, 0, &[-0.03, 0.03].map(|x| shift(x, 0.01 * f64::from(level), 0.0))));
+    (1..9).for_each(|level| {
+        instance(&mut scene, 0, &[-0.03, 0.03].map(|x| shift(x, 0.01 * f64::from(level), 0.0)))
+    });
     add(&mut scene, mesh(square()), diffuse(0.5), shift(0.0, 0.0, -1.0));
     light(&mut scene, DOME);
     assert!(assert_same(&scene, ROOMY).statistics.counts.handed_records > 100);
@@ -110,7 +112,10 @@ fn instances_that_nest_too_deeply_for_the_card_are_handed_over() {
 fn a_render_that_is_interrupted_goes_on_to_the_same_pixels() {
     let mut scene = plain_showcase();
     (scene.settings.batch, scene.settings.debug.shells) = (Some(200), Some(false));
-    let (stop, mut engine) = (Arc::new(AtomicBool::new(false)), Engine::new(&on_card(&scene, ROOMY), &Diagnostics::default()).unwrap());
+    let (stop, mut engine) = (
+        Arc::new(AtomicBool::new(false)),
+        Engine::new(&on_card(&scene, ROOMY), &Diagnostics::default()).unwrap(),
+    );
     engine.interrupt_on(stop.clone());
     let mut calls = 0;
     while engine.next_iteration().is_some() {
@@ -125,7 +130,7 @@ fn a_render_that_is_interrupted_goes_on_to_the_same_pixels() {
 #[test]
 fn what_it_cannot_render_is_named_and_left_to_the_workers() {
     let mut scene = plain_showcase();
-    scene.settings.outputs.layers = vec![Output::Deep];
+    scene.settings.outputs.layers = [Output::Deep].into();
     let found = render(&on_card(&scene, ROOMY));
     assert_eq!((&found.digest, found.statistics.counts.card_steps), (&render(&scene).digest, 0));
     assert!(found.notes.iter().any(|note| note.contains("deep colour")), "{:?}", found.notes);
@@ -134,6 +139,8 @@ fn what_it_cannot_render_is_named_and_left_to_the_workers() {
 #[test]
 fn a_card_that_is_too_small_fails_the_render() {
     let scene = on_card(&yard(), 200 << 10);
-    let error = Engine::new(&scene, &Diagnostics::default()).and_then(|mut engine| engine.iterate(&|_| {})).unwrap_err();
+    let error = Engine::new(&scene, &Diagnostics::default())
+        .and_then(|mut engine| engine.iterate(&|_| {}))
+        .unwrap_err();
     assert!(error.to_string().contains("the card has no room"), "{error}");
 }

@@ -9,12 +9,17 @@ use crate::{Estimate, Render, render};
 
 /// A closed room, with fog of this `density`, that one spot on its ceiling lights. The camera does not see that.
 pub fn uplit_room(density: f32) -> Scene {
-    let mut scene = stage(perspective(DVec3::new(0.0, -0.9, 0.2), DVec3::new(0.0, 0.5, -1.0), 60.0));
+    let mut scene =
+        stage(perspective(DVec3::new(0.0, -0.9, 0.2), DVec3::new(0.0, 0.5, -1.0), 60.0));
     (scene.settings.max_depth, scene.settings.reference) = (4, true);
     add(&mut scene, mesh(cube()), diffuse(0.5), DAffine3::IDENTITY);
     add(&mut scene, sphere(0.25), diffuse(0.7), shift(0.2, 0.3, -0.75));
     let position = DVec3::new(-0.4, 0.2, 0.7);
-    light(&mut scene, LightKind::Spot { position, direction: DVec3::Z, inner_angle: 20.0, outer_angle: 25.0 }).colour *= 20.0;
+    light(
+        &mut scene,
+        LightKind::Spot { position, direction: DVec3::Z, inner_angle: 20.0, outer_angle: 25.0 },
+    )
+    .colour *= 20.0;
     if density > 0.0 {
         let fog = Medium::new("fog", density, 0.9);
         fill(&mut scene, Form::Box, fog, stretch(1.1, 1.1, 1.1));
@@ -36,9 +41,15 @@ fn noise([one, other]: &[Render; 2]) -> f64 {
 /// Checks that a `scene` has the same mean with a guide as without, and returns its variance without, over that with.
 #[track_caller]
 fn gain(scene: &Scene, what: &str) -> f64 {
-    let [on, off] = [(true, [1, 2]), (false, [3, 4])].map(|(is_guided, seeds)| seeds.map(|seed| guided(scene, Some(is_guided), seed)));
-    assert!(on[0].statistics.lighting.districts > 0 && off[0].statistics.lighting.guiding_paths == 0);
-    let differences = on.iter().zip(&off).flat_map(|(on, off)| on.channel(0).zip(off.channel(0)).map(|(a, b)| a - b));
+    let [on, off] = [(true, [1, 2]), (false, [3, 4])]
+        .map(|(is_guided, seeds)| seeds.map(|seed| guided(scene, Some(is_guided), seed)));
+    assert!(
+        on[0].statistics.lighting.districts > 0 && off[0].statistics.lighting.guiding_paths == 0
+    );
+    let differences = on
+        .iter()
+        .zip(&off)
+        .flat_map(|(on, off)| on.channel(0).zip(off.channel(0)).map(|(a, b)| a - b));
     Estimate::of(differences).assert_on_scale(0.0, off[0].mean(0).mean, what);
     noise(&off) / noise(&on)
 }
@@ -83,7 +94,10 @@ fn it_is_used_where_it_pays_and_given_up_where_it_does_not() {
     (field.settings.spp, field.settings.max_depth, field.settings.reference) = (1024, 4, true);
     let (tried, plain) = (guided(&field, None, 0), guided(&field, Some(false), 0));
     assert_eq!(tried.digest, plain.digest);
-    assert!((1..tried.statistics.counts.camera_samples / 100).contains(&tried.statistics.lighting.guiding_paths));
+    assert!(
+        (1..tried.statistics.counts.camera_samples / 100)
+            .contains(&tried.statistics.lighting.guiding_paths)
+    );
 }
 
 #[test]
@@ -92,11 +106,17 @@ fn neither_a_schedule_nor_a_crop_changes_what_is_learned() {
     scene.settings.spp = 160;
     let expected = guided(&scene, Some(true), 0);
     assert!(expected.statistics.lighting.guiding_paths > 20_000);
-    for (threads, batch, simd, page_faults) in [(3, 70, None, true), (2, 1 << 16, Some(Simd::Portable), false)] {
+    for (threads, batch, simd, page_faults) in
+        [(3, 70, None, true), (2, 1 << 16, Some(Simd::Portable), false)]
+    {
         let settings = &mut scene.settings;
-        (settings.threads, settings.batch, settings.debug.simd, settings.debug.page_faults) = (Some(threads), Some(batch), simd, page_faults);
+        (settings.threads, settings.batch, settings.debug.simd, settings.debug.page_faults) =
+            (Some(threads), Some(batch), simd, page_faults);
         assert_eq!(guided(&scene, Some(true), 0).digest, expected.digest, "{threads} threads");
     }
     scene.settings.crop = Some([0, 7, 32, 8]);
-    assert_eq!(guided(&scene, Some(true), 0).picture.pixels, expected.picture.pixels[7 * 32..8 * 32]);
+    assert_eq!(
+        guided(&scene, Some(true), 0).picture.pixels,
+        expected.picture.pixels[7 * 32..8 * 32]
+    );
 }

@@ -227,13 +227,13 @@ pub fn wet_fur() -> Scene {
         DAffine3::IDENTITY,
     );
     light(&mut scene, DOME);
-scene
+    scene
 }
 
 #[test]
 fn paging_and_scheduling_leave_the_pixels_of_grooms_alone() {
-let mut scene = wet_fur();
-let expected = render(&scene);
+    let mut scene = wet_fur();
+    let expected = render(&scene);
     for (threads, sort, pool, simd) in [
         (3, None, Some(0), None),
         (2, Some(true), Some(1 << 20), None),

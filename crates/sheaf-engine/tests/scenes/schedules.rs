@@ -139,12 +139,12 @@ pub fn restless_showcase() -> Scene {
             material.opacity = tone;
         }
     }
-scene
+    scene
 }
 
 #[test]
 fn nor_does_scheduling_change_what_moves_nests_or_varies() {
-let scene = restless_showcase();
+    let scene = restless_showcase();
     let expected = render(&Schedule::SIMPLEST.applied_to(&scene)).digest;
     for schedule in Schedule::all().step_by(5) {
         assert_eq!(render(&schedule.applied_to(&scene)).digest, expected, "{schedule:?}");

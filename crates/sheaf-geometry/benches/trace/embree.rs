@@ -7,7 +7,7 @@ use sheaf_kernel::ray::{INDIRECT, Ray};
 use sheaf_math::{Isa, Vec3};
 use sheaf_scene::Diagnostics;
 
-use crate::{Result, build, time};
+use crate::{COLUMNS, Result, build, time};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,7 +24,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let world = build(&scene)?;
     let (triangles, seconds) = (world.size().triangles, start.elapsed().as_secs_f64());
     let bytes = world.size().bytes as f64 / triangles as f64;
-    println!("{triangles} triangles, read and built in {seconds:.2} s, {bytes:.1} bytes each");
+    println!(
+        "Sheaf reads and builds {triangles} triangles in {seconds:.2} s, with {bytes:.1} bytes each."
+    );
+    println!("\n| Sheaf | {COLUMNS} | Distances that differ by 1e-4 |\n|---|---|---|---|");
 
     let file = std::fs::read(&arguments.rays)?;
     let records = file.chunks_exact(32).map(bytemuck::pod_read_unaligned::<[f32; 8]>);
@@ -37,7 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             |ours: f32, theirs: f32| ours == theirs || (ours - theirs).abs() < 1e-4 * (1.0 + ours);
         let pairs = timing.hits.iter().zip(&distances);
         let unlike = pairs.filter(|&(hit, &t)| !agree(hit.at.t, t)).count();
-        println!("{}: {timing}; {unlike} of {} distances differ by 1e-4", isa.name(), rays.len());
+        println!("| {} | {timing} | {unlike} of {} |", isa.name(), rays.len());
     }
     Ok(())
 }

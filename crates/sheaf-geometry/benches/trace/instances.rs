@@ -97,6 +97,10 @@ pub fn run() -> Result<()> {
     };
     let rays: Vec<Ray> = (0..RAYS).map(ray).collect();
     let mut baseline = None;
+    println!(
+        "| Layout | {} | Speed | Rays that hit | MiB |\n|---|---|---|---|---|---|",
+        crate::COLUMNS
+    );
     for (name, layout, entry_points, share) in [
         ("1,000 overlapping sets", Layout::Sets, true, 1),
         ("merged into one set", Layout::OneSet, true, 1),
@@ -112,10 +116,7 @@ pub fn run() -> Result<()> {
         let hit = timing.hits.iter().filter(|hit| !hit.missed()).count() as f64
             / timing.hits.len() as f64;
         let megabytes = world.size().bytes >> 20;
-        println!(
-            "{name}: {timing}, {ratio:.3} x the first; {:.1}% hit; {megabytes} MiB",
-            100.0 * hit
-        );
+        println!("| {name} | {timing} | {ratio:.3} | {:.1}% | {megabytes} |", 100.0 * hit);
     }
     Ok(())
 }

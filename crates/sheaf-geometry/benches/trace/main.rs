@@ -62,6 +62,9 @@ fn build(scene: &Scene) -> Result<World> {
     Ok(world)
 }
 
+/// The columns that a [`Timing`] fills in a Markdown table.
+const COLUMNS: &str = "Million rays a second | Nodes, leaves and entries a ray";
+
 struct Timing {
     million_rays_a_second: f64,
     counters: Counters,
@@ -74,10 +77,7 @@ impl std::fmt::Display for Timing {
         let [nodes, leaves, entries] =
             [nodes, leaves, entries].map(|n| n as f64 / self.hits.len() as f64);
         let speed = self.million_rays_a_second;
-        write!(
-            f,
-            "{speed:.2} Mrays/s ({nodes:.1} nodes, {leaves:.1} leaves, {entries:.1} entries a ray)"
-        )
+        write!(f, "{speed:.2} | {nodes:.1}, {leaves:.1}, {entries:.1}")
     }
 }
 

@@ -6,11 +6,11 @@
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3A;
 use sheaf_scene::Result;
+use sheaf_trace::records::{Boxes, FAN, Kind, Line, Link, Node, later_boxes, lines_of, read};
 
 use super::Tree;
 use crate::bounds::{Bounds, PADDING};
 use crate::sweep::Sweep;
-use sheaf_trace::records::{Boxes, FAN, Kind, Line, Link, Node, later_boxes, lines_of, read};
 
 /// Element `i` is the least total area of nodes with which a subtree fits in `i + 1` child slots.
 pub(super) struct Costs([f32; FAN]);

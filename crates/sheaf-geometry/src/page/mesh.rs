@@ -4,13 +4,13 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::Vec3A;
 use rayon::prelude::*;
 use sheaf_scene::{Mesh, Result};
+use sheaf_trace::normals::{Normal, pack_normal};
+use sheaf_trace::records::{Kind, Leaf, Line, Link, leaf_lines, lines_of};
 
 use super::attributes::finite;
 use super::{Format, Header, Packer, Page, Sink, cut};
 use crate::bounds::Bounds;
 use crate::bvh::{Item, Tree};
-use sheaf_trace::normals::{Normal, pack_normal};
-use sheaf_trace::records::{Kind, Leaf, Line, Link, leaf_lines, lines_of};
 
 /// The most triangles under one tree while it is built. A larger mesh is halved in space first, so
 /// that building it takes little more memory than the mesh itself.

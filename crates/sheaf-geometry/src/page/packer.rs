@@ -6,12 +6,12 @@
 use bytemuck::Zeroable;
 use glam::Vec3;
 use sheaf_scene::Mesh;
+use sheaf_trace::records::{Coordinates, FAN, Leaf};
 
 use crate::bounds::Bounds;
 use crate::bounds::REACH;
 use crate::bvh::{Item, Packing};
 use crate::sweep::Sweep;
-use sheaf_trace::records::{Coordinates, FAN, Leaf};
 
 pub struct Packer<'a> {
     pub mesh: &'a Mesh,

@@ -3,10 +3,10 @@
 //! Invariant: the runs of a bundle have as many segments as each other, and 16 bits place their points to within their widths.
 
 use sheaf_scene::{Form, Strands};
-
-use crate::bounds::Bounds;
 use sheaf_trace::bundle::TOP;
 use sheaf_trace::records::FAN;
+
+use crate::bounds::Bounds;
 
 /// The most segments of a run. Each cut repeats control points; but the longer runs are, the more those of a bundle stray.
 const RUN: usize = 5;

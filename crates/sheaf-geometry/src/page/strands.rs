@@ -8,16 +8,16 @@ use rayon::prelude::*;
 use sheaf_kernel::ray::NONE;
 use sheaf_kernel::strand::Segment;
 use sheaf_scene::{Basis, Form, Result, Strands};
+use sheaf_trace::bundle::{
+    Bundle, CUT, Cell, Heading, Moment, Plane, RIBBON, Scale, Slot, TAPERS, TOP,
+};
+use sheaf_trace::records::{FAN, Kind, Line, Link};
 
 use super::runs::{Run, Source};
 use super::{Format, Layout, Page, Sink, cut};
 use crate::bounds::{Bounds, PADDING};
 use crate::bvh::Tree;
 use crate::sweep::Sweep;
-use sheaf_trace::bundle::{
-    Bundle, CUT, Cell, Heading, Moment, Plane, RIBBON, Scale, Slot, TAPERS, TOP,
-};
-use sheaf_trace::records::{FAN, Kind, Line, Link};
 
 /// The bytes of a segment up to which its cell may have more boxes, and about what each of those takes in nodes.
 const BYTES: [usize; 2] = [23, 24];

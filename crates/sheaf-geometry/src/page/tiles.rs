@@ -5,14 +5,14 @@ use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 use sheaf_dice::{Lattice, SIDE, Tiles};
 use sheaf_scene::{REST_NORMAL, Result};
-
-use super::{Attribute, Format, Page, Sink, cut};
-use crate::bounds::Bounds;
-use crate::bvh::Tree;
 use sheaf_trace::records::{Kind, Line, Link};
 use sheaf_trace::tile::{
     BLOCKS, HAS_NORMALS, HAS_UVS, SHORT_NORMALS, TILE_LINES, TILE_TRIANGLES, Tile,
 };
+
+use super::{Attribute, Format, Page, Sink, cut};
+use crate::bounds::Bounds;
+use crate::bvh::Tree;
 
 /// How far a stored attribute may stray, as a share of its change from one vertex to the next, on a
 /// surface that is not displaced and on one that is. The second has a vertex every pixel or two.

@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex, Weak};
 use sheaf_dice::{Plan, Request, Surface, cage_of};
 use sheaf_scene::{Asset, Cage, Diagnostics, Error, Form, Mesh, Rate, Result, Strands, limits};
 use sheaf_store::{Key, Store, lock};
+use sheaf_trace::tile::TILE_TRIANGLES;
 
 use super::outline::{Outline, Sketch, digest, digest_of_strands};
 use crate::page::{
     Format, Sink, building_bytes, cut_mesh, cut_strands, cut_tiles, strand_building_bytes,
 };
 use crate::subdivide::loop_subdivide;
-use sheaf_trace::tile::TILE_TRIANGLES;
 
 /// An asset that takes less memory than this is read sooner than its outline could be looked up.
 const LIGHT: u64 = 16 << 10;

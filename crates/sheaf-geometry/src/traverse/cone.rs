@@ -9,11 +9,10 @@
 use glam::Vec3A;
 use sheaf_kernel::ray::Ray;
 use sheaf_math::{Lanes, Mask, Real, Uint};
-
+use sheaf_trace::records::{FAN, Kind, Line, Link, Node, read};
 use sheaf_trace::walk::Frontier;
 
 use crate::bounds::{Bounds, PADDING};
-use sheaf_trace::records::{FAN, Kind, Line, Link, Node, read};
 
 /// Rays in a packet.
 pub const PACKET: usize = 32;
@@ -70,7 +69,8 @@ impl Cone {
     #[inline(always)]
     fn open<F: Real>(&self, node: &Node, link: Link, frontier: &mut Frontier) {
         let (Bounds { min: slowest, max: fastest }, origins) = (self.directions, self.origins);
-        let (rising, falling, decoded) = (Vec3A::ONE / fastest, Vec3A::ONE / slowest, node.boxes.decoded::<F>());
+        let (rising, falling, decoded) =
+            (Vec3A::ONE / fastest, Vec3A::ONE / slowest, node.boxes.decoded::<F>());
         for at in (0..FAN).step_by(F::WIDTH) {
             let (mut near, mut far) = (F::zero(), F::from(self.t_max));
             let mut sides = [F::zero(); 6];

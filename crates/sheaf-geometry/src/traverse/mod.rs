@@ -12,7 +12,6 @@ mod packet;
 mod prefetch;
 mod queue;
 mod rounds;
-
 mod tubes;
 
 use bytemuck::Zeroable;
@@ -20,12 +19,10 @@ use sheaf_kernel::ray::{Hit, Ray};
 use sheaf_math::{Lanes, Real, Vec3};
 use sheaf_trace::walk::{Counters, Frontier, Outside, Space};
 
-use self::packet::Packet;
 pub(crate) use self::packet::suits as suits_packets;
+use self::packet::{Packet, Waiting};
 use self::queue::WALKERS;
-
 use self::tubes::Tubes;
-
 use crate::World;
 
 type Walker = sheaf_trace::walk::Walker<Vec<u32>, Vec<Outside>>;
@@ -70,6 +67,7 @@ pub struct Tracer {
     entered: [[Vec3; 2]; WALKERS],
     spaces: [Space; WALKERS],
     tubes: Tubes,
+    waiting: Waiting,
     /// Rays pass through curves and particles.
     pub is_bald: bool,
     /// The work done so far.
@@ -86,6 +84,7 @@ impl Default for Tracer {
             entered,
             spaces,
             tubes,
+            waiting: Waiting::default(),
             is_bald: false,
             counters: Counters::default(),
         }
@@ -154,10 +153,12 @@ impl Tracer {
         F::outlined(
             #[inline(always)]
             || {
-                let mut packet = Packet::<F, MOVES>::new(world, &mut self.counters);
-                for first in (0..hits.len()).step_by(F::WIDTH) {
-                    packet.trace(root, &rays.lanes(first)).store(&mut hits[first..]);
-                }
+                Packet::<F, MOVES>::new(world, &mut self.counters).trace(
+                    root,
+                    rays,
+                    hits,
+                    &mut self.waiting,
+                )
             },
         );
     }

@@ -1,20 +1,21 @@
 //! Traversal of a world so small that a ray would spend longer finding its way than testing most of
-//! it. Here each lane is a ray, and they go together wherever any of them needs to.
+//! it. Here each lane is a ray, and they go together wherever any of them needs to. But those that are few
+//! to need a child of the root wait, and then go there with the like of other vectors.
 
 use bytemuck::Zeroable;
 use sheaf_kernel::motion::{Track, between, locate, unmapped};
 use sheaf_kernel::quadric::Quadric;
 use sheaf_kernel::ray::{Cursor, Hit, Ray, SHADOW};
-use sheaf_math::{Affine, Lanes, Mask, Real, Uint, Vec2, Vec3, select};
-
-use sheaf_trace::walk::{Counters, Space, corners, crossing, straddles};
-
-use crate::World;
-use crate::bvh::children;
+use sheaf_math::{Affine, Lanes, MAX_WIDTH, Mask, Real, Uint, Vec2, Vec3, select};
 use sheaf_trace::records::{
     Coordinates, Entry, FAN, Kind, Leaf, Line, Link, MOVING, Node, OPAQUE, Owner, later_boxes,
     pose, read,
 };
+use sheaf_trace::walk::{Counters, Space, corners, crossing, straddles};
+
+use super::Rays;
+use crate::World;
+use crate::bvh::children;
 
 /// The most leaves and quadrics, counting every instance, of a world that is traced this way.
 const FEW: usize = 24;
@@ -31,6 +32,39 @@ pub fn suits(lines: &[Line], root: Link) -> bool {
         }
     }
     found <= FEW
+}
+
+/// For each child of the root, room for the numbers of the rays that wait for it.
+pub type Waiting = [Vec<u32>; FAN];
+
+/// A node, with the sides of its boxes at time 0 and, if they move, at time 1.
+struct Fork<'a> {
+    node: &'a Node,
+    link: Link,
+    early: [[f32; FAN]; 6],
+    later: Option<[[f32; FAN]; 6]>,
+}
+
+impl<'a> Fork<'a> {
+    #[inline(always)]
+    fn new<F: Real, const MOVES: bool>(lines: &'a [Line], link: Link) -> Self {
+        let node: &Node = read(lines, link);
+        let later = if MOVES && node.moves != 0 {
+            Some(later_boxes(lines, link).decoded::<F>())
+        } else {
+            None
+        };
+        Self { node, link, early: node.boxes.decoded::<F>(), later }
+    }
+
+    #[inline(always)]
+    fn children(&self) -> impl Iterator<Item = Link> {
+        self.node
+            .children
+            .iter()
+            .take(self.node.occupied.count_ones() as usize)
+            .map(|&child| Link(self.link.0.wrapping_add(child)))
+    }
 }
 
 /// `MOVES` is whether anything in the world does.
@@ -62,14 +96,62 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
         }
     }
 
+    /// Finds the `hits` of some `rays`.
     #[inline(always)]
-    pub fn trace(&mut self, root: Link, ray: &Ray<F>) -> &Hit<F> {
+    pub fn trace(&mut self, root: Link, rays: Rays, hits: &mut [Hit], waiting: &mut Waiting) {
+        let (fork, mut counts) = (
+            (root.kind() == Kind::Node).then(
+                #[inline(always)]
+                || Fork::new::<F, MOVES>(self.lines, root),
+            ),
+            [0; FAN],
+        );
+        waiting.iter_mut().for_each(|list| list.resize(list.len().max(hits.len() + F::WIDTH), 0));
+        for first in (0..hits.len()).step_by(F::WIDTH) {
+            let (space, active) =
+                (self.start(&rays.lanes(first)), F::Mask::first(hits.len() - first));
+            if let Some(fork) = &fork {
+                self.counters.nodes += active.count() as u64;
+                for (slot, child) in fork.children().enumerate() {
+                    let met = active & self.meets(fork, slot, &space);
+                    if 2 * met.count() > F::WIDTH {
+                        self.visit(child, &space, &Owner::WORLD, met);
+                    } else {
+                        F::Uint::iota().plus(first as u32).append(
+                            &mut waiting[slot],
+                            &mut counts[slot],
+                            met,
+                        );
+                    }
+                }
+            } else {
+                self.visit(root, &space, &Owner::WORLD, active);
+            }
+            self.hit.store(&mut hits[first..]);
+        }
+        let mut own = [Ray::zeroed(); MAX_WIDTH];
+        for (slot, child) in fork.iter().flat_map(Fork::children).enumerate() {
+            for numbers in waiting[slot][..counts[slot]].chunks(F::WIDTH) {
+                own.iter_mut()
+                    .zip(numbers)
+                    .for_each(|(own, &number)| *own = *rays.get(number as usize));
+                let (space, active) =
+                    (self.start(&Ray::load(&own[..numbers.len()])), F::Mask::first(numbers.len()));
+                let numbers = F::Uint::load(numbers);
+                self.hit = Hit::gather(hits, numbers);
+                self.visit(child, &space, &Owner::WORLD, active);
+                self.hit.scatter(hits, numbers, active);
+            }
+        }
+    }
+
+    /// Takes up a vector of rays, and returns their space.
+    #[inline(always)]
+    fn start(&mut self, ray: &Ray<F>) -> Space<F> {
         (self.after, self.kind, self.hit) =
             (ray.after, ray.kind & sheaf_kernel::ray::SEEN, Hit::splat(Hit::MISS));
         (self.hit.at.t, self.time) = (ray.t_max.max(0.0), ray.time);
-        let space = Space::new(ray.origin, ray.direction);
-        self.visit(root, &space, &Owner::WORLD, F::Mask::splat(true));
-        &self.hit
+        Space::new(ray.origin, ray.direction)
     }
 
     /// Recursion needs a function of its own.
@@ -90,35 +172,35 @@ impl<'a, F: Real, const MOVES: bool> Packet<'a, F, MOVES> {
 
     #[inline(always)]
     fn node(&mut self, link: Link, space: &Space<F>, owner: &Owner, active: F::Mask) {
-        let node: &Node = read(self.lines, link);
-        let early = node.boxes.decoded::<F>();
-let later = if MOVES && node.moves != 0 { Some(later_boxes(self.lines, link).decoded::<F>()) } else { None };
+        let fork = Fork::new::<F, MOVES>(self.lines, link);
         self.counters.nodes += active.count() as u64;
-        for slot in 0..(node.occupied.count_ones() as usize).min(FAN) {
-            let (mut near, mut far) = (self.after.t, self.hit.at.t);
-            for axis in 0..3 {
-                let mut sides = [F::zero(); 2];
-                for (side, row) in sides.iter_mut().zip([2 * axis, 2 * axis + 1]) {
-                    let early = early[row][slot];
-                    *side = match &later { Some(later) => self.time.mul_add(later[row][slot] - early, early),
-                        None => early.into(),
-                    };
-                }
-                let [low, high] = sides;
-                let [first, last] = space.slab(axis, low, high);
-                (near, far) = (first.max(near), last.min(far));
-            }
-            let met = active & near.le(far) & far.gt(0.0);
-            if !met.any() {
-                continue;
-            }
-            match Link(link.0.wrapping_add(node.children[slot])) {
-                child if child.kind() == Kind::Leaf => {
-                    self.leaf(child, space, owner, met);
-                }
-                child => self.visit(child, space, owner, met),
+        for (slot, child) in fork.children().enumerate() {
+            let met = active & self.meets(&fork, slot, space);
+            if met.any() {
+                self.visit(child, space, owner, met);
             }
         }
+    }
+
+    /// The rays that meet the child in this `slot` of a `fork`.
+    #[inline(always)]
+    fn meets(&self, fork: &Fork, slot: usize, space: &Space<F>) -> F::Mask {
+        let (mut near, mut far) = (self.after.t, self.hit.at.t);
+        for axis in 0..3 {
+            let mut sides = [F::zero(); 2];
+            for (side, row) in sides.iter_mut().zip([2 * axis, 2 * axis + 1]) {
+                let early = fork.early[row][slot % FAN];
+                *side = match &fork.later {
+                    Some(later) if MOVES => {
+                        self.time.mul_add(later[row][slot % FAN] - early, early)
+                    }
+                    _ => early.into(),
+                };
+            }
+            let [first, last] = space.slab(axis, sides[0], sides[1]);
+            (near, far) = (first.max(near), last.min(far));
+        }
+        near.le(far) & far.gt(0.0)
     }
 
     #[inline(always)]
@@ -222,7 +304,7 @@ let later = if MOVES && node.moves != 0 { Some(later_boxes(self.lines, link).dec
                 pending & found.real,
             );
             candidates = candidates ^ F::from_bits(highest).to_int();
-            pending &= !candidates.equals(0);
+            pending &= !candidates.equals(0) & self.hit.at.t.gt(0.0);
         }
     }
 

@@ -6,17 +6,16 @@ use bytemuck::Zeroable;
 use sheaf_kernel::ray::{Hit, NONE};
 use sheaf_math::{Lanes, MAX_WIDTH, Real, Vec3};
 use sheaf_trace::Geometry;
+use sheaf_trace::bundle::Bundle;
+use sheaf_trace::records::{KINDS, Kind, Leaf, Line, Link, Node, later_boxes, posed, read};
+use sheaf_trace::tile::Tile;
 use sheaf_trace::walk::Space;
 
 use super::cone::{Cone, PACKET};
 use super::prefetch::{prefetch, prefetch_block, prefetch_rows};
 use super::queue::{Outcomes, Queue, WALKERS};
-
 use super::{Rays, Start, Tracer};
 use crate::World;
-use sheaf_trace::bundle::Bundle;
-use sheaf_trace::records::{KINDS, Kind, Leaf, Line, Link, Node, later_boxes, posed, read};
-use sheaf_trace::tile::Tile;
 
 /// The outcome of a pop that found nothing, after one for each [`Kind`] of link.
 const EXHAUSTED: u32 = KINDS as u32;

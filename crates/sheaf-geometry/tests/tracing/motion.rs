@@ -75,7 +75,7 @@ fn a_ray_meets_the_scene_as_it_is_at_its_time() {
                 assert_eq!(hit.missed(), expected.missed(), "{ray:?}");
                 if !hit.missed() {
                     let mut facet = Facet::zeroed();
-                    moving.fetch(hit, Some(time), &mut facet);
+                    moving.view().fetch(hit, Some(time), &mut facet);
                     let place = widen(ray.origin) + widen(ray.direction) * f64::from(expected.at.t);
                     assert!(widen(facet.point().position).distance(place) < 2e-3, "{ray:?}");
                     met += 1;

@@ -185,19 +185,20 @@ impl<'a, F: Real> Part<'a, F> {
     #[inline(always)]
     fn read(closure: &Closure, site: &Site<'a, F>) -> Self {
         let (weight, normal) = (site.unit(closure.weight), site.normal(closure.normal));
-        // A Lambertian lobe depends on neither the viewer nor the tangent.
-        let frame = match closure.model {
-            Model::Diffuse { .. } | Model::DiffuseTransmission { .. } => Frame::about(normal),
-            _ => Site::frame(site.lifted(normal), site.dpdu),
-        };
+        // A Lambertian lobe depends on neither the viewer nor the tangent. It returns early, so as not to be copied as the largest kind.
+        if let Model::Diffuse { reflectance: colour }
+        | Model::DiffuseTransmission { transmittance: colour } = closure.model
+        {
+            let side = if matches!(closure.model, Model::Diffuse { .. }) { 1.0 } else { -1.0 };
+            return Self {
+                weight,
+                frame: Frame::about(normal),
+                kind: Kind::Diffuse(Diffuse { colour: site.tint(colour), side }),
+            };
+        }
+        let frame = Site::frame(site.lifted(normal), site.dpdu);
         let (wo, opaque) = (site.viewer_in(&frame), F::Mask::splat(false));
         let kind = match closure.model {
-            Model::Diffuse { reflectance } => {
-                Kind::Diffuse(Diffuse { colour: site.tint(reflectance), side: 1.0 })
-            }
-            Model::DiffuseTransmission { transmittance } => {
-                Kind::Diffuse(Diffuse { colour: site.tint(transmittance), side: -1.0 })
-            }
             Model::Conductor { eta, k, alpha } => {
                 let facets = Ggx::new(site.alpha(alpha, opaque), wo);
                 Kind::Conductor(Conductor { metal: site.metal(eta, k), facets })
@@ -217,7 +218,10 @@ impl<'a, F: Real> Part<'a, F> {
                 let (metal, coat) = (site.metal(eta, k), site.coat(coat, wo));
                 Kind::CoatedConductor(CoatedConductor::new(metal, site.alpha(alpha, opaque), coat))
             }
-            Model::OpenPbr(_) | Model::Hair(_) => Self::black().kind,
+            Model::Diffuse { .. }
+            | Model::DiffuseTransmission { .. }
+            | Model::OpenPbr(_)
+            | Model::Hair(_) => Self::black().kind,
         };
         Self { weight, frame, kind }
     }

@@ -131,6 +131,12 @@ pub trait Lanes: Pod {
             Some(whole) if size_of::<Self::Plain>() == 4 => {
                 cast_slice_mut(whole).copy_from_slice(bytemuck::bytes_of(self));
             }
+            Some(whole) if size_of::<Self::Plain>() >= 16 => write_records(
+                whole,
+                self,
+                #[inline(always)]
+                |word| word,
+            ),
             _ => self.scatter(table, Uint::iota(), Mask::splat(true)),
         }
     }
@@ -178,24 +184,39 @@ pub trait Lanes: Pod {
             }
             packed.store(room);
         } else {
-            let mut rows = [cast_slice_mut::<_, u32>(room).as_mut_ptr(); MAX_WIDTH];
-            for (lane, row) in rows[..Self::Real::WIDTH].iter_mut().enumerate() {
-                *row = row.wrapping_add(lane * words.len());
-            }
-            if Self::Real::WIDTH > 1 && crate::Isa::tune(14, 1.0) > 0.5 { for at in (0..size_of_val(room)).step_by(64) { #[cfg(target_arch = "x86_64")] unsafe { core::arch::x86_64::_mm_prefetch::<3>(rows[0].cast::<i8>().wrapping_add(at)) } } }
-for quad in 0..words.len().div_ceil(4) {
-                let at = (quad * 4).min(words.len() - 4);
-                let quads = [
-                    words[at].compress(mask),
-                    words[at + 1].compress(mask),
-                    words[at + 2].compress(mask),
-                    words[at + 3].compress(mask),
-                ];
-                // SAFETY: each row starts a record of the room, which has `at + 4` words or more.
-                unsafe { Uint::write_quads(quads, &rows, at) };
-            }
+            write_records(
+                room,
+                self,
+                #[inline(always)]
+                |word| word.compress(mask),
+            );
         }
         *len += mask.count();
+    }
+}
+
+/// Transposes `records` of four words or more into `room` for a whole vector, once each word has been `arranged`.
+#[inline(always)]
+fn write_records<T: Lanes>(
+    room: &mut [T::Plain],
+    records: &T,
+    arranged: impl Fn(UintOf<T>) -> UintOf<T>,
+) {
+    let (room, words) = (&mut room[..T::Real::WIDTH], words(records));
+    let mut rows = [cast_slice_mut::<_, u32>(room).as_mut_ptr(); MAX_WIDTH];
+    for (lane, row) in rows[..T::Real::WIDTH].iter_mut().enumerate() {
+        *row = row.wrapping_add(lane * words.len());
+    }
+    for quad in 0..words.len().div_ceil(4) {
+        let at = (quad * 4).min(words.len() - 4);
+        let quads = [
+            arranged(words[at]),
+            arranged(words[at + 1]),
+            arranged(words[at + 2]),
+            arranged(words[at + 3]),
+        ];
+        // SAFETY: each row starts a record of the room, which has `at + 4` words or more.
+        unsafe { Uint::write_quads(quads, &rows, at) };
     }
 }
 

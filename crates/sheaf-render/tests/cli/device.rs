@@ -8,7 +8,11 @@ const CARD: &str = "--set debug.emulated_card=64M";
 #[test]
 fn a_machine_without_a_gpu_says_so_and_writes_nothing() {
     let folder = Folder::new();
-    let output = folder.command("render scene.pbrt -o a.exr --device CUDA").env("CUDA_VISIBLE_DEVICES", "").output().unwrap();
+    let output = folder
+        .command("render scene.pbrt -o a.exr --device CUDA")
+        .env("CUDA_VISIBLE_DEVICES", "")
+        .output()
+        .unwrap();
     let said = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(1), "{said}");
     assert!(said.contains("error: device: ") && said.contains("--device cpu"), "{said}");

@@ -32,7 +32,7 @@ pub struct Descent<'a> {
 impl Geometry<'_> {
     /// A placement's transform at `time`, and what that adds to the rounding of its own space.
     #[inline(always)]
-    fn to_parent(&self, placement: &Placement, time: Option<f32>) -> (DAffine3, f64) {
+    fn parent_map(&self, placement: &Placement, time: Option<f32>) -> (DAffine3, f64) {
         let Some(time) = time.filter(|_| placement.flags & MOVING != 0) else {
             return (placement.to_parent, 0.0);
         };
@@ -53,7 +53,7 @@ impl Geometry<'_> {
     ) -> Descent<'_> {
         let surface = &self.placements[hit.root as usize];
         visit(hit.root as usize);
-        let (transform, reach) = self.to_parent(surface, time);
+        let (transform, reach) = self.parent_map(surface, time);
         let Placement { first_emitter, flags, .. } = *surface;
         let mut path = Descent { surface, transform, reach, first_emitter, flags };
         let mut rest = hit.at.instance - surface.first_instance;
@@ -69,7 +69,7 @@ impl Geometry<'_> {
             let member = &members[number];
             rest -= member.first_instance;
             // A ray is rounded in each space on its way in, in proportion to its coordinates there.
-            let (to_parent, more) = self.to_parent(member, time);
+            let (to_parent, more) = self.parent_map(member, time);
             let there = to_parent.matrix3.abs() * DVec3::splat(self.shape(member).reach.into())
                 + to_parent.translation.abs()
                 + more;

@@ -14,7 +14,6 @@ use super::Counters;
 use super::space::Space;
 use super::triangles::{crossing, straddles};
 use super::{Outside, Room, Walker};
-
 use crate::bundle::{Bundle, RIBBON};
 use crate::records::{FAN, Owner, PADDING};
 

@@ -17,7 +17,9 @@ const FIRST_WIDTH: f32 = 0.03;
 /// The least width of one that rests on a single example. It falls as they grow in number.
 const DOUBT: f32 = 0.1;
 /// The most that all may take, since some light may not have been found yet.
-const MOST: f32 = 0.85;
+const MOST: f32 = 0.75;
+/// The examples on which a beacon has to rest to get half its share.
+const TRUST: f32 = 3.0;
 /// The greatest promise.
 const PROMISE: f32 = 64.0;
 
@@ -41,8 +43,7 @@ impl Task for Fit<'_> {
             |value: fn(&Example) -> f32| self.0.iter().map(|it| value(it) * it.weight).sum::<f32>();
         let promise = Real::clamp(sum(|it| it.light) / sum(|it| it.worth), 0.0, PROMISE);
         let lit = || self.0.iter().filter(|it| it.own > 0.0 && it.light > 0.0);
-        let total: f32 =
-            lit().map(|it| it.light.powf(sheaf_math::Isa::tune(9, 1.0)) * it.weight).sum();
+        let total: f32 = lit().map(|it| it.light * it.weight).sum();
         if !total.is_normal() {
             return District { promise, ..District::zeroed() };
         }
@@ -51,20 +52,19 @@ impl Task for Fit<'_> {
             place: it.place - middle,
             direction: it.direction,
             own: it.own,
-            share: it.light.powf(sheaf_math::Isa::tune(9, 1.0)) * it.weight / total,
+            share: it.light * it.weight / total,
         };
         let rays = Vec::from_iter(lit().map(ray));
         let mut beacons = sow(&rays);
         let mut counts = [0.0; BEACONS];
-        for _ in 0..sheaf_math::Isa::tune(4, STEPS as f32) as usize {
+        for _ in 0..STEPS {
             for (at, moments) in expect(&beacons, &rays).iter().enumerate() {
                 (beacons[at], counts[at]) = (moments.beacon(&beacons[at]), moments.count());
             }
         }
         let all: f32 = beacons.iter().map(|beacon| beacon.chance).sum();
         for (beacon, count) in beacons.iter_mut().zip(counts) {
-            beacon.chance *= (sheaf_math::Isa::tune(6, MOST) / all).min(1.0) * count
-                / (count + sheaf_math::Isa::tune(8, 3.0));
+            beacon.chance *= (MOST / all).min(1.0) * count / (count + TRUST);
             beacon.aim += middle * beacon.nearness;
         }
         District { beacons, promise }
@@ -161,12 +161,12 @@ impl Moments {
         let turning = (direction.dot(place) - self.product / self.pull) / spread * (count - 1.0)
             / (count + 1.0);
         let nearness = if spread > 1e-3 * self.spread / self.pull {
-            Real::clamp(turning, 0.0, sheaf_math::Isa::tune(7, 0.7) / spread.sqrt())
+            Real::clamp(turning, 0.0, 0.7 / spread.sqrt())
         } else {
             0.0
         };
         let width = (last.width * 2.0 * self.separation / self.shares[0])
-            .clamp(sheaf_math::Isa::tune(5, DOUBT) / (count * count.sqrt()), 1.0);
+            .clamp(DOUBT / (count * count.sqrt()), 1.0);
         Beacon { aim: axis + place * nearness, nearness, width, chance: self.shares[0] }
     }
 }

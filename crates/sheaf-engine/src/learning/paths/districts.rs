@@ -9,7 +9,7 @@ use super::beacons::Fit;
 use super::lessons::Example;
 
 /// The examples that have found light, for each district.
-const EXAMPLES: usize = 400;
+const EXAMPLES: usize = 1000;
 
 /// The tables of a [`Guide`].
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Districts {
                 rest.split_at_mut(rest.partition_point(|example| example.side as usize == side));
             let (first, lit) =
                 (all.districts.len(), own.iter().filter(|example| example.light > 0.0).count());
-            let end = first + (lit / sheaf_math::Isa::tune(3, EXAMPLES as f32) as usize).max(1);
+            let end = first + (lit / EXAMPLES).max(1);
             all.districts.resize(end, bytemuck::Zeroable::zeroed());
             all.splits.resize(end, 0);
             divide(own, (&mut all.districts[first..], &mut all.splits[first..]), isa);
@@ -56,11 +56,22 @@ fn divide(examples: &mut [Example], (districts, splits): (&mut [District], &mut 
     let mean = examples.iter().map(place).sum::<Vec3A>() / examples.len() as f32;
     let axis =
         examples.iter().map(|example| (place(example) - mean).abs()).sum::<Vec3A>().max_position();
-    // A stable sort, so that the order of the sums does not depend on the library.
-    examples.sort_by(|a, b| place(a)[axis].total_cmp(&place(b)[axis]));
-    let (middle, count) =
-        (districts.len() / 2, examples.len() * (districts.len() / 2) / districts.len());
-    splits[middle - 1] = kd::split(axis, place(&examples[count])[axis]);
+    let (middle, mut places) =
+        (districts.len() / 2, Vec::from_iter(examples.iter().map(|example| place(example)[axis])));
+    let rank = places.len() * middle / districts.len();
+    let plane = if places.is_empty() {
+        0.0
+    } else {
+        *places.select_nth_unstable_by(rank, f32::total_cmp).1
+    };
+    splits[middle - 1] = kd::split(axis, plane);
+    // They are parted here, so that the order of their sums does not depend on the library.
+    let mut count = 0;
+    for at in 0..examples.len() {
+        let is_below = place(&examples[at])[axis] < plane;
+        examples.swap(count, at);
+        count += usize::from(is_below);
+    }
     let (examples, districts, splits) =
         (examples.split_at_mut(count), districts.split_at_mut(middle), splits.split_at_mut(middle));
     rayon::join(

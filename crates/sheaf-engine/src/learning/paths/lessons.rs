@@ -4,7 +4,6 @@
 //!
 //! Invariant: light is summed as integers and lessons are sorted, so the order in which workers have left them does not matter.
 
-use rayon::prelude::*;
 use sheaf_math::Vec3;
 use sheaf_math::hash::{combine, unit_float};
 use sheaf_transport::Lesson;
@@ -92,8 +91,12 @@ impl Trial {
 
     /// Adds a path that has found this `light` at each depth, by its `own` lessons.
     fn add(&mut self, light: &[f32; DEPTHS + 1], own: &[Lesson]) {
-        let after =
-            |depth: usize| light.iter().skip(depth + 1).map(|&light| f64::from(light)).sum::<f64>();
+        let (mut afters, mut ratios) = ([0.0; DEPTHS + 1], [1.0; DEPTHS]);
+        (0..DEPTHS)
+            .rev()
+            .for_each(|depth| afters[depth] = afters[depth + 1] + f64::from(light[depth + 1]));
+        own.iter().for_each(|lesson| ratios[lesson.depth as usize] = f64::from(lesson.ratio));
+        let after = |depth: usize| afters[depth];
         let guidable = own
             .iter()
             .find(|lesson| lesson.own > 0.0)
@@ -101,10 +104,7 @@ impl Trial {
         // Two contributions share their turns up to the earlier one, and their product is weighed by the ratios of those.
         let mut ratio = 1.0;
         for (depth, &here) in light.iter().enumerate().skip(1) {
-            ratio *= own
-                .iter()
-                .find(|lesson| lesson.depth as usize == depth - 1)
-                .map_or(1.0, |it| f64::from(it.ratio));
+            ratio *= ratios[depth - 1];
             if here > 0.0 {
                 self.squares[1] += ratio * f64::from(here) * (f64::from(here) + 2.0 * after(depth));
             }
@@ -138,9 +138,7 @@ impl Notebook {
 
     /// Starts a round.
     pub fn turn_page(&mut self) {
-        self.examples
-            .iter_mut()
-            .for_each(|example| example.weight *= sheaf_math::Isa::tune(10, FADING));
+        self.examples.iter_mut().for_each(|example| example.weight *= FADING);
     }
 
     /// Its examples, each of which also stands for those like it that were not kept.
@@ -152,39 +150,45 @@ impl Notebook {
 
     /// The light with which an example is certain to be kept.
     fn certain(&self) -> f32 {
-        sheaf_math::Isa::tune(11, 0.25) * 1.5f32.powi(self.thinnings)
+        0.25 * 1.5f32.powi(self.thinnings)
     }
 
     /// Adds the `lessons` and the `gains` of so many `paths`, which had this `seed`, to itself and to a `trial`.
     pub fn add(
         &mut self,
-        (mut lessons, gains): (Vec<Lesson>, &[Gain]),
+        (lessons, gains): (&[Lesson], &[Gain]),
         (paths, seed): (usize, u32),
         trial: &mut Trial,
     ) {
-        let mut quanta = vec![[0i128; DEPTHS + 1]; paths];
+        let mut quanta = vec![[0u64; DEPTHS + 1]; paths];
         for &Gain { path, depth, quanta: more } in gains {
-            quanta[path as usize][(depth as usize).min(DEPTHS)] += i128::from(more.abs());
+            let sum = &mut quanta[path as usize][(depth as usize).min(DEPTHS)];
+            *sum = sum.saturating_add(more.unsigned_abs());
         }
         let scales = self.scales(&quanta);
-        lessons.retain(|lesson| {
-            (lesson.depth as usize) < DEPTHS
-                && (lesson.ratio + lesson.worth + lesson.place.sum()).is_finite()
-        });
-        lessons.par_sort_unstable_by(|a, b| {
-            let words = bytemuck::cast_ref::<Lesson, [u32; 12]>;
-            (a.slot, a.depth).cmp(&(b.slot, b.depth)).then_with(|| words(a).cmp(words(b)))
-        });
+        // The lessons of a path are chained, from the last to the first.
+        let (mut lasts, mut own) = (vec![usize::MAX; paths], Vec::new());
+        let earlier = Vec::from_iter(
+            lessons
+                .iter()
+                .enumerate()
+                .map(|(at, lesson)| std::mem::replace(&mut lasts[lesson.slot as usize], at)),
+        );
         trial.paths += paths as f64;
-        let mut rest = &lessons[..];
-        for (path, quanta) in (0..).zip(&quanta) {
-            let own;
-            (own, rest) =
-                rest.split_at(rest.iter().take_while(|lesson| lesson.slot == path).count());
+        for ((path, quanta), mut at) in (0u32..).zip(&quanta).zip(lasts) {
+            own.clear();
+            while let Some(&lesson) = lessons.get(at) {
+                let is_sound = (lesson.ratio + lesson.worth + lesson.place.sum()).is_finite();
+                own.extend(((lesson.depth as usize) < DEPTHS && is_sound).then_some(lesson));
+                at = earlier[at];
+            }
+            own.reverse();
+            let words = bytemuck::cast_ref::<Lesson, [u32; 12]>;
+            own.sort_unstable_by(|a, b| a.depth.cmp(&b.depth).then_with(|| words(a).cmp(words(b))));
             let light =
                 quanta.map(|quanta| (quanta as f64 * scales[patch_of(path as usize)]) as f32);
-            trial.add(&light, own);
-            for &Lesson { place, side, direction, own, worth, depth, .. } in own {
+            trial.add(&light, &own);
+            for &Lesson { place, side, direction, own, worth, depth, .. } in &own {
                 let (light, luck) = (
                     light[depth as usize + 1..].iter().sum(),
                     unit_float(combine(combine(seed, path), depth)),
@@ -202,10 +206,10 @@ impl Notebook {
     }
 
     /// Adds some paths' `quanta` to their patches, and returns one over the brightness of each.
-    fn scales(&mut self, quanta: &[[i128; DEPTHS + 1]]) -> Vec<f64> {
+    fn scales(&mut self, quanta: &[[u64; DEPTHS + 1]]) -> Vec<f64> {
         self.patches.resize(PATCHES * PATCHES, 0.0);
         for (path, own) in quanta.iter().enumerate() {
-            self.patches[patch_of(path)] += own.iter().sum::<i128>() as f64;
+            self.patches[patch_of(path)] += own.iter().map(|&quanta| quanta as f64).sum::<f64>();
         }
         self.paths += quanta.len();
         let (mut sorted, each) = (self.patches.clone(), (self.paths / self.patches.len()) as f64);

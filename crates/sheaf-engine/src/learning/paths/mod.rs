@@ -24,20 +24,17 @@ use crate::quotas::Quotas;
 
 /// The paths of the first round, and of each pass of any. Each round has twice as many as the last.
 const PASS: u64 = 1 << 13;
-/// The pilots after which a guide that has not paid is given up, and the least and the most after which learning stops. Between
-/// those, it is the pixels.
-const PATIENCE: u64 = 7 * PASS;
+/// The least and the most pilots after which learning stops. Between those, it is the pixels.
 const ENOUGH: [u64; 2] = [1 << 19, 1 << 21];
 /// The picture has at least this many times as many paths as the pilots, until there is a sign that guiding pays.
 const THRIFT: u64 = 32;
-/// The gain with which pilots may be as many as the picture's paths. With less, they are fewer in proportion.
-const LAVISH: f64 = 12.0;
-/// The relative variance of a path's indirect light above which guiding may pay, and above which it is likely to. Below the first,
-/// the stratification that a guide would spoil is worth about as much as the guide.
-const NOISY: [f64; 2] = [2.0, 4.0];
+/// Once it does, each unit of gain over one allows this many more for each path of the picture, up to the second number.
+const REWARD: [f64; 2] = [1.0 / 16.0, 0.5];
+/// The relative variance of a path's indirect light above which guiding may pay, and above which it is likely to.
+const NOISY: [f64; 2] = [0.1, 3.0];
 /// What a guided vertex costs, over one that is not; and the least gain after that for which the guide is used.
-const COST: f64 = 1.1;
-const MARGIN: f64 = 1.3;
+const COST: f64 = 1.15;
+const MARGIN: f64 = 1.1;
 
 /// About the most memory that learning takes.
 pub const BYTES: u64 = Notebook::BYTES + PASS * 512;
@@ -89,8 +86,9 @@ impl Guiding {
     ) -> Result<()> {
         let pixels = super::pixels(size);
         while !self.is_settled {
-            let (round, due) = (self.paths + PASS, (self.allowance() * (pixels * u64::from(total)) as f64) as u64);
-if self.paths + round > due.max(u64::from(self.is_forced) * PASS) {
+            let (round, due) =
+                (self.paths + PASS, (self.allowance() * (pixels * u64::from(total)) as f64) as u64);
+            if self.paths + round > due.max(u64::from(self.is_forced) * PASS) {
                 break;
             }
             let _claim = prepared.world.store().make_room(BYTES.saturating_sub(self.held()));
@@ -99,21 +97,8 @@ if self.paths + round > due.max(u64::from(self.is_forced) * PASS) {
             if self.paths > PASS {
                 self.gain = trial.gain() * unguided.vertices() / (trial.vertices() * COST);
             }
-            if std::env::var("TLOG").is_ok() {
-                eprintln!(
-                    "paths {} noise {:.2} gain {:.2} raw {:.2} vertices {:.2} d {} at {:?}",
-                    self.paths,
-                    trial.noise(),
-                    self.gain,
-                    trial.gain(),
-                    trial.vertices(),
-                    self.districts.view().districts.len(),
-                    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() % 100000
-                );
-            } // TEMPORARY
-            let is_hopeless = !self.is_forced
-                && self.gain <= MARGIN
-                && (self.noise() < NOISY[0] || self.paths >= PATIENCE);
+            let is_hopeless =
+                !self.is_forced && self.gain <= MARGIN && self.paths >= self.patience();
             self.districts = match is_hopeless {
                 true => Districts::default(),
                 false => {
@@ -128,15 +113,24 @@ if self.paths + round > due.max(u64::from(self.is_forced) * PASS) {
     }
 
     /// The pilots that there may be for each path of the picture.
-fn allowance(&self) -> f64 {
-    match () {
-        _ if self.gain > MARGIN => (self.gain / f64::from(sheaf_math::Isa::tune(12, LAVISH as f32))).min(1.0),
-        _ if self.is_forced || (self.paths == PASS && self.noise() > NOISY[1]) => 2.0 / f64::from(sheaf_math::Isa::tune(12, LAVISH as f32)),
-        _ => 1.0 / THRIFT as f64,
+    fn allowance(&self) -> f64 {
+        let is_likely = self.is_forced || (self.paths < self.patience() && self.noise() > NOISY[1]);
+        let hope = if is_likely { self.gain.max(3.0) } else { self.gain };
+        ((hope - 1.0) * REWARD[0]).clamp(1.0 / THRIFT as f64, REWARD[1])
     }
-}
 
-fn noise(&self) -> f64 {
+    /// The pilots after which a guide that has not paid is given up. Light that is hard to find takes longer to learn.
+    fn patience(&self) -> u64 {
+        PASS * if self.noise() < NOISY[0] {
+            1
+        } else if self.noise() < NOISY[1] {
+            3
+        } else {
+            15
+        }
+    }
+
+    fn noise(&self) -> f64 {
         self.unguided.map_or(0.0, |trial| trial.noise())
     }
 
@@ -159,9 +153,7 @@ fn noise(&self) -> f64 {
             crew.run((prepared, guided), (&film, &Quotas::Even(0..2)), Pass::Lessons { size })?;
             let (lessons, gains) =
                 (crew.collect(|worker| &mut worker.lessons), crew.collect(|worker| worker.gains()));
-            crew.pool.install(|| {
-                self.notebook.add((lessons, &gains), (PASS as usize, seed), &mut trial)
-            });
+            self.notebook.add((&lessons, &gains), (PASS as usize, seed), &mut trial);
             self.paths += PASS;
         }
         Ok(trial)

@@ -22,8 +22,8 @@ struct Step {
     name: &'static str,
     /// Whether it is of any use once a task of that step has failed.
     survives_failure: bool,
-/// Whether each task needs a GPU.
-needs_gpu: bool,
+    /// Whether each task needs a GPU.
+    needs_gpu: bool,
     /// The arguments of each task.
     tasks: Vec<Vec<String>>,
 }

@@ -27,8 +27,11 @@ pub fn template<'a>(name: &str, steps: impl Iterator<Item = (&'a Step, &'a Strin
                 },
             },
         });
-        if step.needs_gpu { own["hostRequirements"] = json!({ "amounts": [{ "name": "amount.worker.gpu", "min": 1 }] }); }
-before
+        if step.needs_gpu {
+            own["hostRequirements"] =
+                json!({ "amounts": [{ "name": "amount.worker.gpu", "min": 1 }] });
+        }
+        before
             .replace(step.name)
             .into_iter()
             .for_each(|before| own["dependencies"] = json!([{ "dependsOn": before }]));

@@ -65,7 +65,7 @@ pub fn submit(
                     .map(|size| format!("--mem={}M", (size.0 >> 20) * 11 / 10 + 16)),
             );
             sbatch.args(needs_gpu.then_some("--gres=gpu:1"));
-if !awaited.is_empty() {
+            if !awaited.is_empty() {
                 let condition = if *survives_failure { "afterany" } else { "afterok" };
                 sbatch.args([
                     format!("--dependency={condition}:{}", awaited.join(":")),

@@ -32,7 +32,7 @@ struct Pass {
     frames: Vec<(Option<i32>, Files)>,
     /// A later step denoises them with their neighbours.
     borrows: bool,
-needs_gpu: bool,
+    needs_gpu: bool,
 }
 
 impl<'a> Shot<'a> {
@@ -184,7 +184,12 @@ impl<'a> Shot<'a> {
         Ok(steps
             .into_iter()
             .filter(|step| !step.2.is_empty())
-            .map(|(name, survives_failure, tasks)| Step { name, survives_failure, needs_gpu: name == "render" && self.passes.iter().any(|pass| pass.needs_gpu), tasks })
+            .map(|(name, survives_failure, tasks)| Step {
+                name,
+                survives_failure,
+                needs_gpu: name == "render" && self.passes.iter().any(|pass| pass.needs_gpu),
+                tasks,
+            })
             .collect())
     }
 }
