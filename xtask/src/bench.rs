@@ -90,8 +90,13 @@ pub fn run(Arguments { names, list }: &Arguments) -> Result<()> {
 }
 
 fn measure(script: &str, sheaf: &Path) -> Result<String> {
-    let printed =
-        output(Command::new("sh").args(["-euc", script]).current_dir(root()).env("SHEAF", sheaf))?;
+    let printed = output(
+        Command::new("sh")
+            .args(["-euc", script])
+            .current_dir(root())
+            .env("SHEAF", sheaf)
+            .env("SCENES", root().join("target/peer-scenes")),
+    )?;
     ensure!(!printed.trim().is_empty(), "it has printed no figures");
     Ok(format!("\n{}\n\n<sub>{}</sub>\n", printed.trim(), machine()?))
 }
