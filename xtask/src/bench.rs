@@ -91,8 +91,8 @@ pub fn run(Arguments { names, list }: &Arguments) -> Result<()> {
 
 fn measure(script: &str, sheaf: &Path) -> Result<String> {
     let printed = output(
-        Command::new("sh")
-            .args(["-euc", script])
+        Command::new("bash")
+            .args(["-euo", "pipefail", "-c", script])
             .current_dir(root())
             .env("SHEAF", sheaf)
             .env("SCENES", root().join("target/peer-scenes")),

@@ -78,6 +78,8 @@ fn judge(count: u64, record: u64) -> Result<()> {
 }
 
 pub fn run(Arguments { accept }: &Arguments) -> Result<()> {
+    // This is the binary that the tests run, so after those there is nothing to build.
+    output(shell::cargo().args(["test", "--quiet", "--workspace", "--no-run"]))?;
     let (folder, record) = (shell::fresh_folder("instructions")?, root().join(RECORD));
     fs::write(folder.join("scene.toml"), SCENE)?;
     let count = count(&folder, SPP[1])?.saturating_sub(count(&folder, SPP[0])?);

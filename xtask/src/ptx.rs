@@ -148,6 +148,11 @@ fn fault(line: &str) -> Option<&'static str> {
         _ if has("approx") || has("full") => Some("an approximation"),
         _ if has("ftz") => Some("subnormal numbers are flushed"),
         "add" | "sub" | "mul" | "mad" if is_float && !has("rn") => Some("the driver may fuse this"),
+        "min" | "max"
+            if is_float && code.matches('%').count() > 2 + usize::from(code.contains('@')) =>
+        {
+            Some("this orders the two zeros")
+        }
         "atom" | "red" if is_float => Some("the result depends on the order of threads"),
         _ => None,
     }
@@ -172,6 +177,7 @@ mod tests {
             "\tmul.rn.ftz.f32 %r1, %r2, %r3;",
             "\tsqrt.approx.f32 %r1, %r2;",
             "\tdiv.full.f32 %r1, %r2, %r3;",
+            "\tmax.f32 %r1, %r2, %r3;",
             "\tatom.global.add.f32 %r1, [%rd1], %r2;",
             ".extern .func  (.param .b32 func_retval0) sinf",
         ] {
@@ -188,6 +194,7 @@ mod tests {
             "\t@%p1 fma.rn.f32 %r1, %r2, %r3, %r4;",
             "\tmul.wide.u32 %rd1, %r1, 4;",
             "\tneg.f32 %r1, %r2;",
+            "\t@%p1 max.f32 %r1, %r2, 0f3F800000;",
             "\tatom.global.add.u64 %rd1, [%rd2], %rd3;",
             ".visible .entry approx(",
             ".func  (.param .b32 func_retval0) helper(",

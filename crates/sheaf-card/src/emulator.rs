@@ -1,7 +1,7 @@
 //! A card whose memory is the heap's, and whose threads run one after another.
 //!
-//! Invariant: it shares nothing with the host, and its threads run in no tidy order. So what a scheduler forgets to copy, or assumes of
-//! the order, changes the picture.
+//! Invariant: its blocks are copies, and its threads run in no tidy order. So what a scheduler forgets to bring up to date, or assumes
+//! of the order, changes the picture. A pointer to the host would still work here; `xtask/driver` finds those.
 
 use std::alloc::{Layout, alloc, dealloc};
 use std::ptr::{copy_nonoverlapping, with_exposed_provenance_mut, write_bytes};

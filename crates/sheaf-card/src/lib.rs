@@ -10,8 +10,11 @@
 mod cuda;
 mod emulator;
 mod shipment;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytemuck::Pod;
 use sheaf_scene::{Error, Result};
@@ -46,36 +49,52 @@ trait Driver: Send + Sync {
 
 /// A device with a memory of its own.
 #[derive(Clone)]
-pub struct Card(Arc<dyn Driver>);
+pub struct Card {
+    driver: Arc<dyn Driver>,
+    /// The most bytes that it may take, and those that it has taken.
+    quota: u64,
+    taken: Arc<AtomicU64>,
+}
 
 impl Card {
+    fn new(driver: Arc<dyn Driver>) -> Self {
+        Self { driver, quota: u64::MAX, taken: Arc::default() }
+    }
+
     /// The first NVIDIA GPU, with the kernels loaded.
     pub fn cuda() -> Result<Self> {
         #[cfg(feature = "cuda")]
-        return cuda::open().map(Self);
+        return cuda::open().map(Self::new);
         #[cfg(not(feature = "cuda"))]
         Err(fault("this build has no GPU kernels, since it lacks the `cuda` feature"))
     }
 
     /// One with so many `bytes`, whose kernels run on the calling thread.
     pub fn emulated(bytes: u64) -> Self {
-        Self(Arc::new(emulator::Emulator::new(bytes)))
+        Self::new(Arc::new(emulator::Emulator::new(bytes)))
+    }
+
+    /// The same, but that it offers only half of the memory that is free now.
+    pub fn half(self) -> Result<Self> {
+        Ok(Self { quota: self.free_bytes()? / 2, ..self })
     }
 
     /// What it is called.
     pub fn name(&self) -> &str {
-        self.0.name()
+        self.driver.name()
     }
 
     /// The memory that it has left.
     pub fn free_bytes(&self) -> Result<u64> {
-        self.0.free_bytes()
+        Ok(self.driver.free_bytes()?.min(self.quota.saturating_sub(self.taken.load(Relaxed))))
     }
 
     /// Room for so many records of the kind `T`, all of whose bytes are zero.
     pub fn allocate<T>(&self, count: usize) -> Result<Block> {
         let bytes = count * size_of::<T>();
-        let block = Block { address: self.0.allocate(bytes.max(1))?, bytes, card: self.clone() };
+        let block =
+            Block { address: self.driver.allocate(bytes.max(1))?, bytes, card: self.clone() };
+        self.taken.fetch_add(bytes as u64, Relaxed);
         block.clear(bytes).map(|()| block)
     }
 }
@@ -97,7 +116,7 @@ impl Block {
     pub fn clear(&self, bytes: usize) -> Result<()> {
         assert!(bytes <= self.bytes);
         // SAFETY: that was the check.
-        unsafe { self.card.0.clear(self.address, bytes) }
+        unsafe { self.card.driver.clear(self.address, bytes) }
     }
 
     /// Writes `records`, from the byte at this `offset` on.
@@ -105,7 +124,7 @@ impl Block {
         assert!(offset + size_of_val(records) <= self.bytes);
         // SAFETY: that was the check, and the records are borrowed.
         unsafe {
-            self.card.0.write(
+            self.card.driver.write(
                 self.address + offset as u64,
                 records.as_ptr().cast(),
                 size_of_val(records),
@@ -118,7 +137,7 @@ impl Block {
         assert!(count <= self.count::<T>());
         let mut records = vec![T::zeroed(); count];
         // SAFETY: that was the check.
-        unsafe { self.card.0.read(self.address, bytemuck::cast_slice_mut(&mut records)) }
+        unsafe { self.card.driver.read(self.address, bytemuck::cast_slice_mut(&mut records)) }
             .map(|()| records)
     }
 
@@ -131,8 +150,9 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
+        self.card.taken.fetch_sub(self.bytes as u64, Relaxed);
         // SAFETY: it is the whole allocation, and a shipment that leads to it borrows it.
-        unsafe { self.card.0.free(self.address, self.bytes.max(1)) }
+        unsafe { self.card.driver.free(self.address, self.bytes.max(1)) }
     }
 }
 

@@ -89,6 +89,6 @@ impl Shipment<'_> {
             return Ok(());
         }
         // SAFETY: each table that is not empty has been copied, or is in a block that this borrows.
-        unsafe { self.job.card.0.launch(kernel, self.job.address, launch) }
+        unsafe { self.job.card.driver.launch(kernel, self.job.address, launch) }
     }
 }

@@ -40,7 +40,7 @@ pub struct Budget {
     /// The sums of the layers, unless they are on disk.
     layers: u64,
     /// The memory of the card, if there is one.
-    pub card: u64,
+    pub card: Option<u64>,
 }
 
 /// What an iteration may have in flight.
@@ -89,7 +89,7 @@ impl Budget {
                 .max(sighting)
                 .max(allotting + block),
             block,
-            card: u64::MAX,
+            card: None,
             layers: across * down * cells.tile_bytes(),
         }
     }

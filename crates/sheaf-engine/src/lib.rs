@@ -115,9 +115,9 @@ impl Engine {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = settings.threads.map_or(cores, |threads| threads as usize);
         let pool = crew::pool(threads)?;
-        let card = device::open(settings, diagnostics)?;
+        let card = device::open(scene, diagnostics)?;
         let mut budget = Budget::new(settings, threads);
-        budget.card = card.as_ref().map_or(Ok(u64::MAX), Card::free_bytes)?;
+        budget.card = card.as_ref().map(Card::free_bytes).transpose()?;
         let mut prepared =
             pool.install(|| Prepared::new(earlier, scene, (isa, &budget), diagnostics))?;
         let device = card

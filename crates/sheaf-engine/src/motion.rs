@@ -31,6 +31,7 @@ pub fn motion(mut scene: Scene) -> Result<Vec<Motion>> {
         reference: true,
         ..scene.settings
     };
+    (scene.settings.device, scene.settings.debug.emulated_card) = (sheaf_scene::Device::Cpu, None);
     scene.camera.iter_mut().for_each(|camera| camera.lens_radius = 0.0);
     (scene.lights, scene.art.held_out) = (Vec::new(), None);
     let Engine { crew, prepared, .. } = &Engine::new(&scene, &Diagnostics::default())?;

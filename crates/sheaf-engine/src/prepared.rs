@@ -162,8 +162,17 @@ impl Prepared {
         let samples =
             (pixels(&scene.settings) * u64::from(scene.settings.spp.min(16))).max(LEAST_SAMPLES);
         // What is fixed has to be on the card too.
-        let placing = Placing { anchor, eye, room: room.min(budget.card / 2), samples };
+        let placing = Placing {
+            anchor,
+            eye,
+            room: budget.card.map_or(room, |card| room.min(card / 2)),
+            samples,
+        };
         let mut world = World::build(library, scene, &placing, diagnostics)?;
+        // A card traces every step of a walk, and so knows of no shells.
+        let shells = scene.settings.debug.shells.unwrap_or(!scene.settings.reference)
+            && !world.moves()
+            && budget.card.is_none();
         let moves = world.moves()
             || media.moves()
             || camera.motion.is_some()
@@ -246,9 +255,7 @@ impl Prepared {
                         .max((lights.typical() / std::f64::consts::PI) as f32),
                 media_cover,
                 vessels,
-                shells: scene.settings.debug.shells.unwrap_or(!scene.settings.reference)
-// A card traces every step, and so knows of no shells.
-&& !(world.moves() || scene.settings.uses_card()),
+                shells,
                 ..rules(scene, moves)
             },
             world,

@@ -158,7 +158,7 @@ impl Scene {
             .map(|group| &mut group.objects)
             .chain([&mut bare.objects])
             .for_each(|objects| objects.retain(stays));
-        bare.art.plate = None;
+        (bare.art.plate, bare.settings.is_plate) = (None, true);
         Some(bare)
     }
 }

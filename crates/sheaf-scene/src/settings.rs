@@ -48,6 +48,8 @@ pub struct Settings {
     pub outputs: Outputs,
     /// What traces the picture's samples.
     pub device: Device,
+    /// The scene is the [plate](crate::Scene::plate) of another, with which it shares any card.
+    pub is_plate: bool,
     /// Worker threads; by default, one for each core. Never changes a pixel.
     pub threads: Option<u32>,
     /// Rays in a batch; by default it follows the scene. Never changes a pixel.
@@ -91,6 +93,7 @@ impl Default for Settings {
             output: None,
             outputs: Outputs::default(),
             device: Device::Cpu,
+            is_plate: false,
             threads: None,
             batch: None,
             memory: None,

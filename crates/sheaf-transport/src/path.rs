@@ -142,6 +142,7 @@ pub(crate) enum Purpose {
     Solving,
     Gathering,
     Fibre,
+    Exit,
 }
 
 impl Purpose {

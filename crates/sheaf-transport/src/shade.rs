@@ -221,7 +221,9 @@ impl Integrator<'_> {
         // Each of these is a long chain of multiplications, so they are quicker side by side.
         let for_light = path.sampler.bits(Purpose::Light.at::<F>(path.depth));
         let choices = path.sampler.point(Purpose::LobeAndRoulette.at::<F>(path.depth));
-        let numbers = path.sampler.point(Purpose::Direction.at::<F>(path.depth));
+        // Light that emerges is at the depth of its entry, whose numbers a guide may have sifted.
+        let purpose = if emerges { Purpose::Exit } else { Purpose::Direction };
+        let numbers = path.sampler.point(purpose.at::<F>(path.depth));
         let (mut bearing, mut matt, mut rest) = (None, F::zero(), numbers);
         if self.guide.is_known() || self.rules.teaches {
             matt = F::outlined(
@@ -288,7 +290,7 @@ impl Integrator<'_> {
             if gleams.any() {
                 gleam = Some(F::outlined(
                     #[inline(always)]
-                    || Gleam::new(&visit, &mut scatter, gleams),
+                    || Gleam::new(&visit, (&mut scatter, rest), gleams),
                 ));
             }
             kind = kind | self.simplified_ray(path, &scatter);

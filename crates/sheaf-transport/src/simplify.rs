@@ -11,9 +11,8 @@ use sheaf_kernel::ray::{LATE, STRAIGHT, SUNKEN};
 use sheaf_kernel::shader::{CAUSTIC, GLAZED, Material, REGISTERS};
 use sheaf_kernel::surface::SurfacePoint;
 use sheaf_math::hash::mix;
-use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, Vec3, select};
+use sheaf_math::{Mask, Real, Rgb, SolidAnglePdf, Uint, Vec2, Vec3, select};
 
-use crate::path::Purpose;
 use crate::shade::Visit;
 use crate::spray::Spray;
 use crate::stages::lobe_width;
@@ -39,14 +38,14 @@ pub(crate) struct Gleam<F: Real> {
 }
 
 impl<F: Real> Gleam<F> {
-    /// Spreads the reflections of these `lanes`.
+    /// Spreads the reflections of these `lanes`, by the numbers `u` that those have had no use for.
     #[inline(always)]
     pub fn new(
         &Visit { path, departure, .. }: &Visit<F>,
-        scatter: &mut Scatter<F>,
+        (scatter, u): (&mut Scatter<F>, Vec2<F>),
         lanes: F::Mask,
     ) -> Self {
-        let (up, u) = (departure.up, path.sampler.point(Purpose::Direction.at::<F>(path.depth)));
+        let up = departure.up;
         let spray = Spray {
             axis: scatter.direction,
             width: path.cone_spread.max(WIDE) * (ROUGHENING / 2.0),

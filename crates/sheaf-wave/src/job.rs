@@ -27,7 +27,7 @@ pub struct Launch {
     pub spares: u32,
 }
 
-/// What has gone wrong in a step, as the places of its counters.
+/// What the host cannot count for itself in a step, as the places of its counters.
 #[derive(Clone, Copy)]
 pub enum Tally {
     /// Contributions that were not numbers.
@@ -36,11 +36,17 @@ pub enum Tally {
     Saturations,
     /// The quanta that the clamp has removed.
     Removed,
+    /// The paths that have been traced, but will be again once their pages have come.
+    ParkedPaths,
+    /// The same for shadow rays.
+    ParkedShadows,
+    /// The rays of walks and probes.
+    Errands,
 }
 
 impl Tally {
     /// How many there are.
-    pub const ALL: usize = 3;
+    pub const ALL: usize = Self::Errands as usize + 1;
 }
 
 /// The records in flight. A cell is written by one thread of a launch, and read by no other.

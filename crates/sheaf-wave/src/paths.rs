@@ -5,7 +5,7 @@ use sheaf_kernel::shader::{REGISTERS, faulted};
 use sheaf_transport::{Errand, Records, Waiter};
 
 use crate::thread::Thread;
-use crate::{Job, Launch, Queue};
+use crate::{Job, Launch, Queue, Tally};
 
 /// Starts a camera sample.
 pub fn start(job: &Job, launch: Launch, index: u32) {
@@ -28,6 +28,7 @@ pub fn trace(job: &Job, launch: Launch, index: u32) {
     match thread.trace(&path.ray, hit) {
         None => thread.hand_over(thread.record),
         Some(hit) if hit.awaits != NONE => {
+            thread.count(Tally::ParkedPaths, 1);
             thread.park(Queue::Ray, hit.awaits, Waiter::of_path(path, hit, 0))
         }
         Some(hit) if job.integrator.has_media() && hit.at.t > 0.0 => {

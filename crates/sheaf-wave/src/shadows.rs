@@ -5,7 +5,7 @@ use sheaf_kernel::shader::REGISTERS;
 use sheaf_transport::{Shadow, Waiter};
 
 use crate::thread::Thread;
-use crate::{Job, Launch, Queue};
+use crate::{Job, Launch, Queue, Tally};
 
 /// Takes a shadow ray through the media: up to its hit or, if it has not been traced, as far as it need not be.
 pub fn dim(job: &Job, launch: Launch, index: u32) {
@@ -41,7 +41,10 @@ pub fn shine(job: &Job, launch: Launch, index: u32) {
     match thread.trace(&shadow.ray, thread.record.hit) {
         None => thread.hand_over(thread.record),
         Some(hit) if hit.at.t == 0.0 => {}
-        Some(hit) if hit.awaits != NONE => thread.park(Queue::Shadow, hit.awaits, record(hit)),
+        Some(hit) if hit.awaits != NONE => {
+            thread.count(Tally::ParkedShadows, 1);
+            thread.park(Queue::Shadow, hit.awaits, record(hit));
+        }
         Some(hit) if job.integrator.rules.has_boundaries => thread.file(Queue::Beam, record(hit)),
         Some(hit) => reach(job, &thread, &shadow, hit),
     }

@@ -149,6 +149,7 @@ impl<'a> Thread<'a> {
     /// The whole of a `ray` at once, and the facet that it hits, if any.
     #[inline(always)]
     pub fn look(&self, ray: &Ray) -> Result<Option<(Hit, Facet)>, Delay> {
+        self.count(Tally::Errands, 1);
         match self.trace(ray, untraced(ray)).ok_or(Delay::Deep)? {
             hit if hit.awaits != NONE => Err(Delay::Absent(hit.awaits)),
             hit if hit.missed() => Ok(None),
@@ -188,21 +189,27 @@ impl<'a> Thread<'a> {
         Sums { slot, words: &wave.sums[self.account * words..][..words], scales, is_shared: true }
     }
 
+    /// Adds `more` to a `tally`, and returns what that was.
+    #[inline(always)]
+    pub fn count(&self, tally: Tally, more: i64) -> i64 {
+        self.job.wave.tallies[tally as usize].fetch_add(more, Relaxed)
+    }
+
     /// Adds the `light` that a ray of this `kind` has found.
     #[inline(never)]
     pub fn add_light(&self, (slot, kind): (u32, u32), light: Rgb, label: Label) {
         let Receipt { removed, fault, .. } =
             self.sums(slot).add_light(&self.job.integrator, (kind, light), || label);
-        let count =
-            |tally: Tally, more| self.job.wave.tallies[tally as usize].fetch_add(more, Relaxed);
+
         if removed != 0 {
-            count(Tally::Removed, removed);
+            self.count(Tally::Removed, removed);
         }
         match fault {
             Fault::None => {}
-            Fault::Saturated => _ = count(Tally::Saturations, 1),
+            Fault::Saturated => _ = self.count(Tally::Saturations, 1),
             Fault::Nan => {
-                if let Some(entry) = self.job.wave.spoiled.get(count(Tally::Nans, 1) as usize) {
+                if let Some(entry) = self.job.wave.spoiled.get(self.count(Tally::Nans, 1) as usize)
+                {
                     entry.set(slot);
                 }
             }

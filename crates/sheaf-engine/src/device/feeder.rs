@@ -186,11 +186,17 @@ impl<'a> Feeder<'a> {
         }
     }
 
-    /// Notes what has gone wrong with the light of the last step, whose accounts are still open.
+    /// Notes the tallies of the last step, whose accounts are still open.
     fn note_tallies(&mut self) -> Result<()> {
         let (tallies, spoiled) =
             (self.buffers.tallies.take::<i64>(Tally::ALL)?, &self.buffers.spoiled);
         let nans = tallies[Tally::Nans as usize] as usize;
+        let [paths, shadows, errands] = [Tally::ParkedPaths, Tally::ParkedShadows, Tally::Errands]
+            .map(|tally| tallies[tally as usize] as u64);
+        self.counts.path_rays -= paths;
+        self.counts.shadow_rays -= shadows;
+        self.counts.parked_rays += paths + shadows;
+        self.counts.errand_rays += errands;
         self.counts.nan_samples += nans as u64;
         self.counts.saturated_samples += tallies[Tally::Saturations as usize] as u64;
         self.removed += i128::from(tallies[Tally::Removed as usize]);

@@ -66,7 +66,8 @@ impl Mirror {
         let (store, (upper, linking), parts) =
             (world.store(), world.upper_levels(), world.view().roots.len());
         // A card rounds what is allocated up, and a screen may be attached to it.
-        let room = (card.free_bytes()? / 16 * 15).saturating_sub(spare + 8 * parts as u64) as usize;
+        let free = card.free_bytes()? / 16 * 15;
+        let room = free.saturating_sub(spare + 8 * parts as u64) as usize;
         let (is_open, above) =
             (world.can_wait() || store.page_count() > 0, upper.len().next_multiple_of(ALIGNMENT));
         let pages = if is_open { store.places().len().min(room / TABLES / ENTRY) } else { 0 };
@@ -76,7 +77,7 @@ impl Mirror {
         let needed = FIRST + upper.start - lowest + if is_open { LEAST } else { 0 };
         let below = (room - pages * ENTRY).saturating_sub(above) / ALIGNMENT * ALIGNMENT;
         if below < needed {
-            return Err(too_small(needed + above + spare as usize));
+            return Err(too_small(needed + above + spare as usize, free as usize));
         }
         let below = if is_open { below.min(upper.start) } else { needed };
         let blocks = Blocks {
@@ -116,10 +117,11 @@ impl Mirror {
     }
 }
 
-fn too_small(bytes: usize) -> Error {
-    let size = Size(bytes as u64);
+/// The error for so many `bytes` that have only so much `room`.
+fn too_small(bytes: usize, room: usize) -> Error {
+    let [size, room] = [bytes, room].map(|bytes| Size(bytes as u64));
     fault(format!(
-        "the card has no room for the {size} of lights, materials, objects and geometry that cannot be paged: use --device cpu"
+        "the card has no room for the {size} of lights, materials, objects and geometry that cannot be paged, but only for {room}: use --device cpu"
     ))
 }
 
@@ -136,7 +138,7 @@ impl Tenancy {
                 (self.uppers, FIRST + if blocks.places.count::<u32>() > 0 { LEAST } else { 0 });
             for (number, range) in ranges.iter().enumerate() {
                 let start = card.checked_sub(host - range.start).filter(|&start| start >= least);
-                let start = start.ok_or_else(|| too_small(host - range.start + least))?;
+                let start = start.ok_or_else(|| too_small(host - range.start + least, card))?;
                 self.copied.resize(self.copied.len().max(number + 1), range.start);
                 let fresh = std::mem::replace(&mut self.copied[number], range.end)..range.end;
                 if !fresh.is_empty() {

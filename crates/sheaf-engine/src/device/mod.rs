@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::ThreadPool;
 use sheaf_card::{Card, Packing};
 use sheaf_kernel::view::{View, Visitor};
-use sheaf_scene::{Device as Asked, Diagnostics, Output, Result, Settings};
+use sheaf_scene::{Device as Asked, Diagnostics, Output, Result, Scene, Settings};
 use sheaf_wave::{Job, Key, Queue, Wave};
 
 use self::buffers::Buffers;
@@ -36,8 +36,9 @@ pub struct Device {
     mirror: Option<Mirror>,
 }
 
-/// The card that the `settings` ask for, unless they ask for what it cannot do.
-pub fn open(settings: &Settings, diagnostics: &Diagnostics) -> Result<Option<Card>> {
+/// The card that a `scene` asks for, unless it asks for what that cannot do. A scene and its plate get half each.
+pub fn open(scene: &Scene, diagnostics: &Diagnostics) -> Result<Option<Card>> {
+    let settings = &scene.settings;
     let card = match (settings.debug.emulated_card, settings.device) {
         (Some(bytes), _) => Card::emulated(bytes),
         (None, Asked::Cuda) => Card::cuda()?,
@@ -52,6 +53,7 @@ pub fn open(settings: &Settings, diagnostics: &Diagnostics) -> Result<Option<Car
     let lacking =
         Vec::from_iter(lacking.into_iter().filter_map(|(is_asked, what)| is_asked.then_some(what)));
     lacking.iter().for_each(|what| decline(what, diagnostics));
+    let card = if settings.is_plate || scene.art.plate.is_some() { card.half()? } else { card };
     Ok(lacking.is_empty().then_some(card))
 }
 

@@ -11,7 +11,7 @@ use sheaf_scene::{Content, Corners, Object, Result, Scene};
 use sheaf_shading::{Trial, kd};
 use sheaf_transport::{BUCKET, Integrator, Photon, Photons, Rules, Target, Turn};
 
-use super::guide::{Sights, Throw, grow};
+use super::throws::{Sights, Throw, grow};
 use super::{SIDE, stand_in};
 use crate::crew::{Crew, Pass};
 use crate::prepared::Prepared;

@@ -4,8 +4,9 @@
 //! does not depend on the crop, or on which of the picture's samples have been taken.
 
 mod caustics;
-mod guide;
+
 mod paths;
+mod throws;
 
 use std::time::Instant;
 

@@ -343,6 +343,7 @@ impl Worker {
                 self.ledger.add_alpha(shared.units, slot.lane(lane), shaded.alpha.lane(lane));
             }
             let waits = !shaded.awaits.equals(NONE);
+            self.counts.shaded_hits -= waits.count() as u64;
             self.note_faults(shared, numbers, active & !waits, registers);
             for lane in (active & !lives & !waits).lanes() {
                 self.ledger.count(slot.lane(lane), -1);
@@ -410,7 +411,6 @@ impl Worker {
             shared.prepared.world.detach(&mut self.hits[at]);
             self.parking.add_for_texels(awaits, self.path_waiter(at));
             self.counts.parked_hits += 1;
-            self.counts.shaded_hits -= 1;
         }
     }
 

@@ -31,7 +31,11 @@ fn assert_same(scene: &Scene, bytes: u64) -> Render {
     assert_eq!(found.variances, expected.variances);
     let counts = found.statistics.counts;
     assert!(counts.card_steps > 0 && counts.handed_records < counts.shaded_hits / 2, "{counts:?}");
-    assert_eq!(expected.statistics.counts.card_steps, 0);
+    let work = expected.statistics.counts;
+    assert!(
+        work.card_steps == 0 && counts.path_rays.abs_diff(work.path_rays) <= counts.handed_records,
+        "{counts:?}"
+    );
     found
 }
 
@@ -87,10 +91,17 @@ fn pages_stream_through_a_card_that_is_smaller_than_the_scene() {
     let mut scene = cached_in(cache.path(), yard());
     crate::media::add_weather(&mut scene);
     scene.settings.debug.page_faults = true;
+    scene.settings.batch = Some(1000);
     let once = assert_same(&scene, ROOMY).statistics.counts.card_pages;
+    let fits = |&bytes: &u64| {
+        Engine::new(&on_card(&scene, bytes), &Diagnostics::default())
+            .and_then(|mut engine| engine.iterate(&|_| {}))
+            .is_ok()
+    };
+    let least = (8..64).map(|megabytes| megabytes << 20).find(fits).unwrap();
     for (threads, pool) in [(1, None), (2, Some(0))] {
         (scene.settings.threads, scene.settings.debug.pool) = (Some(threads), pool);
-        let often = assert_same(&scene, 3 << 20).statistics.counts.card_pages;
+        let often = assert_same(&scene, least).statistics.counts.card_pages;
         assert!(once > 10 && often > 2 * once, "{often} loads, for {once}");
     }
 }
@@ -131,6 +142,7 @@ fn a_render_that_is_interrupted_goes_on_to_the_same_pixels() {
 fn what_it_cannot_render_is_named_and_left_to_the_workers() {
     let mut scene = plain_showcase();
     scene.settings.outputs.layers = [Output::Deep].into();
+    crate::refraction::add_translucency(&mut scene);
     let found = render(&on_card(&scene, ROOMY));
     assert_eq!((&found.digest, found.statistics.counts.card_steps), (&render(&scene).digest, 0));
     assert!(found.notes.iter().any(|note| note.contains("deep colour")), "{:?}", found.notes);

@@ -1,7 +1,7 @@
 //! Path guiding changes the noise, and nothing else.
 
 use glam::{DAffine3, DVec3};
-use sheaf_scene::{LightKind, Medium, Scene, Simd};
+use sheaf_scene::{LightKind, Medium, OpenPbr, Rgb, Scene, Simd, SubsurfaceMethod};
 
 use crate::build::*;
 use crate::media::{Form, fill};
@@ -14,10 +14,10 @@ pub fn uplit_room(density: f32) -> Scene {
     (scene.settings.max_depth, scene.settings.reference) = (4, true);
     add(&mut scene, mesh(cube()), diffuse(0.5), DAffine3::IDENTITY);
     add(&mut scene, sphere(0.25), diffuse(0.7), shift(0.2, 0.3, -0.75));
-    let position = DVec3::new(-0.4, 0.2, 0.7);
+    let position = DVec3::new(-0.4, 0.2, 0.65);
     light(
         &mut scene,
-        LightKind::Spot { position, direction: DVec3::Z, inner_angle: 20.0, outer_angle: 25.0 },
+        LightKind::Spot { position, direction: DVec3::Z, inner_angle: 28.0, outer_angle: 33.0 },
     )
     .colour *= 20.0;
     if density > 0.0 {
@@ -75,6 +75,28 @@ fn it_keeps_the_mean_of_every_material_medium_and_light() {
 }
 
 #[test]
+fn it_keeps_the_mean_of_light_that_may_or_may_not_go_under_a_surface() {
+    let mut scene = stage(perspective(DVec3::new(0.0, -2.5, 1.2), DVec3::ZERO, 30.0));
+    (scene.settings.max_depth, scene.settings.reference, scene.settings.spp) = (3, true, 512);
+    let flesh =
+        crate::subsurface::flesh(SubsurfaceMethod::Diffusion, Rgb::splat(0.9), Rgb::splat(0.01));
+    let half = OpenPbr { subsurface_weight: 0.6.into(), base_color: 0.3.into(), ..flesh };
+    add(
+        &mut scene,
+        mesh(cube()),
+        material(half.into()),
+        shift(0.0, 0.0, -0.15) * stretch(2.0, 2.0, 0.15),
+    );
+    add(&mut scene, mesh(cube()), diffuse(0.8), shift(0.0, 2.1, 2.2) * stretch(1.5, 0.1, 1.5));
+    let position = DVec3::Z * 2.0;
+    light(
+        &mut scene,
+        LightKind::Spot { position, direction: DVec3::Y, inner_angle: 28.0, outer_angle: 30.0 },
+    );
+    gain(&scene, "a floor that is partly skin");
+}
+
+#[test]
 fn a_furnace_stays_even() {
     let mut scene = crate::transport::furnace(sphere(1.0), DAffine3::IDENTITY, 4);
     scene.settings.debug.lighting.path_guiding = Some(true);
@@ -103,7 +125,7 @@ fn it_is_used_where_it_pays_and_given_up_where_it_does_not() {
 #[test]
 fn neither_a_schedule_nor_a_crop_changes_what_is_learned() {
     let mut scene = uplit_room(0.3);
-    scene.settings.spp = 160;
+    scene.settings.spp = 240;
     let expected = guided(&scene, Some(true), 0);
     assert!(expected.statistics.lighting.guiding_paths > 20_000);
     for (threads, batch, simd, page_faults) in

@@ -55,7 +55,7 @@ impl Example {
 
 /// Sums over the paths of a round.
 #[derive(Clone, Copy, Default)]
-pub struct Trial {
+pub struct Round {
     paths: f64,
     vertices: f64,
     /// The square of the light at the first vertex, which no guide changes.
@@ -67,7 +67,7 @@ pub struct Trial {
     guidable: [f64; 2],
 }
 
-impl Trial {
+impl Round {
     /// The relative variance of the light that a guide could find. It is infinite if none has been.
     pub fn noise(&self) -> f64 {
         match self.guidable.map(|sum| sum / self.paths) {
@@ -153,12 +153,12 @@ impl Notebook {
         0.25 * 1.5f32.powi(self.thinnings)
     }
 
-    /// Adds the `lessons` and the `gains` of so many `paths`, which had this `seed`, to itself and to a `trial`.
+    /// Adds the `lessons` and the `gains` of so many `paths`, which had this `seed`, to itself and to its `round`.
     pub fn add(
         &mut self,
         (lessons, gains): (&[Lesson], &[Gain]),
         (paths, seed): (usize, u32),
-        trial: &mut Trial,
+        round: &mut Round,
     ) {
         let mut quanta = vec![[0u64; DEPTHS + 1]; paths];
         for &Gain { path, depth, quanta: more } in gains {
@@ -174,7 +174,7 @@ impl Notebook {
                 .enumerate()
                 .map(|(at, lesson)| std::mem::replace(&mut lasts[lesson.slot as usize], at)),
         );
-        trial.paths += paths as f64;
+        round.paths += paths as f64;
         for ((path, quanta), mut at) in (0u32..).zip(&quanta).zip(lasts) {
             own.clear();
             while let Some(&lesson) = lessons.get(at) {
@@ -187,7 +187,7 @@ impl Notebook {
             own.sort_unstable_by(|a, b| a.depth.cmp(&b.depth).then_with(|| words(a).cmp(words(b))));
             let light =
                 quanta.map(|quanta| (quanta as f64 * scales[patch_of(path as usize)]) as f32);
-            trial.add(&light, &own);
+            round.add(&light, &own);
             for &Lesson { place, side, direction, own, worth, depth, .. } in &own {
                 let (light, luck) = (
                     light[depth as usize + 1..].iter().sum(),

@@ -16,7 +16,7 @@ use sheaf_transport::{Guide, Integrator, Rules};
 
 use self::districts::Districts;
 pub use self::lessons::Gain;
-use self::lessons::{Notebook, Trial};
+use self::lessons::{Notebook, Round};
 use super::{SIDE, piloting};
 use crate::crew::{Crew, Pass};
 use crate::prepared::Prepared;
@@ -51,8 +51,8 @@ pub struct Guiding {
     /// Nothing more will be learned.
     is_settled: bool,
     /// What the first round has found, with no guide.
-    unguided: Option<Trial>,
-    /// What the last has found the guide to gain at equal cost.
+    unguided: Option<Round>,
+    /// What the later ones have found the guide to gain at equal cost.
     pub gain: f64,
     /// The pilots so far.
     pub paths: u64,
@@ -86,16 +86,18 @@ impl Guiding {
     ) -> Result<()> {
         let pixels = super::pixels(size);
         while !self.is_settled {
-            let (round, due) =
+            let (paths, due) =
                 (self.paths + PASS, (self.allowance() * (pixels * u64::from(total)) as f64) as u64);
-            if self.paths + round > due.max(u64::from(self.is_forced) * PASS) {
+            if self.paths + paths > due.max(u64::from(self.is_forced) * PASS) {
                 break;
             }
             let _claim = prepared.world.store().make_room(BYTES.saturating_sub(self.held()));
-            let trial = self.run_round(crew, (prepared, integrator), size, round)?;
-            let unguided = *self.unguided.get_or_insert(trial);
+            let round = self.run_round(crew, (prepared, integrator), size, paths)?;
+            let unguided = *self.unguided.get_or_insert(round);
             if self.paths > PASS {
-                self.gain = trial.gain() * unguided.vertices() / (trial.vertices() * COST);
+                let gain = round.gain() * unguided.vertices() / (round.vertices() * COST);
+                // One firefly can spoil a round, so the earlier ones keep half the say.
+                self.gain = if self.gain > 0.0 { (self.gain * gain).sqrt() } else { gain };
             }
             let is_hopeless =
                 !self.is_forced && self.gain <= MARGIN && self.paths >= self.patience();
@@ -131,7 +133,7 @@ impl Guiding {
     }
 
     fn noise(&self) -> f64 {
-        self.unguided.map_or(0.0, |trial| trial.noise())
+        self.unguided.map_or(0.0, |round| round.noise())
     }
 
     /// Traces so many `paths` by the guide so far, and notes what they find.
@@ -141,9 +143,9 @@ impl Guiding {
         (prepared, mut integrator): (&Prepared, Integrator),
         size: [u32; 2],
         paths: u64,
-    ) -> Result<Trial> {
-        let (rules, rows, mut trial) =
-            (integrator.rules, PASS as u32 / (2 * SIDE), Trial::default());
+    ) -> Result<Round> {
+        let (rules, rows, mut round) =
+            (integrator.rules, PASS as u32 / (2 * SIDE), Round::default());
         self.notebook.turn_page();
         for _ in 0..paths / PASS {
             let seed = combine(rules.seed ^ 0x6775_6964, self.paths as u32);
@@ -153,9 +155,9 @@ impl Guiding {
             crew.run((prepared, guided), (&film, &Quotas::Even(0..2)), Pass::Lessons { size })?;
             let (lessons, gains) =
                 (crew.collect(|worker| &mut worker.lessons), crew.collect(|worker| worker.gains()));
-            self.notebook.add((&lessons, &gains), (PASS as usize, seed), &mut trial);
+            self.notebook.add((&lessons, &gains), (PASS as usize, seed), &mut round);
             self.paths += PASS;
         }
-        Ok(trial)
+        Ok(round)
     }
 }
