@@ -47,6 +47,12 @@ pub struct Job {
 }
 
 impl Job {
+    /// That for some `pixels` of this `size`, so many blocks of which are worked on `at_once`.
+    pub fn new(size: [u32; 2], pixels: &[[f32; 4]], isa: Isa, at_once: usize) -> Self {
+        let white = white(pixels.iter().map(|&[r, g, b, _]| [r, g, b]));
+        Self { size: size.map(|side| side as usize), white, isa, at_once }
+    }
+
     /// The most memory that a block of a picture of this `size` takes.
     pub fn block_bytes(size: [usize; 2]) -> u64 {
         Block::bytes(size.map(|side| side.min(SIDE + 2 * APRON)))

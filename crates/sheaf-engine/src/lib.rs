@@ -42,7 +42,7 @@ use std::sync::{Arc, Mutex};
 
 use rayon::ThreadPool;
 use sheaf_card::Card;
-use sheaf_denoise::{Features, Job, Oidn, white};
+use sheaf_denoise::{Features, Job, Oidn};
 use sheaf_film::{Extras, Film, Picture};
 use sheaf_scene::{Denoiser, Diagnostics, Error, Output, Result, Scene, Settings};
 
@@ -212,14 +212,8 @@ impl Engine {
     }
 
     fn job(&self, pixels: &[[f32; 4]], at_once: usize) -> Job {
-        let ([x0, y0, x1, y1], white) =
-            (self.film().region(), white(pixels.iter().map(|&[r, g, b, _]| [r, g, b])));
-        Job {
-            size: [x1 - x0, y1 - y0].map(|side| side as usize),
-            white,
-            isa: self.crew.plan.isa,
-            at_once,
-        }
+        let [x0, y0, x1, y1] = self.film().region();
+        Job::new([x1 - x0, y1 - y0], pixels, self.crew.plan.isa, at_once)
     }
 
     fn unreadable(&self, cause: &std::io::Error) -> Error {

@@ -160,6 +160,9 @@ impl Learning {
 
             let is_open =
                 self.caches.is_none() && arrived as f64 >= OPEN * (trials.len() - arrived) as f64;
+            if is_open {
+                self.guiding.give_up();
+            }
             if !*self.caches.get_or_insert(!is_open) {
                 prepared.lights.join_parts(is_open);
                 prepared.lights.link(&prepared.art);

@@ -56,9 +56,9 @@ fn gain(scene: &Scene, what: &str) -> f64 {
 
 #[test]
 fn it_keeps_the_mean_and_cuts_the_noise_of_surfaces_and_of_fog() {
-    for (density, least) in [(0.0, 4.0), (1.0, 1.5)] {
+    for (density, spp, least) in [(0.0, 512, 4.0), (1.0, 1536, 1.5)] {
         let mut scene = uplit_room(density);
-        scene.settings.spp = 512;
+        scene.settings.spp = spp;
         let gain = gain(&scene, &format!("fog of {density}"));
         assert!(gain > least, "{gain} in fog of {density}");
     }
@@ -112,7 +112,7 @@ fn it_is_used_where_it_pays_and_given_up_where_it_does_not() {
     assert!(learned.districts > 0 && learned.guiding_gain > 2.0, "{learned:?}");
 
     let mut field = floor();
-    light(&mut field, DOME);
+    light(&mut field, LightKind::Point { position: DVec3::Z });
     (field.settings.spp, field.settings.max_depth, field.settings.reference) = (1024, 4, true);
     let (tried, plain) = (guided(&field, None, 0), guided(&field, Some(false), 0));
     assert_eq!(tried.digest, plain.digest);

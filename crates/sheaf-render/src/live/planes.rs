@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use sheaf_denoise::{Features, Job, share_out, white};
+use sheaf_denoise::{Features, Job, share_out};
 use sheaf_engine::Journal;
 use sheaf_film::{Film, PICTURE, Sheets};
 use sheaf_math::Isa;
@@ -195,12 +195,8 @@ impl Live {
         let mut picture = film.picture();
         let (light, size) =
             (film.light(&picture, &layers)?, picture.size().map(|side| side as usize));
-        let job = Job {
-            size,
-            white: white(picture.pixels.iter().map(|&[r, g, b, _]| [r, g, b])),
-            isa: Isa::best(),
-            at_once: rayon::current_num_threads(),
-        };
+        let job =
+            Job::new(picture.size(), &picture.pixels, Isa::best(), rayon::current_num_threads());
         job.denoise(
             |rect| {
                 if is_stale() {

@@ -66,6 +66,11 @@ impl Guiding {
         Self { is_forced: asked == Some(true), is_settled: asked == Some(false), ..Self::default() }
     }
 
+    /// Learns nothing, unless it has been asked to.
+    pub fn give_up(&mut self) {
+        self.is_settled |= !self.is_forced;
+    }
+
     /// What the picture is guided by.
     pub fn view(&self) -> Guide<'_> {
         if self.is_forced || self.gain > MARGIN { self.districts.view() } else { Guide::default() }
